@@ -1,0 +1,1 @@
+"""The instructor's side: hidden cases, the sandbox, nbgrader plugins, LMS files and the class report."""

@@ -1,0 +1,18 @@
+"""Puts the data and the lesson masters into the wheel. An editable install reads them from the checkout."""
+
+from pathlib import Path
+from typing import Any
+
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+
+class IncludeCourse(BuildHookInterface):
+    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        if version == "editable":
+            return
+        root = Path(self.root)
+        included = build_data["force_include"]
+        for file in [*root.glob("datasets/*.npz"), root / "datasets/README.md"]:
+            included[str(file)] = f"kernellab/data/{file.name}"
+        for master in root.glob("solutions/[0-9]*/*.py"):
+            included[str(master)] = f"kernellab_grader/masters/{master.parent.name}/{master.name}"

@@ -1,0 +1,39 @@
+"""Write Numba kernels for a convolutional network, and find out whether they are right."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from kernellab.builder import Builder
+    from kernellab.checker import assert_kernel, check
+    from kernellab.debugger import diff, explore
+    from kernellab.errors import KernellabError
+    from kernellab.importers import load_model
+    from kernellab.questions import score
+
+__all__ = ["Builder", "KernellabError", "assert_kernel", "check", "diff", "explore", "load_model", "score"]
+
+# Names load on first use: the runner imports this package in a sandbox that has no golden.
+_HOMES = {
+    "Builder": "builder",
+    "KernellabError": "errors",
+    "assert_kernel": "checker",
+    "check": "checker",
+    "diff": "debugger",
+    "explore": "debugger",
+    "load_model": "importers",
+    "score": "questions",
+}
+_MODULES = {"datasets", "exercises", "golden", "nn", "plots", "questions", "simd"}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"kernellab.{_HOMES[name]}"), name)
+    if name in _MODULES:
+        return import_module(f"kernellab.{name}")
+    raise AttributeError(f"module 'kernellab' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*_HOMES, *_MODULES})
