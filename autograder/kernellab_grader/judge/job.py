@@ -1,0 +1,68 @@
+"""What goes to the judge and what comes back. Both are plain data, so a job can run on another machine."""
+
+from dataclasses import dataclass, field
+
+OK = "ok"
+UNREADABLE = "unreadable"
+TOO_LARGE = "too-large"
+WRONG_NOTEBOOK = "wrong-notebook"
+GRADER_ERROR = "grader-error"
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Caps on one submission. Time is CPU time, so a busy machine changes no grade."""
+
+    cell_cpu_seconds: float = 30  # one of the student's cells
+    notebook_cpu_seconds: float = 120  # all of them; after that only definitions run
+    idle_seconds: float = 20  # a cell that sleeps or waits
+    wall_seconds: float = 1800  # the whole job: a backstop, and reaching it is the grader's failure
+    memory_mb: int = 4096
+    disk_mb: int = 256
+    processes: int = 64
+    output_characters: int = 10_000  # kept of one cell's output
+    notebook_mb: int = 50
+
+
+@dataclass(frozen=True)
+class Job:
+    lesson: str
+    master: bytes = field(repr=False)  # the .ipynb with solutions and hidden tests
+    submitted: bytes = field(repr=False)  # the student's file, as it came
+    secret: str = field(repr=False)
+    limits: Limits = Limits()
+    isolation: str = "auto"  # or one of sandbox.LEVELS
+    # Contents by relative path:
+    exercises: dict[str, bytes] = field(default_factory=dict, repr=False)  # the course's own; judge only
+    files: dict[str, bytes] = field(default_factory=dict, repr=False)  # handed out with the lesson
+    private_files: dict[str, bytes] = field(default_factory=dict, repr=False)  # beside the master; judge only
+    # Folders that the sandbox must not see even if they lie among the libraries: the course, the download.
+    private_folders: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What became of one test cell."""
+
+    cell: str  # its grade_id
+    exercise: str
+    points: float | None  # None: the grader failed, and a person must look
+    max_points: float
+    diagnosis: str | None  # None when it passed
+    text: str  # the report, as the student reads it
+
+
+@dataclass(frozen=True)
+class Result:
+    """With any status but OK, `reason` says what happened, and no missing point may be recorded as a zero."""
+
+    status: str
+    reason: str = ""  # one line for the instructor; after GRADER_ERROR it may quote a hidden test
+    # Every graded cell by grade_id. None waits for a person: a written answer, or a test that the grader failed.
+    points: dict[str, float | None] = field(default_factory=dict)
+    unanswered: tuple[str, ...] = ()  # grade_ids of answer cells left as they were handed out
+    notebook: str | None = field(default=None, repr=False)  # the autograded .ipynb; None if nothing was graded
+    repairs: tuple[str, ...] = ()  # sentences for the student and the instructor
+    outcomes: tuple[Outcome, ...] = ()
+    isolation: str = ""
+    traceback: str = field(default="", repr=False)  # of a GRADER_ERROR, for the instructor's log
