@@ -1,0 +1,82 @@
+"""Gradients. `grad` is the loss's gradient with respect to the forward operator's output."""
+
+import numpy as np
+from scipy import special
+
+from kernellab import shapes
+from kernellab.arrays import TO_HWIO, TO_NCHW, TO_NHWC, TO_OIHW, relayout, working_dtype
+from kernellab.golden.forward import nearest_sources, wide, windows
+from kernellab.shapes import Ints, Shape, pair, sides
+
+Gradients = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+
+def add_windows(patches: np.ndarray, shape: Shape, stride: Ints, padding: Ints = 0) -> np.ndarray:
+    """The reverse of `windows`: each cell collects its values from all the windows that hold it."""
+    (top, left, bottom, right), (row_step, col_step) = sides(padding), pair(stride)
+    batch, channels, height, width = shape
+    out_height, out_width = patches.shape[2:4]
+    padded = np.zeros((batch, channels, top + height + bottom, left + width + right))
+    for row, col in np.ndindex(patches.shape[4:]):
+        padded[:, :, row::row_step, col::col_step][:, :, :out_height, :out_width] += patches[..., row, col]
+    return padded[:, :, top : top + height, left : left + width]
+
+
+def relu_backward(grad: np.ndarray, x: np.ndarray) -> np.ndarray:
+    shapes.gradient(grad.shape, x.shape)
+    return np.where(x > 0, grad, 0).astype(working_dtype([grad, x]))
+
+
+def linear_backward(grad: np.ndarray, x: np.ndarray, weight: np.ndarray) -> Gradients:
+    """Returns (dx, dweight, dbias)."""
+    shapes.gradient(grad.shape, shapes.linear(x.shape, weight.shape, weight.shape[:1]))
+    dtype, grad = working_dtype([grad, x, weight]), wide(grad)
+    return (grad @ weight).astype(dtype), (grad.T @ x).astype(dtype), grad.sum(axis=0).astype(dtype)
+
+
+def max_pool2d_backward(
+    grad: np.ndarray, x: np.ndarray, size: Ints, stride: Ints, *, layout: str = "NCHW"
+) -> np.ndarray:
+    """Each window's gradient goes to its largest cell: the first one, in a tie."""
+    grad, x = relayout(grad, layout, TO_NCHW), relayout(x, layout, TO_NCHW)
+    shapes.gradient(grad.shape, shapes.pool2d(x.shape, size, stride))
+    rows, cols = pair(size)
+    winner = windows(x, size, stride).reshape(*grad.shape, rows * cols).argmax(axis=-1)
+    won = winner[..., None, None] == np.arange(rows * cols).reshape(rows, cols)
+    dx = add_windows(won * grad[..., None, None], x.shape, stride)
+    return relayout(dx.astype(working_dtype([grad, x])), layout, TO_NHWC)
+
+
+def conv2d_backward(
+    grad: np.ndarray, x: np.ndarray, weight: np.ndarray, stride: Ints = 1, padding: Ints = 0, *, layout: str = "NCHW"
+) -> Gradients:
+    """Returns (dx, dweight, dbias)."""
+    grad, x, weight = relayout(grad, layout, TO_NCHW), relayout(x, layout, TO_NCHW), relayout(weight, layout, TO_OIHW)
+    shapes.gradient(grad.shape, shapes.conv2d(x.shape, weight.shape, weight.shape[:1], stride, padding))
+    dtype, grad = working_dtype([grad, x, weight]), wide(grad)
+    dx = add_windows(np.einsum("nfhw,fcij->nchwij", grad, wide(weight), optimize=True), x.shape, stride, padding)
+    dweight = np.einsum("nfhw,nchwij->fcij", grad, windows(wide(x), weight.shape[2:], stride, padding), optimize=True)
+    return (
+        relayout(dx.astype(dtype), layout, TO_NHWC),
+        relayout(dweight.astype(dtype), layout, TO_HWIO),
+        grad.sum(axis=(0, 2, 3)).astype(dtype),
+    )
+
+
+def resize_nearest_backward(
+    grad: np.ndarray, in_h: int, in_w: int, scale_h: float, scale_w: float, *, layout: str = "NCHW"
+) -> np.ndarray:
+    """Each input cell collects the gradients of its copies."""
+    grad = relayout(grad, layout, TO_NCHW)
+    dx = np.zeros((*grad.shape[:2], in_h, in_w))
+    shapes.gradient(grad.shape, shapes.resize_nearest(dx.shape, scale_h, scale_w))
+    rows, cols = nearest_sources(in_h, scale_h), nearest_sources(in_w, scale_w)
+    np.add.at(dx, (slice(None), slice(None), rows[:, None], cols), grad)
+    return relayout(dx.astype(working_dtype([grad])), layout, TO_NHWC)
+
+
+def softmax_cross_entropy_backward(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """The gradient of the mean loss with respect to the logits."""
+    shapes.labelled(logits.shape, labels)
+    is_label = labels[:, None] == np.arange(logits.shape[1])
+    return ((special.softmax(wide(logits), axis=1) - is_label) / len(logits)).astype(working_dtype([logits]))

@@ -1,0 +1,34 @@
+"""Describe a network by applying layers to an input. Then `resolve` its parameters, and `compile` it."""
+
+from kernellab.nn.expr import Const, Expr, Input, Layer
+from kernellab.nn.layers import (
+    AvgPool2d,
+    Conv2d,
+    ExpandDims,
+    Flatten,
+    Input2d,
+    Linear,
+    MaxPool2d,
+    ReLU,
+    ResizeNearest,
+    Softmax,
+    Squeeze,
+)
+
+__all__ = [
+    "AvgPool2d",
+    "Const",
+    "Conv2d",
+    "ExpandDims",
+    "Expr",
+    "Flatten",
+    "Input",
+    "Input2d",
+    "Layer",
+    "Linear",
+    "MaxPool2d",
+    "ReLU",
+    "ResizeNearest",
+    "Softmax",
+    "Squeeze",
+]

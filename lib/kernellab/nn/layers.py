@@ -1,0 +1,127 @@
+"""The layers of the course. Between them, images are (batch, channels, height, width)."""
+
+import math
+from dataclasses import dataclass
+
+from kernellab import operators, shapes
+from kernellab.arrays import TO_NCHW
+from kernellab.errors import KernellabError, ShapeError
+from kernellab.graph import Node
+from kernellab.nn.expr import Expr, Feed, Layer, ScaledBy
+from kernellab.shapes import Ints, Shape
+
+
+@dataclass(frozen=True)
+class ToNCHW(Layer):
+    def lower(self, *inputs: Node, name: str) -> Node:
+        return operators.transpose(*inputs, order=TO_NCHW, name=name)
+
+
+def Input2d(name: str, height: int, width: int, in_channels: int) -> Expr:
+    """Images, fed as (batch, height, width, channels) and not scaled."""
+    return ToNCHW()(Feed(name, (None, height, width, in_channels))())
+
+
+@dataclass(frozen=True)
+class ReLU(Layer):
+    def lower(self, *inputs: Node, name: str) -> Node:
+        return operators.relu(*inputs, name=name)
+
+
+@dataclass(frozen=True)
+class Softmax(Layer):
+    """Over the last dimension."""
+
+    def lower(self, *inputs: Node, name: str) -> Node:
+        return operators.softmax(*inputs, axis=len(inputs[0].shape) - 1, name=name)
+
+
+@dataclass(frozen=True)
+class Flatten(Layer):
+    """One row for each sample, in channel, row, column order."""
+
+    def lower(self, *inputs: Node, name: str) -> Node:
+        (x,) = inputs
+        return operators.reshaped(x, (*x.shape[:1], math.prod(x.shape[1:])), name)
+
+
+@dataclass(frozen=True)
+class Linear(Layer):
+    name: str
+    in_features: int
+    out_features: int
+
+    def parameters(self) -> dict[str, Shape]:
+        return {f"{self.name}.weight": (self.out_features, self.in_features), f"{self.name}.bias": (self.out_features,)}
+
+    def lower(self, *inputs: Node, name: str) -> Node:
+        return operators.linear(*inputs, name=name)
+
+
+@dataclass(frozen=True)
+class Conv2d(Layer):
+    name: str
+    in_channels: int
+    out_channels: int
+    kernel_size: Ints
+    stride: Ints = 1
+    padding: Ints = 0
+
+    def parameters(self) -> dict[str, Shape]:
+        weight = (self.out_channels, self.in_channels, *shapes.pair(self.kernel_size))
+        return {f"{self.name}.weight": weight, f"{self.name}.bias": (self.out_channels,)}
+
+    def lower(self, *inputs: Node, name: str) -> Node:
+        return operators.conv2d(*inputs, stride=self.stride, padding=self.padding, name=name)
+
+
+@dataclass(frozen=True)
+class MaxPool2d(Layer):
+    kernel_size: Ints
+    stride: Ints
+
+    def lower(self, *inputs: Node, name: str) -> Node:
+        return operators.max_pool2d(*inputs, size=self.kernel_size, stride=self.stride, name=name)
+
+
+@dataclass(frozen=True)
+class AvgPool2d(Layer):
+    kernel_size: Ints
+    stride: Ints
+
+    def lower(self, *inputs: Node, name: str) -> Node:
+        return operators.avg_pool2d(*inputs, size=self.kernel_size, stride=self.stride, name=name)
+
+
+@dataclass(frozen=True)
+class ResizeNearest(Layer):
+    """`ResizeNearest(2, 3)(x)`, or `ResizeNearest()(x, scales)` with an Input that holds (scale_h, scale_w)."""
+
+    scale_h: float | None = None
+    scale_w: float | None = None
+
+    def __call__(self, *inputs: Expr) -> Expr:
+        if (self.scale_h is None) != (self.scale_w is None):
+            raise KernellabError(f"{self} needs both scales, or neither")
+        return ScaledBy()(*inputs) if self.scale_h is None else super().__call__(*inputs)
+
+    def lower(self, *inputs: Node, name: str) -> Node:
+        return operators.resize_nearest(*inputs, scale_h=self.scale_h, scale_w=self.scale_w, name=name)
+
+
+@dataclass(frozen=True)
+class Squeeze(Layer):
+    dims: Ints
+    rule = staticmethod(shapes.squeeze)
+
+    def lower(self, *inputs: Node, name: str) -> Node:
+        (x,) = inputs
+        try:
+            return operators.reshaped(x, self.rule(x.shape, self.dims), name)
+        except ShapeError as error:
+            raise ShapeError(f"layer {name}: {error}") from None
+
+
+@dataclass(frozen=True)
+class ExpandDims(Squeeze):
+    rule = staticmethod(shapes.expand_dims)
