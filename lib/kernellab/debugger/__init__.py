@@ -1,0 +1,20 @@
+"""Find the first layer of a network that goes wrong, and see where."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from kernellab.debugger.comparison import diff
+    from kernellab.debugger.explorer.widget import explore
+    from kernellab.debugger.hunt import BugHunt
+
+__all__ = ["BugHunt", "diff", "explore"]
+
+# Names load on first use, since `kernellab --help` imports this package.
+_HOMES = {"BugHunt": "hunt", "diff": "comparison", "explore": "explorer.widget"}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
