@@ -1,0 +1,174 @@
+"""A lesson's master, a jupytext percent file, and the notebook that is paired with it."""
+
+import json
+import os
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import jupytext
+import nbformat
+from jupytext.combine import combine_inputs_with_outputs
+from nbformat import NotebookNode
+
+from kernellab.errors import KernellabError
+from kernellab_grader.course import files
+from kernellab_grader.course.layout import Course
+
+KERNELSPEC = {"display_name": "Python 3", "language": "python", "name": "python3"}
+FORMAT = "py:percent"
+POINTS = re.compile(r"(\bscore\(.*?\bpoints\s*=\s*)\d[\d.]*", re.DOTALL)
+# What editors and nbgrader add by themselves. It is not an edit.
+INCIDENTAL = {"deletable", "editable", "slideshow", "lines_to_next_cell", "lines_to_end_of_cell_marker", "id", "vscode"}
+
+
+@dataclass(frozen=True)
+class Master:
+    lesson: str
+    notebook: NotebookNode
+    header: NotebookNode  # the percent file's own notebook metadata
+    notes: list[str]
+    displaced: Path | None = None  # a file whose edits lost to newer ones in its twin
+
+
+def read_master(course: Course, lesson: str) -> Master:
+    """The lesson as last edited, in either file of the pair. Writes nothing."""
+    script, paired = course.master(lesson), course.source(lesson)
+    from_script = _read(script, lambda text: jupytext.reads(text, FORMAT)) if script.is_file() else None
+    from_paired = _read(paired, _read_paired) if paired.is_file() else None
+    notes, displaced = [], None
+
+    chosen = from_script or from_paired
+    assert chosen is not None
+    if from_script and from_paired and _content(from_script) != _content(from_paired):
+        base = _base(course, lesson)
+        last = base.read_text(encoding="utf-8") if base.is_file() else None
+        if _content(from_script) == last:
+            chosen = from_paired
+        elif _content(from_paired) != last:
+            chosen = from_paired if paired.stat().st_mtime > script.stat().st_mtime else from_script
+            displaced = script if chosen is from_paired else paired
+        if chosen is from_paired:
+            notes.append(f"kept the edits made in {paired.name}")
+
+    cells = [_essential(cell) for cell in chosen.cells]
+    if paired.is_file():
+        _inline_pictures(cells, nbformat.reads(paired.read_text(encoding="utf-8-sig"), 4))
+    _name_cells(cells)
+    notes += _match_points(cells, script)
+    notebook = nbformat.v4.new_notebook(metadata=nbformat.from_dict({"kernelspec": KERNELSPEC}))
+    notebook.cells = cells
+    header = from_script.metadata if from_script else notebook.metadata
+    return Master(lesson, notebook, header, notes, displaced)
+
+
+def save_master(course: Course, master: Master) -> list[str]:
+    """Bring both files of the pair up to date. Returns what the instructor should know."""
+    script, paired = course.master(master.lesson), course.source(master.lesson)
+    notes = list(master.notes)
+    if master.displaced:
+        content = master.displaced.read_bytes()
+        backup = course.private / "replaced" / f"{files.digest(content)[:8]}-{master.displaced.name}"
+        files.write(backup, content)
+        notes.append(f"both files had edits, so the newer won. The older is kept as {backup.relative_to(course.root)}")
+
+    content_now = _content(master.notebook)
+    if not script.is_file() or _content(jupytext.reads(script.read_text(encoding="utf-8-sig"), FORMAT)) != content_now:
+        header = nbformat.from_dict(master.header)
+        header.get("jupytext", {}).pop("cell_metadata_filter", None)
+        files.write(script, jupytext.writes(nbformat.from_dict({**master.notebook, "metadata": header}), FORMAT))
+
+    if not paired.is_file():
+        files.write(paired, as_json(master.notebook))
+    elif _content(_read_paired(text := paired.read_text(encoding="utf-8-sig"))) != content_now:
+        with_outputs = combine_inputs_with_outputs(nbformat.from_dict(master.notebook), nbformat.reads(text, 4))
+        _name_cells(with_outputs.cells)
+        files.write(paired, as_json(with_outputs))
+    # jupytext refuses to open a notebook that is much newer than its script.
+    if paired.stat().st_mtime_ns > script.stat().st_mtime_ns:
+        os.utime(paired, ns=(script.stat().st_atime_ns, script.stat().st_mtime_ns))
+    files.write(_base(course, master.lesson), content_now)
+    return notes
+
+
+def as_json(notebook: NotebookNode) -> str:
+    return nbformat.v4.writes(notebook) + "\n"
+
+
+def _base(course: Course, lesson: str) -> Path:
+    """Holds the digest of what the pair last agreed on, which tells which file was edited since."""
+    return course.private / "paired" / lesson
+
+
+def _read(path: Path, parse: Callable[[str], NotebookNode]) -> NotebookNode:
+    try:
+        return parse(path.read_text(encoding="utf-8-sig"))
+    except OSError:
+        raise
+    except Exception as error:  # jupytext, YAML and nbformat each have errors of their own
+        raise KernellabError(f"{path}: not a notebook that can be read: {str(error).splitlines()[0]}") from error
+
+
+def _read_paired(text: str) -> NotebookNode:
+    """By way of the percent format, so that what it can't express is not seen as an edit."""
+    notebook = nbformat.reads(text, 4)
+    notebook.metadata = nbformat.from_dict({"kernelspec": KERNELSPEC})
+    return jupytext.reads(jupytext.writes(notebook, FORMAT), FORMAT)
+
+
+def _essential(cell: NotebookNode) -> NotebookNode:
+    cell = nbformat.from_dict(cell)
+    cell.metadata = nbformat.from_dict({k: v for k, v in cell.metadata.items() if k not in INCIDENTAL and v != []})
+    if isinstance(marks := cell.metadata.get("nbgrader"), dict):
+        marks.pop("checksum", None)
+        marks.pop("cell_type", None)
+    cell.source = cell.source.rstrip()
+    return cell
+
+
+def _content(notebook: NotebookNode) -> str:
+    cells = [_essential(cell) for cell in notebook.cells]
+    return files.digest(json.dumps([(cell.cell_type, cell.source, cell.metadata) for cell in cells], sort_keys=True))
+
+
+def _inline_pictures(cells: list[NotebookNode], paired: NotebookNode) -> None:
+    """A picture pasted in JupyterLab is an attachment, which a percent file has no place for."""
+    for original in paired.cells:
+        for name, formats in original.get("attachments", {}).items():
+            kind, data = next(iter(formats.items()))
+            for cell in cells:
+                cell.source = cell.source.replace(f"(attachment:{name})", f"(data:{kind};base64,{data.strip()})")
+
+
+def _name_cells(cells: list[NotebookNode]) -> None:
+    """Ids that follow from the content, so that releasing twice gives the same bytes."""
+    seen: Counter[str] = Counter()
+    for cell in cells:
+        name = files.digest(str(grade_id(cell) or cell.source))[:8]
+        seen[name] += 1
+        cell.id = name if seen[name] == 1 else f"{name}-{seen[name]}"
+
+
+def grade_id(cell: NotebookNode) -> str | None:
+    marks = cell.metadata.get("nbgrader")
+    return marks.get("grade_id") if isinstance(marks, dict) else None
+
+
+def _match_points(cells: list[NotebookNode], script: Path) -> list[str]:
+    """Points live in the cell's metadata, where JupyterLab edits them. `points=` in the code follows."""
+    notes = []
+    for cell in cells:
+        if cell.cell_type != "code" or not grade_id(cell) or not cell.metadata.nbgrader.get("grade"):
+            continue
+        points = cell.metadata.nbgrader.get("points")
+        if isinstance(points, bool) or not isinstance(points, int | float) or not 0 <= points < float("inf"):
+            raise KernellabError(f"{script}: cell {grade_id(cell)!r} has points {points!r}, not a number from 0 up")
+        source = POINTS.sub(rf"\g<1>{points:.12g}", cell.source)
+        if source != cell.source:
+            cell.source = source
+            notes.append(
+                f"{grade_id(cell)} is worth {points:g} by its metadata, so its code now says points={points:g}"
+            )
+    return notes

@@ -1,0 +1,35 @@
+"""nbgrader plugins that make its own commands, and Formgrader's buttons, do what kernellab's commands do."""
+
+import shutil
+from pathlib import Path
+from typing import Any
+
+from nbformat import NotebookNode
+from nbgrader.preprocessors import NbGraderPreprocessor
+
+from kernellab.errors import KernellabError
+from kernellab_grader.course.layout import Course
+from kernellab_grader.course.masters import save_master
+from kernellab_grader.course.release import prepare
+from kernellab_grader.grading.database import open_gradebook
+from kernellab_grader.grading.lessons import record_lesson
+
+
+class Release(NbGraderPreprocessor):
+    """`nbgrader generate_assignment` as `kernellab release`."""
+
+    def preprocess(self, nb: NotebookNode, resources: dict[str, Any]) -> tuple[NotebookNode, dict[str, Any]]:
+        course = Course.find(Path(resources["metadata"]["path"]))
+        lesson, name = resources["nbgrader"]["assignment"], resources["nbgrader"]["notebook"]
+        if name != lesson:
+            raise KernellabError(
+                f"{name}.ipynb: a lesson is one notebook, {course.source(lesson)}. Move this one away."
+            )
+        masters, handouts = prepare(course, [lesson])
+        with open_gradebook(course) as gradebook:
+            record_lesson(gradebook, course, masters[lesson])
+        for note in save_master(course, masters[lesson]):
+            self.log.warning("%s: %s", lesson, note)
+        # By now nbgrader has copied the instructor's helper files into the release.
+        shutil.rmtree(course.handout(lesson).parent, ignore_errors=True)
+        return handouts[lesson], resources

@@ -1,0 +1,58 @@
+"""`kernellab init`: a new course with the built-in lessons."""
+
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+from kernellab.errors import KernellabError
+from kernellab_grader.course import files
+from kernellab_grader.course.config import FORMAT
+from kernellab_grader.course.layout import CONFIG, RELEASE, SOURCE, Course
+
+PACKAGE = Path(__file__).resolve().parents[1]
+TEMPLATES = PACKAGE / "course" / "templates"
+
+
+def built_in_masters() -> dict[str, Path]:
+    """A wheel has them in the package, and a checkout in its solutions folder."""
+    folder = PACKAGE / "masters" if (PACKAGE / "masters").is_dir() else PACKAGE.parents[1] / SOURCE
+    return {path.stem: path for path in sorted(folder.glob("*/*.py")) if path.stem == path.parent.name}
+
+
+def template(name: str, **values: str) -> str:
+    text = (TEMPLATES / name).read_text(encoding="utf-8")
+    return re.sub(r"@(\w+)@", lambda match: values[match[1]], text)
+
+
+def init(root: Path, masters: dict[str, Path] | None = None) -> Course:
+    """Write a course that is ready to grade. The folder may hold other things, and none is overwritten."""
+    from kernellab_grader.course.release import release
+    from kernellab_grader.grading.database import open_gradebook
+
+    root = root.resolve()
+    if root.exists() and not root.is_dir():
+        raise KernellabError(f"{root} is a file. Name a folder for the course.")
+    for name in (CONFIG, SOURCE, RELEASE, ".kernellab", "gradebook.db"):
+        if (root / name).exists() or (root / name).is_symlink():
+            raise KernellabError(f"{root / name} already exists, and init never overwrites. Name a new folder.")
+
+    # Built aside and then moved in, so that a failure leaves no half of a course to block the next try.
+    root.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".kernellab-init-", dir=root) as scratch:
+        draft = Course(Path(scratch))
+        course_id = re.sub(r"[^A-Za-z0-9_-]+", "-", root.name).strip("-") or "kernellab"
+        files.write(draft.root / CONFIG, template("nbgrader_config.txt", course_id=course_id, format=str(FORMAT)))
+        files.write(draft.root / ".gitignore", template("gitignore.txt"))
+        files.write(draft.root / "README.md", template("course-readme.md"))
+        files.write(draft.root / SOURCE / "jupytext.toml", template("jupytext.txt"))
+        for lesson, master in (masters or built_in_masters()).items():
+            files.write(draft.master(lesson), master.read_bytes())
+        draft.secret()
+        with open_gradebook(draft):
+            pass
+        release(draft, draft.choose([]))
+        for entry in draft.root.iterdir():
+            if not (root / entry.name).exists():
+                shutil.move(entry, root / entry.name)
+    return Course(root)

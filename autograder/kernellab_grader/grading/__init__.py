@@ -1,0 +1,1 @@
+"""The coordinator: takes in a class's work, runs the judge's jobs, and alone writes the gradebook."""
