@@ -1,0 +1,175 @@
+"""From a download to one choice for each student and lesson: the notebook to grade, or why there is none."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from kernellab.errors import KernellabError
+from kernellab_grader.intake.candidates import Candidate, examine, why_no_notebook
+from kernellab_grader.intake.files import File, Refusal, list_download, list_zip
+from kernellab_grader.intake.ids import composed
+from kernellab_grader.intake.layouts import Sent, assign, is_named_by_platform
+from kernellab_grader.intake.options import Options
+from kernellab_grader.intake.recognition import Lessons, Likeness
+
+
+@dataclass(frozen=True)
+class Choice:
+    lesson: str
+    candidate: Candidate
+    notes: tuple[str, ...] = ()  # for the student and the instructor
+    doubts: tuple[str, ...] = ()  # for a person to look at
+    timestamp: File | None = None
+    is_aside: bool = False  # it came in a download that is mostly of another lesson
+
+
+@dataclass(frozen=True)
+class _Pile:
+    """What one student handed in at one place."""
+
+    files: list[Sent]
+    candidates: list[Candidate]
+    others: list[Sent]
+    expected: str | None  # the lesson that it was handed in as, if that is known
+
+
+def read_download(source: Path, lessons: Lessons, options: Options, notices: list[str]) -> list[Choice]:
+    owned, strays = assign(_list_unwrapped(source, options, notices), lessons.names)
+    if not owned:
+        raise KernellabError(
+            f"{source}: found no submissions. Give a Canvas or Moodle download, or a folder <student>/<lesson>/*.ipynb."
+        )
+    piles = _pile_up(owned, lessons, options)
+    usual = options.lesson or _usual_lesson(piles, lessons)
+    if usual is None and owned[0].platform != "folder":
+        raise KernellabError(f"{source}: no notebook in it looks like a lesson of this course. Give --lesson.")
+
+    choices = [choice for student_piles in piles for choice in _choose(student_piles, usual or "", lessons)]
+    for file in strays:
+        if file.has_suffix(".ipynb", ".zip"):
+            sent = Sent(file, "folder", "/".join(file.parts), file.name)
+            choices.append(_refused(sent, usual or "", "unknown-student", "Its name doesn't say whose file this is."))
+    return [choice for choice in choices if options.lesson in (None, choice.lesson)]
+
+
+def _list_unwrapped(source: Path, options: Options, notices: list[str]) -> list[File]:
+    """The download's files, also if it was zipped once more on its way here."""
+    if (source / "nbgrader_config.py").is_file():
+        raise KernellabError(f"{source} is a course. Give the download, or the folder of submissions (submitted).")
+    files = list_download(source, options.encoding, notices)
+    work = [file for file in files if file.has_suffix(".ipynb", ".zip")]
+    if len(work) != 1 or not work[0].has_suffix(".zip") or len(work[0].parts) > 1 or is_named_by_platform(work[0]):
+        return files
+    try:
+        inner = list_zip(work[0], options.encoding, notices)
+    except Refusal as refusal:
+        raise KernellabError(f"{source}: {refusal} If that is the download, give it directly.") from refusal
+    is_class = any(map(is_named_by_platform, inner)) or len({file.folders for file in inner if file.folders[1:]}) > 1
+    return [replace(file, parts=file.parts[1:]) for file in inner] if is_class else files
+
+
+def _pile_up(owned: list[Sent], lessons: Lessons, options: Options) -> list[list[_Pile]]:
+    places: dict[str, dict[str, list[Sent]]] = defaultdict(lambda: defaultdict(list))
+    for sent in owned:
+        places[composed(sent.student_id)][sent.folder].append(sent)
+    return [
+        [
+            _Pile(files, *examine(files, lessons, options.encoding), expected)
+            for folder, files in folders.items()
+            if (expected := lessons.called(folder) if folder else options.lesson) is None
+            or options.lesson in (None, expected)
+        ]
+        for folders in places.values()
+    ]
+
+
+def _usual_lesson(piles: list[list[_Pile]], lessons: Lessons) -> str | None:
+    """The lesson that most students handed in."""
+    votes = Counter(
+        lesson
+        for student_piles in piles
+        for lesson in {found.likeness.lesson(pile.expected) for pile in student_piles for found in pile.candidates}
+        if lesson
+    )
+    only = lessons.names[0] if len(lessons.names) == 1 else None
+    return max(votes, key=lambda lesson: (votes[lesson], lesson), default=only)
+
+
+def _choose(piles: list[_Pile], usual: str, lessons: Lessons) -> list[Choice]:
+    """One student's choices."""
+    attempts: dict[str, list[Candidate]] = defaultdict(list)
+    for pile in piles:
+        for candidate in pile.candidates:
+            lesson = candidate.likeness.lesson(pile.expected)
+            if pile.expected in (None, lesson):
+                attempts[lesson or candidate.sent.folder or usual].append(candidate)
+    choices = {lesson: _best(found, lesson, lessons) for lesson, found in attempts.items()}
+
+    for pile in piles:
+        is_download = pile.files[0].platform != "folder"
+        owed = pile.expected or (usual if not choices else None)
+        if owed is not None and owed not in choices and (pile.expected == owed or pile is piles[-1]):
+            is_bare_folder = not (is_download or pile.files[0].folder) and len(piles) > 1 and bool(pile.expected)
+            if not is_bare_folder:
+                choices[owed] = _nothing_for(owed, pile)
+        if is_download:
+            choices = {lesson: _set_aside(choice, usual, usual in choices) for lesson, choice in choices.items()}
+
+    stamps = {sent.folder: sent.file for pile in piles for sent in pile.files if sent.is_timestamp}
+    return [replace(choice, timestamp=stamps.get(choice.candidate.sent.folder)) for choice in choices.values()]
+
+
+def _best(attempts: list[Candidate], lesson: str, lessons: Lessons) -> Choice:
+    best = max(attempts, key=lambda candidate: candidate.rank(lesson, lessons))
+    name = best.sent.filename
+    if lesson not in lessons.names:
+        return _refused(best.sent, lesson, "unknown-lesson", f"{name} looks like no lesson of this course.")
+    if best.problem:
+        return Choice(lesson, best)
+
+    notes, doubts = [], []
+    if name != f"{lesson}.ipynb":
+        notes.append(f"{name} was graded as {lesson}.ipynb.")
+    if not best.likeness.resembles(lesson):
+        doubts.append(f"{name} doesn't look like {lesson}.")
+    rivals = [
+        other
+        for other in attempts
+        if other.digest != best.digest
+        and (other.problem or other.likeness.resembles(lesson) or not best.likeness.resembles(lesson))
+        and not (lessons.is_untouched(other.likeness, lesson) and other.sent.attempt <= best.sent.attempt)
+    ]
+    if rivals:
+        passed_over = ", ".join(_shown(other) for other in rivals[:5])
+        notes.append(f"There were several attempts. Graded: {_shown(best)}. Not graded: {passed_over}.")
+        # On Canvas the order is known, and taking the last attempt needs no second look.
+        if any(other.sent.attempt >= best.sent.attempt for other in rivals):
+            doubts.append(notes[-1])
+    return Choice(lesson, best, tuple(notes), tuple(doubts))
+
+
+def _shown(candidate: Candidate) -> str:
+    sent = candidate.sent
+    state = " (refused)" if candidate.problem else "" if candidate.likeness.is_whole else " (damaged)"
+    archives = [part for part in sent.file.folders[1:] if part.lower().endswith(".zip")]
+    return "/".join([*archives, sent.filename]) + state
+
+
+def _nothing_for(lesson: str, pile: _Pile) -> Choice:
+    if not pile.candidates:
+        sent = max(pile.files, key=lambda sent: sent.attempt)
+        return _refused(sent, lesson, "no-notebook", why_no_notebook(pile.others))
+    wrong = pile.candidates[0]
+    reason = f"{wrong.sent.filename} is the notebook of {wrong.likeness.lesson(lesson)}, not of {lesson}."
+    return _refused(wrong.sent, lesson, "wrong-lesson", reason)
+
+
+def _set_aside(choice: Choice, usual: str, sent_usual: bool) -> Choice:
+    if choice.lesson == usual:
+        return choice
+    doubt = () if sent_usual else (f"This came in a download of {usual}, for which the student handed in nothing.",)
+    return replace(choice, is_aside=True, doubts=choice.doubts + doubt)
+
+
+def _refused(sent: Sent, lesson: str, status: str, reason: str) -> Choice:
+    return Choice(lesson, Candidate(sent, Likeness({}, None), problem=status, reason=reason))

@@ -1,0 +1,148 @@
+"""CSV files as spreadsheets save them: any encoding and separator, with titles above and blank rows between."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from kernellab.errors import KernellabError
+from kernellab_grader.intake.encodings import guess_encoding, unicode_encoding
+
+MAX_TABLE_BYTES = 20 * 2**20
+_MAX_TITLE_ROWS = 30
+
+# What a column may be called, best first. Case, accents, spaces and punctuation don't count.
+_HEADINGS = {
+    "id": "student id|id|user id|canvas id|canvas user id|identifier|username|user name|login|login id|netid|"
+    "sis user id|sis login id|id number|student number|student no|matriculation number|matrikelnummer|"
+    "matricule|identifiant|user|学号",
+    "name": "full name|name|student name|student|vollstandiger name|nom complet|nombre completo|nome completo|姓名",
+    "first": "first name|given name|first|vorname|prenom|nombre",
+    "last": "last name|surname|family name|last|nachname|nom|apellido|apellidos",
+    "email": "email|email address|mail|e mail adresse|adresse de courriel|direccion de correo",
+    "lesson": "lesson|assignment|assignment id|assignment name|lab",
+    "time": "submitted at|submitted|submitted on|submission time|submission date|time submitted|date submitted|"
+    "timestamp|date time|time|date",
+    "until": "due|due date|due at|new due date|extended due date|until|extended until|extended to|deadline|new deadline",
+    "days": "days|extra days|extension days|days extension|extension",
+    "hours": "hours|extra hours|extension hours",
+}
+
+
+def _squash(heading: str) -> str:
+    return "".join(char for char in unicodedata.normalize("NFKD", heading).casefold() if char.isalnum())
+
+
+_SPELLINGS = {meaning: [_squash(name) for name in names.split("|")] for meaning, names in _HEADINGS.items()}
+_KNOWN = {spelling for spellings in _SPELLINGS.values() for spelling in spellings}
+
+
+@dataclass(frozen=True)
+class Table:
+    header: list[str]
+    rows: list[list[str]]  # each as long as the header
+    source: str = ""
+    lines: tuple[int, ...] = ()
+
+    def columns(self, meaning: str) -> list[int]:
+        squashed = [_squash(heading) for heading in self.header]
+        return [index for name in _SPELLINGS[meaning] for index, heading in enumerate(squashed) if heading == name]
+
+    def column(self, meaning: str) -> int | None:
+        return next(iter(self.columns(meaning)), None)
+
+    def values(self, meaning: str) -> list[str]:
+        index = self.column(meaning)
+        return ["" if index is None else row[index] for row in self.rows]
+
+    def error(self, row: int, cause: object) -> KernellabError:
+        return KernellabError(f"{self.source}, line {self.lines[row]}: {cause}")
+
+
+def read_table(path: Path, encoding: str | None, notices: list[str]) -> Table:
+    text = _read_text(path, encoding, notices)
+    try:
+        # The separator is the one under which a row looks most like a header.
+        score, _, separator, start = max(
+            (_header_score(row), -line, separator, line)
+            for separator in ",;\t|"
+            for _, (line, row) in zip(range(_MAX_TITLE_ROWS), _rows(text, separator), strict=False)
+        )
+        (_, header), *body = [(line, row) for line, row in _rows(text, separator) if line >= start]
+    except csv.Error as error:
+        raise KernellabError(f"{path}: not a CSV file ({error})") from error
+    if not score:
+        raise KernellabError(f"{path}: found no header row. It needs a column such as student_id, email or name.")
+    _check_quotes(path, text, separator)
+
+    while not header[-1]:
+        header.pop()
+    body = [(line, row) for line, row in body if row[: len(header)] != header and not _is_footer(row)]
+    for line, row in body:
+        if any(row[len(header) :]):
+            raise KernellabError(f"{path}, line {line}: more cells than the header has. Quote text with {separator!r}.")
+    rows = [(row + [""] * len(header))[: len(header)] for _, row in body]
+    return Table(header, rows, str(path), tuple(line for line, _ in body))
+
+
+def number(text: str) -> float | None:
+    """12.5 or 12,5."""
+    return float(text.replace(",", ".")) if re.fullmatch(r"\+?(\d{1,9}([.,]\d*)?|[.,]\d+)", text) else None
+
+
+def _read_text(path: Path, encoding: str | None, notices: list[str]) -> str:
+    try:
+        with path.open("rb") as stream:
+            data = stream.read(MAX_TABLE_BYTES + 1)
+    except OSError as error:
+        raise KernellabError(f"{path}: {error.strerror}") from error
+    if len(data) > MAX_TABLE_BYTES:
+        raise KernellabError(f"{path}: a CSV file may be {MAX_TABLE_BYTES // 2**20} MiB at most")
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise KernellabError(f"{path}: this is a workbook or a zip. Save the sheet as CSV, and give that.")
+    encoding = unicode_encoding(data) or encoding
+    if encoding is None:
+        encoding = guess_encoding(data, western=("cp1252", "mac_roman"))
+        notices.append(f"{path} was read as {encoding}. If names look wrong, give --encoding.")
+    try:
+        text = data.decode(encoding).replace("\ufeff", "").rstrip("\x1a\x00")
+    except UnicodeError:
+        raise KernellabError(f"{path}: not {encoding} text. Save it as UTF-8, or give --encoding.") from None
+    if not re.search(r"\w", text):
+        raise KernellabError(f"{path}: the file is empty")
+    return text
+
+
+def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    for row in reader:
+        cells = [_clean(cell) for cell in row]
+        if any(cells):
+            yield reader.line_num, cells
+
+
+def _clean(cell: str) -> str:
+    """Less the padding, and the marks by which spreadsheets keep a cell as text."""
+    cell = cell.replace("\u200b", "").strip()
+    return re.sub(r"""^="(.*)"$|^' ?([\d=+@-].*)$""", lambda match: match[1] or match[2] or "", cell)
+
+
+def _header_score(row: list[str]) -> int:
+    # In a language that isn't listed, Moodle's header still has two columns like "Last modified (grade)".
+    bracketed = sum(cell.endswith((")", "）")) for cell in row)
+    return sum(_squash(cell) in _KNOWN for cell in row) + (bracketed if bracketed > 1 and len(row) > 4 else 0)
+
+
+def _is_footer(row: list[str]) -> bool:
+    first = next(cell for cell in row if cell)
+    return _squash(first) in {"total", "totals", "sum", "average"} or (first.startswith("# ") and not any(row[1:]))
+
+
+def _check_quotes(path: Path, text: str, separator: str) -> None:
+    """A quote that is never closed would swallow every later student."""
+    last = list(csv.reader(io.StringIO(text + "\n\nend", newline=""), delimiter=separator, skipinitialspace=True))[-1]
+    if last != ["end"]:
+        raise KernellabError(f"{path}: a quotation mark is never closed, before {last[-1][:30]!r}")
