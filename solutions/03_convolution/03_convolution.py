@@ -26,7 +26,7 @@ import kernellab as kl
 # %% [markdown]
 # Here is what you are about to build. A **filter** is a small grid of weights. **Convolution** slides it over an image
 # and notes how well it matches at each place. The result is a new image, a **feature map**. These eight filters belong
-# to the first layer of a trained network. Nobody designed them, yet each picks out strokes or edges of some direction.
+# to the first layer of a trained network. Nobody designed them, yet some pick out the ink, and others edges of one direction.
 
 # %% tags=["demo"]
 images, labels = kl.datasets.mnist_test()

@@ -1,6 +1,12 @@
-"""What a lesson's test cells ask. `score` asks on the visible inputs, and the grader asks again on hidden ones."""
+"""What a lesson asks. `score` asks a question on the visible inputs, and the grader asks again on hidden ones.
 
+`practice` and `assembly` check the steps that carry no points.
+"""
+
+from kernellab.questions.architecture import assembly
 from kernellab.questions.kernel import Kernel
+from kernellab.questions.networks import Labels, Logits, Outputs
 from kernellab.questions.scoring import Question, Score, Verdict, score
+from kernellab.questions.steps import practice
 
-__all__ = ["Kernel", "Question", "Score", "Verdict", "score"]
+__all__ = ["Kernel", "Labels", "Logits", "Outputs", "Question", "Score", "Verdict", "assembly", "practice", "score"]

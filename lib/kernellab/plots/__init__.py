@@ -1,0 +1,25 @@
+"""Pictures for lessons and feedback. Each carries its alt text, and says which layers golden computed.
+
+End a cell with a plot to show it. Kernels run in the runner, and a plot whose kernel is missing returns a `Note`.
+"""
+
+from kernellab.plots import diagrams
+from kernellab.plots.arrays import filters, gallery, pixels
+from kernellab.plots.digits import confusion, mistakes, predictions
+from kernellab.plots.layers import feature_maps, journey, result
+from kernellab.plots.picture import Note, Picture
+
+__all__ = [
+    "Note",
+    "Picture",
+    "confusion",
+    "diagrams",
+    "feature_maps",
+    "filters",
+    "gallery",
+    "journey",
+    "mistakes",
+    "pixels",
+    "predictions",
+    "result",
+]

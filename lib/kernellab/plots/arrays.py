@@ -1,0 +1,120 @@
+"""Pictures of plain arrays: images, filters, and yours beside golden's."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
+from matplotlib.patches import Rectangle
+
+from kernellab import golden
+from kernellab.errors import ShapeError
+from kernellab.plots.picture import ORANGE, Picture, captioned
+
+MOST_COLUMNS = 8
+
+
+def show(axes: Axes, plane: np.ndarray, scale: float | None = None, *, signed: bool | None = None) -> AxesImage:
+    """Zero is white. Ink is black, or red and blue where values have both signs. NaN and infinity are yellow."""
+    signed = bool((plane < 0).any()) if signed is None else signed
+    scale = scale or largest(plane) or 1.0
+    colours = colormaps["RdBu_r" if signed else "gray_r"].with_extremes(bad="yellow")
+    axes.set(xticks=[], yticks=[])
+    axes.spines[:].set_color("#bbbbbb")
+    limited = np.where(np.isfinite(plane), np.clip(plane * 1.0, -scale, scale), np.nan)
+    return axes.imshow(limited, cmap=colours, vmin=-scale if signed else 0, vmax=scale, interpolation="nearest")
+
+
+def largest(values: np.ndarray) -> float:
+    return float(np.abs(values[np.isfinite(values)] * 1.0).max(initial=0))
+
+
+def pixels(image: np.ndarray, top: int = 6, left: int = 5) -> Picture:
+    """An image, and the numbers in an 8×8 patch of it."""
+    _require_rank(image, 2, "an image")
+    patch = image[top : top + 8, left : left + 8]
+    if min(top, left) < 0 or not patch.size:
+        raise ShapeError(f"an image of shape {image.shape} has no row {top}, column {left}")
+    figure = Figure(figsize=(7.6, 3.8), layout="constrained")
+    whole, close = figure.subplots(1, 2)
+    show(whole, image)
+    whole.add_patch(Rectangle((left - 0.5, top - 0.5), *patch.shape[::-1], fill=False, ec=ORANGE, lw=2))
+    whole.set(title="the image", xlabel="column", ylabel="row")
+    whole.set(xticks=range(0, image.shape[1], 5), yticks=range(0, image.shape[0], 5))
+    show(close, patch, largest(image))
+    close.set_title("the numbers inside the square")
+    close.set_xticks(range(patch.shape[1]), map(str, range(left, left + patch.shape[1])))
+    close.set_yticks(range(patch.shape[0]), map(str, range(top, top + patch.shape[0])))
+    for (row, col), value in np.ndenumerate(patch):
+        colour = "white" if abs(value) > largest(image) / 2 else "black"
+        close.text(col, row, f"{value:.3g}", ha="center", va="center", size=9, color=colour)
+    return Picture.of(
+        figure,
+        f"An image of {image.shape[0]} by {image.shape[1]} pixels, beside the numbers in a patch that starts at row "
+        f"{top}, column {left}. They run from {patch.min():g}, drawn lightest, to {patch.max():g}, drawn darkest.",
+    )
+
+
+def gallery(planes: Mapping[str, np.ndarray]) -> Picture:
+    """Images side by side, each under its title and its shape."""
+    figure = Figure(figsize=(2.4 * len(planes), 2.8), layout="constrained")
+    for axes, (title, plane) in zip(figure.subplots(1, len(planes), squeeze=False)[0], planes.items(), strict=True):
+        _require_rank(plane, 2, title)
+        show(axes, plane)
+        axes.set_title(f"{title}\n{plane.shape}", size=11, parse_math=False)
+    titles = "; ".join(f"{title}, {plane.shape[0]} by {plane.shape[1]}" for title, plane in planes.items())
+    return Picture.of(figure, f"Images side by side: {titles}.")
+
+
+def filters(weight: np.ndarray, image: np.ndarray | None = None) -> Picture:
+    """The first input channel of up to eight filters. With an HWC `image`, also the feature map that each makes."""
+    _require_rank(weight, 4, "a bank of filters")
+    weight = weight[:MOST_COLUMNS]
+    rows = {"filter": weight[:, 0]}
+    alt = f"{len(weight)} filters of {weight.shape[2]} by {weight.shape[3]} weights, red if positive and blue if not."
+    if image is not None:
+        _require_rank(image, 3, "an image with its channels")
+        rows["feature map"] = golden.conv2d(image.transpose(2, 0, 1)[None], weight, np.zeros(len(weight)))[0]
+        alt += " Under each is the feature map that it makes from one image."
+    figure = captioned(9, 1.25 * len(rows) + 0.3, "Red is positive, blue is negative, and white is zero.")
+    grid = figure.subplots(len(rows), len(weight), squeeze=False)
+    for line, (name, planes) in zip(grid, rows.items(), strict=True):
+        line[0].set_ylabel(name)
+        for axes, plane in zip(line, planes, strict=True):
+            show(axes, plane, signed=True)
+    for index, axes in enumerate(grid[0]):
+        axes.set_title(str(index), size=10)
+    return Picture.of(figure, alt)
+
+
+def side_by_side(yours: np.ndarray, expected: np.ndarray, names: Sequence[str], title: str, caption: str) -> Picture:
+    """Two stacks of planes of one shape, as three rows: yours, golden and the difference."""
+    with np.errstate(all="ignore"):
+        difference = yours - expected
+    scale, error = largest(expected) or 1.0, largest(difference)
+    verdict = f"The largest difference is {error:.2g}, among values of up to {scale:.3g}."
+    if not np.isfinite(yours).all():
+        verdict += " Yellow cells are NaN or infinite."
+    # Rounding alone should look blank, so the scale of the difference never gets that fine.
+    rows = {"yours": (yours, scale), "golden": (expected, scale), "difference": (difference, max(error, scale * 1e-4))}
+    signed = bool((yours < 0).any() or (expected < 0).any())
+    single = len(names) == 1
+    figure = captioned(9, 3 if single else 3.9, f"{verdict} {caption}".strip())
+    figure.suptitle(title, weight="bold", size=12)
+    grid = figure.subplots(1, 3, squeeze=False).T if single else figure.subplots(3, len(names))
+    for line, (label, (planes, limit)) in zip(grid, rows.items(), strict=True):
+        for axes, plane in zip(line, planes, strict=True):
+            drawn = show(axes, plane, limit, signed=signed or label == "difference")
+        figure.colorbar(drawn, ax=line, aspect=16 if single else 8, pad=0.02).ax.tick_params(labelsize=8)
+        line[0].set(**{"title" if single else "ylabel": label})
+    if not single:
+        for axes, name in zip(grid[0], names, strict=True):
+            axes.set_title(name, size=10)
+    return Picture.of(figure, f"{title}: yours, golden's, and the difference between them. {verdict} {caption}".strip())
+
+
+def _require_rank(array: np.ndarray, rank: int, what: str) -> None:
+    if np.ndim(array) != rank or not np.size(array):
+        raise ShapeError(f"to be drawn, {what} needs {rank} axes and some cells, but has shape {np.shape(array)}")

@@ -1,0 +1,107 @@
+"""Squared paper for diagrams. One unit is one cell, and y grows downwards, as row numbers do."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.colors import to_rgba
+from matplotlib.figure import Figure
+from matplotlib.patches import FancyArrowPatch, Rectangle
+
+from kernellab.plots.picture import GREY, INK, Picture
+
+_INCHES_PER_CELL = 0.38
+
+
+def number(value: float) -> str:
+    return f"{value + 0:.4g}".replace("-", "−")
+
+
+def term(value: float) -> str:
+    """A number inside a sum or a product, where a bare minus sign would be misread."""
+    return f"({number(value)})" if value < 0 else number(value)
+
+
+def products(values: np.ndarray, weights: np.ndarray) -> str:
+    return " + ".join(f"{term(value)}·{term(weight)}" for value, weight in zip(values.flat, weights.flat, strict=True))
+
+
+def digits(*shape: int, low: int = 0, high: int = 9, seed: int = 0) -> np.ndarray:
+    """Small whole numbers to fill a diagram with, the same every time."""
+    return np.random.default_rng([seed, *shape]).integers(low, high, shape, endpoint=True)
+
+
+@dataclass(frozen=True)
+class Box:
+    x: float
+    y: float
+    rows: float
+    cols: float
+
+    def part(self, row: int, col: int, rows: int = 1, cols: int = 1) -> "Box":
+        return Box(self.x + col, self.y + row, rows, cols)
+
+    @property
+    def right(self) -> float:
+        return self.x + self.cols
+
+    @property
+    def bottom(self) -> float:
+        return self.y + self.rows
+
+    @property
+    def centre(self) -> float:
+        return self.x + self.cols / 2
+
+    @property
+    def middle(self) -> float:
+        return self.y + self.rows / 2
+
+
+class Sheet:
+    def __init__(self, width: float, height: float) -> None:
+        self._figure = Figure(figsize=(width * _INCHES_PER_CELL, height * _INCHES_PER_CELL))
+        self._axes = self._figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(height, 0))
+        self._axes.set_axis_off()
+
+    def text(self, x: float, y: float, text: str, **style: Any) -> None:
+        self._axes.text(x, y, text, **{"ha": "center", "va": "center", "size": 11, "color": INK, **style})
+
+    def grid(self, values: np.ndarray, x: float, y: float, title: str = "", *, border: int = 0) -> Box:
+        """Draw a table of numbers. The outermost `border` rings are drawn as padding."""
+        rows, cols = values.shape
+        for (row, col), value in np.ndenumerate(values):
+            real = border <= row < rows - border and border <= col < cols - border
+            face, line = ("white", "-") if real else ("#eeeeee", ":")
+            self._axes.add_patch(Rectangle((x + col, y + row), 1, 1, fc=face, ec="#999999", lw=0.8, ls=line))
+            label = value if isinstance(value, str) else number(value)
+            size = 11 if len(label) <= 2 else 8.5 if len(label) <= 4 else 7
+            self.text(x + col + 0.5, y + row + 0.53, label, size=size, color=INK if real else GREY)
+        self.text(x + cols / 2, y - 0.5, title)
+        return Box(x, y, rows, cols)
+
+    def indices(self, box: Box, title: str = "", *, first: int = 0, rows: bool = True, cols: bool = True) -> None:
+        """Number the rows and columns of a grid, and put its title above the numbers."""
+        for row in range(int(box.rows) if rows else 0):
+            self.text(box.x - 0.15, box.y + row + 0.5, number(first + row), size=8.5, color=GREY, ha="right")
+        for col in range(int(box.cols) if cols else 0):
+            self.text(box.x + col + 0.5, box.y - 0.3, number(first + col), size=8.5, color=GREY)
+        self.text(box.centre, box.y - 1, title)
+
+    def mark(self, box: Box, colour: str, line: float = 2.4) -> None:
+        """Pick out some cells, by a heavy outline as well as by colour."""
+        self._axes.add_patch(Rectangle((box.x, box.y), box.cols, box.rows, fc=to_rgba(colour, 0.2), ec=colour, lw=line))
+
+    def card(self, box: Box, colour: str) -> None:
+        """A grid whose numbers don't matter. It hides what lies behind it."""
+        self._axes.add_patch(Rectangle((box.x, box.y), box.cols, box.rows, fc="white"))
+        for row, col in np.ndindex(int(box.rows), int(box.cols)):
+            self._axes.add_patch(Rectangle((box.x + col, box.y + row), 1, 1, fc="none", ec="#bbbbbb", lw=0.6))
+        self.mark(box, colour)
+
+    def arrow(self, start: tuple[float, float], end: tuple[float, float]) -> None:
+        self._axes.add_patch(FancyArrowPatch(start, end, arrowstyle="-|>", mutation_scale=13, color=GREY, lw=1.2))
+
+    def picture(self, alt: str | Iterable[str]) -> Picture:
+        return Picture.of(self._figure, alt if isinstance(alt, str) else " ".join(alt))

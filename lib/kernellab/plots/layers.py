@@ -1,0 +1,86 @@
+"""What comes out of one kernel, or of a network's layers."""
+
+from typing import Any
+
+import numpy as np
+
+from kernellab import datasets, nn
+from kernellab.errors import KernellabError, ShapeError
+from kernellab.graph import Graph
+from kernellab.plots.arrays import MOST_COLUMNS, largest, show, side_by_side
+from kernellab.plots.picture import BLUE, ORANGE, Picture, captioned
+from kernellab.plots.running import kindly, run
+from kernellab.questions.steps import exercise_for
+from kernellab.questions.trial import Trial
+
+
+@kindly
+def result(kernel: Any, exercise: str, *args: Any) -> Picture:
+    """One call of your kernel beside golden's. Of a batch, the first image's channels are shown."""
+    args = tuple(np.ascontiguousarray(arg, np.float64) if isinstance(arg, np.ndarray) else arg for arg in args)
+    expected = exercise_for(exercise).expected(args)[0]
+    if expected.ndim not in (2, 4):
+        raise ShapeError(f"only a plane or a batch of images can be drawn, but {exercise} gives shape {expected.shape}")
+    with Trial({exercise: kernel}, lenient=True) as trial:
+        yours = trial.call(exercise, args, expected.shape)
+    if expected.ndim == 2:
+        yours, expected = yours[None, None], expected[None, None]
+    return _channels(yours[0], expected[0], f"The result of {exercise}", "")
+
+
+@kindly
+def feature_maps(network: nn.Expr, layer: str, index: int = 0, **kernels: Any) -> Picture:
+    """The channels that leave `layer` for test digit `index`: yours, golden's, and the difference."""
+    image = _digit(index)
+    graph = network.model().graph([image])
+    with_maps = {node.name: node for node in graph.layers[1:] if len(node.shape) == 4}
+    if layer not in with_maps:
+        raise KernellabError(f"no layer {layer!r} makes feature maps. These do: {', '.join(with_maps) or 'none'}")
+    part = Graph(graph.inputs, (with_maps[layer],))
+    later = {node.op.name for node in graph.layers} - {node.op.name for node in part.layers}
+    (yours,), credit = run(part, image, {name: kernel for name, kernel in kernels.items() if name not in later})
+    (expected,), _ = run(part, image, {})
+    return _channels(yours[0], expected[0], f"Feature maps after {layer}", credit)
+
+
+@kindly
+def journey(network: nn.Expr, index: int = 0, **kernels: Any) -> Picture:
+    """Test digit `index` on its way through a network: feature maps after each ReLU and pooling, then the logits."""
+    image = _digit(index)
+    graph = network.model().graph([image])
+    stops = [node for node in graph.layers[1:] if len(node.shape) == 4 and node.op.name != "conv2d"]
+    (*maps, logits), credit = run(Graph(graph.inputs, (*stops, *graph.outputs)), image, kernels)
+    names = [f"{node.inputs[0].name}, ReLU" if node.op.name == "relu" else "pooling" for node in stops]
+
+    figure = captioned(8, 0.85 * len(stops) + 2.6, credit)
+    grid = figure.add_gridspec(len(stops) + 2, MOST_COLUMNS, height_ratios=[1] * (len(stops) + 1) + [1.3])
+    for row, (name, planes) in enumerate([("input", image.transpose(0, 3, 1, 2)), *zip(names, maps, strict=True)]):
+        for col, plane in enumerate(planes[0, :MOST_COLUMNS]):
+            axes = figure.add_subplot(grid[row, col])
+            show(axes, plane, largest(planes))
+            if col == 0:
+                axes.set_ylabel(f"{name}\n{planes.shape[1:]}", rotation=0, ha="right", va="center")
+    bars, answer = figure.add_subplot(grid[-1, :]), int(logits.argmax())
+    heights = np.nan_to_num(logits.ravel(), posinf=0, neginf=0)
+    bars.bar(range(logits.size), heights, color=[ORANGE if digit == answer else BLUE for digit in range(logits.size)])
+    bars.set_xticks(range(logits.size))
+    bars.set_ylabel(f"logits\nlargest: {answer}", rotation=0, ha="right", va="center")
+    bars.spines[["top", "right"]].set_visible(False)
+    stages = "; ".join(f"{name}, shape {planes.shape[1:]}" for name, planes in zip(names, maps, strict=True))
+    return Picture.of(figure, f"A digit's feature maps after {stages}. The largest logit is {answer}'s. {credit}")
+
+
+def _digit(index: int) -> np.ndarray:
+    images, _ = datasets.mnist_test()
+    if not 0 <= index < len(images):
+        raise KernellabError(f"the test digits are numbered 0 to {len(images) - 1}, not {index}")
+    return images[index : index + 1]
+
+
+def _channels(yours: np.ndarray, expected: np.ndarray, title: str, credit: str) -> Picture:
+    """When there are too many channels to show, those that differ are never the ones left out."""
+    agree = np.isclose(yours, expected, rtol=0, atol=largest(expected) * 1e-9).all(axis=(1, 2))
+    shown = np.sort(np.argsort(agree, kind="stable")[:MOST_COLUMNS])
+    if len(shown) < len(expected):
+        title += f" ({len(shown)} of {len(expected)} channels)"
+    return side_by_side(yours[shown], expected[shown], [f"channel {channel}" for channel in shown], title, credit)

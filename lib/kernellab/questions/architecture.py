@@ -1,0 +1,51 @@
+"""Check a network that a student has assembled with `nn`."""
+
+from collections.abc import Callable
+from dataclasses import astuple, replace
+from itertools import zip_longest
+from typing import Any
+
+from kernellab import nn, shapes
+from kernellab.graph import in_order
+from kernellab.questions.finding import Finding
+
+
+def assembly(build: Callable[[], nn.Expr], *, like: nn.Expr) -> Finding:
+    """Does `build()` have the layers of `like`? It tells where they part, but not what belongs there.
+
+    This calls `build` in the notebook's own process, so it is for practice cells and not for test cells.
+    """
+    name = getattr(build, "__name__", "your network")
+    try:
+        network = build()
+    except NotImplementedError:
+        return Finding(name, 0.0, "not-implemented", "not written yet.")
+    except Exception as error:
+        return Finding(name, 0.0, "exception", "it stopped with an error.", f"{type(error).__name__}: {error}")
+    if not isinstance(network, nn.Expr):
+        hint = "Call each layer on the one before, as in nn.ReLU()(x), and return the last result."
+        return Finding(name, 0.0, "other", f"it returned {network!r}, which isn't a network.", hint)
+
+    matched: list[str] = []
+    for yours, expected in zip_longest(in_order([network]), in_order([like])):
+        if yours is None:
+            problem = "it ends too soon."
+        elif expected is None or type(yours.layer) is not type(expected.layer):
+            problem = f"{_label(yours)} doesn't belong at this point."
+        elif _settings(yours.layer) != _settings(expected.layer):
+            problem = f"{_label(yours)} is the right kind of layer, but its name or one of its numbers is wrong."
+        else:
+            matched.append(f"  {_label(yours)} → {yours.shape}")
+            continue
+        return Finding(name, 0.0, "other", problem, "\n".join(["Right so far:", *matched]) if matched else "")
+    return Finding(name, 1.0, None, "every layer is right.")
+
+
+def _label(expr: nn.Expr) -> str:
+    return {"Feed": "Input2d", "ToNCHW": "to NCHW"}.get(type(expr.layer).__name__, repr(expr.layer))
+
+
+def _settings(layer: Any) -> tuple[Any, ...]:
+    """A size of 3 and a size of (3, 3) are the same setting."""
+    sizes = {name: shapes.pair(getattr(layer, name)) for name in ("kernel_size", "stride") if hasattr(layer, name)}
+    return astuple(replace(layer, **sizes))

@@ -1,0 +1,132 @@
+"""Questions that run a network on the kernels that they name, and compare it with golden."""
+
+from typing import Any
+
+import numpy as np
+
+from kernellab import datasets, exercises, nn
+from kernellab.errors import KernellabError
+from kernellab.graph import Graph, in_order
+from kernellab.questions.finding import Finding
+from kernellab.questions.trial import Stopped, Trial, arguments, require_used
+
+_ONLY_MOVE_VALUES = ("transpose", "reshape")
+
+
+class _NetworkQuestion:
+    """Scores nothing unless every kernel named is the student's own, and runs safely on these inputs."""
+
+    def __init__(self, network: nn.Expr, count: int, /, **kernels: Any) -> None:
+        if not kernels:
+            raise KernellabError("name the student's kernels, as in conv2d=conv2d: golden alone earns no points")
+        if count < 1:
+            raise KernellabError(f"a question needs at least one image, not {count}")
+        self.network, self.count, self.kernels = network, count, kernels
+
+    def ask(self, seed: int) -> Finding:
+        network, images = self._draw(np.random.default_rng(seed))
+        graph = network.model().graph([images])
+        require_used(graph, self.kernels)
+        try:
+            with Trial(self.kernels) as trial:
+                (got,) = trial.run(graph, images)
+        except Stopped as stop:
+            summary = f"this needs your own working {stop.kernel}."
+            return Finding(self._title(), 0.0, stop.fault.slug, summary, f"{stop.fault}\n{_advice([stop.kernel])}")
+        return self._compare(got, graph, images)
+
+    def _draw(self, rng: np.random.Generator) -> tuple[nn.Expr, np.ndarray]:
+        images, _ = datasets.mnist_test()
+        return self.network, images[rng.choice(len(images), self.count, replace=False)]
+
+    def _title(self) -> str:
+        raise NotImplementedError
+
+    def _compare(self, got: np.ndarray, graph: Graph, images: np.ndarray) -> Finding:
+        """Each image whose every output is right, to within rounding, earns its share."""
+        expected, allowed = golden_with_tolerance(graph, images)
+        wrong = ~(np.abs(got - expected) <= allowed)
+        right = int((~wrong.reshape(len(wrong), -1).any(axis=1)).sum())
+        summary = f"{right} of {self.count} images match golden."
+        if right == self.count:
+            return Finding(self._title(), 1.0, None, summary)
+        cell = tuple(map(int, np.argwhere(wrong)[0]))
+        evidence = (
+            f"out{list(cell)} is {got[cell]:.12g}, expected {expected[cell]:.12g} "
+            f"(rounding could explain {allowed[cell]:.1g}).\n{_advice(list(self.kernels))}"
+        )
+        return Finding(self._title(), right / self.count, "other", summary, evidence)
+
+
+class Outputs(_NetworkQuestion):
+    """Does the network give golden's outputs, for `count` random images and random parameters?"""
+
+    def _title(self) -> str:
+        shapes = [str(expr.shape[1:]) for expr in in_order([self.network])[1:] if expr.shape]
+        return f"{' + '.join(self.kernels)} from {shapes[0]} to {shapes[-1]}"
+
+    def _draw(self, rng: np.random.Generator) -> tuple[nn.Expr, np.ndarray]:
+        # A copy takes the parameters, so that the hidden ones never stay in the caller's network.
+        network = nn.Expr.from_plain(self.network.to_plain())
+        exprs = in_order([network])
+        if exprs[0].shape is None:
+            raise KernellabError("the network must start with nn.Input2d, so that its input's shape is known")
+        shapes = {key: shape for expr in exprs for key, shape in expr.layer.parameters().items()}
+        network.resolve({key: rng.normal(size=shape) for key, shape in shapes.items()})
+        # Most values are negative, so that every image has windows with nothing above zero.
+        return network, rng.normal(-1, 1, (self.count, *exprs[0].shape[1:]))
+
+
+class Logits(_NetworkQuestion):
+    """Does the trained network give golden's logits, for `count` digits of MNIST's test set?"""
+
+    def _title(self) -> str:
+        return "logits"
+
+
+class Labels(_NetworkQuestion):
+    """Does the trained network give golden's labels, for `count` digits of MNIST's test set?
+
+    Guessing agrees with a tenth of them, so credit starts above a half.
+    """
+
+    def _title(self) -> str:
+        return "labels"
+
+    def _compare(self, got: np.ndarray, graph: Graph, images: np.ndarray) -> Finding:
+        (expected,) = Trial({}).run(graph, images)
+        agree = int(((got.argmax(axis=1) == expected.argmax(axis=1)) & np.isfinite(got).all(axis=1)).sum())
+        summary = f"{agree:,} of {self.count:,} are the same as golden's."
+        if agree == self.count:
+            return Finding(self._title(), 1.0, None, summary)
+        return Finding(
+            self._title(), max(2 * agree / self.count - 1, 0.0), "other", summary, _advice(list(self.kernels))
+        )
+
+
+def golden_with_tolerance(graph: Graph, images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Golden's output, and how far from it each cell of a right answer can be.
+
+    A layer adds its exercise's tolerance to the error that it inherits. The most that it can inherit is its own
+    output for that error, with every weight positive and no bias.
+    """
+    values = {node: node.value.astype(np.float64) for node in graph.nodes if node.value is not None}
+    values[graph.inputs[0]] = images.astype(np.float64)
+    errors = {graph.inputs[0]: np.zeros(images.shape)}
+    for node in graph.layers:
+        if node.op.name not in (*_ONLY_MOVE_VALUES, *exercises.names()):
+            raise KernellabError(f"layer {node.name}: a question can't bound the rounding error of {node.op.name}")
+        arrays = [values[source] for source in node.inputs]
+        values[node] = node.op.golden(*arrays, **node.attrs)
+        worst = (np.abs(arrays[1]), np.zeros_like(arrays[2])) if len(arrays) == 3 else ()
+        errors[node] = node.op.golden(errors[node.inputs[0]], *worst, **node.attrs)
+        if node.op.name not in _ONLY_MOVE_VALUES:
+            (own,) = exercises.get(node.op.name).tolerance(arguments(node, arrays), [values[node]])
+            errors[node] = errors[node] + own
+    return values[graph.outputs[0]], errors[graph.outputs[0]]
+
+
+def _advice(kernels: list[str]) -> str:
+    if len(kernels) > 1:
+        return "To find the cause, run kl.check on each kernel."
+    return f'To see more, run kl.check({kernels[0]}, "{kernels[0]}").'

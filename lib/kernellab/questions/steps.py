@@ -1,0 +1,99 @@
+"""The practice steps that lead up to an exercise, such as a convolution of one plane with no stride.
+
+A step is its exercise with some axes and settings left out. So its cases, its tolerance and its known bugs are the
+exercise's own, and a student meets the same report at every step.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from inspect import Parameter, Signature
+from typing import Any
+
+import numpy as np
+
+import kernellab as kl
+from kernellab import exercises
+from kernellab.errors import KernellabError
+from kernellab.exercises import Case, Draw, Exercise
+from kernellab.questions.scoring import Verdict
+
+
+@dataclass(frozen=True)
+class Step:
+    """`parameters` are the student's. The exercise's others are `fixed`, and its `batched` arrays lose `axes` axes."""
+
+    exercise: str
+    parameters: tuple[str, ...]
+    groups: tuple[str, ...]
+    axes: int = 0
+    batched: tuple[str, ...] = ("x",)
+    fixed: Mapping[str, Any] = field(default_factory=dict)
+
+
+_ONE_FILTER = partial(Step, "conv2d", axes=2, batched=("x", "weight"))
+_NO_BIAS = {"bias": np.zeros(1)}
+_POOLING_GROUPS = ("windows", "leftover rows", "negative values")
+STEPS = {
+    "relu_row": Step("relu", ("x",), ("vectors",)),
+    "linear_row": Step("linear", ("x", "weight", "bias"), ("weights", "bias"), axes=1),
+    "halve": Step("max_pool2d", ("image",), _POOLING_GROUPS, axes=2, fixed={"size": 2, "stride": 2}),
+    "max_pool_plane": Step("max_pool2d", ("image", "size", "stride"), (*_POOLING_GROUPS, "stride"), axes=2),
+    "slide": _ONE_FILTER(("image", "weight"), ("window",), fixed={**_NO_BIAS, "stride": 1, "padding": 0}),
+    "slide_strided": _ONE_FILTER(("image", "weight", "stride"), ("window", "stride"), fixed={**_NO_BIAS, "padding": 0}),
+    "slide_padded": _ONE_FILTER(
+        ("image", "weight", "stride", "padding"), ("window", "stride", "padding", "all together"), fixed=_NO_BIAS
+    ),
+}
+
+
+def practice(kernel: Callable[..., Any], step: str) -> Verdict:
+    """Check a practice step, as `kl.check` checks an exercise. The loops must be the student's own."""
+    if step not in STEPS:
+        raise KernellabError(f"there is no practice step {step!r}. The steps are: {', '.join(STEPS)}")
+    return kl.check(kernel, exercise_for(step), loops=True)
+
+
+@cache
+def exercise_for(name: str) -> Exercise:
+    """The exercise of this name, which may be a practice step."""
+    if name not in STEPS:
+        return exercises.get(name)
+    step, full = STEPS[name], exercises.get(STEPS[name].exercise)
+    free = [parameter for parameter in full.parameters if parameter not in step.fixed]
+    first = (0,) * step.axes
+
+    def widen(args: tuple[Any, ...]) -> list[Any]:
+        given = {**step.fixed, **dict(zip(free, args, strict=True))}
+        return [given[key][(None,) * step.axes] if key in step.batched else given[key] for key in full.parameters]
+
+    def golden(*args: Any) -> np.ndarray:
+        return full.golden(*widen(args))[first]
+
+    def cases(draw: Draw) -> Iterator[Case]:
+        for case in full.cases(seed=int(draw.rng.integers(1 << 32))):
+            given = dict(zip(full.parameters, case.args, strict=True))
+            settings = [given[key] == value for key, value in step.fixed.items() if isinstance(value, int)]
+            if case.group in step.groups and given["x"].dtype == draw.dtype and all(settings):
+                yield Case(case.group, *(given[key][first] if key in step.batched else given[key] for key in free))
+
+    def tolerance(*args: Any) -> np.ndarray:
+        wide = widen(args)
+        return full.tolerance(wide, full.expected(wide))[0][first]
+
+    def mutant(function: Callable[..., np.ndarray], right: Callable[..., np.ndarray], *args: Any) -> np.ndarray:
+        return function(full.golden, *widen(args))[first]
+
+    golden.__signature__ = Signature([Parameter(key, Parameter.POSITIONAL_ONLY) for key in step.parameters])  # type: ignore[attr-defined]
+    explain = full.explain
+    narrow = Exercise(
+        golden,
+        cases,
+        name=name,
+        tolerance=tolerance,
+        outputs={output: axes[step.axes :] for output, axes in full.outputs.items()},
+        explain=explain and (lambda cell, *args: explain((*first, *cell), *widen(args))),
+    )
+    # These mutants start from golden and not from `right`, so they can't be tried in pairs.
+    narrow.bugs = [replace(bug, function=partial(mutant, bug.function), typical=False) for bug in full.bugs]
+    return narrow
