@@ -1,0 +1,105 @@
+"""Run a kernel on an exercise's cases, in the runner."""
+
+import hashlib
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from kernellab import exercises, runner
+from kernellab.checker.compare import Flaw, Trial
+from kernellab.checker.diagnoses import FATAL
+from kernellab.checker.report import Report, report_on
+from kernellab.exercises import Case, Exercise
+
+VISIBLE_SEED = 0
+
+# A lesson asks about one kernel from several cells. A busy machine can cause a hang or a crash, so those expire.
+REMEMBERED_REPORTS = 64
+RETRY_SECONDS = 60
+_reports: dict[tuple[Any, ...], tuple[float, Report]] = {}
+
+
+def check(
+    kernel: Callable[..., Any],
+    exercise: str | PathLike[str] | Exercise,
+    *,
+    loops: bool = False,
+    seed: int = VISIBLE_SEED,
+) -> Report:
+    """Is `kernel` a right answer to `exercise` and, if not, why? It runs in another process, so it can do no harm.
+
+    loops: ask for hand-written loops, and refuse NumPy calls such as np.dot and np.sum.
+    seed: picks the values in the cases. Their shapes and groups are the same for every seed.
+    """
+    exercise = exercises.get(exercise)
+    packed = runner.pack(kernel)
+    key = (hashlib.sha256(packed.payload).digest(), exercise, loops, seed)
+    expires, report = _reports.pop(key, (0.0, None))
+    if report is None or time.monotonic() > expires:
+        cases = exercise.cases(seed)
+        with runner.Session(packed, loops=loops, views=exercise.views) as session:
+            trials = _as_written(session, exercise, _with_safety_checks(session, exercise, cases))
+        report = report_on(exercise, trials, len(cases))
+        expires = time.monotonic() + RETRY_SECONDS if report.diagnosis in ("hang", "crash") else np.inf
+    _reports[key] = expires, report
+    for oldest in list(_reports)[:-REMEMBERED_REPORTS]:
+        _reports.pop(oldest, None)
+    return replace(report, warnings=packed.warnings)
+
+
+def assert_kernel(
+    kernel: Callable[..., Any],
+    exercise: str | PathLike[str] | Exercise,
+    *,
+    loops: bool = False,
+    seed: int = VISIBLE_SEED,
+) -> None:
+    """`check` for pytest: raises AssertionError, with the report as its message, unless the kernel passes."""
+    __tracebackhide__ = True
+    report = check(kernel, exercise, loops=loops, seed=seed)
+    if not report.passed:
+        raise AssertionError(report.to_text())
+
+
+def _with_safety_checks(session: runner.Session, exercise: Exercise, cases: Sequence[Case]) -> list[Trial]:
+    trials = []
+    untypable: dict[tuple[Any, ...], runner.Outcome] = {}
+    for case in cases:
+        outcome = untypable.get(_signature(case)) or session.call(case.args)
+        trials.append(Trial(exercise, case, outcome))
+        if outcome.fault and outcome.fault.slug in FATAL:
+            break
+        if outcome.fault and outcome.fault.slug == "typing-error":
+            untypable[_signature(case)] = outcome
+    return trials
+
+
+def _as_written(session: runner.Session, exercise: Exercise, trials: list[Trial]) -> list[Trial]:
+    """The safety checks ran a serial copy. If that passed, try the real thing, with its `parallel` and `fastmath`.
+
+    Each signature costs a compile, which is most of the wait, so this takes only one: that of the last largest rank.
+    """
+    if any(trial.flaw for trial in trials):
+        return trials
+    chosen = max((_signature(trial.case) for trial in reversed(trials)), key=lambda types: sum(t[1] for t in types))
+    for number, case in enumerate(trial.case for trial in trials):
+        if _signature(case) != chosen:
+            continue
+        outcome = session.call(case.args, checked=False)
+        trial = Trial(exercise, case, outcome)
+        if trial.flaw is Flaw.VALUES and session.parallel:
+            message = "Your kernel is right when it runs serially, and wrong with parallel=True."
+            trial = Trial(exercise, case, replace(outcome, fault=runner.Fault("race", message)))
+        trials[number] = trial
+        if trial.fault:  # The safety checks can't vouch for any of the other cases, then.
+            return [trial]
+    return trials
+
+
+def _signature(case: Case) -> tuple[tuple[Any, int], ...]:
+    """What Numba compiles once for."""
+    return tuple((arg.dtype, arg.ndim) if isinstance(arg, np.ndarray) else (type(arg), 0) for arg in case.args)

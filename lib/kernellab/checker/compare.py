@@ -1,0 +1,104 @@
+"""Compare one call's result with golden's. This yields data; the wording lives elsewhere."""
+
+from collections.abc import Sequence
+from enum import Enum, auto
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from kernellab.exercises import Case, Exercise
+from kernellab.exercises._exercise import as_tuple, float_dtype, widened
+from kernellab.runner import Outcome
+
+SINGLE = np.finfo(np.float32)
+
+
+class Flaw(Enum):
+    """What is wrong with a result, the gravest first."""
+
+    FAULT = auto()  # The runner stopped the kernel, or found it unsafe.
+    STRUCTURE = auto()  # Not arrays of numbers, or not as many as asked for.
+    SHAPE = auto()
+    VALUES = auto()
+    PRECISION = auto()  # As near as float32 gets, in a float64 case.
+    DTYPE = auto()
+
+
+class Trial:
+    """One case, what the kernel made of it, and how that compares with golden."""
+
+    def __init__(self, exercise: Exercise, case: Case, outcome: Outcome) -> None:
+        self.case = case
+        self.outcome = outcome
+        self.fault = outcome.fault
+        self.dtype = float_dtype(case.args)
+        self.expected = exercise.expected(case.args)
+        self.tolerance = exercise.tolerance(case.args, self.expected)
+        self.got = _arrays(outcome.value, self.expected)
+        self.flaws: list[Flaw | None] = [Flaw.STRUCTURE] * len(self.expected)
+        if self.got is not None:
+            self.flaws = list(map(_flaw, self.got, self.expected, self.tolerance))
+
+    @property
+    def flaw(self) -> Flaw | None:
+        return Flaw.FAULT if self.fault else self.flaws[self.output]
+
+    @property
+    def output(self) -> int:
+        """The output with the gravest flaw."""
+        ranks = [flaw.value if flaw else np.inf for flaw in self.flaws]
+        return ranks.index(min(ranks))
+
+    @cached_property
+    def wide_args(self) -> list[Any]:
+        args = widened(self.case.args)
+        for arg in args:
+            if isinstance(arg, np.ndarray):
+                arg.flags.writeable = False  # Every mutant gets these same arrays.
+        return args
+
+    @property
+    def size(self) -> int:
+        return sum(arg.size for arg in self.case.args if isinstance(arg, np.ndarray))
+
+
+def error(got: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """|got − expected|, which is infinite where only one of them is NaN."""
+    with np.errstate(all="ignore"):
+        distance = np.abs(got.astype(np.float64) - expected)
+    if got.dtype.kind in "iu" and expected.dtype.kind in "iu":  # Large integers are equal as floats too soon.
+        distance = np.maximum(distance, got != expected)
+    same = (got == expected) | (np.isnan(got) & np.isnan(expected))
+    return np.where(same, 0, np.where(np.isnan(distance), np.inf, distance))
+
+
+def wrong_cells(got: np.ndarray, expected: np.ndarray, tolerance: np.ndarray) -> np.ndarray:
+    return np.asarray(error(got, expected) > tolerance)
+
+
+def _flaw(got: np.ndarray, expected: np.ndarray, tolerance: np.ndarray) -> Flaw | None:
+    if got.shape != expected.shape:
+        return Flaw.SHAPE
+    wrong = wrong_cells(got, expected, tolerance)
+    if not wrong.any():
+        # A lone number comes back as a Python float, whatever it was computed in.
+        return None if got.dtype == expected.dtype or got.ndim == 0 else Flaw.DTYPE
+    if expected.dtype != np.float64:
+        return Flaw.VALUES
+    with np.errstate(all="ignore"):
+        in_single = expected.astype(np.float32)
+        near = error(got, expected) <= tolerance * (SINGLE.eps / np.finfo(np.float64).eps)
+    return Flaw.PRECISION if (near | (got == in_single)).all() else Flaw.VALUES
+
+
+def _arrays(value: Any, expected: Sequence[np.ndarray]) -> tuple[np.ndarray, ...] | None:
+    """The outputs, if `value` is built as golden's result is."""
+    parts = (value,) if len(expected) == 1 else as_tuple(value)
+    if len(parts) != len(expected):
+        return None
+    for part, like in zip(parts, expected, strict=True):
+        is_number = like.ndim == 0 and isinstance(part, int | float | np.generic)
+        if not (is_number or isinstance(part, np.ndarray)) or np.asarray(part).dtype.kind not in "biuf":
+            return None
+    return tuple(map(np.asarray, parts))

@@ -1,0 +1,148 @@
+"""Name what is wrong with a kernel, from how it did on all the cases. The strongest evidence is tried first."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from kernellab import exercises
+from kernellab.checker import patterns
+from kernellab.checker.compare import Flaw, Trial
+from kernellab.checker.diagnoses import Diagnosis
+from kernellab.checker.matching import Evidence
+from kernellab.exercises import Bug, Case, Exercise
+from kernellab.runner import Fault, Outcome
+
+Finding = tuple[Diagnosis, Sequence[Trial]]  # With the trials that show it.
+
+# Faults that are often only the symptom of a misunderstanding, which then makes the better lesson.
+SYMPTOMS = frozenset({"out-of-bounds", "negative-index", "exception"})
+# Assumptions about sizes, which explain a wrong shape or a wild index as well as wrong values.
+ABOUT_SIZES = frozenset({"fixed-size", "height-width-swapped"})
+
+
+def diagnose(exercise: Exercise, trials: Sequence[Trial]) -> Finding | None:
+    failed = [trial for trial in trials if trial.flaw]
+    if not failed:
+        return None
+    if faulty := [trial for trial in failed if trial.fault]:
+        return _faults(exercise, trials, faulty)
+    if malformed := [trial for trial in failed if trial.flaw is Flaw.STRUCTURE]:
+        return _structure(exercise, malformed[0]), malformed
+    if evidence := _evidence(exercise, trials):
+        return _in_output(evidence, _numbers(evidence))
+    return _dtypes(failed)
+
+
+def diagnose_call(exercise: str | Exercise, args: Sequence[Any], got: Any) -> Diagnosis | None:
+    """What is wrong with `got` as the result of this one call, or None if it is right.
+
+    One call can't tell as many bugs apart as `check` can: with a 1×1 filter, say, several give the same numbers.
+    """
+    exercise = exercises.get(exercise)
+    finding = diagnose(exercise, [Trial(exercise, Case("", *args), Outcome(got))])
+    return finding[0] if finding else None
+
+
+def _faults(exercise: Exercise, trials: Sequence[Trial], faulty: Sequence[Trial]) -> Finding:
+    faults = [trial.fault for trial in faulty if trial.fault]
+    if all(fault.slug in SYMPTOMS for fault in faults):
+        evidence = _evidence(exercise, trials)
+        if evidence and (bug := evidence.one_bug()) and bug.slug != "other":
+            return _in_output(evidence, (_named(bug), evidence.wrong))
+        if (limit := patterns.broken_limit(exercise, trials)) and limit.slug in ABOUT_SIZES:
+            return _named(limit), faulty
+    slug = next((fault.slug for fault in faults if fault.slug not in SYMPTOMS), faults[0].slug)
+    shown = easiest([trial for trial in faulty if trial.fault and trial.fault.slug == slug])
+    assert shown.fault is not None
+    diagnosis = _from_fault(shown.fault)
+    if slug == "typing-error" and (limit := patterns.broken_limit(exercise, trials)):
+        diagnosis = replace(diagnosis, says=limit.says)
+    return diagnosis, [shown]
+
+
+def _from_fault(fault: Fault) -> Diagnosis:
+    return Diagnosis(fault.slug, fault.message, fault.hint or "")
+
+
+def easiest(trials: Sequence[Trial]) -> Trial:
+    """The smallest trial, or one nearly as small whose numbers are whole."""
+
+    def effort(trial: Trial) -> int:
+        arrays = [arg for arg in trial.case.args if isinstance(arg, np.ndarray)]
+        whole = all((array == np.trunc(array)).all() and np.abs(array).max(initial=0) < 1000 for array in arrays)
+        return trial.size + (0 if whole else 100)
+
+    return min(trials, key=effort)
+
+
+def _evidence(exercise: Exercise, trials: Sequence[Trial]) -> Evidence | None:
+    """On the first output that has wrong numbers or a wrong shape."""
+    each = (Evidence(exercise, trials, output) for output in range(len(trials[0].expected)))
+    return next((evidence for evidence in each if evidence.wrong), None)
+
+
+def _numbers(evidence: Evidence) -> Finding:
+    wrong = evidence.wrong
+    misshapen = [trial for trial in wrong if trial.flaws[evidence.output] is Flaw.SHAPE]
+    if not misshapen and (found := patterns.constant(evidence)):
+        return found, wrong
+    if bug := evidence.one_bug() or evidence.fitted_bug():
+        return _named(bug), wrong
+    if not misshapen and (found := patterns.whole_numbers(evidence)):
+        return found, wrong
+    limit = patterns.broken_limit(evidence.exercise, evidence.trials)
+    if limit and (not misshapen or limit.slug in ABOUT_SIZES):
+        return _named(limit), wrong
+    if misshapen:
+        return Diagnosis("wrong-shape", "Your output has the wrong shape."), misshapen
+    if found := patterns.never_computed(evidence):
+        return found, wrong
+    if bug := evidence.two_bugs():
+        return replace(_named(bug), says=f"{bug.says} There is a second mistake too."), wrong
+    if partly := evidence.partial_bug():
+        return _named(partly[0]), partly[1]
+    if suspects := [(trial.outcome.suspect, trial) for trial in wrong if trial.outcome.suspect]:
+        return _from_fault(suspects[0][0]), [suspects[0][1]]
+    return Diagnosis("other", "Some values are wrong, in a way that matches no known bug."), wrong
+
+
+def _named(bug: Bug) -> Diagnosis:
+    return Diagnosis(bug.slug, bug.says, bug.hint)
+
+
+def _in_output(evidence: Evidence, finding: Finding) -> Finding:
+    diagnosis, trials = finding
+    names = list(evidence.exercise.outputs)
+    if len(names) < 2:
+        return finding
+    about_it = [trial for trial in trials if trial.output == evidence.output]
+    says = f"In {names[evidence.output]}: {diagnosis.says[:1].lower()}{diagnosis.says[1:]}"
+    return replace(diagnosis, says=says), about_it or trials
+
+
+def _structure(exercise: Exercise, trial: Trial) -> Diagnosis:
+    count, value = len(trial.expected), trial.outcome.value
+    wanted = "an array" if count == 1 else f"{count} arrays"
+    if count > 1 and exercise.outputs:
+        wanted += f", ({', '.join(exercise.outputs)})"
+    if value is None:
+        return Diagnosis("wrong-shape", f"Your function returns nothing, not {wanted}.", "Is there a `return`?")
+    kind = "one array" if isinstance(value, np.ndarray) else f"a {type(value).__name__}"
+    if isinstance(value, tuple | list):
+        kind += f" of {len(value)}"
+    elif isinstance(value, np.ndarray):
+        kind += f" of {value.dtype}"
+    return Diagnosis("wrong-shape", f"Your function returns {kind}, not {wanted}.", "What does its `return` name?")
+
+
+def _dtypes(failed: Sequence[Trial]) -> Finding:
+    for trial in failed:
+        assert trial.got is not None
+        got, expected = trial.got[trial.output].dtype, trial.expected[trial.output].dtype
+        if got != expected:
+            same = [other for other in failed if other.dtype == trial.dtype]
+            return Diagnosis("wrong-dtype", f"You return {got} where {expected} is expected."), same
+    says = "Your results for float64 input are only as precise as float32."
+    return Diagnosis("wrong-dtype", says, "Is a sum, a buffer or a constant of yours float32?"), failed

@@ -1,0 +1,105 @@
+"""Find the mutant whose outputs are the student's."""
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from kernellab.checker.compare import SINGLE, Flaw, Trial, error
+from kernellab.exercises import Bug, Exercise
+from kernellab.exercises._exercise import Kernel, as_tuple
+
+NEAR = 1e-5  # Of the largest value. A mutant's sums may be longer than golden's, and so round further.
+ENOUGH_CASES = 4  # To name a bug that explains only some failures. Random values don't agree by chance this often.
+PROBE_SIZE = 400  # Such a search tries each mutant on each case, so it keeps to the small ones.
+
+
+class Evidence:
+    """What a kernel returned as one of its outputs, over all cases."""
+
+    def __init__(self, exercise: Exercise, trials: Sequence[Trial], output: int) -> None:
+        self.exercise = exercise
+        self.output = output
+        self.trials = trials
+        returned = sorted((trial for trial in trials if trial.got and not trial.fault), key=lambda trial: trial.size)
+        self.wrong = [trial for trial in returned if trial.flaws[output] in (Flaw.SHAPE, Flaw.VALUES)]
+        self.right = [trial for trial in returned if trial.flaws[output] not in (Flaw.SHAPE, Flaw.VALUES)]
+
+    def got(self, trial: Trial) -> np.ndarray:
+        assert trial.got is not None
+        return trial.got[self.output]
+
+    def one_bug(self) -> Bug | None:
+        return next((bug for bug in self.exercise.bugs if self._explains(bug.mutate(self.exercise.golden))), None)
+
+    def fitted_bug(self) -> Bug | None:
+        if any(trial.flaws[self.output] is Flaw.SHAPE for trial in self.wrong):
+            return None
+        if sum(self.got(trial).size for trial in self.wrong) < 2 * len(self.wrong) + 2:
+            return None  # With so few cells, a free constant fits anything.
+        for bug in self.exercise.fits:
+            fitted = (partial(bug.function, self.got(trial), self.exercise.golden) for trial in self.wrong)
+            if all(map(self._agrees, fitted, self.wrong)):
+                return bug
+        return None
+
+    def two_bugs(self) -> Bug | None:
+        """One of a pair of bugs that together give the student's outputs."""
+        typical = [bug for bug in self.exercise.bugs if bug.typical]
+        for outer, inner in itertools.permutations(typical, 2):
+            if self._explains(outer.mutate(inner.mutate(self.exercise.golden))):
+                # A mutant may not call the kernel that it is given. But then it would have matched alone.
+                return inner if outer.slug == "other" else outer
+        return None
+
+    def partial_bug(self) -> tuple[Bug, list[Trial]] | None:
+        """The bug that gives the student's very numbers in the most cases, and fails no case that they pass.
+
+        That is a variation on a known bug, or a known bug beside one that only some cases wake.
+        """
+        dtype = self.wrong[0].dtype
+        probes = [t for t in self.wrong if t.size <= PROBE_SIZE and t.dtype == dtype and self.got(t).any()]
+        best: tuple[Bug, list[Trial]] | None = None
+        for bug in self.exercise.bugs:
+            mutant = bug.mutate(self.exercise.golden)
+            if not any(self._agrees(mutant, trial) for trial in probes[: 2 * ENOUGH_CASES : 2]):
+                continue
+            explained = [trial for trial in probes if self._agrees(mutant, trial)]
+            to_beat = max(ENOUGH_CASES - 1, len(best[1]) if best else 0)
+            if len(explained) > to_beat and False not in self._verdicts(mutant, self.right):
+                best = bug, explained
+        return best
+
+    def _explains(self, mutant: Kernel) -> bool:
+        """Whether the mutant gives the student's output wherever it runs, and runs on most of the failures."""
+        agreed = 0
+        for number, verdict in enumerate(self._verdicts(mutant, [*self.wrong, *self.right])):
+            if verdict is False:
+                return False
+            if number < len(self.wrong):
+                agreed += verdict is True
+                if 2 * (number + 1 - agreed) > len(self.wrong):
+                    return False
+        return agreed > 0
+
+    def _verdicts(self, mutant: Kernel, trials: Iterable[Trial]) -> Iterator[bool | None]:
+        return map(partial(self._agrees, mutant), trials)
+
+    def _agrees(self, mutant: Callable[..., object], trial: Trial) -> bool | None:
+        """None where the mutant would leave an array."""
+        try:
+            with np.errstate(all="ignore"):
+                predicted = np.asarray(as_tuple(mutant(*trial.wide_args))[self.output])
+        except (IndexError, ValueError, ZeroDivisionError):
+            return None
+        return near(self.got(trial), predicted, trial.tolerance[self.output].max(initial=0))
+
+
+def near(got: np.ndarray, predicted: np.ndarray, tolerance: float) -> bool:
+    if got.shape != predicted.shape:
+        return False
+    scale = np.abs(predicted[np.isfinite(predicted)].astype(np.float64)).max(initial=0)
+    close = error(got, predicted) <= tolerance + NEAR * scale
+    overflowed = np.isinf(got) & (np.abs(predicted) > SINGLE.max)
+    return bool((close | overflowed).all())

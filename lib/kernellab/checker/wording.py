@@ -1,0 +1,141 @@
+"""A report's sentences. The text and the HTML both use them, so they say the same."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from kernellab.exercises._working import joined, number
+from kernellab.runner import UNSAFE
+
+if TYPE_CHECKING:
+    from kernellab.checker.report import Failure, Report
+
+MOST_ROWS, MOST_COLUMNS, MOST_PLANES = 8, 10, 3
+MOST_LINES, MOST_CHARACTERS = 20, 2000
+NEVER_CALLED = frozenset({"not-implemented", "not-jitted", "borrowed"})
+
+
+def tally(report: Report) -> str:
+    if report.passed:
+        return f"{report.exercise}: all {report.cases} cases pass."
+    if report.diagnosis in NEVER_CALLED or not (report.groups or report.cases_passed):
+        return f"{report.exercise}:"
+    return f"{report.exercise}: {report.cases_passed} of {report.cases} cases pass."
+
+
+def shows_case(report: Report) -> bool:
+    return report.failure is not None and report.diagnosis not in NEVER_CALLED
+
+
+def fault_lines(report: Report) -> tuple[str, str]:
+    """The runner's finding, unless the headline has it, and the student's line."""
+    if report.fault is None:
+        return "", ""
+    also = "" if report.fault.message == report.says else report.fault.message
+    if also and report.failure and report.failure.fault is None:
+        also = f"In another case: {also}"
+    line = f"line {report.fault.line}" if report.fault.line else ""
+    return also, ": ".join(filter(None, [line, (report.fault.source or "").strip()]))
+
+
+def case(failure: Failure) -> str:
+    args = failure.args
+    dtype = next((f", in {arg.dtype}" for arg in args if isinstance(arg, np.ndarray)), "")
+    return f"Smallest failing case: {', '.join(map(_argument, failure.parameters, args))}{dtype}"
+
+
+def _argument(name: str, value: Any) -> str:
+    return f"{name} {value.shape if isinstance(value, np.ndarray) else value}"
+
+
+def difference(failure: Failure) -> str:
+    got, expected, index = failure.got, failure.expected, failure.index
+    if got is None:
+        return ""
+    if got.shape != expected.shape:
+        return f"{failure.output} has shape {got.shape}, expected {expected.shape}"
+    if index is None or failure.error is None:
+        return f"{failure.output} is {got.dtype}, expected {expected.dtype}" if got.dtype != expected.dtype else ""
+    digits = next((n for n in range(4, 18) if number(got[index], n) != number(expected[index], n)), 17)
+    cell = f"{failure.output}[{', '.join(map(str, index))}]" if index else failure.output
+    sentence = f"{cell} is {number(got[index], digits)}, expected {number(expected[index], digits)}"
+    if not np.isfinite(got[index]):
+        return sentence
+    if failure.tolerance[index] == 0:
+        return f"{sentence} (it must match exactly)"
+    with np.errstate(over="ignore"):
+        return f"{sentence} (the error is {failure.error[index] / failure.tolerance[index]:.2g}× the tolerance)"
+
+
+def arithmetic(failure: Failure) -> str:
+    if failure.working is None or failure.index is None:
+        return ""
+    return f"{failure.working.arithmetic} = {number(failure.expected[failure.index])}"
+
+
+def pattern(failure: Failure) -> str:
+    """Which images, channels, rows and columns hold the wrong cells."""
+    wrong = failure.wrong
+    if wrong is None or wrong.size == 1:
+        return ""
+    if wrong.all():
+        return f"All {wrong.size} cells are wrong."
+    places = []
+    for axis, length in enumerate(wrong.shape):
+        hit = np.flatnonzero(wrong.swapaxes(0, axis).reshape(length, -1).any(axis=1))
+        name = failure.axes[axis] if len(failure.axes) == wrong.ndim else f"axis {axis} index"
+        if length > 1:
+            places.append(f"every {name}" if len(hit) == length else f"{name} {_runs(hit)} of 0–{length - 1}")
+    return f"{wrong.sum()} of {wrong.size} cells {'is' if wrong.sum() == 1 else 'are'} wrong: {'; '.join(places)}."
+
+
+def _runs(indices: np.ndarray) -> str:
+    runs = np.split(indices, np.flatnonzero(np.diff(indices) > 1) + 1)
+    return joined([f"{run[0]}–{run[-1]}" if len(run) > 1 else f"{run[0]}" for run in runs], ", ")
+
+
+def visible_part(failure: Failure) -> tuple[tuple[Any, ...], str]:
+    """The index of a small grid of the output around the first wrong cell, and how a student would write it."""
+    shape, index = failure.expected.shape, failure.index or ()
+    part: list[Any] = list(index[:-2])
+    for at, length, most in zip(index[-2:], shape[-2:], (MOST_ROWS, MOST_COLUMNS)[-len(shape) :], strict=False):
+        start = max(0, min(at - most // 2, length - most))
+        part.append(slice(start, start + most) if length > most else slice(None))
+    written = [str(p) if isinstance(p, int) else ":" if p.stop is None else f"{p.start}:{p.stop}" for p in part]
+    return tuple(part), f"{failure.output}[{', '.join(written)}]" if part else failure.output
+
+
+def panels(failure: Failure) -> list[tuple[str, list[list[str]]]]:
+    """The worked cell's numbers as small grids, with … where they are cut."""
+    shown = []
+    for label, array in failure.working.panels.items() if failure.working else ():
+        planes = np.atleast_2d(array).reshape(-1, *np.atleast_2d(array).shape[-2:])
+        for channel, plane in enumerate(planes[:MOST_PLANES]):
+            rows = [[number(value) for value in row[:MOST_COLUMNS]] for row in plane[:MOST_ROWS]]
+            rows = [[*row, "…"] for row in rows] if plane.shape[1] > MOST_COLUMNS else rows
+            rows += [["…"] * len(rows[0])] if len(plane) > MOST_ROWS else []
+            shown.append((f"{label} {channel} of 0–{len(planes) - 1}" if len(planes) > 1 else label, rows))
+    return shown
+
+
+def credit(report: Report) -> str:
+    if report.fault and report.fault.slug in UNSAFE and report.score == 0:
+        return "Unsafe code earns no credit, even where its numbers are right."
+    return ""
+
+
+def shows_groups(report: Report) -> bool:
+    return not report.passed and report.score > 0
+
+
+def printed(report: Report) -> str:
+    kept = "\n".join(report.printed[:MOST_CHARACTERS].splitlines()[:MOST_LINES])
+    return kept if len(kept) >= len(report.printed.rstrip()) else f"{kept}\n… (cut short)"
+
+
+def try_it(report: Report) -> str:
+    """The call that reproduces the failure. None is offered that could take the notebook down."""
+    risky = report.fault and report.fault.slug in ("crash", "hang", "out-of-bounds")
+    return "" if risky or not shows_case(report) else f"{report.function}(*report.failure.args)"

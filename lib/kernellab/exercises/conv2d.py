@@ -1,0 +1,193 @@
+"""conv2d(x, weight, bias, stride, padding), for x (batch, channels, height, width), weight (filters, channels, h, w)."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from kernellab import golden
+from kernellab.exercises import Case, Draw, Exercise, Working, rounding
+from kernellab.exercises._bias import add_bias_bugs, along_outputs
+from kernellab.exercises._convolution import SHAPES, SMALL, add_convolution_limits
+from kernellab.exercises._exercise import IMAGES, Kernel
+from kernellab.exercises._loops import ALL_BUT_FIRST, ALL_BUT_LAST, FIRST, LAST, TILES, add_image_bugs, only
+from kernellab.exercises._loops import same_shape as if_square
+from kernellab.exercises._tolerance import largest
+from kernellab.exercises._windows import WRONG_OFFSETS, WRONG_STEPS, Places, positions, unroll
+from kernellab.exercises._working import dot
+
+Array = np.ndarray
+
+
+def cases(draw: Draw) -> Iterator[Case]:
+    for group, shapes in SHAPES.items():
+        for number, (shape, filters, height, width, stride, padding) in enumerate(shapes):
+            x, weight = draw.signed(*shape), draw.signed(filters, shape[1], height, width)
+            bias = draw.signed(filters)
+            if number == 0 and math.prod(shape) <= SMALL:
+                x, weight, bias = draw.ramp(*shape), draw.ramp(*weight.shape, start=1), draw.whole(1, 9, filters) * 100
+            yield Case(group, x, weight, bias * (group in ("bias", "all together", "large")), stride, padding)
+
+    delta = draw.zeros(1, 1, 3, 3)
+    delta[0, 0, 1, 1] = 1
+    yield Case("window", draw.ramp(1, 1, 6, 7), delta, draw.zeros(1), 1, 0)
+    yield Case("all together", draw.sparse(2, 2, 5, 6), draw.sparse(3, 2, 3, 3), draw.signed(3), 1, 1)
+    for scale in (1e-12, 1e9):
+        yield Case(
+            "all together", draw.signed(1, 2, 4, 5) * scale, draw.signed(2, 2, 2, 3), draw.signed(2) * scale, 1, 0
+        )
+
+
+def tolerance(x: Array, weight: Array, bias: Array, stride: int, padding: int) -> Array:
+    magnitude = largest(x) * np.abs(weight).sum(axis=(1, 2, 3)) + np.abs(bias)
+    return rounding(x.dtype, weight[0].size, along_outputs(magnitude, 4))
+
+
+def explain(
+    output: str, index: tuple[int, ...], x: Array, weight: Array, bias: Array, stride: int, padding: int
+) -> Working:
+    image, out_channel, row, col = index
+    taps = weight[out_channel]
+    window = padded(x, padding)[image, :, row * stride :, col * stride :][:, : taps.shape[1], : taps.shape[2]]
+    return Working({"window": window, "filter": taps}, dot(window, taps, bias[out_channel]))
+
+
+def padded(x: Array, padding: int, **how: Any) -> Array:
+    return np.pad(x, ((0, 0), (0, 0), (padding, padding), (padding, padding)), **how)
+
+
+exercise = Exercise(golden.conv2d, cases, tolerance=tolerance, outputs={"out": IMAGES}, explain=explain)
+add_bias_bugs(exercise, rank=4, repeats=[lambda weight: weight.shape[1], lambda weight: weight[0].size])
+add_image_bugs(exercise)
+add_convolution_limits(exercise)
+
+
+def weight_bug(slug: str, says: str, *changes: Kernel, hint: str = "") -> None:
+    """Declare a bug that amounts to a right convolution with other weights."""
+
+    @exercise.bug(slug, says, hint, change=changes)
+    def changed(right: Kernel, x: Array, weight: Array, *rest: Any, change: Kernel) -> Array:
+        return right(x, change(weight), *rest)
+
+
+def keeping(part: slice, *axes: int) -> Kernel:
+    return lambda weight: only(weight, part, *axes)
+
+
+def flattened_as(order: tuple[int, ...]) -> list[Kernel]:
+    """im2col that lays out the weight in this order of axes and the patches as usual, and the reverse."""
+    return [
+        lambda weight: weight.transpose(order).reshape(weight.shape),
+        lambda weight: weight.reshape(weight.transpose(order).shape).transpose(np.argsort(order)),
+    ]
+
+
+TAPS = [(2, 3), (2,), (3,)]
+weight_bug("flipped-kernel", "Your filter is applied upside down and mirrored.", lambda w: w[:, :, ::-1, ::-1])
+weight_bug("flipped-kernel", "Your filter is applied upside down.", lambda w: w[:, :, ::-1])
+weight_bug("flipped-kernel", "Your filter is applied mirrored.", lambda w: w[..., ::-1])
+weight_bug("transposed-weight", "Your filter's rows and columns are exchanged.", lambda w: if_square(w.mT, w))
+weight_bug(
+    "transposed-weight",
+    "You read the weight as (channels, filters, ...), but it is (filters, channels, ...).",
+    lambda w: if_square(w.swapaxes(0, 1), w),
+)
+weight_bug(
+    "transposed-weight",
+    "Your weights and your patches are flattened in different orders.",
+    *(change for order in list(itertools.permutations(range(4)))[1:] for change in flattened_as(order)),
+)
+weight_bug(
+    "window-short",
+    "Your window leaves out some of the filter's rows or columns.",
+    *(keeping(part, *axes) for part in (ALL_BUT_LAST, ALL_BUT_FIRST, FIRST) for axes in TAPS),
+    lambda w: only(only(w, np.s_[: w.shape[2] // 2 * 2], 2), np.s_[: w.shape[3] // 2 * 2], 3),
+)
+weight_bug(
+    "window-short",
+    "Your sums leave out some of the input channels.",
+    *(keeping(part, 1) for part in (FIRST, ALL_BUT_LAST, ALL_BUT_FIRST)),
+    *(lambda w, tile=tile: only(w, np.s_[: w.shape[1] // tile * tile], 1) for tile in TILES),
+    lambda w: only(w, np.s_[: len(w)], 1),
+    hint="How many channels does each filter have, and how many does your loop visit?",
+)
+weight_bug(
+    "height-width-swapped", "You take the filter to be square.", lambda w: only(w, np.s_[: min(w.shape[2:])], 2, 3)
+)
+weight_bug("fixed-size", "You use at most 3×3 of the filter.", keeping(np.s_[:3], 2, 3))
+weight_bug(
+    "wrong-reduction",
+    "You average the products instead of adding them up.",
+    *(lambda w, axes=axes: w / math.prod(w.shape[axes]) for axes in (np.s_[1:], np.s_[2:], np.s_[1:2])),
+    hint="Should anything be divided?",
+)
+weight_bug(
+    "accumulator-not-reset",
+    "Each channel's sum starts from the one before, so early channels count several times.",
+    lambda w: w * np.arange(w.shape[1], 0, -1)[:, None, None],
+)
+weight_bug(
+    "other",
+    "You use the same part of the weight for every filter or channel.",
+    *(lambda w, part=part: np.broadcast_to(w[part], w.shape) for part in (np.s_[:1], np.s_[:, :1])),
+    hint="Does every loop's variable appear in the weight's index?",
+)
+
+
+@exercise.bug(
+    "overwrites-sum",
+    "Only the last terms of each sum count.",
+    axes=[(1, 2, 3), (1,), (1, 2), (2, 3), (2,), (3,)],
+    keeps_bias=[True, False],
+)
+def overwritten(right: Kernel, x: Array, weight: Array, bias: Array, *rest: int, axes: Any, keeps_bias: bool) -> Array:
+    return right(x, only(weight, LAST, *axes), bias * keeps_bias, *rest)
+
+
+def misplaced(right: Kernel, x: Array, weight: Array, bias: Array, stride: int, padding: int, places: Places) -> Array:
+    window = weight.shape[2:]
+    return right(unroll(x, *positions(places, x.shape[2:], window, stride, padding)), weight, bias, max(window), 0)
+
+
+for says, steps in WRONG_STEPS.items():
+    exercise.bug("stride-ignored", says, places=steps)(misplaced)
+exercise.bug("padding-wrong", "Your windows are shifted: they don't start at −padding.", places=WRONG_OFFSETS)(
+    misplaced
+)
+
+
+@exercise.bug("stride-ignored", "The stride is never used.")
+def no_stride(right: Kernel, x: Array, weight: Array, bias: Array, stride: int, padding: int) -> Array:
+    return right(x, weight, bias, 1, padding)
+
+
+@exercise.bug("padding-wrong", "The padding is always {used}.", used=[0, 1])
+def own_padding(right: Kernel, x: Array, weight: Array, bias: Array, stride: int, padding: int, used: int) -> Array:
+    return right(x, weight, bias, stride, used)
+
+
+@exercise.bug("padding-wrong", "Your padding holds pixels instead of zeros.", mode=["edge", "wrap", "reflect"])
+def not_zeros(right: Kernel, x: Array, weight: Array, bias: Array, stride: int, padding: int, mode: str) -> Array:
+    return right(padded(x, padding, mode=mode), weight, bias, stride, 0)
+
+
+@exercise.bug(
+    "padding-wrong", "You treat an edge of the image as padding.", part=[ALL_BUT_FIRST, ALL_BUT_LAST], axes=TAPS
+)
+def strict_guard(right: Kernel, x: Array, *rest: Any, part: slice, axes: tuple[int, ...]) -> Array:
+    return right(only(x, part, *axes), *rest)
+
+
+@exercise.bug("height-width-swapped", "You test rows against the width, or columns against the height.")
+def guard_exchanged(right: Kernel, x: Array, *rest: Any) -> Array:
+    return right(only(x, np.s_[: min(x.shape[2:])], 2, 3), *rest)
+
+
+@exercise.bug(
+    "other", "Your values are right, but in the order (batch, height, width, filters).", "Reshape or transpose?"
+)
+def channels_last(right: Kernel, *args: Any) -> Array:
+    out = right(*args)
+    return out.transpose(0, 2, 3, 1).reshape(out.shape)

@@ -1,0 +1,128 @@
+"""linear(x, weight, bias), for x (batch, inputs), weight (outputs, inputs) and bias (outputs,)."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from kernellab import golden
+from kernellab.exercises import Case, Draw, Exercise, Working, rounding
+from kernellab.exercises._bias import add_bias_bugs
+from kernellab.exercises._exercise import Kernel
+from kernellab.exercises._loops import (
+    ALL_BUT_FIRST,
+    ALL_BUT_LAST,
+    FIRST,
+    LAST,
+    TILES,
+    add_output_bugs,
+    only,
+    same_shape,
+    whole_tiles,
+)
+from kernellab.exercises._tolerance import largest
+from kernellab.exercises._working import dot
+
+Array = np.ndarray
+
+
+def cases(draw: Draw) -> Iterator[Case]:
+    def layer(group: str, batch: int, inputs: int, outputs: int, *, bias: bool = True) -> Case:
+        return Case(group, draw.signed(batch, inputs), draw.signed(outputs, inputs), draw.signed(outputs) * bias)
+
+    yield Case("weights", draw.whole(1, 5, 1, 3), draw.whole(1, 9, 2, 3), draw.zeros(2))
+    yield Case("weights", draw.whole(1, 5, 1, 2), draw.whole(1, 9, 2, 2), draw.zeros(2))
+    for inputs, outputs in [(4, 4), (2, 5), (7, 3), (1, 3), (6, 1)]:
+        yield layer("weights", 1, inputs, outputs, bias=False)
+
+    yield Case("bias", draw.whole(1, 5, 1, 3), draw.whole(1, 9, 2, 3), draw.whole(1, 9, 2) * 10)
+    for inputs, outputs in [(3, 3), (5, 2), (2, 4), (1, 1)]:
+        yield layer("bias", 1, inputs, outputs)
+
+    yield Case("batch", draw.whole(1, 6, 2, 3), draw.whole(1, 9, 2, 3), draw.zeros(2))
+    for shape in [(3, 3, 3), (5, 4, 2), (2, 5, 7)]:
+        yield layer("batch", *shape, bias=False)
+
+    for shape in [(2, 3, 4), (3, 5, 5), (4, 8, 4), (7, 6, 3), (3, 16, 10)]:
+        yield layer("all together", *shape)
+    yield Case("all together", draw.sparse(4, 9), draw.sparse(5, 9), draw.signed(5))
+    yield Case("all together", draw.zeros(2, 3), draw.signed(4, 3), draw.signed(4))
+    for scale in (1e-12, 1e9):
+        yield Case("all together", draw.signed(2, 5) * scale, draw.signed(3, 5), draw.signed(3) * scale)
+
+    for shape in [(2, 784, 10), (261, 3, 2), (2, 3, 261), (2, 4099, 3), (35, 67, 37), (67, 131, 70)]:
+        yield layer("large", *shape)
+
+
+def tolerance(x: Array, weight: Array, bias: Array) -> Array:
+    return rounding(x.dtype, x.shape[1], largest(x) * np.abs(weight).sum(axis=1) + np.abs(bias))
+
+
+def explain(output: str, index: tuple[int, ...], x: Array, weight: Array, bias: Array) -> Working:
+    sample, output = index
+    panels = {f"x[{sample}]": x[sample], f"weight[{output}]": weight[output]}
+    return Working(panels, dot(x[sample], weight[output], bias[output]))
+
+
+exercise = Exercise(golden.linear, cases, tolerance=tolerance, outputs={"out": ("sample", "output")}, explain=explain)
+add_bias_bugs(exercise, rank=2, repeats=[lambda weight: weight.shape[1]])
+add_output_bugs(exercise)
+
+
+@exercise.bug("transposed-weight", "You read the weight as (inputs, outputs), but it is (outputs, inputs).")
+def transposed(right: Kernel, x: Array, weight: Array, bias: Array) -> Array:
+    return right(x, same_shape(weight.T, weight), bias)
+
+
+@exercise.bug("transposed-weight", "You read the weight's memory as (inputs, outputs), but it is (outputs, inputs).")
+def reshaped(right: Kernel, x: Array, weight: Array, bias: Array) -> Array:
+    return right(x, weight.reshape(weight.shape[::-1]).T, bias)
+
+
+@exercise.bug("flipped-kernel", "You read each row of the weight back to front.", "Which weight meets x[n, 0]?")
+def flipped(right: Kernel, x: Array, weight: Array, bias: Array) -> Array:
+    return right(x, weight[:, ::-1], bias)
+
+
+@exercise.bug("overwrites-sum", "Only the last product of each sum counts.", keeps_bias=[True, False])
+def last_product(right: Kernel, x: Array, weight: Array, bias: Array, keeps_bias: bool) -> Array:
+    return right(x, only(weight, LAST, 1), bias * keeps_bias)
+
+
+@exercise.bug("overwrites-sum", "Only the last tile of {tile} products counts.", tile=TILES, keeps_bias=[True, False])
+def last_tile(right: Kernel, x: Array, weight: Array, bias: Array, tile: int, keeps_bias: bool) -> Array:
+    return right(x, only(weight, np.s_[(x.shape[1] - 1) // tile * tile :], 1), bias * keeps_bias)
+
+
+@exercise.bug("window-short", "Your sums leave out some of the inputs.", part=[ALL_BUT_LAST, ALL_BUT_FIRST, FIRST])
+def short(right: Kernel, x: Array, weight: Array, bias: Array, part: slice) -> Array:
+    return right(x, only(weight, part, 1), bias)
+
+
+@exercise.bug("window-short", "Your sums run over as many inputs as there are outputs.")
+def wrong_count(right: Kernel, x: Array, weight: Array, bias: Array) -> Array:
+    return right(x, only(weight, np.s_[: len(weight)], 1), bias)
+
+
+@exercise.bug("window-short", "Your sums leave out the inputs after the last whole tile of {tile}.", tile=[*TILES, 128])
+def drops_remainder(right: Kernel, x: Array, weight: Array, bias: Array, tile: int) -> Array:
+    return right(x, whole_tiles(weight, tile, 1), bias)
+
+
+@exercise.bug("fixed-size", "Your sums stop after {most} inputs.", most=[784, 64, 128, 256, 512, 1024])
+def capped(right: Kernel, x: Array, weight: Array, bias: Array, most: int) -> Array:
+    return right(x, only(weight, np.s_[:most], 1), bias)
+
+
+@exercise.bug("wrong-reduction", "You average the products instead of adding them up.", "Should anything be divided?")
+def averaged(right: Kernel, x: Array, weight: Array, bias: Array) -> Array:
+    return right(x, weight / x.shape[1], bias)
+
+
+@exercise.limit("fixed-size", "Your kernel is right only for 784 inputs.")
+def mnist_inputs(x: Array, weight: Array, bias: Array) -> bool:
+    return x.shape[1] == 784
+
+
+@exercise.limit("fixed-size", "Your kernel is right only for 10 outputs.")
+def mnist_outputs(x: Array, weight: Array, bias: Array) -> bool:
+    return len(weight) == 10

@@ -1,0 +1,111 @@
+"""max_pool2d(x, size, stride), for x (batch, channels, height, width)."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from kernellab import golden
+from kernellab.exercises import Case, Draw, Exercise, Working, exact
+from kernellab.exercises._exercise import IMAGES, Kernel
+from kernellab.exercises._loops import LAST, carried, nests
+from kernellab.exercises._pooling import SMALL, add_pooling_bugs, shapes, window_at
+from kernellab.exercises._windows import SHORT_WINDOWS, windows
+from kernellab.exercises._working import joined, number
+
+Array = np.ndarray
+
+
+def cases(draw: Draw) -> Iterator[Case]:
+    # The first groups are positive, so that a maximum that starts at 0 loses the same groups with every seed.
+    for group, shape, size, stride in shapes():
+        if group in ("all together", "large"):
+            yield Case(group, draw.distinct(-8, 2, *shape), size, stride)
+        elif math.prod(shape) <= SMALL:
+            yield Case(group, draw.whole(1, SMALL, *shape), size, stride)
+        else:
+            yield Case(group, draw.distinct(0.1, 8, *shape), size, stride)
+    yield Case("all together", draw.whole(-1, 1, 2, 2, 6, 7), 2, 1)  # Ties, and maxima of exactly 0.
+
+    limits = np.finfo(draw.dtype)
+    yield Case("negative values", draw.whole(-24, -1, 1, 1, 4, 6), 2, 2)
+    yield Case("negative values", draw.signed(1, 1, 9, 12), 3, 3)
+    for scale in (8, 1e6, 1e12, 1e35, float(limits.max)):
+        yield Case("negative values", draw.distinct(-0.99, -0.6, 1, 1, 4, 6) * scale, 2, 2)
+
+
+def explain(output: str, index: tuple[int, ...], x: Array, size: int, stride: int) -> Working:
+    window = window_at(index, x, size, stride)
+    return Working({"window": window}, f"max({joined([number(value) for value in window.flat], ', ')})")
+
+
+exercise = Exercise(golden.max_pool2d, cases, tolerance=exact, outputs={"out": IMAGES}, explain=explain)
+
+
+@exercise.bug(
+    "max-starts-at-zero",
+    "Your running maximum starts at {start:g}, so a window with nothing above that gives {start:g}.",
+    start=[0, -1, -1e9, -1e30, float(np.finfo(np.float32).min)],
+)
+def starts_high(right: Kernel, x: Array, size: int, stride: int, start: float) -> Array:
+    return np.maximum(right(x, size, stride), start)
+
+
+@exercise.fit("max-starts-at-zero", "Your running maximum starts at a fixed number, and some windows lie below it.")
+def starts_anywhere(got: Array, right: Kernel, x: Array, size: int, stride: int) -> Array:
+    return np.maximum(right(x, size, stride), got.min() if got.min() < 1e-30 else -np.inf)
+
+
+add_pooling_bugs(exercise)
+
+
+@exercise.bug("window-short", "Your window leaves out some of its rows or columns.", part=SHORT_WINDOWS)
+def short(right: Kernel, x: Array, size: int, stride: int, part: tuple[slice, slice]) -> Array:
+    return windows(x, size, stride)[..., *part].max(axis=(4, 5))
+
+
+@exercise.bug("window-short", "You look only at the window's first cell and at its inner rows and columns.")
+def skips_first_row_and_column(right: Kernel, x: Array, size: int, stride: int) -> Array:
+    cells = windows(x, size, stride)
+    return np.maximum(cells[..., 0, 0], cells[..., 1:, 1:].max(axis=(4, 5), initial=-np.inf))
+
+
+@exercise.bug("window-short", "You look only at the window's diagonal.")
+def diagonal(right: Kernel, x: Array, size: int, stride: int) -> Array:
+    return windows(x, size, stride).diagonal(axis1=4, axis2=5).max(axis=4)
+
+
+@exercise.bug(
+    "overwrites-sum",
+    "Only the end of each window counts: later values replace the maximum so far.",
+    "Where does your maximum start afresh, and is every value compared with it?",
+    part=[(LAST, LAST), (LAST, np.s_[:]), (np.s_[:], LAST)],
+)
+def overwritten(right: Kernel, x: Array, size: int, stride: int, part: tuple[slice, slice]) -> Array:
+    return short(right, x, size, stride, part)
+
+
+@exercise.bug("accumulator-not-reset", "Each window's maximum starts from the one before.", nest=nests(4))
+def not_reset(right: Kernel, x: Array, size: int, stride: int, nest: tuple[int, ...]) -> Array:
+    return carried(right(x, size, stride), nest, np.maximum.accumulate)
+
+
+@exercise.bug("max-starts-at-zero", "Your running maximum starts from a cell outside the window.", axes=[2, 4])
+def starts_outside(right: Kernel, x: Array, size: int, stride: int, axes: int) -> Array:
+    return np.maximum(right(x, size, stride), x[..., *[slice(1)] * axes])
+
+
+@exercise.bug("wrong-reduction", "You take each window's minimum.")
+def minimum(right: Kernel, x: Array, size: int, stride: int) -> Array:
+    return -right(-x, size, stride)
+
+
+@exercise.bug("wrong-reduction", "You take each window's {reduction}.", reduction=["mean", "sum"])
+def other_reduction(right: Kernel, x: Array, size: int, stride: int, reduction: str) -> Array:
+    return getattr(np, reduction)(windows(x, size, stride), axis=(4, 5))
+
+
+@exercise.bug("wrong-reduction", "You compare the values' sizes and ignore their signs.", keeps_sign=[True, False])
+def by_magnitude(right: Kernel, x: Array, size: int, stride: int, keeps_sign: bool) -> Array:
+    furthest, highest = right(np.abs(x), size, stride), right(x, size, stride)
+    return np.where(keeps_sign & (highest < furthest), -furthest, furthest)

@@ -1,0 +1,84 @@
+"""relu(x), for x of rank 1 to 4."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from kernellab import golden
+from kernellab.exercises import Case, Draw, Exercise, Working, exact
+from kernellab.exercises._exercise import Kernel
+from kernellab.exercises._loops import ALL_BUT_FIRST, ALL_BUT_LAST, TILES, add_output_bugs, only, whole_tiles
+from kernellab.exercises._working import number
+
+
+def cases(draw: Draw) -> Iterator[Case]:
+    yield Case("vectors", draw.whole(-3, 3, 7))
+    for shape in [(2,), (5,), (16,)]:
+        yield Case("vectors", draw.signed(*shape))
+    for group, shapes in {
+        "matrices": [(2, 3), (5, 2), (4, 4), (1, 6)],
+        "images": [(2, 3, 4), (3, 1, 5), (2, 3, 4, 5), (3, 2, 5, 1), (1, 1, 28, 28)],
+    }.items():
+        for shape_ in shapes:
+            yield Case(group, draw.signed(*shape_))
+            yield Case(group, draw.uniform(0.1, 8, *shape_))
+
+    limits = np.finfo(draw.dtype)
+    yield Case("extreme values", draw.uniform(0.1, 8, 1))
+    yield Case("extreme values", draw.sparse(3, 7))
+    yield Case("extreme values", draw.uniform(-8, -0.1, 2, 5))
+    for scale in (1e3, limits.max / 32, 1e-30):
+        yield Case("extreme values", draw.signed(3, 5) * scale)
+
+    for large in [(1031,), (67, 131), (3, 67, 5), (2, 5, 37, 41), (70001,)]:
+        yield Case("large", draw.signed(*large))
+    yield Case("large", draw.uniform(0.1, 8, 4099))
+    yield Case("large", draw.uniform(-8, -0.1, 4099))
+
+
+def explain(output: str, index: tuple[int, ...], x: np.ndarray) -> Working:
+    return Working({}, f"max({number(x[index])}, 0)")
+
+
+exercise = Exercise(golden.relu, cases, tolerance=exact, explain=explain)
+add_output_bugs(exercise)
+
+
+@exercise.bug("edge-skipped", "The cell at one end is never computed.", part=[ALL_BUT_LAST, ALL_BUT_FIRST])
+def one_cell_short(right: Kernel, x: np.ndarray, part: slice) -> np.ndarray:
+    return only(right(x).ravel(), part, 0).reshape(x.shape)
+
+
+@exercise.bug("edge-skipped", "The cells after the last whole tile of {tile} are never computed.", tile=[*TILES, 1024])
+def drops_remainder(right: Kernel, x: np.ndarray, tile: int) -> np.ndarray:
+    return whole_tiles(right(x).ravel(), tile, 0).reshape(x.shape)
+
+
+@exercise.bug("wrong-reduction", "You keep the negative values and drop the positive ones.", "Which is the larger?")
+def minimum(right: Kernel, x: np.ndarray) -> np.ndarray:
+    return -right(-x)
+
+
+@exercise.bug("other", "Negative values change sign instead of becoming 0.", "What is max(−3, 0)?")
+def absolute(right: Kernel, x: np.ndarray) -> np.ndarray:
+    return right(x) + right(-x)
+
+
+@exercise.bug("other", "Positive values become 1 instead of staying as they are.", "What is max(3, 0)?")
+def step(right: Kernel, x: np.ndarray) -> np.ndarray:
+    return np.sign(right(x))
+
+
+@exercise.bug("other", "Positive values below {least:g} become 0.", "What do you compare with?", least=[1, 1e-6, 1e-12])
+def threshold(right: Kernel, x: np.ndarray, least: float) -> np.ndarray:
+    return right(x) * (x >= least)
+
+
+@exercise.bug("other", "Values above {most} are cut off.", "ReLU has no upper limit.", most=[6, 1, 255])
+def capped(right: Kernel, x: np.ndarray, most: float) -> np.ndarray:
+    return np.minimum(right(x), most)
+
+
+@exercise.limit("fixed-size", "Your kernel is right only when x has rank {rank}.", rank=[1, 2, 3, 4])
+def one_rank(x: np.ndarray, rank: int) -> bool:
+    return x.ndim == rank
