@@ -5,12 +5,13 @@ from collections import Counter
 from datetime import datetime
 
 from kernellab.errors import KernellabError
+
 from kernellab_grader.intake.dates import DateReader, find_zone
 from kernellab_grader.intake.encodings import check_encoding
 from kernellab_grader.intake.ids import composed
 from kernellab_grader.intake.moodle import Worksheet
 from kernellab_grader.intake.options import Options
-from kernellab_grader.intake.register import ALL_LESSONS, Extension, Register
+from kernellab_grader.intake.register import ALL_LESSONS, Extension, Person, Register
 from kernellab_grader.intake.rosters import ClassList, Index, is_canvas_gradebook, people_in
 from kernellab_grader.intake.tables import Table, number, read_table
 
@@ -72,7 +73,7 @@ class _Sheets:
         return self.at_hand[0]
 
     def take_rosters(self, tables: list[Table]) -> None:
-        people = {}
+        people: dict[str, Person] = {}
         for table in tables:
             if worksheet := Worksheet.recognise(table):
                 self._take_worksheet(worksheet)

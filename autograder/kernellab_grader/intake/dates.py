@@ -11,11 +11,11 @@ from zoneinfo import ZoneInfo
 
 from babel import Locale, localedata
 from dateutil import tz
-
 from kernellab.errors import KernellabError
 
 _CLOCK = re.compile(
-    r"(?<![\d:+])(?:(?P<hour>\d{1,2})(?:[:h時时]|시 ?)(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<part>\d+))?)?[分분]?"
+    r"(?<![\d:+])(?:(?P<hour>\d{1,2})(?:[:h時时]|시 ?)(?P<minute>\d\d)"
+    r"(?::(?P<second>\d\d)(?:[.,](?P<part>\d+))?)?[分분]?"
     r"|(?P<bare>\d{1,2})(?= ?[ap]\.?m\b))(?: ?(?P<half>[ap])\.? ?m\b\.?)?"
     r"(?: ?(?:utc|gmt)? ?(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?$| ?(?P<zone>[a-z][a-z_/+-]*)$)?",
     re.IGNORECASE,

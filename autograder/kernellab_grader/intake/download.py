@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kernellab.errors import KernellabError
+
 from kernellab_grader.intake.candidates import Candidate, examine, why_no_notebook
 from kernellab_grader.intake.files import File, Refusal, list_download, list_zip
 from kernellab_grader.intake.ids import composed

@@ -5,7 +5,6 @@ import re
 import unicodedata
 
 import charset_normalizer
-
 from kernellab.errors import KernellabError
 
 _MARKS = [

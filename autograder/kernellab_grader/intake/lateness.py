@@ -3,18 +3,19 @@
 Due dates, times and extensions live in nbgrader's gradebook, in UTC with no zone attached.
 """
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
-
-from nbgrader.api import Assignment, Gradebook, SubmittedAssignment
-from nbgrader.coursedir import CourseDirectory
-from nbgrader.plugins import LateSubmissionPlugin
+from typing import TYPE_CHECKING
 
 from kernellab_grader.intake.dates import find_zone
 from kernellab_grader.intake.register import Entry, Person, Register
 from kernellab_grader.intake.rosters import ClassList
+
+if TYPE_CHECKING:  # nbgrader is slow to import
+    from nbgrader.api import Assignment, Gradebook, SubmittedAssignment
 
 _DAY = 24 * 3600
 
@@ -42,7 +43,7 @@ def settle(gradebook: Gradebook, register: Register) -> dict[tuple[str, str], La
             assignment.duedate = _stored(register.new_due_dates.pop(assignment.name))
         submissions = list(assignment.submissions)
         class_list = ClassList(register, assignment.name, [submission.student_id for submission in submissions])
-        extensions = _extensions(register, assignment, class_list)
+        extensions = extensions_of(register, assignment, class_list)
         max_score = assignment.max_score
         for submission in submissions:
             key = submission.student_id
@@ -63,26 +64,7 @@ def settle(gradebook: Gradebook, register: Register) -> dict[tuple[str, str], La
     return settled
 
 
-class PenaltyPerDay(LateSubmissionPlugin):
-    """Gives `nbgrader autograde` the course's penalty and extensions. With no penalty set, it is nbgrader's own."""
-
-    def late_submission_penalty(self, student_id: str, score: float, total_seconds_late: float) -> float | None:
-        preprocessor = self.parent
-        course = getattr(preprocessor.parent, "coursedir", None) or CourseDirectory(config=self.config)
-        register, lesson = Register.open(Path(course.root)), preprocessor.assignment_id
-        submission = preprocessor.gradebook.find_submission(lesson, student_id)
-        if lesson in register.extensions:
-            class_list = ClassList(register, lesson, [student_id])
-            submission.extension = _extensions(register, submission.assignment, class_list).get(student_id)
-        seconds_late, rate = submission.total_seconds_late, register.penalty(lesson)
-        if not seconds_late:
-            return None
-        if rate is None:
-            return super().late_submission_penalty(student_id, score, seconds_late)
-        return penalty(score, submission.assignment.max_score, seconds_late, rate)
-
-
-def _extensions(register: Register, assignment: Assignment, class_list: ClassList) -> dict[str, timedelta]:
+def extensions_of(register: Register, assignment: Assignment, class_list: ClassList) -> dict[str, timedelta]:
     due = _aware(assignment.duedate)
     granted: dict[str, timedelta] = {}
     for extension in register.extensions.get(assignment.name, []):

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from kernellab.errors import KernellabError
+
 from kernellab_grader.intake.ids import composed, hashed_key, plain_key
 
 FORMAT = 1
