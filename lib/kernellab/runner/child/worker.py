@@ -1,0 +1,143 @@
+"""One session's side of the conversation with the parent."""
+
+import gc
+import io
+import os
+import queue
+import sys
+import threading
+import traceback
+from dataclasses import asdict
+from typing import IO, Any, NoReturn
+
+from numba.core import event
+
+from kernellab.runner import Fault, Outcome, wire
+from kernellab.runner.child import calls, compiler
+from kernellab.runner.survey import HIDDEN, within
+
+CLOSED = 99  # the exit code of a worker whose session ended in good order
+HEARTBEAT_SECONDS = 0.25
+
+
+def warm_up() -> None:
+    compiler.install()
+    compiler.warm_up()
+    gc.collect()
+    gc.freeze()  # or every worker's collector walks, and so copies, all of Numba
+
+
+def serve(requests: IO[bytes], replies: IO[bytes], how: str) -> NoReturn:
+    try:
+        _Worker(requests, replies).serve(how)
+    except BaseException:
+        traceback.print_exc(file=sys.__stderr__)
+    os._exit(1)
+
+
+class _Worker(event.Listener):
+    def __init__(self, requests: IO[bytes], replies: IO[bytes]) -> None:
+        self.requests, self.replies = requests, replies
+        self.inbox: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
+        self.sending = threading.RLock()
+        self.busy = False
+        self.compile_depth = 0
+
+    def serve(self, how: str) -> None:
+        sys.meta_path.insert(0, _HideAnswers())
+        event.register("numba:compiler_lock", self)
+        threading.Thread(target=self.listen, daemon=True).start()
+        self.send(wire.encode({"ready": how}))
+
+        load = self.inbox.get()
+        printer = sys.stdout = sys.stderr = _Printer(self, load["printed_chars"])
+        program = calls.Program(load["payload"], loops=load["loops"], views=load["views"], rules=load["rules"])
+        threading.Thread(target=self.report_place, args=(program,), daemon=True).start()
+        self.send(wire.encode({"reply": {"parallel": program.parallel}}))
+        while True:
+            request = self.inbox.get()
+            printer.start_call()
+            self.busy = True
+            reply = self.answer(program, request)
+            with self.sending:
+                self.busy = False
+                self.send(reply)
+
+    def answer(self, program: calls.Program, request: dict[str, Any]) -> bytes:
+        match request["do"]:
+            case "call":
+                return _reply(program.call(request["args"], request["kwargs"], request["checked"]))
+            case "stage":
+                self.staged = request["args"]
+            case "run":
+                self.result = program.run_bare(self.staged)
+            case "fetch":
+                return _reply(self.result)
+        return _reply(Outcome())
+
+    def send(self, data: bytes) -> None:
+        with self.sending:
+            wire.write_frame(self.replies, data)
+
+    def tell(self, **news: Any) -> None:
+        with self.sending:
+            if self.busy:
+                self.send(wire.encode(news))
+
+    def listen(self) -> None:
+        """Read in a thread, so that even a worker in an endless loop exits when its parent has gone."""
+        try:
+            while (request := wire.decode(wire.read_frame(self.requests)))["do"] != "close":
+                self.inbox.put(request)
+            os._exit(CLOSED)
+        finally:
+            os._exit(1)
+
+    def report_place(self, program: calls.Program) -> None:
+        """Keep the parent told of the running line, which is all that it will have after a hang."""
+        while not threading.Event().wait(HEARTBEAT_SECONDS):
+            if self.busy and not self.compile_depth and (site := program.running_site()):
+                self.tell(at=(site.line, site.source, site.function))
+
+    def on_start(self, _: event.Event) -> None:
+        self.compile_depth += 1
+        if self.compile_depth == 1:
+            self.tell(compiling=True)
+
+    def on_end(self, _: event.Event) -> None:
+        self.compile_depth -= 1
+        if self.compile_depth == 0:
+            self.tell(compiling=False)
+
+
+def _reply(outcome: Outcome) -> bytes:
+    faults = {"fault": outcome.fault, "suspect": outcome.suspect}
+    fields = {name: asdict(fault) for name, fault in faults.items() if fault}
+    try:
+        return wire.encode({"reply": {"value": outcome.value, "aliases": outcome.aliases, **fields}})
+    except (wire.WireError, MemoryError) as error:
+        fault = Fault("exception", f"Your function's result can't be used: {str(error) or 'it is too large'}.")
+        return _reply(Outcome(fault=outcome.fault or fault))
+
+
+class _Printer(io.TextIOBase):
+    """Sends what is printed at once, so that it outlives a crash, until a call has printed enough."""
+
+    def __init__(self, worker: _Worker, limit: int) -> None:
+        self.worker, self.limit, self.room = worker, limit, limit
+
+    def start_call(self) -> None:
+        self.room = self.limit
+
+    def write(self, text: str) -> int:
+        if self.room >= 0 and text:
+            kept = text if len(text) <= self.room else text[: self.room] + "\n… (the rest was cut)\n"
+            self.room -= len(text)
+            self.worker.tell(printed=kept)
+        return len(text)
+
+
+class _HideAnswers:
+    def find_spec(self, name: str, *_: Any) -> None:
+        if within(name, HIDDEN):
+            raise ModuleNotFoundError(f"{name} can't be used here", name=name)
