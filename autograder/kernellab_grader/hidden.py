@@ -7,7 +7,7 @@ from typing import Any
 
 from kernellab.questions import Score
 
-SECRET_FILE = Path(".kernellab", "secret")
+from kernellab_grader.judge.job import SECRET_FILE
 
 # The judge sets this, because it runs far from the course's folder.
 _secret: str | None = None

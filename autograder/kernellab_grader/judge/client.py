@@ -21,7 +21,7 @@ def grade(job: Job) -> Result:
         result = server.ask(job)
     except (OSError, EOFError, pickle.UnpicklingError):
         server.close()
-        return Result(GRADER_ERROR, f"the judge's server stopped with status {server.process.returncode}")
+        return Result(GRADER_ERROR, "the judge's server stopped before it gave a result")
     except BaseException:
         server.close()
         raise

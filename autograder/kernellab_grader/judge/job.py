@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+SECRET_FILE = ".kernellab/secret"  # in the root of a course
+
 OK = "ok"
 UNREADABLE = "unreadable"
 TOO_LARGE = "too-large"
@@ -15,6 +17,7 @@ class Limits:
 
     cell_cpu_seconds: float = 30  # one of the student's cells
     notebook_cpu_seconds: float = 120  # all of them; after that only definitions run
+    call_cpu_seconds: float = 10  # one call of a student's function by a test, not counting compilation
     idle_seconds: float = 20  # a cell that sleeps or waits
     wall_seconds: float = 1800  # the whole job: a backstop, and reaching it is the grader's failure
     memory_mb: int = 4096

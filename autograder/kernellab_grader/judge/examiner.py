@@ -1,0 +1,148 @@
+"""Runs the master's set-up and test cells, with the student's names bound to handles and plain data."""
+
+import ast
+import traceback
+from dataclasses import dataclass, field
+from typing import Any
+
+from kernellab import runner
+from kernellab.questions import Verdict
+from nbformat import NotebookNode
+
+from kernellab_grader import hidden
+from kernellab_grader.judge.answers import Missing
+from kernellab_grader.judge.display import Display, shown
+from kernellab_grader.judge.handles import Handle, RaisedError
+from kernellab_grader.judge.job import Outcome
+from kernellab_grader.judge.points import award, verdict_in
+from kernellab_grader.notebooks.code import analyse, is_check
+from kernellab_grader.notebooks.master import MasterCell
+from kernellab_grader.notebooks.reading import clean
+from kernellab_grader.sandbox.resident import NoShell
+
+_FILE = "<master>"
+_FAULTS = (runner.KernelError, RaisedError)
+# No answer can raise these in the judge: what a student's function raises arrives as a fault.
+_NEVER_THE_STUDENTS = (ImportError, MemoryError, OSError, SyntaxError)
+
+
+@dataclass
+class Examined:
+    outcome: Outcome
+    outputs: list[NotebookNode] = field(default_factory=list)
+    failure: BaseException | None = None  # the grader's own
+
+
+class Examiner:
+    def __init__(self, display: Display) -> None:
+        self.display = display
+        self.names: dict[str, Any] = {"__name__": "__main__", "get_ipython": NoShell}
+        self.missing: dict[str, Missing] = {}
+        self.depend_on_student: set[str] = set()
+
+    def bind(self, values: dict[str, Any]) -> None:
+        self.depend_on_student |= values.keys()
+        for name, value in values.items():
+            self.names.pop(name, None)
+            self.missing.pop(name, None)
+            (self.missing if isinstance(value, Missing) else self.names)[name] = value
+
+    def import_as_in(self, answer: MasterCell) -> None:
+        """A test may use a module that the master imports only in an answer cell."""
+        for statement in analyse(answer.source).statements:
+            if isinstance(statement, ast.Import | ast.ImportFrom):
+                self._execute(statement)
+
+    def set_up(self, cell: MasterCell) -> None:
+        for statement in self._statements(cell):
+            try:
+                with self.display.capture([]):
+                    self._execute(statement)
+            except Exception as error:
+                if not self._is_students(error, cell):
+                    raise
+
+    def test(self, cell: MasterCell) -> Examined:
+        maximum, outputs, value = cell.points or 0.0, list[NotebookNode](), None
+
+        def examined(points: float | None, diagnosis: str | None, text: str, exercise: str = "") -> Examined:
+            return Examined(
+                Outcome(cell.grade_id, exercise or cell.grade_id, points, maximum, diagnosis, text), outputs
+            )
+
+        try:
+            with self.display.capture(outputs):
+                for statement in self._statements(cell):
+                    value = self._execute(statement)
+                verdict = verdict_in(value)
+                if verdict is None and value is not None and not maximum:
+                    outputs.append(self.display.of(value))
+        except Exception as error:
+            if self._is_students(error, cell):
+                diagnosis, text = self._explain(error, cell)
+                outputs.append(shown({"text/plain": text}))
+                return examined(0.0, diagnosis, text, getattr(error, "name", "") if type(error) is NameError else "")
+            text = "The grader failed on this test, so a person must mark it." if maximum else "This couldn't be shown."
+            failed = examined(None if maximum else 0.0, "grader-error", text)
+            return Examined(failed.outcome, [shown({"text/plain": text})], error)
+        finally:
+            Handle.close_all()
+
+        points = award(value, maximum)
+        if verdict is None:
+            is_full = points == maximum
+            return examined(points, None if is_full else "other", "" if is_full else "The test wasn't passed in full.")
+        outputs.insert(0, _report(verdict))
+        return examined(points, verdict.diagnosis, clean(verdict.to_text()), verdict.exercise)
+
+    def _statements(self, cell: MasterCell) -> list[ast.stmt]:
+        code = analyse(cell.source)
+        compile(code.python, _FILE, "exec")  # or a master with a syntax error would pass as an empty test
+        if code.reads & self.depend_on_student:
+            self.depend_on_student |= code.defines - code.imports
+        lines = cell.hidden_lines
+        if not any(statement.lineno in lines for statement in code.statements):
+            return list(code.statements)
+        # The hidden part decides the points, so the visible checks would only cost time.
+        return [statement for statement in code.statements if statement.lineno in lines or not is_check(statement)]
+
+    def _execute(self, statement: ast.stmt) -> object:
+        if isinstance(statement, ast.Expr):
+            return eval(compile(ast.Expression(statement.value), _FILE, "eval"), self.names)
+        exec(compile(ast.Module([statement], []), _FILE, "exec"), self.names)
+        return None
+
+    def _is_students(self, error: Exception, cell: MasterCell) -> bool:
+        if isinstance(error, _FAULTS):
+            return True
+        modules = {frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__)}
+        if isinstance(error, _NEVER_THE_STUDENTS) or any(name.startswith(runner.__name__) for name in modules):
+            return False
+        if isinstance(error, NameError):
+            return error.name in self.depend_on_student
+        if hidden.__name__ in modules:
+            return False  # a question gives a verdict on any answer
+        return isinstance(error, AssertionError) or bool(analyse(cell.source).reads & self.depend_on_student)
+
+    def _explain(self, error: Exception, cell: MasterCell) -> tuple[str, str]:
+        """A diagnosis and words for the student. Never a traceback, which would quote the hidden test."""
+        if type(error) is NameError:
+            if missing := self.missing.get(error.name or ""):
+                return missing.diagnosis, f"{error.name} couldn't be tested: {missing.reason}."
+            return "exception", "This test needs the result of an earlier step, which failed."
+        frames = traceback.walk_tb(error.__traceback__)
+        line = next((line for frame, line in frames if frame.f_code.co_filename == _FILE), 0)
+        if line in cell.hidden_lines or not line:
+            where = "A hidden test failed."
+        else:
+            where = "This test failed: " + cell.source.split("\n")[line - 1].strip()
+        message = clean(str(error)).strip()[: self.display.limit]
+        if isinstance(error, _FAULTS):
+            return error.fault.slug, f"{where}\n{message}"
+        if isinstance(error, AssertionError):
+            return "other", f"{where}\n{message}".strip()
+        return "exception", f"{where}\n{type(error).__name__}: {message}"
+
+
+def _report(verdict: Verdict) -> NotebookNode:
+    return shown({"text/plain": verdict.to_text(), "text/html": verdict.to_html()})

@@ -1,0 +1,54 @@
+"""A student's function, as the master's cells see it."""
+
+import builtins
+import re
+import sys
+from typing import Any, ClassVar
+
+from kernellab import runner
+
+
+class RaisedError(Exception):
+    """A call to a student's function gave no value."""
+
+    fault: runner.Fault
+
+    def __str__(self) -> str:
+        return str(self.fault)
+
+
+class Handle(runner.Kernel):
+    """To kernellab it is a packed kernel. To a plain test it is a function that raises what the student's raises."""
+
+    sessions: ClassVar[dict["Handle", runner.Session]] = {}
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if sys._getframe(1).f_globals.get("__name__", "").startswith("kernellab."):
+            return super().__call__(*args, **kwargs)
+        if self not in self.sessions:
+            self.sessions[self] = runner.Session(self, rules=False)
+        outcome = self.sessions[self].call(args, kwargs, checked=False)
+        sys.stdout.write(outcome.printed)
+        if outcome.fault:
+            raise _as_exception(outcome.fault)
+        return outcome.value
+
+    @property
+    def __name__(self) -> str:
+        return self.name
+
+    @classmethod
+    def close_all(cls) -> None:
+        """What a function did to its process in one test cell must not reach the next."""
+        while cls.sessions:
+            cls.sessions.popitem()[1].close()
+
+
+def _as_exception(fault: runner.Fault) -> RaisedError:
+    """A test may expect an exception, so `except ValueError` must catch a ValueError, and nothing else."""
+    named = re.findall(r"\b[A-Z]\w*Error\b", fault.message) if fault.slug == "exception" else []
+    kind = NotImplementedError if fault.slug == "not-implemented" else getattr(builtins, "".join(named[:1]), None)
+    bases = (RaisedError, kind) if kind and not issubclass(kind, UnicodeError) else (RaisedError,)
+    error = type(bases[-1].__name__, bases, {})()
+    error.fault = fault
+    return error

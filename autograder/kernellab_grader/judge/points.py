@@ -1,0 +1,31 @@
+"""From the last value of a test cell that raised nothing, to points."""
+
+import math
+import numbers
+from typing import cast
+
+import numpy as np
+from kernellab.questions import Score, Verdict
+
+
+def award(value: object, maximum: float) -> float:
+    """A verdict earns its share, a number is the points, and a truth value is all or nothing.
+
+    Any other value earns everything, as in nbgrader: that is a cell whose asserts held.
+    """
+    if (verdict := verdict_in(value)) is not None:
+        return Score(verdict, maximum).earned
+    if isinstance(value, np.ndarray) and value.size == 1:
+        value = value.item()
+    if isinstance(value, bool | np.bool_ | np.ndarray) and np.asarray(value).dtype == bool:
+        return maximum if np.all(value) else 0.0
+    if isinstance(value, numbers.Real):
+        return float(min(value, maximum)) if value > 0 and value != math.inf else 0.0
+    return maximum
+
+
+def verdict_in(value: object) -> Verdict | None:
+    if isinstance(value, Score):
+        return value.verdict
+    is_verdict = all(hasattr(value, name) for name in ("score", "diagnosis", "exercise", "to_text", "to_html"))
+    return cast(Verdict, value) if is_verdict else None

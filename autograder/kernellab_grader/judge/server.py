@@ -1,0 +1,113 @@
+"""The warm server: imports everything once, forks a judge for each job, watches it, and cleans up after it.
+
+Jobs come pickled on standard input, and results leave on standard output. When the coordinator goes, so does it.
+"""
+
+import contextlib
+import gc
+import importlib
+import os
+import pickle
+import select
+import shutil
+import signal
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import psutil
+
+from kernellab_grader import sandbox
+from kernellab_grader.judge import trial
+from kernellab_grader.judge.job import GRADER_ERROR, TOO_LARGE, Job, Limits, Result
+from kernellab_grader.sandbox import processes
+
+_PRELOADED = ("kernellab.checker", "kernellab.builder", "kernellab.plots", "matplotlib_inline.backend_inline")
+_POLL_SECONDS = 0.2
+
+
+def main() -> None:
+    results = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    processes.adopt_orphans()
+    for module in _PRELOADED:
+        with contextlib.suppress(ImportError):  # a job that needs it will say so
+            importlib.import_module(module)
+    gc.freeze()  # or each judge's first collection would copy every page
+    with contextlib.suppress(EOFError, BrokenPipeError):
+        while True:
+            pickle.dump(serve(pickle.load(sys.stdin.buffer)), results)
+            results.flush()
+
+
+def serve(job: Job) -> Result:
+    if len(job.submitted) > job.limits.notebook_mb << 20:
+        size = len(job.submitted) / (1 << 20)
+        return Result(TOO_LARGE, f"the notebook is {size:.1f} MB; the limit is {job.limits.notebook_mb} MB")
+    try:
+        level = sandbox.choose(job.isolation)
+        with tempfile.TemporaryDirectory(prefix="kernellab-", ignore_cleanup_errors=True) as scratch:
+            return replace(_fork_judge(job, level, Path(scratch)), isolation=level)
+    except Exception as error:
+        return trial.failure(error)
+
+
+def _fork_judge(job: Job, level: str, scratch: Path) -> Result:
+    homes, folder = scratch / "sandboxes", scratch / "judge"
+    homes.mkdir()
+    folder.mkdir()
+    reader, writer = os.pipe()
+    if (judge := os.fork()) == 0:
+        try:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+            processes.adopt_orphans()
+            confined = sandbox.Sandbox(level, homes, job.limits.memory_mb, job.limits.disk_mb, job.private_folders)
+            try:
+                result = trial.conduct(job, confined, folder)
+            except BaseException as error:
+                result = trial.failure(error)
+            with os.fdopen(writer, "wb") as pipe:
+                pickle.dump(result, pipe)
+        finally:
+            os._exit(0)
+    os.close(writer)
+    try:
+        with os.fdopen(reader, "rb") as answer:
+            return _watch(psutil.Process(judge), reader, job.limits, homes) or pickle.load(answer)
+    except (EOFError, pickle.UnpicklingError):
+        return Result(GRADER_ERROR, "the judge's process ended before it gave a result")
+    finally:
+        processes.end_descendants()
+        processes.reap_children()
+
+
+def _watch(judge: psutil.Process, reader: int, limits: Limits, homes: Path) -> Result | None:
+    """Enforce the limits that hold for all of a job's processes together, until the judge has its result."""
+    deadline = time.monotonic() + limits.wall_seconds
+    while not (ready := select.select([reader, 0], [], [], _POLL_SECONDS)[0]):
+        if time.monotonic() > deadline:
+            return Result(GRADER_ERROR, f"grading hadn't finished after {limits.wall_seconds:g} s")
+        if processes.memory_bytes([judge]) > limits.memory_mb << 20:
+            return Result(GRADER_ERROR, f"the tests themselves used over {limits.memory_mb} MB of memory")
+        confined = processes.descendants(spare=[judge.pid])
+        if (
+            len(confined) > limits.processes
+            or processes.memory_bytes(confined) > limits.memory_mb << 20
+            or processes.disk_bytes(homes) > limits.disk_mb << 20
+        ):
+            judge.suspend()  # it would start a new sandbox at once, into the clearing
+            processes.end_descendants(spare=[judge.pid])
+            for home in homes.iterdir():
+                shutil.rmtree(home, ignore_errors=True)
+            judge.resume()
+    if 0 in ready:  # nothing is sent during a job, so this is the end of the coordinator
+        sys.exit()
+    return None
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,127 @@
+"""One job from start to end, in a process of its own: read, repair, run the answers, run the tests, write."""
+
+import contextlib
+import os
+import sys
+import traceback
+from dataclasses import replace
+from pathlib import Path
+
+import matplotlib
+from kernellab import exercises, runner
+from nbformat import NotebookNode, from_dict
+
+from kernellab_grader import hidden
+from kernellab_grader.judge import answers
+from kernellab_grader.judge.display import Display, stream
+from kernellab_grader.judge.examiner import Examined, Examiner
+from kernellab_grader.judge.job import GRADER_ERROR, OK, TOO_LARGE, UNREADABLE, WRONG_NOTEBOOK, Job, Result
+from kernellab_grader.judge.quiet import Machine
+from kernellab_grader.notebooks import autograded, reading
+from kernellab_grader.notebooks.master import Role, read_master
+from kernellab_grader.notebooks.matching import Part, WrongNotebookError, rebuild
+from kernellab_grader.sandbox.sandbox import Sandbox, write_files
+
+_REFUSALS = {reading.UnreadableError: UNREADABLE, reading.TooLargeError: TOO_LARGE, WrongNotebookError: WRONG_NOTEBOOK}
+
+
+def conduct(job: Job, sandbox: Sandbox, folder: Path) -> Result:
+    """`folder` is the judge's own, which no sandbox sees."""
+    notes: list[str] = []
+    master = read_master(job.master)
+    try:
+        parts = rebuild(master, reading.read(job.submitted, notes), notes)
+    except tuple(_REFUSALS) as refusal:
+        return Result(_REFUSALS[type(refusal)], str(refusal))
+
+    machine = Machine()
+    os.chdir(folder)
+    sys.path.append(str(folder))
+    write_files(folder, {**job.files, **job.private_files, **{f"exercises/{k}": v for k, v in job.exercises.items()}})
+    for name in sorted(job.exercises):
+        if not name.startswith("_"):
+            exercises.load(folder / "exercises" / name)
+    collected = answers.collect(parts, replace(sandbox, files={**_font_list(), **job.files}), job.limits, notes)
+
+    hidden._secret = job.secret
+    limits = runner.Limits(cpu_seconds=job.limits.call_cpu_seconds, memory_bytes=job.limits.memory_mb << 20)
+    runner.configure(replace(sandbox, answers=False).wrap, limits)
+    tests = _examine(parts, collected, Examiner(Display(str(folder), job.limits.output_characters)), machine)
+    return _result(job, parts, collected, tests, notes)
+
+
+def failure(error: BaseException, where: str = "") -> Result:
+    reason = f"{where}{type(error).__name__}: {error}".strip().partition("\n")[0]
+    return Result(GRADER_ERROR, reading.clean(reason), traceback="".join(traceback.format_exception(error)))
+
+
+def _examine(
+    parts: list[Part], collected: answers.Answers, examiner: Examiner, machine: Machine
+) -> dict[Part, Examined]:
+    tests = {}
+    last_test = max((index for index, part in enumerate(parts) if part.role is Role.TEST), default=-1)
+    for part in parts[: last_test + 1]:
+        if not (part.master and part.is_code):
+            continue
+        examiner.bind(collected.values.get(part, {}))
+        if part.role is Role.ANSWER:
+            examiner.import_as_in(part.master)
+        elif part.role is Role.SETUP:
+            examiner.set_up(part.master)
+        elif part.role is Role.TEST:
+            with machine.alone() if "timed" in part.master.tags else contextlib.nullcontext():
+                tests[part] = examiner.test(part.master)
+    return tests
+
+
+def _result(
+    job: Job, parts: list[Part], collected: answers.Answers, tests: dict[Part, Examined], notes: list[str]
+) -> Result:
+    result = Result(OK)
+    for test in tests.values():
+        if test.failure and not test.outcome.max_points:
+            notes.append(f"The grader couldn't show '{test.outcome.cell}'. That costs no points.")
+            result = replace(result, traceback=result.traceback or failure(test.failure).traceback)
+        elif test.failure and result.status == OK:
+            result = failure(test.failure, f"in the test '{test.outcome.cell}': ")
+
+    points = {
+        part.master.grade_id: tests[part].outcome.points if part in tests else 0.0 if part.unanswered else None
+        for part in parts
+        if part.master and part.master.points is not None
+    }
+    limit = job.limits.output_characters
+    outputs = {part: _student_outputs(run, limit) for part, run in collected.runs.items() if part.by_student}
+    outputs |= {part: [*test.outputs, _points_output(test)] for part, test in tests.items()}
+    verdicts = {part: _verdict(test) for part, test in tests.items()}
+    return replace(
+        result,
+        points=points,
+        unanswered=tuple(part.master.grade_id for part in parts if part.master and part.unanswered),
+        notebook=autograded.write(parts, outputs, verdicts, notes),
+        repairs=tuple(notes),
+        outcomes=tuple(test.outcome for test in tests.values()),
+    )
+
+
+def _verdict(test: Examined) -> dict[str, object]:
+    return {"exercise": test.outcome.exercise, "points": test.outcome.points, "diagnosis": test.outcome.diagnosis}
+
+
+def _student_outputs(run: answers.Run, limit: int) -> list[NotebookNode]:
+    problems = [*(sentence for _, sentence in run.stops), *run.errors]
+    errors = [{"output_type": "error", "ename": "Error", "evalue": text, "traceback": [text]} for text in problems]
+    return [*([stream(run.printed, limit)] if run.printed else []), *map(from_dict, errors)]
+
+
+def _points_output(test: Examined) -> NotebookNode:
+    """nbgrader reads a test cell's points from its one result. An error keeps it from giving full marks."""
+    if test.outcome.points is None:
+        return from_dict({"output_type": "error", "ename": "GraderError", "evalue": "", "traceback": ["Not graded."]})
+    data = {"text/plain": repr(test.outcome.points)}
+    return from_dict({"output_type": "execute_result", "execution_count": None, "data": data, "metadata": {}})
+
+
+def _font_list() -> dict[str, bytes]:
+    """Without it, importing Matplotlib would search the machine for fonts in every new sandbox."""
+    return {file.name: file.read_bytes() for file in Path(matplotlib.get_cachedir()).glob("fontlist-*.json")}

@@ -1,0 +1,63 @@
+"""Writes the autograded notebook, from which nbgrader reads the points and Formgrader shows the work.
+
+It holds no hidden test and no solution, and nothing by the student but text. So it is safe in any viewer, and
+as the source of any feedback.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import nbformat
+from nbformat import NotebookNode, v4
+from nbgrader.utils import compute_checksum
+
+from kernellab_grader.notebooks import FORMAT
+from kernellab_grader.notebooks.markup import to_html, without_math
+from kernellab_grader.notebooks.matching import Part
+
+_KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
+
+
+def write(
+    parts: list[Part],
+    outputs: Mapping[Part, list[NotebookNode]],
+    verdicts: Mapping[Part, dict[str, Any]],
+    repairs: list[str],
+) -> str:
+    cells = [_cell(part, outputs.get(part, []), verdicts.get(part, {})) for part in parts]
+    if repairs:
+        listed = "**Notes from the grader**\n\n" + "".join(f"- {repair}\n" for repair in repairs)
+        cells.insert(0, v4.new_markdown_cell(_inert(listed, {}), metadata={"kernellab": {"role": "notes"}}))
+    for number, cell in enumerate(cells):
+        cell.id = f"cell-{number}"
+    metadata = {
+        "kernelspec": _KERNEL,
+        "language_info": {"name": "python", "pygments_lexer": "ipython3"},
+        "kernellab": {"format": FORMAT, "repairs": repairs},
+    }
+    return nbformat.writes(v4.new_notebook(cells=cells, metadata=metadata))
+
+
+def _cell(part: Part, outputs: list[NotebookNode], verdict: dict[str, Any]) -> NotebookNode:
+    # Not nbformat's constructors, which validate every cell on its own.
+    cell = NotebookNode(source=part.source, metadata=NotebookNode(kernellab={"role": str(part.role), **verdict}))
+    if part.is_code:
+        cell.update(cell_type="code", execution_count=None, outputs=outputs)
+    elif part.by_student:
+        cell.update(cell_type="markdown", source=_inert(part.source, part.pictures))
+    else:
+        cell.update(cell_type="markdown")
+        if part.master and part.master.attachments:
+            cell.attachments = part.master.attachments
+    if part.master and part.master.grade_id:
+        cell.metadata.nbgrader = NotebookNode(part.master.nbgrader, cell_type=cell.cell_type)
+        # nbgrader gives zero, and "No response.", to an answer that matches its checksum.
+        unchanged = part.unanswered or not part.by_student
+        cell.metadata.nbgrader.checksum = compute_checksum(cell) if unchanged else "answered"
+    return cell
+
+
+def _inert(markdown: str, pictures: Mapping[str, str]) -> str:
+    """One line of finished HTML, which a second Markdown renderer passes on as it is."""
+    html = to_html(markdown, pictures).replace("\n", "&#10;").replace("$", "&#36;").replace("\\", "&#92;")
+    return without_math(html)

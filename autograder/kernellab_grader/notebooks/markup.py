@@ -1,0 +1,56 @@
+"""HTML that can neither run nor fetch anything, from people's Markdown and from what tests show."""
+
+from collections.abc import Mapping, Sequence
+from html import escape
+from typing import Any
+from urllib.parse import unquote
+
+import nh3
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+MAX_PICTURES = 20  # one picture can be named any number of times
+
+
+def to_html(markdown: str, pictures: Mapping[str, str]) -> str:
+    """HTML tags and links stay text. Of pictures, only the cell's own attachments are shown."""
+    shown = []
+
+    def picture(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:
+        token = tokens[index]
+        name = unquote(str(token.attrs["src"])).removeprefix("attachment:")
+        if name not in pictures or name in shown or len(shown) >= MAX_PICTURES:
+            return escape(f"[picture: {token.content or name}]")
+        shown.append(name)
+        return f'<img src="{escape(pictures[name])}" alt="{escape(token.content)}" style="max-width: 100%">'
+
+    parser = MarkdownIt("js-default").disable(["link", "autolink"])
+    parser.add_render_rule("image", picture)
+    return parser.render(markdown)
+
+
+def sanitize(html: str) -> str:
+    """A test may put a student's text into HTML unescaped. Keep only structure, styles and embedded pictures."""
+    return _cleaner.clean(html)
+
+
+def without_math(html: str) -> str:
+    """Keep Formgrader's MathJax away: TeX can make links and load scripts."""
+    return f'<div class="tex2jax_ignore mathjax_ignore">{html}</div>'
+
+
+def _unless_it_fetches(tag: str, attribute: str, value: str) -> str | None:
+    return None if attribute == "style" and any(sign in value.lower() for sign in ("url", "image", "\\")) else value
+
+
+_cleaner = nh3.Cleaner(
+    tags=(nh3.ALLOWED_TAGS | {"section", "tfoot"}) - {"a", "area", "map"},
+    attributes={
+        **nh3.ALLOWED_ATTRIBUTES,
+        "*": {"class", "style", "title", "role", "aria-label", "aria-hidden"},
+        "details": {"open"},
+    },
+    attribute_filter=_unless_it_fetches,
+    url_schemes={"data"},
+    url_relative="deny",
+)

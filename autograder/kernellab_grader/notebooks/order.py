@@ -1,0 +1,43 @@
+"""The order in which the sandbox runs a repaired notebook."""
+
+import builtins
+
+from kernellab_grader.notebooks.code import analyse
+from kernellab_grader.notebooks.master import Role
+from kernellab_grader.notebooks.matching import Part
+
+
+def running_order(parts: list[Part]) -> list[Part]:
+    """Top to bottom as far as the last test, without the demonstrations.
+
+    Students run cells in any order. So a cell that needs a name which nothing has defined yet is preceded by the
+    cell that defines it, even if that one comes later or is a demonstration.
+    """
+    providers: dict[str, Part] = {}
+    for part in reversed(parts):
+        if part.is_code and part.role is not Role.TEST:
+            providers |= dict.fromkeys(analyse(part.source).defines, part)
+    order: list[Part] = []
+    known = set(dir(builtins))
+
+    def add(part: Part, depth: int = 0) -> None:
+        code = analyse(part.source)
+        known.update(code.defines)
+        if part.by_student and not part.is_demo and depth < 50:
+            for name in sorted(code.reads):
+                if name not in known and name in providers:
+                    add(providers[name], depth + 1)
+        order.append(part)
+
+    last_test = max((index for index, part in enumerate(parts) if part.role is Role.TEST), default=-1)
+    for part in parts[: last_test + 1]:
+        if part.role is Role.TEST:
+            order.append(part)
+        elif part.is_code and part.role is not Role.DEMO and not (part.is_demo and _only_shows(part)):
+            add(part)
+    return order
+
+
+def _only_shows(part: Part) -> bool:
+    """A changed demonstration still runs if the student imports or defines a function in it."""
+    return not any(line.startswith(("def ", "import ", "from ")) for line in part.source.splitlines())

@@ -1,0 +1,34 @@
+"""kernellab's feedback page, in `nbgrader generate_feedback`."""
+
+from pathlib import Path
+from typing import Any
+
+from nbconvert.exporters import Exporter
+from nbgrader.api import Gradebook
+from nbgrader.converters import GenerateFeedback
+from traitlets import default
+
+from kernellab_grader import feedback
+from kernellab_grader.plugins.folders import keep_only
+
+
+class FeedbackExporter(Exporter):
+    parent: GenerateFeedback
+
+    @default("file_extension")
+    def _html(self) -> str:
+        return ".html"
+
+    def from_filename(self, filename: str, resources: Any = None, **options: Any) -> Any:
+        ids, coursedir = resources["nbgrader"], self.parent.coursedir
+        keep_only(Path(coursedir.format_path(coursedir.feedback_directory, ids["student"], ids["assignment"])), ".html")
+        with Gradebook(ids["db_url"]) as gradebook:
+            graded = gradebook.find_submission_notebook(ids["notebook"], ids["assignment"], ids["student"])
+            page = feedback.render(
+                Path(filename).read_text(encoding="utf-8"),
+                student=ids["student"],
+                lesson=ids["notebook"],
+                marks=feedback.marks_of(graded),
+                late_penalty=graded.late_submission_penalty or 0,
+            )
+        return page, {**resources, "output_extension": ".html"}
