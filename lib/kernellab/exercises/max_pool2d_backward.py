@@ -1,0 +1,157 @@
+"""max_pool2d_backward(grad, x, size, stride) -> dx. No window has a tie."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from kernellab import golden
+from kernellab.exercises import Case, Draw, Exercise, Working, rounding
+from kernellab.exercises._exercise import IMAGES, Kernel
+from kernellab.exercises._loops import ALL_BUT_FIRST, ALL_BUT_LAST, LAST, add_output_bugs, carried, nests, only
+from kernellab.exercises._pooling import SMALL, add_pooling_limits, shapes
+from kernellab.exercises._tolerance import largest
+from kernellab.exercises._windows import SHORT_WINDOWS, WRONG_STEPS, Places, positions, right_place, roll_up, windows
+from kernellab.exercises._working import joined, term
+from kernellab.golden.backward import add_windows
+
+Array = np.ndarray
+
+
+def cases(draw: Draw) -> Iterator[Case]:
+    def case(group: str, x: Array, size: int, stride: int) -> Case:
+        shape = windows(x, size, stride).shape[:4]
+        return Case(group, draw.whole(2, 9, *shape) if x.size <= SMALL else draw.signed(*shape), x, size, stride)
+
+    for group, shape, size, stride in shapes():
+        if group in ("all together", "large"):
+            yield case(group, draw.distinct(-8, 2, *shape), size, stride)
+        else:
+            x = draw.whole(1, SMALL, *shape) if math.prod(shape) <= SMALL else draw.distinct(0.1, 8, *shape)
+            yield case(group, x, size, stride)
+    yield case("negative values", draw.whole(-24, -1, 1, 1, 4, 6), 2, 2)
+    for scale in (8, 1e6, 1e12, 1e35, float(np.finfo(draw.dtype).max)):
+        yield case("negative values", draw.distinct(-0.99, -0.6, 1, 1, 6, 9) * scale, 3, 3)
+    # Neighbouring floats: a comparison in float32, or with a margin, picks the wrong winner.
+    yield case("all together", 1 + draw.whole(0, 62, 1, 1, 7, 9) * np.finfo(draw.dtype).eps, 3, 2)
+
+
+def tolerance(grad: Array, x: Array, size: int, stride: int) -> Array:
+    overlaps = math.ceil(size / stride) ** 2
+    return rounding(x.dtype, overlaps, largest(grad) * overlaps)
+
+
+def explain(output: str, index: tuple[int, ...], grad: Array, x: Array, size: int, stride: int) -> Working:
+    plane = index[:2]
+    won = grad[plane][windows(x, size, stride)[plane].max(axis=(2, 3)) == x[index]]
+    cell = f"x[{', '.join(map(str, index))}] is the maximum of {len(won)} window(s), so its gradient"
+    return Working({"x": x[plane], "grad": grad[plane]}, f"{cell} is {joined([*map(term, won)])}" if len(won) else cell)
+
+
+exercise = Exercise(golden.max_pool2d_backward, cases, tolerance=tolerance, outputs={"dx": IMAGES}, explain=explain)
+add_pooling_limits(exercise)
+
+
+def winners(cells: Array) -> Array:
+    """Marks the first of the largest cells in each window."""
+    best = cells.reshape(*cells.shape[:4], -1).argmax(axis=4)
+    return best[..., None, None] == np.arange(math.prod(cells.shape[4:])).reshape(cells.shape[4:])
+
+
+def routing_bug(slug: str, says: str, *shares: Kernel, hint: str = "") -> None:
+    """Declare a bug by the share of a window's gradient that it gives each of the window's cells."""
+
+    @exercise.bug(slug, says, hint, share=shares)
+    def routed(right: Kernel, grad: Array, x: Array, size: int, stride: int, share: Kernel) -> Array:
+        return add_windows(share(windows(x, size, stride)) * grad[..., None, None], x.shape, stride)
+
+
+def within(part: tuple[slice, slice]) -> Kernel:
+    return lambda cells: winners(np.where(only(only(np.ones(cells.shape), part[0], 4), part[1], 5), cells, -np.inf))
+
+
+def record_breakers(cells: Array) -> Array:
+    line = cells.reshape(*cells.shape[:4], -1)
+    return (line == np.maximum.accumulate(line, axis=4)).reshape(cells.shape)
+
+
+STARTS = (0, -1, -1e9, -1e30, float(np.finfo(np.float32).min))
+routing_bug(
+    "max-starts-at-zero",
+    "Your running maximum starts too high, so a window with nothing above that finds no winner.",
+    *(lambda cells, start=start: winners(np.maximum(cells, start)) for start in STARTS),
+    *(lambda cells, start=start: winners(cells) * (cells > start) for start in STARTS),
+)
+routing_bug("window-short", "Your search leaves out some of the window's rows or columns.", *map(within, SHORT_WINDOWS))
+routing_bug(
+    "overwrites-sum", "Only the end of each window is searched.", within((LAST, LAST)), within((LAST, np.s_[:]))
+)
+routing_bug("height-width-swapped", "The winner's row and column are exchanged.", lambda cells: winners(cells).mT)
+routing_bug("wrong-reduction", "The gradient goes to each window's minimum.", lambda cells: winners(-cells))
+routing_bug("wrong-reduction", "You compare the values' sizes, without their signs.", lambda cells: winners(abs(cells)))
+routing_bug(
+    "wrong-reduction",
+    "The gradient goes to other cells than the window's maximum too.",
+    lambda cells: np.ones(cells.shape),
+    lambda cells: np.ones(cells.shape) / cells.shape[4] ** 2,
+    record_breakers,
+    hint="Which cell of the window made the output?",
+)
+routing_bug("wrong-divisor", "You divide the gradient by the window's area.", lambda c: winners(c) / c.shape[4] ** 2)
+routing_bug("other", "You multiply the gradient by the maximum.", lambda cells: winners(cells) * cells)
+
+
+@exercise.bug("overwrites-sum", "A cell that wins several windows gets the gradient of just one.", order=[1, -1])
+def one_window(right: Kernel, grad: Array, x: Array, size: int, stride: int, order: int) -> Array:
+    cell = windows(np.arange(x.size).reshape(x.shape), size, stride)[winners(windows(x, size, stride))]
+    dx = np.zeros(x.size)
+    dx[cell[::order]] = grad.ravel()[::order]
+    return dx.reshape(x.shape)
+
+
+def misplaced(right: Kernel, grad: Array, x: Array, size: int, stride: int, places: Places, add: bool = True) -> Array:
+    rows, cols = positions(places, x.shape[2:], (size, size), stride, 0)
+    return roll_up(right(grad, x[:, :, rows[:, None], cols], size, size), rows, cols, x.shape[2:], add=add)
+
+
+for says, steps in WRONG_STEPS.items():
+    exercise.bug("stride-ignored", says, places=steps)(misplaced)
+exercise.bug(
+    "overwrites-sum", "Each window wipes out what earlier ones left.", places=[(right_place,) * 2], add=[False]
+)(misplaced)
+
+
+@exercise.bug("stride-ignored", "You find the winner in the right window, but write as if the stride were 1.")
+def written_unstrided(right: Kernel, grad: Array, x: Array, size: int, stride: int) -> Array:
+    return add_windows(winners(windows(x, size, stride)) * grad[..., None, None], x.shape, 1)
+
+
+@exercise.bug(
+    "edge-skipped", "An edge of grad is never read.", part=[ALL_BUT_LAST, ALL_BUT_FIRST], axes=[(2, 3), (2,), (3,)]
+)
+def edge_unread(right: Kernel, grad: Array, *rest: Any, part: slice, axes: tuple[int, ...]) -> Array:
+    return right(only(grad, part, *axes), *rest)
+
+
+@exercise.bug("accumulator-not-reset", "Each window's maximum starts from the one before.", nest=nests(4)[:4])
+def not_reset(right: Kernel, grad: Array, x: Array, size: int, stride: int, nest: tuple[int, ...]) -> Array:
+    best = carried(windows(x, size, stride).max(axis=(4, 5)), nest, np.maximum.accumulate)
+    dx = np.zeros(x.shape)
+    order = x.argsort(axis=None)
+    _, _, rows, cols = np.unravel_index(order[x.ravel()[order].searchsorted(best)], x.shape)
+    images, channels, _, _ = np.indices(grad.shape)
+    np.add.at(dx, (images, channels, rows, cols), grad)
+    return dx
+
+
+@exercise.limit(
+    "max-starts-at-zero",
+    "Your kernel is right only when every window has a value above {start:g}.",
+    start=[0, -1e3, -1e9, -1e20, -1e36],
+)
+def above(grad: Array, x: Array, size: int, stride: int, start: float) -> bool:
+    return bool((windows(x, size, stride).max(axis=(4, 5)) > start).all())
+
+
+add_output_bugs(exercise)

@@ -1,0 +1,81 @@
+"""resize_nearest_backward(grad, in_h, in_w, scale_h, scale_w) -> dx."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from kernellab import golden
+from kernellab.exercises import Case, Draw, Exercise, Working, rounding
+from kernellab.exercises._exercise import IMAGES, Kernel
+from kernellab.exercises._loops import ALL_BUT_FIRST, ALL_BUT_LAST, add_image_bugs, carried, nests, only
+from kernellab.exercises._resizing import add_resizing_bugs, shapes, sources
+from kernellab.exercises._tolerance import largest
+from kernellab.exercises._windows import roll_up
+from kernellab.exercises._working import joined, term
+
+Array = np.ndarray
+
+
+def cases(draw: Draw) -> Iterator[Case]:
+    for group, (batch, channels, height, width), scale_h, scale_w in shapes():
+        shape = batch, channels, int(height * scale_h), int(width * scale_w)
+        grad = draw.whole(1, 24, *shape) if batch * channels * height * width <= 6 else draw.signed(*shape)
+        yield Case(group, grad, height, width, scale_h, scale_w)
+
+
+def tolerance(grad: Array, in_h: int, in_w: int, scale_h: float, scale_w: float) -> Array:
+    copies = np.ceil(scale_h) * np.ceil(scale_w)
+    return rounding(grad.dtype, copies, largest(grad) * copies)
+
+
+def explain(output: str, index: tuple[int, ...], grad: Array, in_h: int, in_w: int, *scales: float) -> Working:
+    image, channel, row, col = index
+    copies = grad[image, channel][sources(in_h, scales[0]) == row][:, sources(in_w, scales[1]) == col]
+    if not copies.size:
+        return Working({}, "no output cell is a copy of this one, so its gradient")
+    return Working({"grad of its copies": copies}, joined([term(value) for value in copies.flat]))
+
+
+def with_sources(right: Kernel, rows: Array, cols: Array, grad: Array, in_h: int, in_w: int, *scales: float) -> Array:
+    return roll_up(grad, rows, cols, (in_h, in_w), add=True)
+
+
+exercise = Exercise(golden.resize_nearest_backward, cases, tolerance=tolerance, outputs={"dx": IMAGES}, explain=explain)
+
+
+@exercise.bug("overwrites-sum", "Each cell gets the gradient of just one of its copies.", order=[1, -1])
+def one_copy(right: Kernel, grad: Array, in_h: int, in_w: int, scale_h: float, scale_w: float, order: int) -> Array:
+    rows, cols = sources(in_h, scale_h)[::order], sources(in_w, scale_w)[::order]
+    return roll_up(grad[:, :, ::order, ::order], rows, cols, (in_h, in_w), add=False)
+
+
+@exercise.bug("wrong-reduction", "You average the gradients of a cell's copies.", "Each copy adds its own share.")
+def averaged(right: Kernel, grad: Array, *rest: Any) -> Array:
+    return right(grad, *rest) / np.maximum(right(np.ones_like(grad), *rest), 1)
+
+
+@exercise.bug("wrong-divisor", "You divide the gradient by the scales.", "Each copy adds its own share.")
+def divided(right: Kernel, grad: Array, *rest: Any) -> Array:
+    return right(grad, *rest) / (rest[-2] * rest[-1])
+
+
+@exercise.bug(
+    "edge-skipped", "An edge of grad is never read.", part=[ALL_BUT_LAST, ALL_BUT_FIRST], axes=[(2, 3), (2,), (3,)]
+)
+def edge_unread(right: Kernel, grad: Array, *rest: Any, part: slice, axes: tuple[int, ...]) -> Array:
+    return right(only(grad, part, *axes), *rest)
+
+
+@exercise.bug("edge-skipped", "Your loops run over dx's size, and miss the rest of grad.")
+def input_sized(right: Kernel, grad: Array, in_h: int, in_w: int, *scales: float) -> Array:
+    return right(only(only(grad, np.s_[:in_h], 2), np.s_[:in_w], 3), in_h, in_w, *scales)
+
+
+@exercise.bug("accumulator-not-reset", "Each cell's sum starts from the one before.", nest=nests(4))
+def not_reset(right: Kernel, *args: Any, nest: tuple[int, ...]) -> Array:
+    return carried(right(*args), nest)
+
+
+add_resizing_bugs(exercise, with_sources, image=lambda grad, in_h, in_w, *scales: (in_h, in_w))
+add_image_bugs(exercise)
