@@ -1,0 +1,60 @@
+"""Tells the values that are known while lowering, such as shapes, from those that exist only at run time."""
+
+from typing import Annotated, Any
+
+import numpy as np
+
+from kernellab.importers.from_onnx.tensors import DTYPES
+from kernellab.importers.steps import Ref, Step
+from kernellab.importers.support import Refusals, parameters
+
+# Marks an operator's input whose numbers must be known while lowering.
+Known = Annotated[Any, "known"]
+
+READS_SHAPE_ONLY = {"Shape", "Size"}
+# Shape arithmetic, for which no kernel exists.
+KNOWN_VALUES_ONLY = {
+    *("Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual", "Not", "And", "Or", "Where"),
+    *("Floor", "Ceil", "Round", "Mod", "ReduceProd"),
+}
+# Kernels compute in floats, which neither wrap nor round as integers do. These give the same either way.
+SAFE_ON_INTEGERS = {
+    *("Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Concat", "Split", "Slice", "Gather"),
+    *("Pad", "Tile", "Expand", "DepthToSpace", "SpaceToDepth", "MaxPool", "Max", "Min", "Clip", "Relu"),
+}
+
+
+def needed_early(kinds: dict[Step, str]) -> set[Ref]:
+    """The values that decide a shape, and all that they are computed from. `kinds` is in running order."""
+    known: set[Ref] = set()
+    for step, kind in reversed(kinds.items()):
+        if kind in READS_SHAPE_ONLY:
+            continue
+        if known.intersection(step.outputs.values()):
+            known.update(step.inputs)
+        pairs = zip(step.args, parameters(step.function).values(), strict=False)
+        known.update(ref for ref, parameter in pairs if ref and parameter.annotation is Known)
+    return known
+
+
+def check_run_time_steps(kinds: dict[Step, str], inputs: dict[Ref, np.dtype], refusals: Refusals) -> None:
+    dtypes = dict(inputs)
+    for step, kind in kinds.items():
+        read = step.inputs[:1] if kind == "CastLike" else step.inputs
+        varying = [dtypes[ref] for ref in read if ref in dtypes]
+        if not varying or kind in READS_SHAPE_ONLY:
+            continue
+        dtype = varying[0]
+        if kind == "Cast":
+            dtype = np.dtype(DTYPES.get(step.kwargs.get("to", 0), "float32"))
+            if dtype.name not in ("float32", "float64") and not np.can_cast(varying[0], dtype):
+                refusals.add(f"Cast to {dtype}, except of shapes and constants", step.name)
+        elif kind == "CastLike":
+            dtype = dtypes.get(step.inputs[-1], np.dtype("float32"))
+            if dtype.name not in ("float32", "float64") and not np.can_cast(varying[0], dtype):
+                refusals.add(f"CastLike to {dtype}, except of shapes and constants", step.name)
+        elif kind in KNOWN_VALUES_ONLY:
+            refusals.add(f"{kind}, except of shapes and constants", step.name)
+        elif dtype.kind != "f" and kind not in SAFE_ON_INTEGERS:
+            refusals.add(f"{kind} of {dtype} values", step.name)
+        dtypes.update(dict.fromkeys(step.outputs.values(), dtype))

@@ -1,0 +1,48 @@
+"""A value while lowering is a node, or an array if it is already known. Operators on arrays alone run at once."""
+
+from typing import Any
+
+import numpy as np
+
+from kernellab.graph import Node, Operator
+from kernellab.importers import limits
+from kernellab.shapes import Shape, require
+
+Value = Node | np.ndarray
+
+
+def as_value(x: Any) -> Value:
+    if isinstance(x, Node):
+        return x
+    array = np.asarray(x)
+    require(array.dtype.kind in "biuf", "expected a tensor or numbers")
+    return array
+
+
+def rank(x: Value) -> int:
+    return len(x.shape)
+
+
+def ints(values: Any) -> Shape:
+    return tuple(int(value) for value in np.ravel(values))
+
+
+def axis_of(axis: Any, dimensions: int) -> int:
+    (axis,) = ints(axis)
+    require(-dimensions <= axis < dimensions, f"there is no dimension {axis} among {dimensions}")
+    return axis % dimensions
+
+
+def apply(op: Operator, *inputs: Value | float, **attrs: Any) -> Value:
+    values = [as_value(x) for x in inputs]
+    shape = op.shape(*(value.shape for value in values), **attrs)
+    arrays = [value for value in values if isinstance(value, np.ndarray)]
+    if len(arrays) < len(values):
+        limits.check_cells(shape[1:])
+        return op(*values, **attrs)
+    limits.check_cells(shape)
+    return np.asarray(op.golden(*map(_widened, arrays), **attrs))
+
+
+def _widened(array: np.ndarray) -> np.ndarray:
+    return array.astype(np.float64, copy=False) if array.dtype.kind == "f" else array
