@@ -100,7 +100,7 @@ class Session:
         server.reusable = greeting["ready"] == "forked"
         printed_chars = server.settings.limits.printed_chars
         request = {"do": "load", "payload": self._payload, "printed_chars": printed_chars, **self._options}
-        self.parallel = self._ask(server, wire.encode(request), None).get("parallel") is True
+        self._ask(server, wire.encode(request), None)
         return server
 
     def _ask(self, server: servers.Server, data: bytes, cpu_seconds: float | None) -> dict[str, Any]:
@@ -115,6 +115,7 @@ class Session:
                 continue
             match message:
                 case {"reply": dict(reply)}:
+                    self.parallel |= reply.get("parallel") is True
                     return reply
                 case {"printed": str(text)}:
                     self._printed = (self._printed + text)[: limits.printed_chars + 100]

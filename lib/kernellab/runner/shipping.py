@@ -26,14 +26,15 @@ def dumps(function: Any, survey: Survey) -> bytes:
         for target, template in survey.overloads
     ]
     stream = io.BytesIO()
-    _Pickler(stream, survey).dump((function, list(survey.modules), overloads))
+    _Pickler(stream, survey).dump((function, list(survey.modules), overloads, survey.functions))
     return stream.getvalue()
 
 
 def loads(data: bytes) -> Any:
     """Runs whatever the pickle says, so only the child may call this."""
     _signatures.clear()
-    function, modules, overloads = pickle.loads(data)
+    function, modules, overloads, functions = pickle.loads(data)
+    namespaces.extend({id(each.__globals__): each.__globals__ for each in functions}.values())
     for module in modules:  # for imports inside a function
         if module.__name__ != "__main__":
             sys.modules[module.__name__] = module
@@ -45,6 +46,7 @@ def loads(data: bytes) -> Any:
     return function
 
 
+namespaces: list[dict[str, Any]] = []  # the globals of the functions that were loaded
 _signatures: list[Callable[[], None]] = []
 
 

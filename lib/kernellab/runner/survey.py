@@ -63,6 +63,7 @@ class Survey:
     def __init__(self, entry: Any) -> None:
         self.entry = entry
         self.jitted: list[Any] = []
+        self.functions: list[FunctionType] = []
         self.modules: dict[ModuleType, set[str]] = {}  # the student's modules, and the names used from each
         self.sources: dict[str, list[str]] = {}
         self.overloads: list[tuple[FunctionType, Any]] = []
@@ -145,6 +146,7 @@ class Survey:
         return [type(value), getattr(value, "__dict__", None)] if self.is_students(type(value)) else []
 
     def _visit_function(self, function: FunctionType) -> None:
+        self.functions.append(function)
         filename = filename_of(function.__code__)
         if filename not in self.sources:
             linecache.checkcache(filename)

@@ -1,27 +1,187 @@
+"""Calls the student's function, and decides what, if anything, it did wrong."""
+
+import copy
+import dis
+import inspect
+import io
+import sys
+import threading
+from contextlib import redirect_stdout
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+from numba.core.dispatcher import Dispatcher
+
 from kernellab.runner import Fault, Outcome, shipping, wire
+from kernellab.runner.child import explain, findings, monitor, sites, threads
+from kernellab.runner.child.compiler import record
+from kernellab.runner.child.wrappers import Watch
+from kernellab.runner.jitted import python_function
+
+NOT_JITTED = Fault(
+    "not-jitted",
+    "Your function is plain Python: nothing that it runs is compiled by Numba.",
+    hint="Put @njit on the line above its def.",
+)
+_DOES_NOTHING = {"RESUME", "NOP", "LOAD_CONST", "RETURN_VALUE", "RETURN_CONST"}
 
 
 class Program:
     def __init__(self, payload: bytes, *, loops: bool, views: bool, rules: bool) -> None:
-        self.contents, self.rules = wire.decode(payload), rules
-        self.parallel = self.contents.get("parallel")
-        self.function = None
+        self.loops, self.views, self.rules = loops, views, rules
+        self.contents = _open(payload)
+        self.copies: dict[bool, Any] = {}  # the function to be checked, and the function as it was written
+        self.last_results: list[np.ndarray] = []
+        sites.sources.update(self.contents.get("sources", {}))
 
-    def running_site(self) -> Any:
-        return None
+    @property
+    def parallel(self) -> bool:
+        return bool(self.contents.get("parallel")) or record.parallel
 
-    def run_bare(self, args: Any) -> Outcome:
-        return self.call(args, {}, False)
+    def running_site(self) -> sites.Site | None:
+        in_python = sites.innermost(sys._current_frames().get(threading.main_thread().ident or 0))
+        return findings.current_site() or in_python
 
-    def call(self, args: Any, kwargs: Any, checked: bool) -> Outcome:
+    def run_bare(self, args: tuple[Any, ...]) -> Outcome:
+        """A call with nothing round it that would add to its time."""
+        if False not in self.copies or record.checking:
+            return self.call(args, {}, checked=False)
+        try:
+            return Outcome(self.copies[False](*args))
+        except BaseException as error:
+            return Outcome(fault=explain.fault_for(error))
+
+    def call(self, args: tuple[Any, ...], kwargs: dict[str, Any], checked: bool) -> Outcome:
         if self.contents["refusal"] and (self.rules or "pickle" not in self.contents):
             return Outcome(fault=Fault(**self.contents["refusal"]))
+        record.checking = checked
+        record.errors.clear()
+        originals = copy.deepcopy((args, kwargs)) if self.rules or checked else None
+        inputs = list(findings.arrays_in((args, kwargs)))
+
+        value, fault = self.run(args, kwargs, fill_round=0)
+        results = list(findings.arrays_in(value))
+        aliases = any(np.may_share_memory(result, array) for result in results for array in inputs)
+        suspect = findings.suspect()
+        if fault and fault.slug == "exception" and suspect:
+            fault = suspect
+        if self.rules and not fault:
+            fault = self.input_fault(args, originals, aliases) or self.reuse_fault(results)
+        if checked and not fault and findings.may_depend_on_unset(value):
+            fault = self.unset_fault(value, originals)
+        return Outcome(value, fault, aliases=aliases, suspect=suspect)
+
+    def run(self, args: tuple[Any, ...], kwargs: dict[str, Any], fill_round: int) -> tuple[Any, Fault | None]:
+        findings.begin(list(findings.arrays_in((args, kwargs))) if self.rules else [], fill_round)
+        value, failure, watch = None, None, None
         try:
-            self.function = self.function or shipping.loads(self.contents["pickle"])
-            return Outcome(self.function(*args, **kwargs))
-        except NotImplementedError:
-            return Outcome(fault=Fault("not-implemented", "Your function isn't written yet."))
-        except Exception as error:
-            return Outcome(fault=Fault("exception", repr(error)[:300]))
+            function = self.load()
+            threads.allow(record.checking)
+            if self.rules and _is_empty(function):
+                raise NotImplementedError
+            if record.checking and self.contents["uses_numba"] and not isinstance(function, Dispatcher):
+                watch = Watch(shipping.namespaces)
+                value = watch.call(function, args, kwargs)
+            else:
+                value = function(*args, **kwargs)
+        except BaseException as error:
+            failure = explain.fault_for(error)
+        if self.rules and not (failure and failure.slug == "not-implemented") and (refusal := self.refusal(watch)):
+            return None, refusal
+        return value, findings.first_fault() or failure
+
+    def load(self) -> Any:
+        if record.checking not in self.copies:
+            self.copies[record.checking] = shipping.loads(self.contents["pickle"])
+        return self.copies[record.checking]
+
+    def refusal(self, watch: Watch | None) -> Fault | None:
+        """The fault of a function whose arithmetic isn't the student's own compiled code."""
+        if not self.contents["uses_numba"]:
+            return NOT_JITTED
+        if watch and watch.arithmetic:
+            worker, site = watch.arithmetic
+            place = site.place() if site else {}
+            if not watch.compiled_calls:
+                return replace(NOT_JITTED, **place)
+            message = f"Your wrapper isn't compiled, yet it does arithmetic with {worker}."
+            return Fault(
+                "borrowed",
+                message,
+                hint="A wrapper may allocate, pad and reshape. Move the rest into @njit code.",
+                **place,
+            )
+        whole_array_work = record.numpy_calls or [
+            ("an operator", s) for s in record.array_operators if not record.has_loops
+        ]
+        if self.loops and whole_array_work:
+            worker, site = whole_array_work[0]
+            message = f"This exercise asks for your own loops, but {worker} on a whole array does the work here."
+            return Fault("borrowed", message, hint="Write it as a loop over single cells.", **site.place())
+        return None
+
+    def input_fault(self, args: tuple[Any, ...], originals: Any, aliases: bool) -> Fault | None:
+        for position, (after, before) in enumerate(zip(args, originals[0], strict=True)):
+            if isinstance(before, np.ndarray) and after.tobytes() != before.tobytes():
+                changed = np.argwhere(_differs(before, after.reshape(before.shape)))
+                index = tuple(changed[0].tolist()) if len(changed) else None
+                message = f"Your function changed its input {self.parameter(position)}" + (
+                    f" at {list(index)}." if index else "."
+                )
+                return Fault("modifies-input", message, index=index, hint=findings.INPUT_HINT)
+        if aliases and not self.views:
+            message = "Your result shares its memory with an input, so changing one would change the other."
+            return Fault("modifies-input", message, hint=findings.INPUT_HINT)
+        return None
+
+    def reuse_fault(self, results: list[np.ndarray]) -> Fault | None:
+        earlier, self.last_results = self.last_results, results
+        if any(np.may_share_memory(result, array) for result in results for array in earlier):
+            message = "Your function returns the same memory each time, so a call overwrites the result of the last."
+            return Fault("modifies-input", message, hint="Allocate a new array for each result.")
+        return None
+
+    def unset_fault(self, value: Any, originals: Any) -> Fault | None:
+        """Reading unset memory is harmless if, as with the tail of a tile, the result is the same whatever it held."""
+        unset = findings.Unset()
+        results = list(findings.arrays_in(value))
+        for fill_round in range(1, len(monitor.FILLS)):
+            with redirect_stdout(io.StringIO()):
+                again, failure = self.run(*copy.deepcopy(originals), fill_round=fill_round)
+            if failure:
+                return unset.read_fault() or failure
+            for number, (result, other) in enumerate(zip(results, findings.arrays_in(again), strict=False)):
+                changed = _differs(result, other) if result.shape == other.shape else np.ones(result.shape, bool)
+                if changed.any():
+                    return unset.fault(result, changed, "your result" if len(results) == 1 else f"result {number}")
+        return None
+
+    def parameter(self, position: int) -> str:
+        try:
+            return list(inspect.signature(self.load()).parameters)[position]
+        except (IndexError, TypeError, ValueError):
+            return f"number {position + 1}"
+
+
+def _open(payload: bytes) -> dict[str, Any]:
+    try:
+        contents = wire.decode(payload)
+    except wire.WireError:
+        contents = None
+    if not isinstance(contents, dict) or "refusal" not in contents:
+        return {"refusal": {"slug": "exception", "message": "This isn't a packed function."}}
+    if contents.get("python", sys.version_info[:2]) != sys.version_info[:2]:
+        return {"refusal": {"slug": "exception", "message": "This function was packed by another version of Python."}}
+    return contents
+
+
+def _is_empty(function: Any) -> bool:
+    """Whether the body is only `pass`, `...` or a docstring."""
+    code = getattr(python_function(function) or function, "__code__", None)
+    steps = list(dis.get_instructions(code)) if code else []
+    return bool(steps) and all(step.opname in _DOES_NOTHING and not step.argval for step in steps)
+
+
+def _differs(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.asarray((first != second) & ~(np.isnan(first) & np.isnan(second)))

@@ -1,2 +1,149 @@
-def install() -> None: ...
-def warm_up() -> None: ...
+"""Sends the student's functions through a checking pipeline, however they came to be compiled."""
+
+import operator
+from dataclasses import dataclass, field
+from typing import Any
+
+import llvmlite.binding
+import numba
+import numpy as np
+from numba.core import compiler, ir, typed_passes, types
+from numba.core.compiler_machinery import AnalysisPass, register_pass
+
+from kernellab.runner.child import sites, vocabulary
+from kernellab.runner.child.flow import Flow
+from kernellab.runner.child.lowering import CheckedLower
+
+
+@dataclass
+class Record:
+    """What compiling has shown of the student's code."""
+
+    checking: bool = False
+    parallel: bool = False
+    has_loops: bool = False
+    numpy_calls: list[tuple[str, sites.Site]] = field(default_factory=list)  # those that compute on whole arrays
+    array_operators: list[sites.Site] = field(default_factory=list)
+    errors: list[tuple[Exception, str]] = field(default_factory=list)  # innermost first, with the function's name
+
+
+record = Record()
+
+
+def install() -> None:
+    """Every decorator ends in one of these two functions, so even a kernel made at run time is checked."""
+    compile_function, compile_ir = compiler.compile_extra, compiler.compile_ir
+
+    def route(original: Any, code: Any, context: Any, target: Any, subject: Any, *args: Any, **options: Any) -> Any:
+        if not sites.is_students(code.co_filename):
+            return original(context, target, subject, *args, **options)
+        options |= dict(zip(("args", "return_type", "flags", "locals"), args, strict=False))
+        record.parallel |= options["flags"].auto_parallel.enabled
+        if record.checking and not options["flags"].force_pyobject:
+            options["pipeline_class"] = _CheckedCompiler
+        try:
+            return original(context, target, subject, *args[4:], **options)
+        except Exception as error:
+            record.errors.append((error, code.co_name))
+            raise
+
+    def from_function(context: Any, target: Any, func: Any, *args: Any, **options: Any) -> Any:
+        return route(compile_function, func.__code__, context, target, func, *args, **options)
+
+    def from_ir(typingctx: Any, targetctx: Any, func_ir: Any, *args: Any, **options: Any) -> Any:
+        return route(compile_ir, func_ir.func_id.code, typingctx, targetctx, func_ir, *args, **options)
+
+    compiler.compile_extra, compiler.compile_ir = from_function, from_ir
+
+
+def warm_up() -> None:
+    """Numba compiles its NumPy functions on first use. Every worker inherits the ones used here."""
+
+    @numba.njit(nogil=True)
+    def allocate(x: np.ndarray) -> int:
+        return np.zeros((1, 1, 1, x.size), dtype=x.dtype).size
+
+    allocate(np.zeros(1, np.float32))
+
+
+class _CheckedCompiler(compiler.Compiler):
+    def __init__(
+        self, typingctx: Any, targetctx: Any, library: Any, args: Any, return_type: Any, flags: Any, locals: Any
+    ) -> None:
+        was_parallel = flags.auto_parallel.enabled
+        flags = flags.copy()
+        # fastmath would let LLVM assume that the NaN in unset memory isn't there.
+        for name in ("auto_parallel", "fastmath", "forceinline", "boundscheck"):
+            flags.discard(name)
+        if library is None:
+            library = _QuickLibrary(targetctx.codegen(), "checked")
+        super().__init__(typingctx, targetctx, library, args, return_type, flags, locals)
+        self.state.metadata["was_parallel"] = was_parallel
+
+    def define_pipelines(self) -> list[Any]:
+        pipeline = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        pipeline.add_pass_after(_Inspect, typed_passes.NopythonTypeInference)
+        pipeline.passes = [
+            (_CheckedLowering if step is typed_passes.NativeLowering else step, name) for step, name in pipeline.passes
+        ]
+        pipeline.finalize()
+        return [pipeline]
+
+
+class _QuickLibrary(numba.core.codegen.JITCodeLibrary):
+    """Checked code runs on small cases, where optimising it would take far longer than running it."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if not function.is_declaration and not any(b"alwaysinline" in text for text in function.attributes):
+                function.add_function_attribute("noinline")
+                function.add_function_attribute("optnone")
+        passes = llvmlite.binding.create_new_module_pass_manager()
+        passes.add_global_dead_code_eliminate_pass()
+        passes.run(self._final_module, self._codegen._pass_builder())
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _CheckedLowering(typed_passes.NativeLowering):
+    _name = "kernellab_checked_lowering"
+    lowering_class = CheckedLower
+
+
+@register_pass(mutates_CFG=False, analysis_only=True)
+class _Inspect(AnalysisPass):
+    """Looks at the function while it is still in SSA form, and before Numba fuses its array expressions."""
+
+    _name = "kernellab_inspect"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        flow = Flow(state.func_ir, state.typemap)
+        if state.metadata["was_parallel"]:
+            state.metadata["running_values"] = flow.running_values()
+        record.has_loops |= bool(flow.loops)
+
+        def any_float_array(variables: list[ir.Var]) -> bool:
+            return any(flow.is_array(v) and isinstance(flow.typemap[v.name].dtype, types.Float) for v in variables)
+
+        for assignment in flow.assignments(flow.blocks):
+            expr, loc = assignment.value, assignment.loc
+            if not isinstance(expr, ir.Expr) or not sites.is_students(loc.filename):
+                continue
+            site = sites.Site(loc.filename, loc.line, state.func_id.func_name)
+            if expr.op == "call":
+                callee = flow.callee(expr)
+                reduces = callee.module == "builtins" and callee.name in ("sum", "min", "max")
+                computes = reduces or (callee.is_numpy and vocabulary.computes(callee.name))
+                if computes and any_float_array(callee.arguments):
+                    record.numpy_calls.append((f"{callee.name}()", site))
+            elif expr.op in ("binop", "inplace_binop") and any_float_array(expr.list_vars()):
+                if expr.fn in (operator.matmul, operator.imatmul):
+                    record.numpy_calls.append(("@", site))
+                else:
+                    record.array_operators.append(site)
+        return False

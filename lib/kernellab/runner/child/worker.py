@@ -53,7 +53,7 @@ class _Worker(event.Listener):
         printer = sys.stdout = sys.stderr = _Printer(self, load["printed_chars"])
         program = calls.Program(load["payload"], loops=load["loops"], views=load["views"], rules=load["rules"])
         threading.Thread(target=self.report_place, args=(program,), daemon=True).start()
-        self.send(wire.encode({"reply": {"parallel": program.parallel}}))
+        self.send(_reply(Outcome(), program))
         while True:
             request = self.inbox.get()
             printer.start_call()
@@ -66,14 +66,14 @@ class _Worker(event.Listener):
     def answer(self, program: calls.Program, request: dict[str, Any]) -> bytes:
         match request["do"]:
             case "call":
-                return _reply(program.call(request["args"], request["kwargs"], request["checked"]))
+                return _reply(program.call(request["args"], request["kwargs"], request["checked"]), program)
             case "stage":
                 self.staged = request["args"]
             case "run":
                 self.result = program.run_bare(self.staged)
             case "fetch":
-                return _reply(self.result)
-        return _reply(Outcome())
+                return _reply(self.result, program)
+        return _reply(Outcome(), program)
 
     def send(self, data: bytes) -> None:
         with self.sending:
@@ -110,14 +110,16 @@ class _Worker(event.Listener):
             self.tell(compiling=False)
 
 
-def _reply(outcome: Outcome) -> bytes:
+def _reply(outcome: Outcome, program: calls.Program) -> bytes:
     faults = {"fault": outcome.fault, "suspect": outcome.suspect}
     fields = {name: asdict(fault) for name, fault in faults.items() if fault}
     try:
-        return wire.encode({"reply": {"value": outcome.value, "aliases": outcome.aliases, **fields}})
+        return wire.encode(
+            {"reply": {"value": outcome.value, "aliases": outcome.aliases, "parallel": program.parallel, **fields}}
+        )
     except (wire.WireError, MemoryError) as error:
         fault = Fault("exception", f"Your function's result can't be used: {str(error) or 'it is too large'}.")
-        return _reply(Outcome(fault=outcome.fault or fault))
+        return _reply(Outcome(fault=outcome.fault or fault), program)
 
 
 class _Printer(io.TextIOBase):
