@@ -19,9 +19,13 @@ def working_dtype(arrays: Iterable[np.ndarray]) -> np.dtype:
     return np.dtype(np.float32 if dtypes == {np.dtype(np.float32)} else np.float64)
 
 
-def relayout(x: np.ndarray, layout: str, order_if_nhwc: tuple[int, ...]) -> np.ndarray:
-    """`x` in C order: as it is for the layout NCHW, and with its axes reordered for NHWC."""
+def is_nhwc(layout: str) -> bool:
     if layout not in ("NCHW", "NHWC"):
         raise KernellabError(f"layout is 'NCHW' or 'NHWC', not {layout!r}")
+    return layout == "NHWC"
+
+
+def relayout(x: np.ndarray, layout: str, order_if_nhwc: tuple[int, ...]) -> np.ndarray:
+    """`x` in C order: as it is for the layout NCHW, and with its axes reordered for NHWC."""
     image(x.shape)
-    return np.ascontiguousarray(x.transpose(order_if_nhwc) if layout == "NHWC" else x)
+    return np.ascontiguousarray(x.transpose(order_if_nhwc) if is_nhwc(layout) else x)

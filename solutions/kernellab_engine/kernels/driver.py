@@ -1,0 +1,84 @@
+"""Runs a whole plan in one call from Python.
+
+A step is a row of int64: a kernel's address, its number of items, whether threads should share them, and a pair
+(base, offset) for each argument, whose value is bases[base] + offset.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import njit, prange, types
+from numba.extending import intrinsic
+
+from kernellab_engine.kernels.jit import INDEX, Pointer, cached
+
+KERNEL, ITEMS, SHARED, HEADER = 0, 1, 2, 3
+ARGUMENTS = 14
+# The bases: zero, the thread's scratch memory, and then the graph's inputs and outputs.
+ABSOLUTE, SCRATCH, EXTERNAL = 0, 1, 2
+
+
+def compiled(**options: bool) -> Callable[..., Any]:
+    return partial(cached, partial(njit, nogil=True, error_model="numpy", **options))
+
+
+@intrinsic
+def call(_: Any, step: Any, bases: Any, first: Any, last: Any) -> Any:
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
+        row, table = (
+            Pointer(builder, context.make_array(kind)(context, builder, array).data, types.CPointer(types.int64))
+            for kind, array in zip(signature.args[:2], args[:2], strict=True)
+        )
+        words = [builder.add((table + row[i])[0], row[i + 1]) for i in range(HEADER, HEADER + 2 * ARGUMENTS, 2)]
+        # C's calling conventions let a kernel ignore the words beyond its own.
+        kind = ir.FunctionType(ir.VoidType(), [INDEX] * (2 + ARGUMENTS))
+        builder.call(builder.inttoptr(row[KERNEL], kind.as_pointer()), [*args[2:], *words])
+        return context.get_dummy_value()
+
+    return types.void(step, bases, types.int64, types.int64), emit
+
+
+@compiled()
+def address(array: np.ndarray) -> int:
+    return np.int64(array.ctypes.data)  # type: ignore[return-value]
+
+
+@compiled()
+def aim(bases: np.ndarray, arrays: np.ndarray, sample: int) -> None:
+    """`arrays` has a row (address, bytes a sample) for each input and output."""
+    for array in range(len(arrays)):
+        bases[EXTERNAL + array] = arrays[array, 0] + sample * arrays[array, 1]
+
+
+@compiled()
+def run_pieces(steps: np.ndarray, bases: np.ndarray, arrays: np.ndarray, starts: np.ndarray) -> None:
+    """Takes each piece of the batch through the whole network, while it is in the cache."""
+    for sample in starts:
+        aim(bases, arrays, sample)
+        for step in range(len(steps)):
+            call(steps[step], bases, 0, steps[step, ITEMS])
+
+
+@compiled(parallel=True)
+def share_pieces(steps: np.ndarray, bases: np.ndarray, arrays: np.ndarray, starts: np.ndarray, threads: int) -> None:
+    """`bases` has a row for each thread."""
+    for thread in prange(threads):
+        mine = starts[len(starts) * thread // threads : len(starts) * (thread + 1) // threads]
+        run_pieces(steps, bases[thread], arrays, mine)
+
+
+@compiled(parallel=True)
+def share_steps(steps: np.ndarray, bases: np.ndarray, arrays: np.ndarray, starts: np.ndarray, threads: int) -> None:
+    """For fewer pieces than threads: the threads share each step that is worth it."""
+    for sample in starts:
+        aim(bases, arrays, sample)
+        for step in steps:
+            items = step[ITEMS]
+            if step[SHARED]:
+                for thread in prange(threads):
+                    call(step, bases, items * thread // threads, items * (thread + 1) // threads)
+            else:
+                call(step, bases, 0, items)

@@ -1,0 +1,88 @@
+"""Cell-by-cell functions, on vectors. A unary one takes the two settings of golden's `unary` as well."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from llvmlite import ir
+
+from kernellab.simd.vector import INT32, Vector, call, constants
+
+# ln 2 in two parts, the first with so few digits that its multiples are exact.
+LN2_HIGH, LN2_LOW = 0.693359375, -2.1219444005469057e-4
+
+
+def exp_parts(x: Vector) -> tuple[Vector, Vector]:
+    """(power, rest), with exp(x) = power * (1 + rest) and `power` a power of two."""
+    info = np.finfo(f"f{x.bits // 8}")
+    limit, terms = (80, 7) if x.bits == 32 else (700, 13)
+    x = x.maximum(-limit).minimum(limit)
+    # Adding so large a number rounds to a whole one, and leaves it in the low bits, with the exponent's bias added.
+    rounder = 1.5 * 2.0**info.nmant + info.maxexp - 1
+    shifted = x.fma(1 / math.log(2), rounder)
+    whole = shifted - rounder
+    small = whole.fma(-LN2_LOW, whole.fma(-LN2_HIGH, x))
+    series = small.fma(1 / math.factorial(terms), 1 / math.factorial(terms - 1))
+    for term in range(terms - 2, 0, -1):
+        series = series.fma(small, 1 / math.factorial(term))
+    builder, places = x.builder, constants(ir.IntType(x.bits), [int(info.nmant)] * x.lanes)
+    power = builder.bitcast(builder.shl(builder.bitcast(shifted.value, places.type), places), x.value.type)
+    return x.new(power), series * small
+
+
+def exp(x: Vector) -> Vector:
+    """As a square, so that it overflows and underflows where it should."""
+    power, rest = exp_parts(x * 0.5)
+    root = power.fma(rest, power)
+    return root * root
+
+
+def expm1(x: Vector) -> Vector:
+    power, rest = exp_parts(x)
+    return power.fma(rest, power - 1)
+
+
+def tanh(x: Vector) -> Vector:
+    grown = expm1(x * 2)
+    return grown / (grown + 2)
+
+
+def sigmoid(x: Vector) -> Vector:
+    small = exp(-x.intrinsic("fabs"))
+    return x.if_greater(0, 1, small) / (small + 1)
+
+
+def c_function(name: str, x: Vector) -> Vector:
+    """One lane at a time, through the C library."""
+    builder, value = x.builder, x.value
+    for lane in map(INT32, range(x.lanes)):
+        cell = builder.extract_element(x.value, lane)
+        value = builder.insert_element(value, call(builder, name + "f" * (x.bits == 32), cell.type, cell), lane)
+    return x.new(value)
+
+
+FORMULAS: dict[str, Callable[..., Vector]] = {
+    "copy": lambda x: x,
+    "fma": Vector.fma,
+    "add": Vector.__add__,
+    "subtract": Vector.__sub__,
+    "multiply": Vector.__mul__,
+    "divide": Vector.__truediv__,
+    "maximum": Vector.maximum,
+    "minimum": Vector.minimum,
+    "power": lambda x, y: x.intrinsic("pow", y),
+    "abs": lambda x, a, b: x.intrinsic("fabs"),
+    "elu": lambda x, a, b: x.if_greater(0, x, expm1(x) * a) * b,
+    "erf": lambda x, a, b: c_function("erf", x),
+    "exp": lambda x, a, b: exp(x),
+    "hard_sigmoid": lambda x, a, b: x.fma(a, b).maximum(0).minimum(1),
+    "leaky_relu": lambda x, a, b: x.if_greater(0, x, x * a),
+    "log": lambda x, a, b: x.intrinsic("log"),
+    "negative": lambda x, a, b: -x,
+    "sigmoid": lambda x, a, b: sigmoid(x),
+    "softplus": lambda x, a, b: x.maximum(0) + c_function("log1p", exp(-x.intrinsic("fabs"))),
+    "softsign": lambda x, a, b: x / (x.intrinsic("fabs") + 1),
+    "sqrt": lambda x, a, b: x.intrinsic("sqrt"),
+    "tanh": lambda x, a, b: tanh(x),
+    "thresholded_relu": lambda x, a, b: x.if_greater(a, x, 0),
+}

@@ -1,0 +1,157 @@
+"""Two decorators: `@kernel` for loops that run, and `@unrolled` for loops that are written out when compiling."""
+
+from __future__ import annotations
+
+import hashlib
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core.datamodel import default_manager
+from numba.extending import intrinsic
+
+from kernellab import simd
+from kernellab.simd.vector import Vector, VectorType, repeated
+
+INDEX = ir.IntType(64)
+
+# A kernel's parameters: a pointer to floats, a pointer to int32 offsets, or an int.
+Cells: TypeAlias = Any
+Table: TypeAlias = Any
+# A parameter of an unrolled function that is known only when the kernel runs.
+Number: TypeAlias = Any
+
+
+@dataclass(frozen=True)
+class Pointer:
+    """An address while a kernel is being compiled. Adding moves it by whole cells."""
+
+    builder: ir.IRBuilder
+    value: ir.Value
+    kind: types.CPointer
+
+    def __add__(self, cells: Number) -> Pointer:
+        return Pointer(
+            self.builder, self.builder.gep(self.value, [INDEX(cells) if isinstance(cells, int) else cells]), self.kind
+        )
+
+    def __getitem__(self, position: int) -> Number:
+        """An entry of a table."""
+        entry = self.builder.load((self + position).value)
+        return entry if entry.type == INDEX else self.builder.sext(entry, INDEX)
+
+    def fetch(self, width: int, lanes: int) -> Vector:
+        """A vector of `lanes`: of that many neighbouring cells or, if `width` is 1, of this cell in every lane."""
+        if width == 1:
+            return Vector(self.builder, repeated(self.builder, self.builder.load(self.value), lanes))
+        return Vector.load(self.builder, ir.VectorType(llvm_type(self.kind.dtype), lanes), self.value)
+
+    def store(self, vector: Vector) -> None:
+        vector.store(self.value)
+
+    def every(self, step: Number, count: int) -> list[Pointer]:
+        """This address and the next ones, `step` cells apart."""
+        pointers = [self]
+        while len(pointers) < count:
+            pointers.append(pointers[-1] + step)
+        return pointers
+
+
+def llvm_type(kind: types.Type) -> ir.Type:
+    return default_manager[kind].get_value_type()
+
+
+def from_llvm(builder: ir.IRBuilder, kind: types.Type, value: ir.Value) -> Any:
+    if isinstance(kind, types.Literal):
+        return kind.literal_value
+    if isinstance(kind, types.BaseTuple):
+        return [from_llvm(builder, item, builder.extract_value(value, i)) for i, item in enumerate(kind)]
+    if isinstance(kind, types.CPointer):
+        return Pointer(builder, value, kind)
+    return Vector(builder, value) if isinstance(kind, VectorType) else value
+
+
+def to_llvm(builder: ir.IRBuilder, result: Any) -> tuple[types.Type, ir.Value]:
+    if result is None:
+        return types.none, llvm_type(types.none)(None)
+    if isinstance(result, Pointer):
+        return result.kind, result.value
+    if isinstance(result, Vector):
+        return VectorType(types.float32 if result.bits == 32 else types.float64, result.lanes), result.value
+    kinds, values = zip(*(to_llvm(builder, item) for item in result), strict=True)
+    kind = types.BaseTuple.from_types(kinds)
+    packed = llvm_type(kind)(ir.Undefined)
+    for position, value in enumerate(values):
+        packed = builder.insert_value(packed, value, position)
+    return kind, packed
+
+
+def unrolled(function: Callable[..., Any]) -> Any:
+    """Makes a function that kernels can call, whose Python runs while the kernel compiles.
+
+    Its loops vanish, and leave straight instructions on values in registers. Numba's own loops can't promise that.
+    Arguments that are constants in the kernel arrive as plain ints and strings.
+    """
+
+    def write(builder: ir.IRBuilder, kinds: Any, values: Any) -> tuple[types.Type, ir.Value]:
+        args = (from_llvm(builder, kind, value) for kind, value in zip(kinds, values, strict=True))
+        return to_llvm(builder, function(*args))
+
+    def define(_: Any, *kinds: types.Type) -> Any:
+        # Numba asks for the result's type first, so write the instructions once into a draft.
+        draft = ir.Function(ir.Module(), ir.FunctionType(ir.VoidType(), [llvm_type(kind) for kind in kinds]), "draft")
+        result, _ = write(ir.IRBuilder(draft.append_basic_block()), kinds, draft.args)
+        return result(*kinds), lambda context, builder, signature, values: write(builder, kinds, values)[1]
+
+    names = ["typing_context", *inspect.signature(function).parameters]
+    parameters = [inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD) for name in names]
+    define.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    define.__name__ = function.__name__
+    return intrinsic(prefer_literal=True)(define)
+
+
+@unrolled
+def moved(pointer: Pointer, cells: Number) -> Pointer:
+    return pointer + cells
+
+
+@cache
+def source_digest() -> str:
+    """Numba's disk cache watches only a function's own file, so the names of kernels carry a digest of the rest."""
+    files = sorted([*Path(__file__).parent.glob("*.py"), *Path(simd.__file__).parent.glob("*.py")])
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:8]
+
+
+def cached(decorator: Callable[..., Any], function: Callable[..., Any], *variant: object) -> Any:
+    """Compiles under a name of its own, and keeps the result on disk if there is anywhere to write."""
+    function.__qualname__ = "_".join(map(str, (function.__name__, *variant, source_digest())))
+    try:
+        return decorator(cache=True)(function)
+    except RuntimeError:
+        return decorator()(function)
+
+
+def kernel(factory: Callable[..., Callable[..., None]]) -> Callable[..., Any]:
+    """Turns `factory(*variant)` into `compiled(dtype, *variant)`, which compiles each variant when it is first used."""
+
+    @cache
+    def compiled(dtype: np.dtype, *variant: int | str) -> Any:
+        function = factory(*variant)
+        kinds = {
+            "Cells": types.CPointer(numba.from_dtype(dtype)),
+            "Table": types.CPointer(types.int32),
+            "int": types.int64,
+        }
+        signature = types.void(*(kinds[p.annotation] for p in inspect.signature(function).parameters.values()))
+        return cached(
+            lambda **options: numba.cfunc(signature, error_model="numpy", **options), function, dtype, *variant
+        )
+
+    return compiled
