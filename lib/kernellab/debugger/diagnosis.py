@@ -1,0 +1,76 @@
+"""Ask the checker what is wrong with a layer."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from kernellab import builder as given
+from kernellab import checker, exercises
+from kernellab.debugger.results import UNEXPLAINED, Failure, Finding, LayerErrors
+from kernellab.debugger.trial import Outcome
+from kernellab.graph import Graph, Node
+from kernellab.interpreter import Builder
+from kernellab.shapes import pair, sides
+
+# Every known bug is tried on the call, so it has to be small. This counts multiply-adds.
+MOST_WORK = 5_000_000
+
+
+def diagnose(builder: Builder, node: Node, inputs: Sequence[np.ndarray], outcome: Outcome | Failure) -> Failure:
+    """A given kernel has the check's verdict, from many cases. Any other layer has only this call to go by."""
+    checked = _checked(builder, node)
+    if isinstance(outcome, Outcome):
+        return checked or _from_call(node, inputs, outcome) or UNEXPLAINED
+    if checked is None or checked.slug == outcome.slug:
+        return replace(outcome, hint=checked.hint if checked else outcome.hint)
+    # A wrong shape is only a symptom, but a crash or a hang is the news.
+    slug = checked.slug if outcome.slug == "wrong-shape" else outcome.slug
+    return Failure(slug, f"{outcome.message}\nThe check says: {checked.message}", checked.hint)
+
+
+def unseen_faults(builder: Builder, graph: Graph, rows: Sequence[LayerErrors]) -> Iterator[Finding]:
+    """Kernels that fail the check, though this network and these inputs don't show it."""
+    if isinstance(builder, given.Builder):
+        shown = {builder.exercise(graph.layers[row.position]) for row in rows if not row.passed}
+        used = {builder.exercise(node): node for node in graph.layers}
+        for name, node in used.items():
+            if name not in shown and (checked := _checked(builder, node)):
+                yield Finding(f"Your {name} is right here, but fails its check ({checked.slug}). {checked.message}")
+
+
+def _checked(builder: Builder, node: Node) -> Failure | None:
+    if not isinstance(builder, given.Builder) or not (exercise := builder.exercise(node)):
+        return None
+    report = builder.report(exercise)
+    return Failure(report.diagnosis, report.says, report.hint) if report.diagnosis else None
+
+
+def _from_call(node: Node, inputs: Sequence[np.ndarray], outcome: Outcome) -> Failure | None:
+    settings = _settings(node)
+    if settings is None or not outcome.got.ndim:
+        return None
+    # The first sample and the first wrong one, or else the first two: some bugs show only from the second on.
+    wrong = np.argwhere(outcome.errors()[1] > 1)[0][0]
+    samples = [0, max(1, wrong)][: len(outcome.got)]
+    x, *parameters = inputs
+    terms = math.prod(parameters[0].shape[1:]) if parameters else 1
+    if outcome.got[samples].size * terms > MOST_WORK:
+        return None
+    found = checker.diagnose_call(node.op.name, (x[samples], *parameters, *settings), outcome.got[samples])
+    return Failure(found.slug, found.says, found.hint) if found and found.slug != "other" else None
+
+
+def _settings(node: Node) -> list[Any] | None:
+    """The arguments after the arrays, if the layer is just one call of an exercise."""
+    if node.op.name not in exercises.names():
+        return None
+    names = exercises.get(node.op.name).parameters[len(node.inputs) :]
+    attrs = ({"stride": 1, "padding": 0} if node.op.name == "conv2d" else {}) | node.attrs
+    if attrs.keys() != set(names):
+        return None
+    spelled_out = {"padding": sides, "stride": pair, "size": pair}
+    values = [set(spelled_out[name](attrs[name])) if name in spelled_out else {attrs[name]} for name in names]
+    return [value.pop() for value in values] if all(len(value) == 1 for value in values) else None

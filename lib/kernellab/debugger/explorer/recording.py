@@ -1,0 +1,213 @@
+"""Record what every layer makes of a sample, as the plain data that the explorer shows."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from kernellab.debugger import maps
+from kernellab.debugger.comparison import NOT_RUN, piece_size, prepare
+from kernellab.debugger.drift import WholeTrial
+from kernellab.debugger.explorer.packing import channels_kept, pack
+from kernellab.debugger.inputs import model_of
+from kernellab.debugger.render import headline
+from kernellab.debugger.results import UNEXPLAINED, Diff, Failure, finite
+from kernellab.debugger.trial import Outcome, Trial, Values, golden_values, rounded
+from kernellab.graph import Graph, Node
+from kernellab.interpreter import Builder
+from kernellab.model import Model
+from kernellab.nn import Expr
+from kernellab.shapes import pair, sides
+
+# The cells of all samples on a page, or of one sample in a widget. Beyond this, channels are left out.
+BUDGET_CELLS = 1_500_000
+GALLERY_SIZE = 12
+THUMBNAIL_SIDE = 32
+
+
+@dataclass(frozen=True)
+class Take:
+    """A piece of the batch, run. `outcomes` has an entry for each node, and then for each output."""
+
+    golden: Values
+    nodes: Sequence[Node]
+    outcomes: Sequence[Outcome | Failure | None]
+
+
+class Rig:
+    """The trials for one batch size. Inside a fused group, a layer runs together with those before it."""
+
+    def __init__(self, builder: Builder, graph: Graph, dtype: np.dtype, result: Diff) -> None:
+        self._graph, self._dtype = graph, dtype
+        # What crashed or hung once isn't waited for again.
+        self._faults = {graph.layers[row.position]: row.failure for row in result.layers if not row.ran}
+        self._whole = WholeTrial(builder, graph, dtype) if all(row.ran for row in result.outputs) else None
+        self._trials = {
+            node: Trial(builder, group[:count], dtype)
+            for group in builder.groups(graph)
+            for count, node in enumerate(group, 1)
+        }
+
+    def run(self, inputs: Sequence[np.ndarray]) -> Take:
+        graph = self._graph
+        golden = golden_values(graph, [rounded(x, self._dtype) for x in inputs])
+        outcomes = [self._outcome(node, golden) for node in graph.nodes]
+        whole = self._whole(golden) if self._whole else NOT_RUN
+        outcomes += [whole] * len(graph.outputs) if isinstance(whole, Failure) else whole
+        return Take(golden, [*graph.nodes, *graph.outputs], outcomes)
+
+    def _outcome(self, node: Node, golden: Values) -> Outcome | Failure | None:
+        trial = self._trials.get(node)
+        return trial and (next(filter(None, map(self._faults.get, trial.layers)), None) or trial(golden))
+
+
+class Recorder:
+    def __init__(self, network: Model | Expr, builder: Builder, arrays: Sequence[np.ndarray], result: Diff) -> None:
+        self._model, self._builder, self._result = model_of(network), builder, result
+        self.graph, self.inputs = prepare(self._model, builder, arrays)
+        self.count = self.graph.batch or 1
+        self._dtype, self._size = builder.dtype(self.inputs), piece_size(self.graph)
+        self._single = self.graph.with_batch(1) if self.graph.batch else self.graph
+        self._nodes = [*self._single.nodes, *self._single.outputs]
+        self._positions = {node: position for position, node in enumerate(self._single.nodes)}
+        self._last, self._varying = maps.channels_last(self._single), maps.varying(self._single)
+        self._rigs: dict[int, Rig] = {}
+        self._latest: tuple[int, Take] | None = None
+
+    @property
+    def opening(self) -> int:
+        """The sample that shows the first divergence best."""
+        return self._result.first.sample if self._result.first else 0
+
+    def gallery(self, most: int = GALLERY_SIZE) -> list[int]:
+        others = [index for index in range(min(most, self.count)) if index != self.opening]
+        return sorted([self.opening, *others[: most - 1]])
+
+    def cells(self) -> int:
+        """In one sample, weights aside."""
+        return sum(math.prod(node.shape) for node in self._nodes if node.value is None)
+
+    def network(self, title: str, gallery: Sequence[int]) -> dict[str, Any]:
+        nodes = [self._described(node) for node in self._single.nodes]
+        for group in self._builder.groups(self._single):
+            for count, node in enumerate(group):
+                nodes[self._positions[node]]["fused"] = list(dict.fromkeys(other.name for other in group[:count]))
+        for name, node in zip(self._model.output_names, self._single.outputs, strict=True):
+            output = {"name": name, "op": "output", "attrs": {}, "inputs": [self._positions[node]], "source": ""}
+            nodes.append(self._described(node) | output)
+        return {
+            "title": title,
+            "verdict": headline(self._result),
+            "passed": self._result.passed,
+            "findings": [finding.message for finding in self._result.findings],
+            "nodes": finite(nodes),
+            "count": self.count,
+            "gallery": [{"index": index, "thumbnail": self._thumbnail(index)} for index in gallery],
+        }
+
+    def sample(self, index: int, budget: int = BUDGET_CELLS) -> dict[str, Any]:
+        """It runs among the neighbours that it had in the comparison, since a bug may depend on them."""
+        start = min(index - index % self._size, self.count - self._size)
+        if self._latest is None or self._latest[0] != start:
+            piece = [x[start : start + self._size] for x in self.inputs] if self.graph.batch else self.inputs
+            self._latest = start, self._rig(self._size).run(piece)
+        return self._recorded(self._latest[1], index - start, budget) | {"index": index}
+
+    def drawn(self, image: np.ndarray) -> dict[str, Any]:
+        take = self._rig(1).run([image.reshape(self._single.inputs[0].shape)])
+        return self._recorded(take, 0, BUDGET_CELLS) | {"index": None}
+
+    def input_view(self) -> tuple[int, int, int] | None:
+        """The (channels, height, width) of the only input."""
+        return self._view(self._single.inputs[0]) if len(self._single.inputs) == 1 else None
+
+    def _rig(self, size: int) -> Rig:
+        if size not in self._rigs:
+            graph = self.graph.with_batch(size) if self.graph.batch else self.graph
+            self._rigs[size] = Rig(self._builder, graph, self._dtype, self._result)
+        return self._rigs[size]
+
+    def _view(self, node: Node) -> tuple[int, int, int]:
+        readers = self._single.readers[node]
+        if any(reader.op.name in ("conv2d", "linear") and reader.inputs[1] is node for reader in readers):
+            return node.shape[0], 1, math.prod(node.shape[1:])  # a row for each filter, to keep with its channel
+        return maps.map_shape(node.shape, node in self._last)
+
+    def _described(self, node: Node) -> dict[str, Any]:
+        attrs = {key: np.asarray(value).tolist() for key, value in node.attrs.items() if node.inputs}
+        if node.op.name in ("conv2d", "max_pool2d", "avg_pool2d"):
+            attrs["size"] = pair(attrs.get("size") or node.inputs[1].shape[2:])
+            attrs["stride"], attrs["dilation"] = pair(attrs.get("stride", 1)), pair(attrs.get("dilation", 1))
+            attrs["padding"] = sides(attrs.get("padding", 0))
+        return {
+            "name": node.name,
+            "op": node.op.name,
+            "attrs": attrs,
+            "inputs": [self._positions[source] for source in node.inputs],
+            "shape": [int(size) for size in node.shape],
+            "view": self._view(node),
+            "channelsLast": node in self._last,
+            "source": self._builder.source(node) if node.inputs else "",
+            "fused": [],
+        }
+
+    def _thumbnail(self, index: int) -> dict[str, Any] | None:
+        if not self.inputs:
+            return None
+        x = self.inputs[0][index : index + 1] if self.graph.batch else self.inputs[0]
+        stack = maps.as_maps(x, self._single.inputs[0] in self._last).astype(np.float64)
+        step = math.ceil(max(stack.shape[1:]) / THUMBNAIL_SIDE)
+        stack = stack[: 3 if len(stack) == 3 else 1, ::step, ::step]
+        shades = (stack - stack.min()) / (np.ptp(stack) or 1) * 255
+        return {"view": stack.shape, "values": shades.astype(np.uint8).ravel().tolist()}
+
+    def _recorded(self, take: Take, offset: int, budget: int) -> dict[str, Any]:
+        views = [self._view(node) for node in self._nodes]
+        stacks, entries = zip(*(self._measured(take, position, offset) for position in range(len(views))), strict=True)
+        wrong = [position for position, entry in enumerate(entries) if entry.get("failure")]
+        feeds = [self._positions[source] for position in wrong[:1] for source in self._nodes[position].inputs]
+        urgent = [*wrong[:1], *feeds, *range(len(self._single.inputs))]
+        # A weight keeps the filter of the channel that its layer opens on.
+        favourites = [entry.get("worst", [0])[0] for entry in entries]
+        for position, node in enumerate(self._single.nodes):
+            if node.op.name == "conv2d":
+                favourites[self._positions[node.inputs[1]]] = favourites[position]
+
+        blobs: dict[str, str] = {}
+        for stack, entry, count, favourite in zip(
+            stacks, entries, channels_kept(views, urgent, budget), favourites, strict=True
+        ):
+            entry["kept"] = sorted([favourite, *(other for other in range(count) if other != favourite)][:count])
+            entry.update({name: pack(planes[entry["kept"]], blobs) for name, planes in stack.items()})
+        return {"nodes": finite(list(entries)), "blobs": blobs}
+
+    def _measured(self, take: Take, position: int, offset: int) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+        """One node's maps, and what there is to say about them."""
+        node, outcome = self._nodes[position], take.outcomes[position]
+        one = slice(offset, offset + 1) if self.graph.batch and node in self._varying else ...
+        view = self._view(node)
+
+        def stacked(x: np.ndarray) -> np.ndarray:
+            return maps.as_maps(x[one], node in self._last, view)
+
+        stack = {"golden": stacked(take.golden[take.nodes[position]])}
+        if not isinstance(outcome, Outcome):
+            return stack, {"failure": asdict(outcome)} if outcome else {}
+        outcome = Outcome(stacked(outcome.got), stacked(outcome.expected), stacked(outcome.limit))
+        error, times_limit = outcome.errors()
+        wrong = times_limit > 1
+        entry: dict[str, Any] = {"error": float(error.max(initial=0)), "wrongCells": int(wrong.sum())}
+        if wrong.any():
+            entry["worst"] = [int(at) for at in np.unravel_index(np.where(wrong, error, 0).argmax(), view)]
+            entry["wrongChannels"] = np.flatnonzero(wrong.any(axis=(1, 2))).tolist()
+            entry["failure"] = asdict(self._diagnosis(position))
+        return {"golden": outcome.expected, "yours": outcome.got, "wrong": wrong}, entry
+
+    def _diagnosis(self, position: int) -> Failure:
+        nodes = self._single.nodes
+        for row in self._result.layers:
+            if row.failure and position < len(nodes) and self._single.layers[row.position] is nodes[position]:
+                return row.failure
+        return UNEXPLAINED

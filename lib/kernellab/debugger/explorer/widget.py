@@ -1,0 +1,76 @@
+"""`kl.explore`: the explorer in a notebook."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import anywidget
+import numpy as np
+import traitlets
+
+from kernellab.debugger.comparison import diff
+from kernellab.debugger.explorer import assets, drawing
+from kernellab.debugger.explorer.page import write_page
+from kernellab.debugger.explorer.recording import GALLERY_SIZE, Recorder
+from kernellab.debugger.inputs import Source, model_of
+from kernellab.debugger.render import headline
+from kernellab.interpreter import Builder
+from kernellab.model import Model
+from kernellab.nn import Expr
+
+DIGIT_SHAPES = {(28, 28, 1), (1, 28, 28), (28, 28), (784,)}
+TITLE = "Layer explorer"
+
+
+def explore(network: Model | Expr, builder: Builder, /, *args: Any, **kwargs: Any) -> "Explorer":
+    """Walk through a network's layers, on `builder` and on golden. It takes the arguments of `kl.diff`.
+
+    Without inputs, a network that reads 28×28 images gets MNIST's digits.
+    """
+    model = model_of(network)
+    if args or kwargs:
+        return Explorer(network, builder, model.bind(args, kwargs))
+    reads_digits = len(model.inputs) == 1 and (model.inputs[0].shape or ())[1:] in DIGIT_SHAPES
+    source = Source(network)
+    return Explorer(network, builder, source.digits() if reads_digits else source.uniform())
+
+
+class Explorer(anywidget.AnyWidget):
+    """Python runs a sample when one is chosen or drawn. All else happens in the browser."""
+
+    _esm = assets.script("widget")
+    _css = assets.style()
+    _network = traitlets.Dict().tag(sync=True)
+    _sample = traitlets.Dict().tag(sync=True)
+
+    def __init__(self, network: Model | Expr, builder: Builder, arrays: Sequence[np.ndarray]) -> None:
+        result = diff(network, builder, *arrays)
+        recorder = Recorder(network, builder, arrays, result)
+        drawable = recorder.input_view() == (1, drawing.SIDE, drawing.SIDE)
+        described = recorder.network(TITLE, recorder.gallery(GALLERY_SIZE)) | {"drawable": drawable}
+        super().__init__(_network=described, _sample=recorder.sample(recorder.opening))
+        self.diff, self._recorder, self._subject = result, recorder, (network, builder, arrays)
+        self._answers = 0
+        self.on_msg(self._answer)
+
+    def save(self, path: str | Path) -> None:
+        """Write the explorer as one page that works offline."""
+        write_page(Path(path), TITLE, *self._subject, self.diff)
+
+    def __repr__(self) -> str:
+        return f"{TITLE}. {headline(self.diff)}"
+
+    def _answer(self, _widget: Any, request: dict[str, Any], _buffers: Any) -> None:
+        recorder = self._recorder
+        try:
+            if "strokes" in request:
+                low, high = float(recorder.inputs[0].min()), float(recorder.inputs[0].max())
+                sample = recorder.drawn(low + drawing.digit(request["strokes"]) * (high - low or 1))
+            else:
+                sample = recorder.sample(range(recorder.count)[request["index"]])
+        except Exception as error:  # Jupyter would hide it in a log, and the page would wait for ever
+            self.send({"error": f"{type(error).__name__}: {error}"})
+            return
+        # The count makes the same sample, asked for twice, a change that is sent.
+        self._answers += 1
+        self._sample = sample | {"answer": self._answers}

@@ -1,0 +1,193 @@
+"""Inputs for a network: uniform noise, MNIST's digits, or a file's contents."""
+
+import math
+import zipfile
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from kernellab import datasets
+from kernellab.errors import KernellabError, ShapeError
+from kernellab.model import InputSpec, Model
+from kernellab.nn import Expr
+from kernellab.shapes import Shape
+
+NOISE_SAMPLES = 4
+DIGIT_SAMPLES = 100
+MAX_CELLS = 1 << 28
+PILLOW_MODES = {1: "L", 3: "RGB", 4: "RGBA"}
+
+
+def model_of(network: Model | Expr) -> Model:
+    if not isinstance(network, Model | Expr):
+        raise KernellabError(f"expected an nn expression or the result of kl.load_model, not {type(network).__name__}")
+    return network.model() if isinstance(network, Expr) else network
+
+
+def parse_shapes(texts: Sequence[str]) -> dict[str, Shape]:
+    """From "NAME=1,3,32,32". A shape without a name goes under ""."""
+    shapes = {}
+    for text in texts:
+        name, _, numbers = text.rpartition("=")
+        sizes = numbers.replace("x", ",").strip("()[] ").split(",")
+        if not all(size.strip().isdecimal() and int(size) for size in sizes):
+            raise KernellabError(f"--shape {text}: expected sizes such as 1,3,32,32 or NAME=1,3,32,32")
+        shapes[name] = tuple(map(int, sizes))
+    return shapes
+
+
+@dataclass(frozen=True)
+class Source:
+    """Each method returns one array for each of the network's inputs."""
+
+    network: Model | Expr
+    low: float | None = None
+    high: float | None = None
+    count: int | None = None
+    dtype: str = "float32"
+    shapes: Mapping[str, Shape] = field(default_factory=dict)
+
+    def uniform(self, seed: int = 0) -> list[np.ndarray]:
+        low, high = self._range(-1, 1)
+        model, rng = model_of(self.network), np.random.default_rng(seed)
+        shapes = [self._shape(spec) for spec in self._specs()]
+        for spec, shape in zip(model.inputs, shapes, strict=True):
+            if spec.static:
+                raise KernellabError(f"input {spec.name}: its values decide shapes, so give them in a .npz")
+            if shape is None or None in shape[1:]:
+                raise KernellabError(
+                    f"input {spec.name}: the model leaves its shape open, as {spec.shape}. "
+                    f"Give an array, or one such as --shape {spec.name}=1,3,32,32"
+                )
+        known = [tuple(size or 1 for size in shape or ()) for shape in shapes]
+        single = all(shape[:1] == (1,) for shape in known)
+        if self.count or (single and not self.shapes):
+            batched = [(self.count or NOISE_SAMPLES, *shape[1:]) for shape in known]
+            known = batched if self.count or _accepts(model, batched) else known
+        _refuse_huge(sum(map(math.prod, known)), "these inputs")
+        return [rng.uniform(low, high, shape).astype(self.dtype) for shape in known]
+
+    def digits(self) -> list[np.ndarray]:
+        images, _ = datasets.mnist_test()
+        if (self.count or 0) > len(images):
+            raise KernellabError(f"MNIST has {len(images):,} test digits, not {self.count:,}")
+        batch = self._fitted([Image.fromarray(image[..., 0]) for image in images[: self.count or DIGIT_SAMPLES]])
+        return [batch if self.count or _accepts(model_of(self.network), [batch.shape]) else batch[:1]]
+
+    def read(self, path: Path) -> list[np.ndarray]:
+        with path.open("rb") as file:
+            is_arrays = file.read(6).startswith((b"PK", b"\x93NUMPY"))
+        if not is_arrays:
+            return [self._fitted([_image(path)])]
+        if self.low is not None:
+            raise KernellabError(f"{path}: arrays are fed as they are, so leave out MIN and MAX")
+        found, specs = _arrays(path), self._specs()
+        names = [spec.name for spec in specs]
+        by_position = [f"arr_{position}" for position in range(len(specs))]
+        alone = list(found) if len(found) == len(specs) == 1 else names
+        keys = next((keys for keys in (names, by_position, alone) if found.keys() >= set(keys)), None)
+        if keys is None:
+            raise KernellabError(
+                f"{path}: it holds {', '.join(found) or 'nothing'}, but the inputs are {', '.join(names)}"
+            )
+        return [self._fed(spec, found[key], path) for spec, key in zip(specs, keys, strict=True)]
+
+    def _fed(self, spec: InputSpec, array: np.ndarray, path: Path) -> np.ndarray:
+        if array.dtype.kind not in "biuf":
+            raise KernellabError(f"{path}: {spec.name} should hold real numbers, but has dtype {array.dtype}")
+        if spec.static:
+            return array
+        if spec.shape and array.ndim == len(spec.shape) - 1:
+            # It lacks either the batch, or the one channel of grey images.
+            lacks_batch = InputSpec("", spec.shape[1:]).accepts(array.shape)
+            array = np.expand_dims(array, 0 if lacks_batch else 1 if spec.shape[1:2] == (1,) else -1)
+        with np.errstate(over="ignore"):
+            return (array[: self.count] if array.ndim else array).astype(self.dtype)
+
+    def _fitted(self, images: Sequence[Image.Image]) -> np.ndarray:
+        """Resized and recoloured for the network's one input, in its layout."""
+        specs = self._specs()
+        shape = self._shape(specs[0]) if len(specs) == 1 else None
+        if shape and len(shape) == 2 and shape[1] and math.isqrt(shape[1]) ** 2 == shape[1]:
+            channels, height, width, first = 1, math.isqrt(shape[1]), math.isqrt(shape[1]), False
+        elif shape and len(shape) == 3:
+            channels, height, width, first = 1, shape[1], shape[2], False
+        elif shape and len(shape) == 4 and (shape[1] in PILLOW_MODES or shape[3] in PILLOW_MODES):
+            first = shape[3] not in PILLOW_MODES
+            channels, height, width = shape[1:] if first else (shape[3], shape[1], shape[2])
+        else:
+            described = ", ".join(f"{spec.name} {spec.shape}" for spec in specs)
+            raise KernellabError(f"images need one input with 1, 3 or 4 channels, but the inputs are: {described}")
+        size = width or images[0].width, height or images[0].height
+        _refuse_huge(len(images) * size[0] * size[1] * (channels or 1), "these images")
+        mode = PILLOW_MODES[channels or 1]
+        pixels = np.stack([np.atleast_3d(image.convert(mode).resize(size)) for image in images])
+        pixels = pixels.transpose(0, 3, 1, 2) if first else pixels
+        if len(shape) < 4:
+            pixels = pixels[..., 0] if len(shape) == 3 else pixels.reshape(len(images), -1)
+        low, high = self._range(0, 255 if isinstance(self.network, Expr) else 1)
+        return np.linspace(low, high, 256).astype(self.dtype)[np.ascontiguousarray(pixels)]
+
+    def _range(self, low: float, high: float) -> tuple[float, float]:
+        low, high = low if self.low is None else self.low, high if self.high is None else self.high
+        if low > high:
+            raise KernellabError(f"MIN is {low:g}, which is above MAX, {high:g}")
+        if max(-low, high) > float(np.finfo(self.dtype).max) / 2:
+            raise KernellabError(f"{low:g}..{high:g} is too wide a range for {self.dtype}")
+        return low, high
+
+    def _specs(self) -> tuple[InputSpec, ...]:
+        specs = model_of(self.network).inputs
+        names = [spec.name for spec in specs]
+        for name in self.shapes.keys() - {"", *names}:
+            raise KernellabError(f"--shape: there is no input {name}. The inputs are: {', '.join(names)}")
+        return specs
+
+    def _shape(self, spec: InputSpec) -> tuple[int | None, ...] | None:
+        return self.shapes.get(spec.name, self.shapes.get("", spec.shape))
+
+
+def _accepts(model: Model, shapes: Sequence[Shape]) -> bool:
+    try:
+        model.graph([np.broadcast_to(np.float32(0), shape) for shape in shapes])
+    except ShapeError:
+        return False
+    return True
+
+
+def _refuse_huge(cells: int, what: str) -> None:
+    if cells > MAX_CELLS:
+        raise KernellabError(f"{what} would have {cells:,} cells, and the limit is {MAX_CELLS:,}")
+
+
+def _arrays(path: Path) -> dict[str, np.ndarray]:
+    try:
+        if not zipfile.is_zipfile(path):
+            array = np.load(path, mmap_mode="r")
+            _refuse_huge(array.size, f"{path}: its array")
+            return {"arr_0": array}
+        with np.load(path) as file:
+            if sum(member.file_size for member in file.zip.infolist()) > 8 * MAX_CELLS:
+                raise KernellabError(f"{path}: it unpacks to more than {8 * MAX_CELLS >> 30} GiB")
+            return {name: np.asarray(file[name]) for name in file}
+    except KernellabError:
+        raise
+    except (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
+        raise KernellabError(f"{path}: it can't be read as NumPy arrays ({error})") from error
+
+
+def _image(path: Path) -> Image.Image:
+    """Upright, 8 bits deep, and white where it was transparent, as a viewer shows it."""
+    try:
+        with Image.open(path) as file:
+            image = ImageOps.exif_transpose(file)
+            image.load()
+    except (OSError, ValueError, Image.DecompressionBombError) as error:
+        raise KernellabError(f"{path}: it is neither a .npz, a .npy nor a readable image ({error})") from error
+    if image.mode.startswith("I"):
+        return Image.fromarray((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8))
+    return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))

@@ -1,0 +1,138 @@
+"""Word a comparison, as text and as HTML."""
+
+import math
+from collections.abc import Sequence
+from html import escape
+
+from kernellab.debugger.results import Diff, Errors, LayerErrors
+
+HEADINGS = ("layer", "operator", "shape", "ran on", "abs error", "rel error", "of limit", "")
+NUMERIC_COLUMNS = range(4, 7)
+MOST_NAMED = 8
+WIDEST_NAME = 48
+
+
+def headline(diff: Diff) -> str:
+    first = diff.first
+    if first:
+        return f"First divergence: {first.name} ({first.operator}). {first.failure.message if first.failure else ''}"
+    wrong = [output for output in diff.outputs if not output.passed]
+    if wrong:
+        cause = "Look at what passes between layers, such as a reused buffer."
+        failure = wrong[0].failure
+        return (
+            f"Each layer is right alone, but the whole network goes wrong in {_named(wrong)}. "
+            f"{failure.message if failure and not wrong[0].ran else cause}"
+        )
+    if not diff.passed:
+        return "The layers match golden, but the kernels didn't all load cleanly."
+    samples = f"{diff.samples:,} sample{'s' * (diff.samples != 1)}"
+    return f"Every layer and the whole network match golden, on {samples} in {diff.dtype}."
+
+
+def details(diff: Diff) -> list[str]:
+    lines = []
+    first = diff.first
+    if first and first.worst:
+        cell, name = first.worst, first.fused[-1]
+        lines.append(
+            f"{first.wrong_cells:,} of {math.prod(first.shape):,} cells are wrong. The worst is "
+            f"{name}[{', '.join(map(str, cell.index))}]: it is {cell.got:.7g}, expected {cell.expected:.7g}"
+            + (f" ± {cell.limit:.1g}." if cell.limit else " exactly.")
+        )
+    if first and first.failure and first.failure.hint:
+        lines.append(f"Hint: {first.failure.hint}")
+    later = [layer for layer in diff.layers if not layer.passed][1:]
+    if later:
+        lines.append(f"Also wrong, each on a right input: {_named(later)}.")
+    if diff.layers and all(layer.source == "golden" for layer in diff.layers):
+        lines.append("Every layer ran on golden, so this says nothing about any kernel.")
+    return lines + [finding.message for finding in diff.findings]
+
+
+def _named(rows: Sequence[Errors]) -> str:
+    more = f" and {len(rows) - MOST_NAMED} more" if len(rows) > MOST_NAMED else ""
+    return ", ".join(row.name for row in rows[:MOST_NAMED]) + more
+
+
+def _number(value: float) -> str:
+    return "-" if math.isnan(value) else f"{value:.1e}" if value else "0"
+
+
+def _times(value: float) -> str:
+    if math.isnan(value):
+        return "-"
+    return "over" if math.isinf(value) else f"{value:.2f}×" if value < 100 else f"{value:.0e}×"
+
+
+def _row(row: Errors) -> tuple[str, ...]:
+    layer = isinstance(row, LayerErrors) and row
+    name, operator, source = (" + ".join(layer.fused), layer.operator, layer.source) if layer else (row.name, "", "")
+    verdict = "ok" if row.passed else "WRONG" if row.diagnosis == "other" else f"WRONG: {row.diagnosis}"
+    return (
+        name,
+        operator,
+        "×".join(map(str, row.shape)) or "scalar",
+        source,
+        _number(row.max_abs_error),
+        _number(row.max_rel_error),
+        _times(row.times_limit),
+        "not run" if row.diagnosis == "not-run" else verdict,
+    )
+
+
+def _sections(diff: Diff) -> list[tuple[str, list[tuple[str, ...]]]]:
+    total = ("total", "", "", "", _number(diff.max_abs_error), _number(diff.max_rel_error), "", "")
+    return [
+        ("Each layer alone, on golden's input to it", [_row(layer) for layer in diff.layers]),
+        ("The whole network", [*map(_row, diff.outputs), total]),
+    ]
+
+
+def _printable(text: str) -> str:
+    """A name from a file mustn't drive the terminal."""
+    return "".join(letter if letter.isprintable() or letter == "\n" else repr(letter)[1:-1] for letter in text)
+
+
+def to_text(diff: Diff) -> str:
+    sections = _sections(diff)
+    rows = [HEADINGS, *(row for _, rows in sections for row in rows)]
+    widths = [min(WIDEST_NAME, max(map(len, column))) for column in zip(*rows, strict=True)]
+
+    def line(row: Sequence[str]) -> str:
+        cells = (
+            cell.rjust(width) if column in NUMERIC_COLUMNS else cell.ljust(width)
+            for column, (cell, width) in enumerate(zip(row, widths, strict=True))
+        )
+        return f"  {'  '.join(cells)}".rstrip()
+
+    lines = [headline(diff), *details(diff)]
+    for position, (title, rows) in enumerate(sections):
+        lines += ["", f"{title}:", *map(line, rows if position else [HEADINGS, *rows])]
+    return _printable("\n".join(lines))
+
+
+def to_html(diff: Diff) -> str:
+    def line(row: Sequence[str], tag: str = "td") -> str:
+        tint = ' style="background: rgba(213, 94, 0, 0.18)"' if row[-1].startswith("WRONG") else ""
+        cells = "".join(
+            f'<{tag} style="text-align: {"right" if column in NUMERIC_COLUMNS else "left"}; padding: 0.15em 0.7em">'
+            f"{escape(cell)}</{tag}>"
+            for column, cell in enumerate(row)
+        )
+        return f"<tr{tint}>{cells}</tr>"
+
+    body = "".join(
+        f'<tr><th colspan="{len(HEADINGS)}" style="text-align: left; padding: 0.5em 0.7em 0.15em">{title}</th></tr>'
+        + "".join(map(line, rows))
+        for title, rows in _sections(diff)
+    )
+    paragraphs = "".join(f'<p style="white-space: pre-wrap">{escape(text)}</p>' for text in details(diff))
+    # The classes keep MathJax away from a name with dollar signs.
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore" style="border-left: 4px solid '
+        f'{"#009e73" if diff.passed else "#d55e00"}; padding: 0.2em 0.8em; overflow-x: auto">'
+        f'<p style="white-space: pre-wrap"><strong>{escape(headline(diff))}</strong></p>{paragraphs}'
+        f'<table style="border-collapse: collapse; margin-left: 0"><thead>{line(HEADINGS, "th")}</thead>'
+        f"<tbody>{body}</tbody></table></div>"
+    )
