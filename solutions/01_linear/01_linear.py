@@ -22,10 +22,9 @@
 # of the `raise` line. (Jupyter also calls the Python process behind a notebook a "kernel". That is what its menu means.)
 
 # %% nbgrader={"grade": false, "grade_id": "setup", "locked": true, "schema_version": 3, "solution": false, "task": false}
+import kernellab as kl
 import numpy as np
 from numba import njit
-
-import kernellab as kl
 
 # %% [markdown]
 # Here is what you are about to build. These digits come from MNIST, a collection of real handwriting. A trained network
@@ -304,6 +303,8 @@ kl.plots.confusion(mlp, relu=relu, linear=linear)
 # 1. Show that a single linear layer could then do the same job. It is enough to show it for layers of one input and one
 #    neuron: give the single layer's weight and bias.
 # 2. Why can't that be done with ReLU in between? Give a small example.
+#
+# Double-click the next cell to write in it. A person will mark your answer.
 
 # %% [markdown] nbgrader={"grade": true, "grade_id": "written", "locked": false, "points": 2, "schema_version": 3, "solution": true, "task": false}
 # ### BEGIN SOLUTION

@@ -18,11 +18,10 @@
 # > `%cd`, run `%pip install -r requirements.txt`, and restart the notebook's kernel.
 
 # %% nbgrader={"grade": false, "grade_id": "setup", "locked": true, "schema_version": 3, "solution": false, "task": false}
-import numpy as np
-from numba import njit
-
 import kernellab as kl
+import numpy as np
 from kernellab import nn
+from numba import njit
 
 # %% [markdown]
 # Here is what you are about to build: one digit on its way through the network. Each row shows some of the feature maps

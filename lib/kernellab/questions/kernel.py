@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-import kernellab as kl
+from kernellab.checker import check
 from kernellab.questions.scoring import Verdict
 
 
@@ -18,4 +18,4 @@ class Kernel:
     loops: bool = False
 
     def ask(self, seed: int) -> Verdict:
-        return kl.check(self.kernel, self.exercise, loops=self.loops, seed=seed)
+        return check(self.kernel, self.exercise, loops=self.loops, seed=seed)

@@ -1,12 +1,13 @@
 """Turn a question's verdict into points, in the form that nbgrader reads."""
 
 import math
+import os
+import sys
 from dataclasses import dataclass
 from typing import Protocol
 
+from kernellab.checker import VISIBLE_SEED
 from kernellab.errors import KernellabError
-
-VISIBLE_SEED = 0
 
 
 class Verdict(Protocol):
@@ -59,4 +60,8 @@ class Score:
 
 def score(question: Question, *, points: float) -> Score:
     """Ask `question` on the visible inputs. End a test cell with this, and Validate reads the points."""
-    return Score(question.ask(VISIBLE_SEED), points)
+    result = Score(question.ask(VISIBLE_SEED), points)
+    if os.environ.get("NBGRADER_EXECUTION") == "validate" and result.earned == 0 < points:
+        # Validate would call a plain zero "partial credit". It quotes stderr instead, if there is any.
+        print(f"0 of {points:g} points. {result.verdict.to_text()}", file=sys.stderr, flush=True)
+    return result

@@ -12,11 +12,10 @@ from typing import Any
 
 import numpy as np
 
-import kernellab as kl
 from kernellab import exercises
+from kernellab.checker import Report, check
 from kernellab.errors import KernellabError
 from kernellab.exercises import Case, Draw, Exercise
-from kernellab.questions.scoring import Verdict
 
 
 @dataclass(frozen=True)
@@ -47,11 +46,11 @@ STEPS = {
 }
 
 
-def practice(kernel: Callable[..., Any], step: str) -> Verdict:
+def practice(kernel: Callable[..., Any], step: str) -> Report:
     """Check a practice step, as `kl.check` checks an exercise. The loops must be the student's own."""
     if step not in STEPS:
         raise KernellabError(f"there is no practice step {step!r}. The steps are: {', '.join(STEPS)}")
-    return kl.check(kernel, exercise_for(step), loops=True)
+    return check(kernel, exercise_for(step), loops=True)
 
 
 @cache
@@ -92,7 +91,7 @@ def exercise_for(name: str) -> Exercise:
         name=name,
         tolerance=tolerance,
         outputs={output: axes[step.axes :] for output, axes in full.outputs.items()},
-        explain=explain and (lambda cell, *args: explain((*first, *cell), *widen(args))),
+        explain=explain and (lambda output, cell, *args: explain(output, (*first, *cell), *widen(args))),
     )
     # These mutants start from golden and not from `right`, so they can't be tried in pairs.
     narrow.bugs = [replace(bug, function=partial(mutant, bug.function), typical=False) for bug in full.bugs]

@@ -1,0 +1,44 @@
+"""Every master in solutions/, and the notebooks that stock nbgrader makes of one."""
+
+from pathlib import Path
+
+import jupytext
+from nbgrader.preprocessors import ClearHiddenTests, ClearSolutions, ComputeChecksums, LockCells
+
+SOLUTIONS = Path(__file__).parents[2] / "solutions"
+LESSONS = sorted(path.stem for path in SOLUTIONS.glob("*/*.py") if path.stem == path.parent.name)
+
+
+def master(lesson):
+    return jupytext.read(SOLUTIONS / lesson / f"{lesson}.py")
+
+
+def blank(lesson):
+    """The lesson with no answers, and with its hidden tests, as it is graded."""
+    return _through(master(lesson), ClearSolutions, ComputeChecksums)
+
+
+def released(lesson):
+    return _through(master(lesson), LockCells, ClearSolutions, ClearHiddenTests, ComputeChecksums)
+
+
+def _through(notebook, *preprocessors):
+    for preprocessor in preprocessors:
+        notebook, _ = preprocessor().preprocess(notebook, {})
+    return notebook
+
+
+def grading(cell):
+    return cell.metadata.get("nbgrader", {})
+
+
+def is_answer(cell):
+    return cell.cell_type == "code" and grading(cell).get("solution", False)
+
+
+def is_test(cell):
+    return cell.cell_type == "code" and grading(cell).get("grade", False) and not is_answer(cell)
+
+
+def is_demo(cell):
+    return "demo" in cell.metadata.get("tags", [])

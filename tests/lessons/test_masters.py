@@ -1,0 +1,106 @@
+"""What holds for every lesson. A new master in solutions/ is covered with no change here."""
+
+import re
+
+import nbformat
+import pytest
+from kernellab import exercises
+from nbclient import NotebookClient
+from nbgrader.utils import determine_grade, has_failed
+from nbgrader.validator import Validator
+
+from tests.lessons.masters import LESSONS, blank, grading, is_answer, is_demo, is_test, master, released
+
+every_lesson = pytest.mark.parametrize("lesson", LESSONS)
+CHECK = re.compile(r"^(\w+ = )?kl\.(check|questions\.practice|questions\.assembly)\(", re.MULTILINE)
+
+
+def run(notebook, folder):
+    NotebookClient(notebook, timeout=600, resources={"metadata": {"path": folder}}).execute()
+    assert [cell.source for cell in notebook.cells if has_failed(cell)] == []
+    return notebook
+
+
+def shown(cell):
+    return [output.data for output in cell.get("outputs", []) if "data" in output]
+
+
+def test_the_first_four_lessons_are_found():
+    assert LESSONS[:4] == ["01_linear", "02_pooling", "03_convolution", "04_mnist"]
+
+
+@every_lesson
+def test_a_lesson_has_every_part(lesson):
+    notebook = master(lesson)
+    cells = notebook.cells
+    tests = [cell for cell in cells if is_test(cell)]
+    assert notebook.metadata.kernelspec.name == "python3"
+    assert "Colab" in cells[0].source and "requirements.txt" in cells[0].source
+    assert any(is_demo(cell) and CHECK.search(cell.source) for cell in cells)
+    assert all("BEGIN HIDDEN TESTS" in cell.source for cell in tests)
+    assert any(grading(cell)["points"] > 0 for cell in tests)
+    assert any(grading(cell)["points"] == 0 and "kl.plots." in cell.source for cell in tests)
+    assert sum(cell.cell_type == "markdown" and grading(cell).get("grade", False) for cell in cells) == 1
+
+
+@every_lesson
+def test_every_code_cell_has_a_role_and_agrees_with_its_metadata(lesson):
+    for cell in master(lesson).cells:
+        name = grading(cell).get("grade_id")
+        if cell.cell_type == "code":
+            assert is_demo(cell) or name, cell.source
+        if is_test(cell):
+            assert {float(points) for points in re.findall(r"points=([\d.]+)", cell.source)} <= {
+                grading(cell)["points"]
+            }
+        if is_answer(cell) and name in exercises.names():
+            assert f"def {exercises.get(name).function}(" in cell.source
+
+
+@every_lesson
+def test_no_working_line_of_a_solution_is_in_any_release(lesson):
+    visible = {line.strip() for other in LESSONS for cell in released(other).cells for line in cell.source.splitlines()}
+    solutions = re.findall(r"BEGIN SOLUTION(.*?)END SOLUTION", "\n".join(c.source for c in master(lesson).cells), re.S)
+    working = {line.strip() for line in "\n".join(solutions).splitlines() if re.search(r"\[.*\]", line)}
+    assert working and not working & visible
+
+
+@every_lesson
+def test_validate_finds_an_untouched_lesson_unanswered_and_nothing_else_wrong(lesson, tmp_path):
+    notebook = released(lesson)
+    nbformat.write(notebook, tmp_path / "lesson.ipynb")
+    failed = Validator(validate_all=True).validate(str(tmp_path / "lesson.ipynb"))["failed"]
+    with_points = [cell for cell in notebook.cells if grading(cell).get("points")]
+    assert [entry["source"] for entry in failed] == [cell.source.strip() for cell in with_points]
+    for entry, cell in zip(failed, with_points, strict=True):
+        says = f"0 of {grading(cell)['points']:g} points. " if is_test(cell) else "You did not provide a response."
+        assert entry["raw_error"].startswith(says) and "Traceback" not in entry["raw_error"]
+
+
+@pytest.mark.slow
+@every_lesson
+def test_an_untouched_lesson_scores_zero_and_gets_no_picture_from_golden(lesson, tmp_path):
+    notebook = blank(lesson)
+    notebook.cells = [cell for cell in notebook.cells if not is_demo(cell)]
+    for cell in filter(is_test, run(notebook, tmp_path).cells):
+        assert determine_grade(cell)[0] == 0
+        if not grading(cell)["points"]:
+            assert shown(cell)[0]["text/plain"].startswith("No picture yet")
+
+
+@pytest.mark.slow
+@every_lesson
+def test_the_solution_passes_every_check_and_gets_every_automatic_point(lesson, tmp_path):
+    notebook = master(lesson)
+    for cell in notebook.cells:
+        if is_demo(cell) and CHECK.search(cell.source):
+            *before, last = cell.source.splitlines()
+            cell.source = "\n".join([*before, f"verdict = {last}", "assert verdict.passed, verdict.to_text()"])
+    for cell in run(notebook, tmp_path).cells:
+        for data in shown(cell):
+            assert not data.get("text/plain", "").startswith("No picture"), cell.source
+            if "image/png" in data:
+                assert re.search(r'alt="[^"]{20,}"', data["text/html"]), cell.source
+        if is_test(cell):
+            earned, points = determine_grade(cell)
+            assert shown(cell) and earned == points, cell.source
