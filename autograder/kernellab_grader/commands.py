@@ -4,9 +4,20 @@ from pathlib import Path
 
 import click
 
+from kernellab.threads import available_threads
+from kernellab_grader import intake
 from kernellab_grader.course.layout import Course
 
 PATH = click.Path(path_type=Path)
+JOBS = click.option(
+    "--jobs",
+    "-j",
+    type=click.IntRange(1, 1024),
+    default=available_threads,
+    metavar="N",
+    help="Notebooks to grade at once. By default, one for each core.",
+)
+OUT = click.option("--out", type=PATH, metavar="DIR", help="Where grades and feedback go. By default, results/.")
 
 
 @click.command()
@@ -36,3 +47,79 @@ def release(lessons: tuple[str, ...], check: bool, drop_marks: bool) -> None:
         raise SystemExit(1)
     else:
         click.echo("assignments/ matches the masters, and leaks nothing.")
+
+
+@click.command()
+@click.argument("out", type=PATH, metavar="OUT.zip")
+@click.option("--lesson", "lessons", multiple=True, metavar="NAME", help="Only this lesson. May be repeated.")
+def bundle(out: Path, lessons: tuple[str, ...]) -> None:
+    """Pack all that a student needs, with no solution or hidden case."""
+    from kernellab_grader.course import bundle as bundling
+
+    course = Course.find()
+    chosen = course.choose(lessons)
+    bundling.bundle(course, chosen, out)
+    click.echo(f"Wrote {out} with {', '.join(chosen)}.")
+
+
+@click.command()
+@click.argument("source", type=PATH, required=False)
+@OUT
+@JOBS
+@click.option("--scheduler", metavar="ADDRESS", help="Run the jobs on this Dask cluster.")
+@click.option("--force", is_flag=True, help="Grade the unchanged notebooks again too.")
+@intake.options
+def grade(
+    source: Path | None, out: Path | None, jobs: int, scheduler: str | None, force: bool, class_options: intake.Options
+) -> None:
+    """Grade a class's work, and write its grades and feedback.
+
+    SOURCE is a folder of <student>/<lesson>/*.ipynb, or a Canvas or Moodle download. By default it is submitted/,
+    where `nbgrader collect` puts the work. Only what changed is graded again, and manual grades are kept.
+    """
+    from kernellab_grader.grading import coordinator
+
+    course = Course.find()
+    source, out = source or course.root / "submitted", out or course.root / "results"
+    click.echo("\n".join(coordinator.grade(course, source, out, class_options, jobs, scheduler, force)))
+
+
+@click.command()
+@OUT
+@intake.options
+def export(out: Path | None, class_options: intake.Options) -> None:
+    """Write grades and feedback again, after manual marking. Runs no student's code."""
+    from kernellab_grader.grading import coordinator
+
+    course = Course.find()
+    click.echo("\n".join(coordinator.export(course, out or course.root / "results", class_options)))
+
+
+@click.command()
+@click.option("--out", type=PATH, default="kernellab-demo", show_default=True, metavar="DIR", help="Where it all goes.")
+@JOBS
+def demo(out: Path, jobs: int) -> None:
+    """Grade a small sample class for real, and say where the feedback is."""
+    from kernellab_grader.course import demo as demonstration
+
+    click.echo(f"Grading {len(demonstration.CLASS)} sample notebooks of {demonstration.LESSON} in {out}")
+    click.echo("\n".join(demonstration.demo(out, jobs)))
+
+
+@click.command()
+@click.argument("lesson")
+@click.argument("out", type=PATH, metavar="OUT.zip")
+@click.option(
+    "--visibility",
+    type=click.Choice(["visible", "after_due_date", "after_published", "hidden"]),
+    default="visible",
+    show_default=True,
+    help="When students see each test's result.",
+)
+def gradescope(lesson: str, out: Path, visibility: str) -> None:
+    """Pack one lesson's autograder for Gradescope."""
+    from kernellab_grader.course.gradescope import pack_autograder
+
+    course = Course.find()
+    pack_autograder(course, course.choose([lesson])[0], out, visibility)
+    click.echo(f"Wrote {out}. It holds the solutions and the secret, so upload it to Gradescope and nowhere else.")

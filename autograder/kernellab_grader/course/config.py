@@ -23,9 +23,7 @@ def configure(c: Config, config_file: str, course_format: int) -> None:
     # nbgrader copies every other file beside a notebook, so masters would reach the release and the feedback.
     c.CourseDirectory.ignore = [".ipynb_checkpoints", "*.pyc", "__pycache__", "feedback", "*.py"]
     c.GenerateAssignment.preprocessors = ["kernellab_grader.course.plugins.Release"]
-    c.AssignLatePenalties.plugin_class = "kernellab_grader.intake.lateness.PenaltyPerDay"
-    if hasattr(plugins, "configure"):
-        plugins.configure(c)
+    plugins.configure(c)
 
     # nbgrader runs `alembic` from PATH, which lacks it when the environment isn't activated.
     scripts, path = sysconfig.get_path("scripts"), os.environ.get("PATH", os.defpath)

@@ -9,10 +9,15 @@ from pathlib import Path
 from traitlets.config import Config, PyFileConfigLoader
 
 from kernellab.errors import KernellabError
+from kernellab_grader.judge.job import SECRET_FILE
 
 CONFIG = "nbgrader_config.py"
 SOURCE = "solutions"
 RELEASE = "assignments"
+
+
+def is_litter(path: Path) -> bool:
+    return bool({".ipynb_checkpoints", "__pycache__", ".DS_Store"} & set(path.parts))
 
 
 @dataclass(frozen=True)
@@ -73,6 +78,13 @@ class Course:
         """The master as a notebook, which is what nbgrader reads."""
         return self.master(lesson).with_name(f"{lesson}.ipynb")
 
+    def helper_files(self, lesson: str) -> list[Path]:
+        """What else lies beside a master. Hidden tests may use it, and students never get it."""
+        folder = self.master(lesson).parent
+        paths = [path for path in sorted(folder.rglob("*")) if path.is_file()]
+        pair = (self.master(lesson), self.source(lesson))
+        return [path for path in paths if path not in pair and not is_litter(path.relative_to(folder))]
+
     def handout(self, lesson: str) -> Path:
         return self.root / RELEASE / lesson / f"{lesson}.ipynb"
 
@@ -85,11 +97,11 @@ class Course:
     @property
     def exercises(self) -> list[Path]:
         """The instructor's own exercises."""
-        return sorted(self.root.glob("exercises/*.py"))
+        return sorted(self.root.glob("exercises/[!.]*.py"))
 
     @property
     def secret_file(self) -> Path:
-        return self.private / "secret"
+        return self.root / SECRET_FILE
 
     def secret(self) -> str:
         """What the hidden cases are drawn from. A fresh clone has none, so it is made on first use."""

@@ -1,13 +1,12 @@
 """`kernellab release`: masters → source notebooks, handouts and the gradebook's list of cells."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from nbformat import NotebookNode
 
 from kernellab_grader.course import files
 from kernellab_grader.course.handouts import handout
-from kernellab_grader.course.layout import RELEASE, Course
+from kernellab_grader.course.layout import RELEASE, Course, is_litter
 from kernellab_grader.course.leaks import LeakGuard
 from kernellab_grader.course.masters import Master, as_json, read_master, save_master
 from kernellab_grader.grading.database import open_gradebook
@@ -59,9 +58,5 @@ def _strays(course: Course) -> Iterator[str]:
     expected = {course.handout(lesson) for lesson in course.lessons}
     for path in sorted((course.root / RELEASE).glob("*/**/*")):
         relative = path.relative_to(course.root)
-        if path.is_file() and path not in expected and not _is_litter(relative):
+        if path.is_file() and path not in expected and not is_litter(relative):
             yield f"{relative} comes from no master, and students would get it"
-
-
-def _is_litter(path: Path) -> bool:
-    return bool({".ipynb_checkpoints", "__pycache__", ".DS_Store"} & set(path.parts))

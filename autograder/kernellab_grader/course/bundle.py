@@ -1,0 +1,40 @@
+"""`kernellab bundle`: one zip with all that a student needs."""
+
+from pathlib import Path
+
+from kernellab.errors import KernellabError
+from kernellab_grader.course import files
+from kernellab_grader.course.layout import Course
+from kernellab_grader.course.leaks import LeakGuard
+from kernellab_grader.course.masters import as_json
+from kernellab_grader.course.release import prepare
+from kernellab_grader.course.scaffold import template
+from kernellab_grader.course.wheels import student_wheel
+
+CONDA_NAMES = {"matplotlib": "matplotlib-base"}
+
+
+def bundle(course: Course, lessons: list[str], out: Path) -> None:
+    """The notebooks come straight from the masters, so nothing that lies in assignments/ can slip in."""
+    require_zip_name(out)
+    masters, handouts = prepare(course, lessons)
+    wheel = student_wheel()
+    guard = LeakGuard(course, masters.values())
+    for name, data in wheel.members.items():
+        if not name.endswith(".npz"):
+            guard.check_text(f"{out}: {name}", data.decode("utf-8", "replace"))
+
+    packages = [f"{CONDA_NAMES.get(needed.name, needed.name)}{needed.specifier}" for needed in wheel.requirements]
+    texts = {
+        "README.md": template("student-readme.md", lessons="\n".join(f"- `{name}/{name}.ipynb`" for name in lessons)),
+        "requirements.txt": template("requirements.txt", version=wheel.version),
+        "environment.yml": template("environment.yml", packages="\n  - ".join(packages), wheel=wheel.filename),
+    } | {f"{lesson}/{lesson}.ipynb": as_json(notebook) for lesson, notebook in handouts.items()}
+    members = {name: text.encode("utf-8") for name, text in texts.items()}
+    files.write(out, files.zip_bytes(members | {f"wheels/{wheel.filename}": wheel.content}))
+
+
+def require_zip_name(out: Path) -> None:
+    """The file is replaced, so a slip such as naming the gradebook must not get through."""
+    if out.suffix.lower() != ".zip" or out.is_dir():
+        raise KernellabError(f"{out}: name a file that ends in .zip")

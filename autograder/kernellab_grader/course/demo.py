@@ -1,0 +1,70 @@
+"""`kernellab demo`: a new course, and a sample class graded in it for real."""
+
+import csv
+import re
+from pathlib import Path
+
+from kernellab.errors import KernellabError
+from kernellab_grader import intake
+from kernellab_grader.course import files, scaffold
+from kernellab_grader.course.handouts import handout
+from kernellab_grader.course.layout import CONFIG, Course
+from kernellab_grader.course.masters import as_json, grade_id, read_master
+from kernellab_grader.grading.coordinator import grade
+
+LESSON = "04_mnist"
+MARKER = ".kernellab-demo"
+WRITTEN_ANSWER = "This sample answer waits for a person to mark it in Formgrader."
+
+# Each student's description, and the edit that turns the solution into their work. None leaves the lesson untouched.
+Edit = tuple[str, str]
+FLIPPED: Edit = ("in_channel, down, across]", "in_channel, filter_height - 1 - down, filter_width - 1 - across]")
+FROM_ZERO: Edit = ("best = x[image, channel, row * stride, col * stride]", "best = 0.0")
+CLASS: dict[str, tuple[str, list[Edit] | None]] = {
+    "sample-01": ("every kernel is right", []),
+    "sample-02": ("conv2d flips its filter", [FLIPPED]),
+    "sample-03": ("max_pool2d starts from zero", [FROM_ZERO]),
+    "sample-04": ("untouched", None),
+}
+
+
+def sample_notebook(course: Course, lesson: str, edits: list[Edit] | None) -> str:
+    """The handout as a student would hand it in, answered with the master's code after these edits."""
+    master = read_master(course, lesson)
+    notebook = handout(course, master)
+    if edits is None:
+        return as_json(notebook)
+    pairs = zip(notebook.cells, master.notebook.cells, strict=True)
+    answers = [(cell, solved) for cell, solved in pairs if grade_id(cell) and cell.metadata.nbgrader.solution]
+    for cell, solved in answers:
+        code = re.sub(r"^.*(BEGIN|END) SOLUTION.*\n?", "", solved.source, flags=re.MULTILINE).rstrip()
+        cell.source = code if cell.cell_type == "code" else WRITTEN_ANSWER
+    for old, new in edits:
+        if not any(old in cell.source for cell, _ in answers):
+            raise KernellabError(f"{course.master(lesson)} no longer has {old!r}, where a sample's bug goes")
+        for cell, _ in answers:
+            cell.source = cell.source.replace(old, new)
+    return as_json(notebook)
+
+
+def demo(out: Path, jobs: int) -> list[str]:
+    """Running it again grades the class again, in the same course."""
+    out = out.resolve()
+    if not (out / MARKER).exists():
+        for name in ("course", "download", "feedback", "grades.csv", "report.html"):
+            if (out / name).exists():
+                raise KernellabError(f"{out / name} exists and isn't from the demo. Give --out another folder.")
+        files.write(out / MARKER, "`kernellab demo` made this folder. You can delete it.\n")
+    course = Course(out / "course") if (out / "course" / CONFIG).exists() else scaffold.init(out / "course")
+    for student, (_, edits) in CLASS.items():
+        files.write(out / "download" / student / LESSON / f"{LESSON}.ipynb", sample_notebook(course, LESSON, edits))
+    lines = grade(course, out / "download", out, intake.Options(), jobs, force=True)
+
+    with (out / "grades.csv").open(encoding="utf-8-sig", newline="") as table:
+        rows = [row for row in csv.DictReader(table) if row["student_id"] in CLASS]
+    lines.append("")
+    for row in rows:
+        score = f"{row['score']} of {row['max_score']}" if row["score"] else row["status"]
+        lines.append(f"  {row['student_id']}  {score:>12}  {CLASS[row['student_id']][0]}")
+    pages = [out / "feedback" / student / LESSON / f"{LESSON}.html" for student in CLASS]
+    return [*lines, "", f"What a bug looks like: {pages[1]}", f"Open this feedback page: {pages[0]}"]

@@ -1,0 +1,29 @@
+"""`kernellab gradescope`: one lesson's autograder, as the zip that Gradescope builds its image from."""
+
+import shlex
+from pathlib import Path
+
+from kernellab_grader.course import files
+from kernellab_grader.course.bundle import require_zip_name
+from kernellab_grader.course.layout import CONFIG, Course
+from kernellab_grader.course.masters import as_json
+from kernellab_grader.course.release import prepare
+from kernellab_grader.course.scaffold import template
+from kernellab_grader.course.wheels import grader_wheel
+
+
+def pack_autograder(course: Course, lesson: str, out: Path, visibility: str) -> None:
+    require_zip_name(out)
+    masters, _ = prepare(course, [lesson])
+    course.secret()
+    wheel = grader_wheel()
+    needed = [course.root / CONFIG, course.secret_file, *course.exercises, *course.helper_files(lesson)]
+    contents = {path: path.read_bytes() for path in needed}
+    contents[course.source(lesson)] = as_json(masters[lesson].notebook).encode()
+    members = {
+        "setup.sh": template("setup.sh").encode(),
+        "run_autograder": template("run_autograder", arguments=shlex.join([lesson, visibility])).encode(),
+        "requirements.txt": template("requirements.txt", version=wheel.version).encode(),
+        f"wheels/{wheel.filename}": wheel.content,
+    } | {f"course/{path.relative_to(course.root).as_posix()}": data for path, data in contents.items()}
+    files.write(out, files.zip_bytes(members))
