@@ -110,9 +110,8 @@ def _lowering(node: Node) -> tuple[str | None, Kernel]:
         return operator, _max_pool2d if operator == "max_pool2d" else _avg_pool2d
     if operator == "matmul" and node.inputs[1].value is not None and len(node.inputs[1].shape) == 2:
         return "linear", _matmul
-    if operator == "reduce" and attrs["kind"] in ("max", "mean") and len(node.inputs[0].shape) == 4:
-        if sorted(attrs["axes"]) == [2, 3]:
-            return "max_pool2d" if attrs["kind"] == "max" else "avg_pool2d", _global_pool
+    if operator == "reduce" and len(node.shape) == 4 and sorted(attrs["axes"]) == [2, 3]:
+        return {"max": "max_pool2d", "mean": "avg_pool2d"}.get(attrs["kind"]), _global_pool
     plain: dict[str, Kernel] = {"relu": _relu, "linear": _linear, "conv2d": _conv2d, "resize_nearest": _resize_nearest}
     return (operator, plain[operator]) if operator in plain else (None, node.op.golden)
 

@@ -29,7 +29,7 @@ def constant(evidence: Evidence) -> Diagnosis | None:
     if len(values) != 1 or len(evidence.wrong) < 2:
         return None
     hint = "Do your loops run at all, and do they store into the array that you return?"
-    return Diagnosis("other", f"Every cell of your output is {values[0]:g}, whatever the input.", hint)
+    return Diagnosis("other", f"Every cell of your output is {values[0] + 0:g}, whatever the input.", hint)
 
 
 def whole_numbers(evidence: Evidence) -> Diagnosis | None:

@@ -1,4 +1,4 @@
-"""conv2d(x, weight, bias, stride, padding), for x (batch, channels, height, width), weight (filters, channels, h, w)."""
+"""conv2d(x, weight, bias, stride, padding), with weight (filters, channels, height, width)."""
 
 import itertools
 import math
