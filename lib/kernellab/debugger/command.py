@@ -86,7 +86,7 @@ def diff(
     source = inputs.Source(network, low, high, count, dtype, inputs.parse_shapes(shapes))
     arrays = source.digits() if mnist else source.read(file) if file else source.uniform(seed)
     builder, findings = kernel_files.builder_for(kernels)
-    result = comparison.diff(network, builder, *arrays)
+    result = comparison.compare(inputs.model_of(network), builder, arrays, thorough=True)
     result = replace(result, findings=(*findings, *result.findings))
     click.echo(result.to_json() if as_json else result.to_text())
     if html:

@@ -32,6 +32,10 @@ def diff(network: Model | Expr, builder: Builder, /, *args: Any, **kwargs: Any) 
     """
     model = model_of(network)
     arrays = model.bind(args, kwargs) if args or kwargs or not model.inputs else Source(network).uniform()
+    return compare(model, builder, arrays)
+
+
+def compare(model: Model, builder: Builder, arrays: Sequence[np.ndarray], thorough: bool = False) -> Diff:
     graph, inputs = prepare(model, builder, arrays)
     dtype = builder.dtype(inputs)
     size = piece_size(graph)
@@ -57,7 +61,7 @@ def diff(network: Model | Expr, builder: Builder, /, *args: Any, **kwargs: Any) 
 
     rows = tuple(layer.result() for layer in layers)
     totals = tuple(output.result(name) for output, name in zip(outputs, model.output_names, strict=True))
-    findings = (*unseen_faults(builder, piece, rows), *_notes(layers, rows))
+    findings = (*unseen_faults(builder, piece, rows, thorough), *_notes(layers, rows))
     return Diff(rows, totals, graph.batch or 1, dtype.name, findings)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from kernellab import builder as given
-from kernellab import checker, exercises
+from kernellab import checker, exercises, runner
 from kernellab.debugger.results import UNEXPLAINED, Failure, Finding, LayerErrors
 from kernellab.debugger.trial import Outcome
 from kernellab.graph import Graph, Node
@@ -31,13 +31,18 @@ def diagnose(builder: Builder, node: Node, inputs: Sequence[np.ndarray], outcome
     return Failure(slug, f"{outcome.message}\nThe check says: {checked.message}", checked.hint)
 
 
-def unseen_faults(builder: Builder, graph: Graph, rows: Sequence[LayerErrors]) -> Iterator[Finding]:
-    """Kernels that fail the check, though this network and these inputs don't show it."""
+def unseen_faults(builder: Builder, graph: Graph, rows: Sequence[LayerErrors], thorough: bool) -> Iterator[Finding]:
+    """Kernels that fail the check, though this network and these inputs don't show it.
+
+    The builder has checked each function already. A packed kernel costs a new check, and gets it only if `thorough`.
+    """
     if isinstance(builder, given.Builder):
         shown = {builder.exercise(graph.layers[row.position]) for row in rows if not row.passed}
         used = {builder.exercise(node): node for node in graph.layers}
         for name, node in used.items():
-            if name not in shown and (checked := _checked(builder, node)):
+            if name is None or name in shown or (isinstance(builder.kernels[name], runner.Kernel) and not thorough):
+                continue
+            if checked := _checked(builder, node):
                 yield Finding(f"Your {name} is right here, but fails its check ({checked.slug}). {checked.message}")
 
 

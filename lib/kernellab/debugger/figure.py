@@ -6,13 +6,16 @@ from matplotlib.figure import Figure, SubFigure
 from kernellab.debugger.render import headline
 from kernellab.debugger.results import Diff, Evidence, LayerErrors
 from kernellab.plots.arrays import largest, show
-from kernellab.plots.picture import BLUE, GREY, RED, Picture
+from kernellab.plots.picture import BLUE, GREY, RED, Note, Picture
 
 MOST_BARS = 40
 LOWEST, HIGHEST = 1e-4, 1e6
 
 
-def draw(diff: Diff) -> Picture:
+def draw(diff: Diff) -> Picture | Note:
+    unwritten = [layer.operator for layer in diff.layers if layer.diagnosis == "not-implemented"]
+    if unwritten:
+        return Note(f"No picture yet: it needs your {', '.join(dict.fromkeys(unwritten))}.")
     first = diff.first
     evidence = first.evidence if first else None
     figure = Figure(figsize=(9, 6 if evidence else 3), layout="constrained")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 if TYPE_CHECKING:
-    from kernellab.plots.picture import Picture
+    from kernellab.plots.picture import Note, Picture
 
 FORMAT_VERSION = 1
 
@@ -148,7 +148,7 @@ class Diff:
         }
         return finite(plain)
 
-    def figure(self) -> "Picture":
+    def figure(self) -> "Picture | Note":
         """A static picture: each layer's error against its limit, and the maps of the first that diverges."""
         from kernellab.debugger.figure import draw
 

@@ -148,6 +148,7 @@ class Recorder:
             "inputs": [self._positions[source] for source in node.inputs],
             "shape": [int(size) for size in node.shape],
             "view": self._view(node),
+            "batched": bool(self.graph.batch) and node in self._varying,
             "channelsLast": node in self._last,
             "source": self._builder.source(node) if node.inputs else "",
             "fused": [],

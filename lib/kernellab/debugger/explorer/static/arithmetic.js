@@ -16,7 +16,10 @@ const joined = (parts, text) => parts.flatMap((part, position) => (position ? [s
 const bracketed = (value) => (value < 0 ? `(${number(value, 3)})` : number(value, 3));
 const largestFirst = (values) => range(values.length).sort((a, b) => Math.abs(values[b] || 0) - Math.abs(values[a] || 0));
 
-export const named = (node, index) => (index.length ? `${node.name}[${index.join(", ")}]` : node.name);
+/** As NumPy would index it in the whole batch. */
+export function named(node, index) {
+  return index.length ? `${node.name}[${(node.batched ? index.with(0, node.sample) : index).join(", ")}]` : node.name;
+}
 
 /** A table of numbers, tinted by their size. A null is padding. */
 function grid(label, rows, winner) {

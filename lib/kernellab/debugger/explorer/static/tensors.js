@@ -54,7 +54,12 @@ async function inflate(text) {
 
 /** The network's nodes, each with this sample's `golden`, `yours` and `wrong`, and with nodes for its inputs. */
 export async function unpack(network, sample) {
-  const nodes = network.nodes.map((node, position) => ({ ...node, ...sample.nodes[position], position }));
+  const nodes = network.nodes.map((node, position) => ({
+    ...node,
+    ...sample.nodes[position],
+    position,
+    sample: sample.index ?? 0,
+  }));
   const inflated = new Map();
   const load = async (node, name) => {
     const key = node[name];

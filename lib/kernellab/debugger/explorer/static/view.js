@@ -11,6 +11,7 @@ const FAINTEST_ERROR = 0.3;
 const HELP = "Point at a cell, or use the arrow keys. Click to hold it. Orange is positive and blue is negative.";
 
 const kindOf = (node) => (node.op === "output" ? "whole network" : (node.attrs.kind ?? node.op));
+const sourceOf = (node) => (node.source === "given" ? "yours" : node.source);
 const openingChannel = (node) => node.worst?.[0] ?? node.kept[0] ?? 0;
 
 /** The worst cell, or else the strongest: a blank corner would explain little. */
@@ -27,7 +28,7 @@ function layerItem(node) {
   const mark = state && element("i", { class: node.failure ? "kl-bad" : "kl-good" }, node.failure ? "✗ " : "✓ ");
   const picture = paintNode(element("canvas"), node, openingChannel(node));
   const label = [node.name, kindOf(node), state].filter(Boolean).join(", ");
-  const content = [picture, element("b", {}, mark, node.name), element("small", {}, node.source || kindOf(node))];
+  const content = [picture, element("b", {}, mark, node.name), element("small", {}, sourceOf(node) || kindOf(node))];
   return { value: node.position, label, content, wrong: Boolean(node.failure) };
 }
 
@@ -40,7 +41,7 @@ function channelItem(node, channel) {
 
 function layerSummary(node) {
   const facts = [kindOf(node), node.shape.join("×")];
-  if (node.source) facts.push(`ran on ${node.source}`);
+  if (node.source) facts.push(`ran on ${sourceOf(node)}`);
   if (node.fused.length) facts.push(`fused with ${node.fused.join(", ")}`);
   if (node.yours) facts.push(`largest error ${number(node.error ?? Infinity, 2)}`);
   if (node.kept.length < node.view[0]) facts.push(`${node.kept.length} of ${node.view[0]} channels recorded`);

@@ -1,0 +1,144 @@
+"""The bug hunt: three copies of the course CNN, each broken in one channel of one layer.
+
+No answer is written down here. The hunt's name decides where the bugs go, so a new name is a new hunt.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from hashlib import sha256
+from typing import Any, TypeVar
+
+import numpy as np
+
+from kernellab import datasets, runner
+from kernellab.errors import KernellabError
+from kernellab.graph import Graph, Node
+from kernellab.interpreter import Builder
+from kernellab.questions.finding import Finding
+
+# The first digits show bugs A and B, and are chosen to hide C. All of them show C.
+FIRST_DIGITS, ALL_DIGITS = 200, 1000
+
+T = TypeVar("T")
+# From a layer's right maps (batch, channels, height, width) and a channel, that channel's wrong maps, or None.
+Breaker = Callable[[np.ndarray, int], Callable[[np.ndarray], np.ndarray] | None]
+
+
+def _shifted(maps: np.ndarray, channel: int) -> Callable[[np.ndarray], np.ndarray] | None:
+    return (lambda right: np.roll(right, 1, axis=2)) if maps[0, channel].max() > 0.1 * maps[0].max() else None
+
+
+def _last_row_skipped(maps: np.ndarray, channel: int) -> Callable[[np.ndarray], np.ndarray] | None:
+    def wrong(right: np.ndarray) -> np.ndarray:
+        return np.concatenate([right[:, :-1], np.zeros_like(right[:, -1:])], axis=1)
+
+    return wrong if np.abs(maps[:20, channel, -1]).max() > 0.1 * np.abs(maps[:20, channel]).max() > 0 else None
+
+
+def _capped(maps: np.ndarray, channel: int) -> Callable[[np.ndarray], np.ndarray] | None:
+    cap = 1.01 * maps[:FIRST_DIGITS, channel].max()
+    return (lambda right: np.minimum(right, cap)) if maps[:, channel].max() > 1.04 * cap > 0 else None
+
+
+# Each bug, and how many digits it needs to see to find its place.
+BUGS: dict[str, tuple[Breaker, int]] = {"A": (_shifted, 1), "B": (_last_row_skipped, 20), "C": (_capped, ALL_DIGITS)}
+
+
+@cache
+def _planted(hunt: str, network: str) -> tuple[str, int, Callable[[np.ndarray], np.ndarray]]:
+    """The first layer and channel, in an order that the names decide, where the bug would show as it should."""
+    breaker, digits = BUGS[network]
+    images = datasets.mnist_test()[0][:digits]
+    graph = datasets.course_cnn().model().graph([images])
+    taken = {_planted(hunt, other)[0] for other in BUGS if other < network}
+    layers = {node.name: node for node in graph.layers if node.op.name in ("conv2d", "relu", "max_pool2d")}
+
+    def shuffled(items: Iterable[T]) -> list[T]:
+        return sorted(items, key=lambda item: sha256(repr((hunt, network, item)).encode()).digest())
+
+    for name in shuffled(layers.keys() - taken):
+        (maps,) = Builder().build(Graph(graph.inputs, (layers[name],)), np.dtype(np.float64))(images)
+        for channel in shuffled(range(maps.shape[1])):
+            if wrong := breaker(maps, channel):
+                return name, channel, wrong
+    raise KernellabError(f"the hunt {hunt!r} has no place for bug {network}. Give it another name")
+
+
+class BrokenBuilder(Builder):
+    def __init__(self, hunt: str, network: str) -> None:
+        self._hunt, self._network = hunt, network
+
+    def __repr__(self) -> str:
+        return f"<the broken kernels of network {self._network}>"
+
+    def source(self, node: Node) -> str:
+        return f"network {self._network}"
+
+    def kernel(self, node: Node) -> Callable[..., np.ndarray]:
+        right = super().kernel(node)
+
+        def run(*inputs: np.ndarray) -> np.ndarray:
+            layer, channel, wrong = _planted(self._hunt, self._network)
+            out = np.array(right(*inputs))
+            if node.name == layer:
+                out[:, channel] = wrong(out[:, channel])
+            return out
+
+        return run
+
+
+@dataclass(frozen=True)
+class BugHunt:
+    """`hunt["A"]`, `hunt["B"]` and `hunt["C"]` are builders for the course CNN, each with one bug."""
+
+    name: str
+
+    def __getitem__(self, network: str) -> Builder:
+        if network not in BUGS:
+            raise KernellabError(f"the broken networks are {', '.join(map(repr, BUGS))}, not {network!r}")
+        return BrokenBuilder(self.name, network)
+
+    def question(self, culprits: Callable[[], Any]) -> "Culprits":
+        return Culprits(self, culprits)
+
+
+@dataclass(frozen=True)
+class Culprits:
+    """`answer()` gives each network's (layer, channel). The layer earns half, and its channel the other half."""
+
+    hunt: BugHunt
+    answer: Callable[[], Any]
+
+    def ask(self, seed: int) -> Finding:
+        # The grader runs the answer where golden is out of reach, so what wouldn't work there is refused here.
+        if {"diff", "explore"} & set(getattr(getattr(self.answer, "__code__", None), "co_names", ())):
+            return _failed("borrowed", "Type in the layers and channels that you found. Don't call the debugger here.")
+        kernel = runner.pack(self.answer)
+        try:
+            given = kernel()
+        except runner.KernelError as error:
+            return _failed(error.fault.slug, str(error))
+        finally:
+            kernel.close()
+        if not isinstance(given, Mapping):
+            return _failed("other", 'Return a dict, such as {"A": ("c1", 0), "B": ("relu1", 0), "C": ("maxpool1", 0)}.')
+        shares, remarks = zip(*(self._marked(network, given.get(network)) for network in BUGS), strict=True)
+        located = shares.count(1)
+        evidence = "\n".join(f"{network}: {remark}" for network, remark in zip(BUGS, remarks, strict=True))
+        diagnosis = None if located == len(BUGS) else "not-located"
+        return Finding("bug hunt", sum(shares) / len(BUGS), diagnosis, f"{located} of {len(BUGS)} located.", evidence)
+
+    def _marked(self, network: str, guess: Any) -> tuple[float, str]:
+        if not isinstance(guess, tuple | list) or len(guess) != 2 or not isinstance(guess[0], str):
+            return 0, 'give the name of a layer and the number of a channel, as in ("c1", 0).'
+        layer, channel, _ = _planted(self.hunt.name, network)
+        if guess[0].strip().lower() != layer:
+            return 0, "that layer is right when it runs alone. Which one isn't?"
+        if str(guess[1]).strip() != str(channel):
+            return 0.5, "the right layer, but another channel."
+        return 1, "located."
+
+
+def _failed(slug: str, summary: str) -> Finding:
+    return Finding("bug hunt", 0, slug, summary)
