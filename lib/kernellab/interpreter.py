@@ -32,6 +32,10 @@ class Builder:
         """The layers in running order, grouped as they are fused. Only a group's last value ever exists."""
         return [(node,) for node in graph.layers]
 
+    def within(self, graph: Graph, dtype: np.dtype) -> "Builder":
+        """A builder that runs any part of this graph with the code that it would get as part of the whole."""
+        return self
+
     def build(self, graph: Graph, dtype: np.dtype) -> Run:
         """A function from the graph's input arrays, of any real dtype, to its output arrays, of `dtype`."""
         kernels = {node: self.kernel(node) for node in graph.layers}

@@ -6,7 +6,7 @@ from kernellab_engine.fusion import Chain
 from kernellab_engine.kernels import winograd
 from kernellab_engine.kernels.winograd import OUTPUTS, POINTS
 from kernellab_engine.layout import CHANNELS, COLUMNS, IMAGES, Layout, with_last
-from kernellab_engine.places import Place, grid, vector_starts
+from kernellab_engine.places import Place, grid, lanes_used, vector_starts
 from kernellab_engine.products import Columns, Product, filter_vectors
 from kernellab_engine.windows import Window
 
@@ -72,10 +72,6 @@ def convolve(plan: Layout, chain: Chain, x: Place, weights: Value, bias: Value) 
     product = Product(plan, weights, bias, grid(channels, window.taps(x)), columns, x_width, len(rows_in), chain.pool)
     product.apply(x, rows_in, out, rows_out, chain.limits)
     return out
-
-
-def lanes_used(length: int, lanes: int) -> float:
-    return length / (-(-length // lanes) * lanes)
 
 
 def rows_of(corners: Place, out: Place, axis: int, lanes: int, pool: int) -> tuple[np.ndarray, np.ndarray]:

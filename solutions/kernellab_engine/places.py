@@ -65,6 +65,10 @@ def vector_starts(length: int, lanes: int) -> np.ndarray:
     return np.minimum(np.arange(0, length, lanes), max(length - lanes, 0))
 
 
+def lanes_used(length: int, lanes: int) -> float:
+    return length / (-(-length // lanes) * lanes)
+
+
 @dataclass(frozen=True, eq=False)
 class Place:
     buffer: Buffer

@@ -18,6 +18,10 @@ Limits = tuple[float, float]
 NO_LIMITS = (-np.inf, np.inf)
 
 
+def lanes_of(dtype: np.dtype) -> int:
+    return simd.lanes(np.empty(0, dtype))
+
+
 def aligned(size: int, dtype: Any) -> np.ndarray:
     """Zeros that start on a cache line, and have a spare line after them for vectors that run over."""
     itemsize = np.dtype(dtype).itemsize
@@ -36,7 +40,7 @@ class Step:
 class Plan:
     def __init__(self, dtype: np.dtype) -> None:
         self.dtype = dtype
-        self.lanes = simd.VECTOR_BITS // (8 * dtype.itemsize)
+        self.lanes = lanes_of(dtype)
         self.steps: list[Step] = []
         self._kept: list[np.ndarray] = []
 

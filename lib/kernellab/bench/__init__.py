@@ -1,0 +1,1 @@
+"""Times kernels beside NumPy, the engine, PyTorch and ONNX Runtime, once their outputs agree."""

@@ -1,0 +1,130 @@
+"""Runs one workload on every contender: first for agreement with golden, then against the clock."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from importlib.metadata import entry_points
+
+import numba
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from kernellab import golden
+from kernellab.bench import peers, timing
+from kernellab.bench.workloads import Workload
+from kernellab.errors import MissingExtraError
+from kernellab.interpreter import Builder
+from kernellab.runner import KernelError
+
+# Given a workload and a number of threads, it returns the function to time.
+Contender = Callable[[Workload, int], peers.Function]
+
+YARDSTICK = "ONNX Runtime"
+# A peer is often faster on a large batch in parts, so it gets the best of these sizes and the whole.
+PARTS = (1, 2, 4, 8, 16, 32, 64, 128)
+# Of the largest output. The debugger has the sharp test; this one keeps wrong code out of the race.
+AGREEMENT = 1e-4
+
+
+@dataclass(frozen=True)
+class Timing:
+    """`seconds` is None for a contender that didn't race, and `note` then says why."""
+
+    seconds: float | None
+    note: str = ""
+    wrong: bool = False
+
+
+@dataclass(frozen=True)
+class Race:
+    title: str
+    flops: int
+    timings: dict[str, Timing]
+
+    def ratio(self, contender: str) -> float | None:
+        """The contender's speed as a multiple of ONNX Runtime's."""
+        own, other = (self.timings.get(name, Timing(None)).seconds for name in (contender, YARDSTICK))
+        return other / own if own and other else None
+
+
+def on_builder(builder: Builder) -> Contender:
+    def prepare(workload: Workload, threads: int) -> peers.Function:
+        return workload.model.compile(builder)
+
+    return prepare
+
+
+def installed_contenders() -> dict[str, Contender]:
+    builders = {entry.name: entry for entry in entry_points(group="kernellab.builders")}
+    instructors = {
+        label: on_builder(builders[name].load()())
+        for name, label in (("loops", "plain Numba"), ("engine", "engine"))
+        if name in builders
+    }
+    return {
+        "NumPy": on_builder(golden.Builder()),
+        **instructors,
+        "PyTorch": peers.pytorch,
+        YARDSTICK: peers.onnx_runtime,
+    }
+
+
+@contextmanager
+def thread_limit(threads: int) -> Iterator[None]:
+    before = numba.get_num_threads()
+    numba.set_num_threads(threads)
+    try:
+        with threadpool_limits(threads, user_api="blas"):
+            yield
+    finally:
+        numba.set_num_threads(before)
+
+
+def in_parts(function: peers.Function, inputs: Sequence[np.ndarray], size: int) -> list[np.ndarray]:
+    parts = [function(*(x[start : start + size] for x in inputs)) for start in range(0, len(inputs[0]), size)]
+    return [np.concatenate(outputs) for outputs in zip(*parts, strict=True)]
+
+
+def best_batching(function: peers.Function, workload: Workload) -> tuple[Callable[[], object], str]:
+    calls: dict[str, Callable[[], object]] = {"": partial(function, *workload.inputs)}
+    for size in PARTS:
+        if size < (workload.graph.batch or 0):
+            calls[f"in batches of {size}"] = partial(in_parts, function, workload.inputs, size)
+    seconds = timing.interleaved(calls, rounds=3) if len(calls) > 1 else {"": 0.0}
+    best = min(seconds, key=seconds.__getitem__)
+    return calls[best], best
+
+
+def agrees(got: object, expected: object) -> bool:
+    ours, theirs = (value if isinstance(value, list | tuple) else [value] for value in (got, expected))
+    return all(
+        a.shape == b.shape and np.allclose(a, b, rtol=0, atol=AGREEMENT * np.abs(b).max(initial=0))
+        for a, b in zip(ours, theirs, strict=True)
+    )
+
+
+def race(workload: Workload, contenders: Mapping[str, Contender], threads: int, rounds: int) -> Race:
+    expected = workload.model.compile(golden.Builder())(*workload.inputs)
+    calls, timings = {}, {}
+    with thread_limit(threads):
+        for name, prepare in contenders.items():
+            try:
+                function = prepare(workload, threads)
+                call: Callable[[], object] = partial(function, *workload.inputs)
+                call, note = (
+                    best_batching(function, workload) if prepare in (peers.pytorch, peers.onnx_runtime) else (call, "")
+                )
+                if agrees(call(), expected):
+                    calls[name], timings[name] = call, Timing(None, note)
+                else:
+                    timings[name] = Timing(None, "its output is wrong: see `kernellab diff`", wrong=True)
+            except MissingExtraError:
+                timings[name] = Timing(None, "not installed")
+            except peers.Unsupported as error:
+                timings[name] = Timing(None, str(error))
+            except KernelError as error:
+                timings[name] = Timing(None, str(error).splitlines()[0], wrong=True)
+        for name, seconds in timing.interleaved(calls, rounds).items():
+            timings[name] = Timing(seconds, timings[name].note)
+    return Race(workload.title, workload.flops, timings)

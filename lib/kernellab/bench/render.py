@@ -1,0 +1,51 @@
+"""Races as a table and as a plot."""
+
+from collections.abc import Sequence
+
+from kernellab.bench.racing import YARDSTICK, Race
+from kernellab.plots.picture import Picture, captioned
+
+COLOURS = {"engine": "#0072b2", "yours": "#d55e00", YARDSTICK: "#555555"}
+OTHERS = "#b5b5b5"
+
+
+def duration(seconds: float) -> str:
+    scale, unit = (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 0.9995e-3 else (1e6, "µs")
+    return f"{seconds * scale:.3g} {unit}"
+
+
+def to_text(race: Race, sgemm: float) -> str:
+    lines = [race.title, f"  {'':14}{'time':>10}{'GFLOP/s':>10}{'of sgemm':>10}{f'× {YARDSTICK}':>16}"]
+    for name, timing in race.timings.items():
+        figures = ""
+        if timing.seconds:
+            rate, ratio = race.flops / timing.seconds, race.ratio(name)
+            figures = f"{duration(timing.seconds):>10}{rate / 1e9:10.1f}{rate / sgemm:10.0%}{f'{ratio:.2f}' if ratio else '':>16}"
+        lines.append(f"  {name:14}{figures}  {timing.note}".rstrip())
+    return "\n".join(lines)
+
+
+def to_picture(races: Sequence[Race], sgemm: float, threads: int) -> Picture:
+    rates = [
+        {name: race.flops / timing.seconds / 1e9 for name, timing in race.timings.items() if timing.seconds}
+        for race in races
+    ]
+    caption = (
+        f"GFLOP/s on {threads} thread(s); longer is faster. The dashed line is this machine's sgemm, {sgemm / 1e9:.0f}. "
+        "Winograd can pass it, since it skips multiplications that are counted here."
+    )
+    figure = captioned(8, sum(0.45 + 0.22 * len(rate) for rate in rates) + 0.3, caption)
+    panels = figure.subplots(len(races), squeeze=False, sharex=True)[:, 0]
+    for panel, race, rate in zip(panels, races, rates, strict=True):
+        bars = panel.barh(list(rate), list(rate.values()), color=[COLOURS.get(name, OTHERS) for name in rate])
+        labels = [duration(timing.seconds) for timing in race.timings.values() if timing.seconds]
+        panel.bar_label(bars, labels, padding=3, size=9, bbox={"color": "white", "pad": 0})
+        panel.axvline(sgemm / 1e9, color=OTHERS, linestyle="--", zorder=0)
+        panel.set_title(race.title, loc="left", size=10, weight="bold", parse_math=False)
+        panel.invert_yaxis()
+        panel.margins(x=0.1)
+        panel.spines[["top", "right"]].set_visible(False)
+    winners = [
+        f"{race.title}: {max(rate, key=rate.__getitem__)}" for race, rate in zip(races, rates, strict=True) if rate
+    ]
+    return Picture.of(figure, f"Bars of GFLOP/s. The fastest on each workload: {'; '.join(winners)}.")

@@ -1,0 +1,43 @@
+"""The clock. Contenders take turns, so that a slow spell of the machine falls on all of them."""
+
+import statistics
+import time
+from collections.abc import Callable, Mapping
+from typing import TypeVar
+
+import numpy as np
+
+Key = TypeVar("Key")
+
+TURN_SECONDS = 0.05
+# Idle worker threads spin for a while before they sleep, and would slow the next contender.
+PAUSE_SECONDS = 0.05
+# Slower contenders run only once: their noise doesn't matter.
+SLOW_SECONDS = 0.5
+
+
+def turn(call: Callable[[], object]) -> float:
+    """The median time of a call, over one turn."""
+    times: list[float] = []
+    end = time.perf_counter() + TURN_SECONDS
+    while (start := time.perf_counter()) < end or not times:
+        call()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times[1:] or times)  # the first call finds cold caches and sleeping threads
+
+
+def interleaved(calls: Mapping[Key, Callable[[], object]], rounds: int) -> dict[Key, float]:
+    """Each call's time in seconds: the median of its turns."""
+    turns: dict[Key, list[float]] = {key: [] for key in calls}
+    for _ in range(rounds):
+        for key, call in calls.items():
+            if min(turns[key], default=0) < SLOW_SECONDS:
+                time.sleep(PAUSE_SECONDS)
+                turns[key].append(turn(call))
+    return {key: statistics.median(times) for key, times in turns.items()}
+
+
+def sgemm_flops(size: int = 1536) -> float:
+    """Floating-point operations a second of NumPy's float32 matrix product: about the most that this machine does."""
+    a, out = np.ones((size, size), np.float32), np.empty((size, size), np.float32)
+    return 2 * size**3 / min(turn(lambda: np.matmul(a, a, out=out)) for _ in range(5))

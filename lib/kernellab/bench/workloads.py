@@ -1,0 +1,75 @@
+"""What gets timed: a network and its float32 input."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+
+import numpy as np
+
+import kernellab as kl
+from kernellab import datasets, operators
+from kernellab.debugger.inputs import Source
+from kernellab.errors import KernellabError
+from kernellab.graph import Graph
+from kernellab.model import InputSpec, Model
+from kernellab.shapes import Shape
+
+
+@dataclass(frozen=True, eq=False)
+class Workload:
+    title: str
+    model: Model
+    inputs: list[np.ndarray]
+    onnx_file: Path | None = None
+
+    @cached_property
+    def graph(self) -> Graph:
+        return self.model.graph(self.inputs)
+
+    @property
+    def flops(self) -> int:
+        """Two for each multiply-add of the definition, however many a kernel really does."""
+        terms = {
+            operators.conv2d: lambda node: math.prod(node.inputs[1].shape[1:]),
+            operators.linear: lambda node: node.inputs[0].shape[-1],
+            operators.matmul: lambda node: node.inputs[0].shape[-1],
+        }
+        return sum(2 * math.prod(node.shape) * terms[node.op](node) for node in self.graph.layers if node.op in terms)
+
+
+def course_cnn(count: int) -> Workload:
+    images = datasets.mnist_test()[0][:count].astype(np.float32)
+    return Workload(f"course CNN, {count:,} image{'s' * (count > 1)}", datasets.course_cnn().model(), [images])
+
+
+def convolution(shape: Shape, filters: int, size: int, stride: int = 1, padding: int = 0) -> Workload:
+    rng = np.random.default_rng(0)
+    x, weight, bias = (rng.standard_normal(s, np.float32) for s in (shape, (filters, shape[1], size, size), filters))
+    layer = partial(operators.conv2d, stride=stride, padding=padding)
+    model = Model((InputSpec("x", (None, *shape[1:])),), ("out",), lambda inputs: [layer(inputs["x"], weight, bias)])
+    settings = f", stride {stride}" * (stride > 1) + f", padding {padding}" * (padding > 0)
+    return Workload(f"{shape}, {filters} filters of {size}×{size}{settings}", model, [x])
+
+
+def model_file(path: Path) -> Workload:
+    model = kl.load_model(path)
+    return Workload(path.name, model, Source(model, 0, 1, count=1).uniform(), path if path.suffix == ".onnx" else None)
+
+
+BUILT_IN: dict[str, Callable[[], Workload]] = {
+    "cnn": partial(course_cnn, 1000),
+    "cnn-one": partial(course_cnn, 1),
+    "narrow": partial(convolution, (2, 3, 228, 228), 4, 5),
+    "wide": partial(convolution, (8, 128, 28, 28), 128, 3, padding=1),
+    "stem": partial(convolution, (1, 3, 224, 224), 64, 7, stride=2, padding=3),
+}
+
+
+def find(name: str) -> Workload:
+    if name in BUILT_IN:
+        return BUILT_IN[name]()
+    if not Path(name).exists():
+        raise KernellabError(f"{name}: no such file. Name an ONNX or Keras file, or one of {', '.join(BUILT_IN)}")
+    return model_file(Path(name))
