@@ -24,7 +24,7 @@ class _Column:
 
 
 def write_canvas(out: Path, register: Register, rows: list[Row]) -> list[Path]:
-    rows = [row for row in rows if row.max_score and not (row.entry and row.entry.is_aside and row.doubts)]
+    rows = [row for row in rows if row.max_score]
     sent = [row for row in rows if row.platform == "canvas"]
     written = []
     if any(row.student_id.startswith("anon_") for row in sent):

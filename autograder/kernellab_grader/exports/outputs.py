@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kernellab.errors import KernellabError
-
 from kernellab_grader.exports.canvas import write_canvas
 from kernellab_grader.exports.marks import Marks
 from kernellab_grader.exports.moodle import write_moodle

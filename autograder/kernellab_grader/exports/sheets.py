@@ -12,7 +12,7 @@ from kernellab_grader.intake.register import write_whole
 
 # Also after a semicolon, where a spreadsheet in much of Europe starts a new cell.
 _FORMULA = re.compile(r"(^|[;\t\r\n])(?=\s*[=+\-@＝＋－＠])")
-_HARMLESS = re.compile(r"-|[+-]?\d+([.,]\d+)?")
+_HARMLESS = re.compile(r"[+-]|[+-]?\d+([.,]\d+)?")
 
 
 def write_csv(path: Path, rows: Iterable[Sequence[str]]) -> Path:

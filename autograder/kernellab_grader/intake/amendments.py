@@ -5,7 +5,6 @@ from collections import Counter
 from datetime import datetime
 
 from kernellab.errors import KernellabError
-
 from kernellab_grader.intake.dates import DateReader, find_zone
 from kernellab_grader.intake.encodings import check_encoding
 from kernellab_grader.intake.ids import composed

@@ -34,6 +34,7 @@ class Candidate:
             not lessons.is_untouched(self.likeness, lesson),
             self.likeness.is_whole,
             self.sent.attempt,
+            self.problem is not None,  # its reason says more than a broken file's
             self.sent.platform == "folder" and self.sent.filename == f"{lesson}.ipynb",  # what nbgrader would grade
             int(copy[1] or copy[2]) if copy else 0,
             self.sent.filename == f"{lesson}.ipynb",

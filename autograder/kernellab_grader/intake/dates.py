@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 
 from babel import Locale, localedata
 from dateutil import tz
+
 from kernellab.errors import KernellabError
 
 _CLOCK = re.compile(

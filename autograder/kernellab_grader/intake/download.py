@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kernellab.errors import KernellabError
-
 from kernellab_grader.intake.candidates import Candidate, examine, why_no_notebook
 from kernellab_grader.intake.files import File, Refusal, list_download, list_zip
 from kernellab_grader.intake.ids import composed
@@ -22,6 +21,10 @@ class Choice:
     doubts: tuple[str, ...] = ()  # for a person to look at
     timestamp: File | None = None
     is_aside: bool = False  # it came in a download that is mostly of another lesson
+    instead_of: str | None = None  # that lesson, if the student handed in nothing for it
+
+    def as_wrong_lesson(self, owed: str) -> "Choice":
+        return _wrong_lesson(self.candidate.sent, self.lesson, owed)
 
 
 @dataclass(frozen=True)
@@ -73,15 +76,16 @@ def _pile_up(owned: list[Sent], lessons: Lessons, options: Options) -> list[list
     places: dict[str, dict[str, list[Sent]]] = defaultdict(lambda: defaultdict(list))
     for sent in owned:
         places[composed(sent.student_id)][sent.folder].append(sent)
-    return [
-        [
-            _Pile(files, *examine(files, lessons, options.encoding), expected)
-            for folder, files in folders.items()
-            if (expected := lessons.called(folder) if folder else options.lesson) is None
-            or options.lesson in (None, expected)
-        ]
-        for folders in places.values()
-    ]
+    piles = []
+    for folders in places.values():
+        expected = {folder: lessons.called(folder) for folder in folders}
+        if not any(expected.values()):
+            expected = dict.fromkeys(folders, options.lesson)
+        wanted = [folder for folder in folders if options.lesson in (None, expected[folder])]
+        piles.append(
+            [_Pile(folders[at], *examine(folders[at], lessons, options.encoding), expected[at]) for at in wanted]
+        )
+    return piles
 
 
 def _usual_lesson(piles: list[list[_Pile]], lessons: Lessons) -> str | None:
@@ -107,14 +111,12 @@ def _choose(piles: list[_Pile], usual: str, lessons: Lessons) -> list[Choice]:
     choices = {lesson: _best(found, lesson, lessons) for lesson, found in attempts.items()}
 
     for pile in piles:
-        is_download = pile.files[0].platform != "folder"
-        owed = pile.expected or (usual if not choices else None)
-        if owed is not None and owed not in choices and (pile.expected == owed or pile is piles[-1]):
-            is_bare_folder = not (is_download or pile.files[0].folder) and len(piles) > 1 and bool(pile.expected)
-            if not is_bare_folder:
-                choices[owed] = _nothing_for(owed, pile)
-        if is_download:
-            choices = {lesson: _set_aside(choice, usual, usual in choices) for lesson, choice in choices.items()}
+        if pile.expected and pile.expected not in choices:
+            choices[pile.expected] = _nothing_for(pile.expected, pile)
+    if piles and not choices:
+        choices[usual] = _nothing_for(usual, piles[-1])
+    if piles and piles[0].files[0].platform != "folder":
+        choices = {lesson: _set_aside(choice, usual, usual in choices) for lesson, choice in choices.items()}
 
     stamps = {sent.folder: sent.file for pile in piles for sent in pile.files if sent.is_timestamp}
     return [replace(choice, timestamp=stamps.get(choice.candidate.sent.folder)) for choice in choices.values()]
@@ -161,15 +163,18 @@ def _nothing_for(lesson: str, pile: _Pile) -> Choice:
         sent = max(pile.files, key=lambda sent: sent.attempt)
         return _refused(sent, lesson, "no-notebook", why_no_notebook(pile.others))
     wrong = pile.candidates[0]
-    reason = f"{wrong.sent.filename} is the notebook of {wrong.likeness.lesson(lesson)}, not of {lesson}."
-    return _refused(wrong.sent, lesson, "wrong-lesson", reason)
+    return _wrong_lesson(wrong.sent, wrong.likeness.lesson(lesson), lesson)
+
+
+def _wrong_lesson(sent: Sent, actual: str | None, owed: str) -> Choice:
+    return _refused(sent, owed, "wrong-lesson", f"{sent.filename} is the notebook of {actual}, not of {owed}.")
 
 
 def _set_aside(choice: Choice, usual: str, sent_usual: bool) -> Choice:
-    if choice.lesson == usual:
-        return choice
-    doubt = () if sent_usual else (f"This came in a download of {usual}, for which the student handed in nothing.",)
-    return replace(choice, is_aside=True, doubts=choice.doubts + doubt)
+    if choice.lesson == usual or sent_usual:
+        return replace(choice, is_aside=choice.lesson != usual)
+    doubt = f"This came in a download of {usual}, for which the student handed in nothing."
+    return replace(choice, is_aside=True, instead_of=usual, doubts=(*choice.doubts, doubt))
 
 
 def _refused(sent: Sent, lesson: str, status: str, reason: str) -> Choice:

@@ -5,6 +5,7 @@ import re
 import unicodedata
 
 import charset_normalizer
+
 from kernellab.errors import KernellabError
 
 _MARKS = [
@@ -51,7 +52,7 @@ def guess_encoding(data: bytes, western: tuple[str, ...]) -> str:
 
 def _looks_western(text: str) -> bool:
     """Are the characters beyond ASCII a few accents and punctuation, as in José, and not runs of them?"""
-    if re.search(r"[^\x00-\x7f]{3}|[a-z][À-ÖØ-ÞŠŽŒŸ]", text):
+    if re.search(r"[^\x00-\x7f]{3}|ƒ|[a-z][À-ÖØ-ÞŠŽŒŸ]", text):
         return False
     return all(
         char in "\xa0’‘“”„–—…€°ºª«»·" or unicodedata.name(char, "").startswith("LATIN")

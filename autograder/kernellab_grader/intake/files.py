@@ -17,7 +17,6 @@ from pathlib import Path
 from typing import IO
 
 from kernellab.errors import KernellabError
-
 from kernellab_grader.intake.encodings import guess_encoding, unicode_encoding
 
 MIB = 2**20

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from kernellab.errors import KernellabError
-
 from kernellab_grader.intake.ids import composed, hashed_key, plain_key
 
 FORMAT = 1

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from kernellab.errors import KernellabError
-
 from kernellab_grader.intake.ids import composed
 from kernellab_grader.intake.moodle import Worksheet
 from kernellab_grader.intake.register import Person, Register

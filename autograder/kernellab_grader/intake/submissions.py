@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from kernellab.errors import KernellabError
-
 from kernellab_grader.intake.amendments import apply_options, check_options
 from kernellab_grader.intake.dates import DateReader, find_zone
 from kernellab_grader.intake.download import Choice, read_download
@@ -69,7 +68,10 @@ def take_in(
                 f"{register.students[key].id} also sent {choice.candidate.sent.filename}, a notebook of "
                 f"{choice.lesson}. It doesn't replace what they handed in for that lesson."
             )
-            continue
+            if choice.instead_of is None:
+                continue
+            choice = choice.as_wrong_lesson(choice.instead_of)
+            earlier = register.entries.get((key, choice.lesson))
         register.entries[key, choice.lesson] = _entry(key, choice, earlier, register)
         taken[key, choice.lesson] = choice
 

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kernellab.errors import KernellabError
-
 from kernellab_grader.intake.encodings import guess_encoding, unicode_encoding
 
 MAX_TABLE_BYTES = 20 * 2**20
@@ -27,7 +26,8 @@ _HEADINGS = {
     "lesson": "lesson|assignment|assignment id|assignment name|lab",
     "time": "submitted at|submitted|submitted on|submission time|submission date|time submitted|date submitted|"
     "timestamp|date time|time|date",
-    "until": "due|due date|due at|new due date|extended due date|until|extended until|extended to|deadline|new deadline",
+    "until": "due|due date|due at|new due date|extended due date|until|extended until|extended to|"
+    "deadline|new deadline",
     "days": "days|extra days|extension days|days extension|extension",
     "hours": "hours|extra hours|extension hours",
 }
