@@ -22,9 +22,10 @@
 # of the `raise` line. (Jupyter also calls the Python process behind a notebook a "kernel". That is what its menu means.)
 
 # %% nbgrader={"grade": false, "grade_id": "setup", "locked": true, "schema_version": 3, "solution": false, "task": false}
-import kernellab as kl
 import numpy as np
 from numba import njit
+
+import kernellab as kl
 
 # %% [markdown]
 # Here is what you are about to build. These digits come from MNIST, a collection of real handwriting. A trained network

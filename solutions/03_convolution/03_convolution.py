@@ -18,9 +18,10 @@
 # > `%cd`, run `%pip install -r requirements.txt`, and restart the notebook's kernel.
 
 # %% nbgrader={"grade": false, "grade_id": "setup", "locked": true, "schema_version": 3, "solution": false, "task": false}
-import kernellab as kl
 import numpy as np
 from numba import njit
+
+import kernellab as kl
 
 # %% [markdown]
 # Here is what you are about to build. A **filter** is a small grid of weights. **Convolution** slides it over an image

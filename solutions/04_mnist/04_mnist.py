@@ -11,17 +11,18 @@
 #
 # You have written every kernel that a convolutional network needs. Today you join them up: you will assemble the course
 # CNN, and run it on your code alone. It gets about 99 digits in 100 right. Have your notebooks of lessons 1 to 3 at
-# hand, and allow an hour and a half.
+# hand, and allow two hours.
 #
 # > **On Colab, or if the next cell says `No module named 'kernellab'`:** upload your course's bundle (the zip that this
 # > notebook came in), and unpack it with `!unzip -o NAME.zip`. Go to the folder that holds `requirements.txt` with
 # > `%cd`, run `%pip install -r requirements.txt`, and restart the notebook's kernel.
 
 # %% nbgrader={"grade": false, "grade_id": "setup", "locked": true, "schema_version": 3, "solution": false, "task": false}
-import kernellab as kl
 import numpy as np
-from kernellab import nn
 from numba import njit
+
+import kernellab as kl
+from kernellab import nn
 
 # %% [markdown]
 # Here is what you are about to build: one digit on its way through the network. Each row shows some of the feature maps
@@ -263,6 +264,62 @@ kl.plots.confusion(network, **kernels)
 kl.plots.mistakes(network, **kernels)
 
 # %% [markdown]
+# ## Step 6: look inside
+#
+# When a network's answer is wrong, the answer says nothing about why: one bad layer spoils all that follow it. So the
+# **layer debugger** runs each layer *alone*, on golden's input to it, and names the first one that differs.
+
+# %% tags=["demo"]
+kl.diff(cnn, kl.Builder(**kernels), images=images[:20])
+
+# %% [markdown]
+# The **explorer** shows the same as pictures. Choose a digit or draw one, choose a layer and a channel, and point at a
+# cell. Below it you see the arithmetic that made the cell, and its **receptive field**: the part of the image that can
+# reach it. How large is that in `c1`, and in `c4`? Does the network read your handwriting?
+
+# %% tags=["demo"]
+kl.explore(cnn, kl.Builder(**kernels))
+
+# %% [markdown]
+# ## Step 7: a bug hunt (3 points)
+#
+# Here are three broken copies of the CNN: A, B and C. They don't use your kernels. Each has one bug, in one channel of
+# one layer. Counting right answers won't find them:
+
+# %% tags=["demo"]
+from kernellab.debugger import BugHunt
+
+hunt = BugHunt("first hunt")
+for name in "ABC":
+    answers = cnn.compile(hunt[name])(images=images[:200]).argmax(axis=1)
+    print(f"Network {name} reads {(answers == labels[:200]).sum()} of 200 digits correctly")
+
+# %% [markdown]
+# **Your turn.** Locate each bug with `kl.explore` or `kl.diff`, which take the same arguments. Change the next cell as
+# you need. Look at each difference map, too: what mistake in a loop would leave that pattern?
+#
+# <details><summary>Hint: one network seems to have no bug</summary>
+#
+# A test can show only the bugs that its inputs reach. What would a more thorough tester change in the next cell?
+# </details>
+
+# %% tags=["demo"]
+kl.explore(cnn, hunt["A"], images=images[:20])
+
+# %% [markdown]
+# Type in what you found. For each network, the layer earns half a point, and the channel the other half. Question 6,
+# under **Your points**, checks your answer.
+
+
+# %% nbgrader={"grade": false, "grade_id": "culprits", "locked": false, "schema_version": 3, "solution": true, "task": false}
+def culprits():
+    """Returns each network's broken layer and channel, as in {"A": ("c2", 0), "B": ("maxpool1", 3), "C": ...}."""
+    ### BEGIN SOLUTION
+    return {"A": ("c4", 11), "B": ("relu3", 7), "C": ("c1", 7)}
+    ### END SOLUTION
+
+
+# %% [markdown]
 # ## A question in words (2 points)
 #
 # Below, question 4 compares your logits with golden's on 20 digits, and question 5 compares your labels on 1,000.
@@ -351,6 +408,20 @@ from kernellab_grader import hidden
 hidden.score(question, points=2)
 ### END HIDDEN TESTS
 
+# %% [markdown]
+# **Question 6.** The bug hunt.
+
+# %% nbgrader={"grade": true, "grade_id": "test_bug_hunt", "locked": true, "points": 3, "schema_version": 3, "solution": false, "task": false}
+from kernellab.debugger import BugHunt
+
+question = BugHunt("first hunt").question(culprits)
+kl.score(question, points=3)
+### BEGIN HIDDEN TESTS
+from kernellab_grader import hidden
+
+hidden.score(question, points=3)
+### END HIDDEN TESTS
+
 # %% nbgrader={"grade": true, "grade_id": "figure_predictions", "locked": true, "points": 0, "schema_version": 3, "solution": false, "task": false}
 # Your feedback will show digits that your kernels classified here.
 ### BEGIN HIDDEN TESTS
@@ -361,4 +432,11 @@ kl.plots.predictions(kl.datasets.course_cnn(), conv2d=conv2d, relu=relu, max_poo
 # Your feedback will show feature maps from your kernels here.
 ### BEGIN HIDDEN TESTS
 kl.plots.feature_maps(kl.datasets.course_cnn(), "maxpool1", conv2d=conv2d, relu=relu, max_pool2d=max_pool2d)
+### END HIDDEN TESTS
+
+# %% nbgrader={"grade": true, "grade_id": "figure_layers", "locked": true, "points": 0, "schema_version": 3, "solution": false, "task": false}
+# Your feedback will show the error of each layer on your kernels here.
+### BEGIN HIDDEN TESTS
+builder = kl.Builder(conv2d=conv2d, relu=relu, max_pool2d=max_pool2d, linear=linear)
+kl.diff(kl.datasets.course_cnn(), builder, images=kl.datasets.mnist_test()[0][:4]).figure()
 ### END HIDDEN TESTS

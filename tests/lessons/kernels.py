@@ -1,9 +1,9 @@
 """Kernels as students hand them in: the masters' own, and some that are wrong."""
 
 import numpy as np
-from kernellab import golden
 from numba import njit
 
+from kernellab import golden
 from tests.lessons.masters import is_answer, master
 
 

@@ -4,11 +4,11 @@ import re
 
 import nbformat
 import pytest
-from kernellab import exercises
 from nbclient import NotebookClient
 from nbgrader.utils import determine_grade, has_failed
 from nbgrader.validator import Validator
 
+from kernellab import exercises
 from tests.lessons.masters import LESSONS, blank, grading, is_answer, is_demo, is_test, master, released
 
 every_lesson = pytest.mark.parametrize("lesson", LESSONS)

@@ -1,12 +1,12 @@
 from io import BytesIO
 
-import kernellab as kl
 import numpy as np
 import pytest
-from kernellab import plots
-from kernellab.plots import diagrams
 from PIL import Image
 
+import kernellab as kl
+from kernellab import plots
+from kernellab.plots import diagrams
 from tests.lessons import kernels
 from tests.lessons.kernels import answers
 

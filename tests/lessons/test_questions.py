@@ -1,19 +1,19 @@
-import kernellab as kl
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from nbgrader.utils import get_partial_grade
+
+import kernellab as kl
 from kernellab import nn, runner
 from kernellab.questions import Labels, Logits, Outputs, Score
 from kernellab.questions.finding import Finding
 from kernellab.questions.steps import STEPS, exercise_for
-from nbgrader.utils import get_partial_grade
-
 from tests.lessons import kernels
 from tests.lessons.kernels import answers
 
 MLP, CNN = kl.datasets.course_mlp(), kl.datasets.course_cnn()
-POOLING = nn.MaxPool2d(3, 3)(nn.Input2d("images", 12, 15, 3))
+POOLING = nn.MaxPool2d((3, 3), 3)(nn.Input2d("images", 12, 15, 3))
 CONVOLUTION = nn.Conv2d("c", 3, 16, 5)(nn.Input2d("images", 15, 20, 3))
 
 

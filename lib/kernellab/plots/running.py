@@ -10,10 +10,15 @@ from kernellab import exercises
 from kernellab.graph import Graph
 from kernellab.plots.picture import Note, Picture
 from kernellab.questions.trial import Stopped, Trial, require_used
+from kernellab.runner import Fault
 
 Arguments = ParamSpec("Arguments")
 
-_REASONS = {"not-implemented": "isn't written yet", "not-jitted": "lacks @njit", "borrowed": "borrows its work"}
+_REASONS = {
+    "not-implemented": ("isn't written yet", "aren't written yet"),
+    "not-jitted": ("lacks @njit", "lack @njit"),
+    "borrowed": ("borrows its work", "borrow their work"),
+}
 
 
 class NothingToShow(Exception):
@@ -28,10 +33,10 @@ def kindly(plot: Callable[Arguments, Picture]) -> Callable[Arguments, Picture | 
         try:
             return plot(*args, **kwargs)
         except NothingToShow as missing:
-            return Note(f"No picture yet: {missing}. It will appear here once your own kernel runs.")
+            return Note(f"No picture yet: {missing}. It will appear here once your own code runs.")
         except Stopped as stop:
             if stop.fault.slug in _REASONS:
-                return Note(f"No picture yet: {_excuse(stop.kernel, stop.fault.slug)}.")
+                return Note(f"No picture yet: {_excuses({stop.kernel: stop.fault})}.")
             return Note(f"No picture: your {stop.kernel} didn't get through. {stop.fault.message} Its check says more.")
 
     return attempt
@@ -44,7 +49,7 @@ def run(graph: Graph, images: np.ndarray, kernels: Mapping[str, Any]) -> tuple[t
         outputs = trial.run(graph, images)
     if not kernels:
         return outputs, "Computed by golden alone."
-    excuses = _listed([_excuse(name, fault.slug) for name, fault in trial.stand_ins.items()])
+    excuses = _excuses(trial.stand_ins)
     yours = [name for name in kernels if name not in trial.stand_ins]
     if not yours:
         raise NothingToShow(excuses)
@@ -56,8 +61,12 @@ def run(graph: Graph, images: np.ndarray, kernels: Mapping[str, Any]) -> tuple[t
     return outputs, f"Computed by your {_listed(yours)}. Golden filled in {_listed(filled)}{because}."
 
 
-def _excuse(name: str, slug: str) -> str:
-    return f"your {name} {_REASONS[slug]}"
+def _excuses(faults: Mapping[str, Fault]) -> str:
+    excuses = []
+    for slug, (of_one, of_several) in _REASONS.items():
+        if names := [name for name, fault in faults.items() if fault.slug == slug]:
+            excuses.append(f"your {_listed(names)} {of_one if len(names) == 1 else of_several}")
+    return "; ".join(excuses)
 
 
 def _listed(items: list[str]) -> str:

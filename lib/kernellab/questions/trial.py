@@ -62,6 +62,7 @@ class Trial(interpreter.Builder):
             if not (self._lenient and stop.fault.slug in NOT_THEIR_OWN):
                 raise
             self.stand_ins[name] = stop.fault
+            self._sessions[name].close()  # The next kernel can have its process.
         return super().kernel(node)(*arrays)
 
     def call(self, name: str, args: Sequence[Any], shape: tuple[int, ...], *, checked: bool = True) -> np.ndarray:
@@ -82,8 +83,10 @@ class Trial(interpreter.Builder):
 
 def arguments(node: Node, arrays: Sequence[np.ndarray]) -> list[Any]:
     """A layer's arrays and settings, in the order that its exercise takes them."""
-    settings = exercises.get(node.op.name).parameters[len(arrays) :]
-    return [*arrays, *(node.attrs[name] for name in settings if name in node.attrs)]
+    settings = [np.unique(node.attrs[name]) for name in exercises.get(node.op.name).parameters[len(arrays) :]]
+    if any(len(values) > 1 for values in settings):
+        raise KernellabError(f"layer {node.name}: a student's {node.op.name} takes one number for both directions")
+    return [*arrays, *(values.item() for values in settings)]
 
 
 def require_used(graph: Graph, kernels: Mapping[str, Any]) -> None:
