@@ -110,3 +110,24 @@ def test_unclear_options_change_nothing(room, options, cause):
 def test_an_extension_for_nobody_is_pointed_out(room):
     room.take_in(room.folder({"a/01_linear/x.ipynb": WORK}), extensions=room.file("id,days\nb,1\n"))
     assert any("line 2: b matches no one" in notice for notice in room.register.notices)
+
+
+def test_a_repeated_run_leaves_the_register_as_it_was_and_still_says_the_due_date(room):
+    source, times = room.zip({"a_LATE_1_11_x.ipynb": WORK}), room.file("id,time\n1,2027-11-06 09:00\n")
+    room.take_in(source, times=times, **POLICY)
+    room.export()
+    before = room.register.path.read_bytes()
+    with room.gradebook() as book:
+        book.update_or_create_assignment(LINEAR, duedate="2030-01-01 00:00:00 UTC")
+    room.take_in(source, times=times, **POLICY)
+    assert room.register.path.read_bytes() == before
+    assert room.export()["1"]["days_late"] == "1"
+
+
+def test_a_mended_copy_keeps_its_time_and_goes_back_to_its_platform(room):
+    room.take_in(
+        room.zip({"a_LATE_1_11_x.pdf": b""}), lesson=LINEAR, times=room.file("id,time\n1,2027-11-07"), **POLICY
+    )
+    room.take_in(room.folder({"1/01_linear/01_linear.ipynb": WORK}))
+    room.export()
+    assert read_csv(room.out / "canvas/gradebook.csv")[1][LINEAR] == "6"

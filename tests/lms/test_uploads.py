@@ -139,3 +139,14 @@ def test_no_cell_starts_a_formula(cell):
     written = as_text(cell)
     assert written.replace("'", "") == cell.replace("'", "")
     assert not written.lstrip().startswith(tuple("=+-@")) or written in "+-" or written[1:].isdigit()
+
+
+def test_a_maximum_that_cannot_be_read_is_said(room):
+    room.take_in(room.zip({"a_1_11_x.ipynb": WORK}), rosters=(room.file(CANVAS.replace("20.00", "n/a")),))
+    room.export()
+    assert "Canvas's maximum for 01_linear isn't known, so its grades are unscaled, out of 10." in room.summary.notices
+
+
+def test_a_note_typed_into_a_worksheet_leaves_it_a_worksheet(room):
+    room.take_in(room.zip(MOODLE), rosters=(room.file(worksheet("de") + "\nchecked on Monday"),))
+    assert room.time_of("1").day == 6

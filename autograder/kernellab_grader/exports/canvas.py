@@ -6,12 +6,12 @@ from pathlib import Path
 
 from kernellab_grader.exports.feedback import write_feedback_zip
 from kernellab_grader.exports.rows import Row
-from kernellab_grader.exports.sheets import points, write_csv
+from kernellab_grader.exports.sheets import platform_maximum, points, write_csv
 from kernellab_grader.intake.register import Register
 from kernellab_grader.intake.rosters import people_in
 from kernellab_grader.intake.tables import Table, number
 
-_ASSIGNMENT = re.compile(r"(.*) \(\d+\)")
+_ASSIGNMENT = re.compile(r"(.*)[(（]\d+[)）]")
 _IDENTITY = ["Student", "LastName", "FirstName", "ID", "SIS User ID", "SIS Login ID", "Integration ID", "Root Account"]
 
 
@@ -94,10 +94,9 @@ def _column(table: Table, lesson: str, max_score: float, notices: list[str]) -> 
             "To match and scale them here, give Canvas's gradebook as --roster, with the lesson's name in the title."
         )
         return _Column(lesson, lesson, max_score, None)
-    possible = next((row[index] for row in table.rows if "points possible" in map(str.casefold, row)), "")
-    out_of = number(possible) or max_score
-    if out_of != max_score:
-        notices.append(f"{lesson} was scaled from {points(max_score)} points to Canvas's {points(out_of)}.")
+    # Points Possible is the one row that is about nobody and has a number.
+    unowned = [row[index] for row, person in zip(table.rows[:3], people_in(table), strict=False) if person is None]
+    out_of = platform_maximum(next(filter(number, unowned), ""), lesson, max_score, "Canvas", notices)
     return _Column(lesson, table.header[index], out_of, index)
 
 

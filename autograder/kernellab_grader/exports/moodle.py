@@ -4,10 +4,10 @@ from pathlib import Path
 
 from kernellab_grader.exports.feedback import write_feedback_zip
 from kernellab_grader.exports.rows import Row
-from kernellab_grader.exports.sheets import points, write_csv
+from kernellab_grader.exports.sheets import platform_maximum, points, write_csv
 from kernellab_grader.intake.moodle import Worksheet
 from kernellab_grader.intake.register import Register
-from kernellab_grader.intake.tables import Table, number
+from kernellab_grader.intake.tables import Table
 
 
 def write_moodle(out: Path, register: Register, rows: list[Row]) -> list[Path]:
@@ -31,11 +31,7 @@ def _filled(worksheet: Worksheet, rows: dict[str, Row], notices: list[str]) -> l
         cells, row = list(original), rows.get(participant)
         if row and row.final_score is not None and row.max_score:
             maximum = "" if worksheet.maximum is None else cells[worksheet.maximum]
-            out_of = number(maximum) or row.max_score
-            if out_of != row.max_score:
-                notices.append(
-                    f"{row.lesson} was scaled from {points(row.max_score)} points to Moodle's {points(out_of)}."
-                )
+            out_of = platform_maximum(maximum, row.lesson, row.max_score, "Moodle", notices)
             grade = (
                 f"{min(out_of, row.final_score * out_of / row.max_score):.2f}"  # Moodle refuses more than the maximum
             )

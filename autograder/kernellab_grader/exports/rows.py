@@ -52,7 +52,7 @@ class Row:
         """Why a person should look at this submission, besides marking its written answers."""
         if self.status == "missing":
             return ""
-        failure = "" if self.status == "ok" else self.reason or self.status
+        failure = "" if self.status == "ok" else (self.reason or self.status).rstrip(".") + "."
         return " ".join(filter(None, [failure, *self.doubts, self.lateness.doubt]))
 
     @property
@@ -94,7 +94,7 @@ def _rows_of(
             status, reason = "not-graded", "Grading hasn't reached it. Run kernellab grade again."
         else:
             status, reason = marks.status, marks.reason
-        doubts = list(entry.doubts) if entry else []
+        doubts = list(dict.fromkeys(entry.doubts)) if entry else []
         if key in class_list.unlisted and status != "unknown-student":
             doubts.append("Not on the roster.")
         graded = status == "ok"

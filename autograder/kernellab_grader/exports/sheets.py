@@ -9,6 +9,7 @@ from pathlib import Path
 
 from kernellab_grader.exports.rows import Row
 from kernellab_grader.intake.register import write_whole
+from kernellab_grader.intake.tables import number
 
 # Also after a semicolon, where a spreadsheet in much of Europe starts a new cell.
 _FORMULA = re.compile(r"(^|[;\t\r\n])(?=\s*[=+\-@＝＋－＠])")
@@ -29,6 +30,16 @@ def as_text(cell: str) -> str:
 
 def points(value: float | None, places: int = 4) -> str:
     return "" if value is None else f"{value:.{places}f}".rstrip("0").rstrip(".")
+
+
+def platform_maximum(cell: str, lesson: str, max_score: float, platform: str, notices: list[str]) -> float:
+    """What the platform marks a lesson out of. Any difference from the lesson's own points is said."""
+    out_of, own = number(cell), points(max_score)
+    if not out_of:
+        notices.append(f"{platform}'s maximum for {lesson} isn't known, so its grades are unscaled, out of {own}.")
+    elif out_of != max_score:
+        notices.append(f"{lesson} was scaled from {own} points to {platform}'s {points(out_of)}.")
+    return out_of or max_score
 
 
 def write_grades(path: Path, rows: list[Row], zone: tzinfo) -> Path:

@@ -14,7 +14,7 @@ from kernellab_grader.intake.register import ALL_LESSONS, Extension, Person, Reg
 from kernellab_grader.intake.rosters import ClassList, Index, is_canvas_gradebook, people_in
 from kernellab_grader.intake.tables import Table, number, read_table
 
-_LENGTH = re.compile(r"(?P<count>[\d.,+]+) ?(?P<unit>d|days?|h|hrs?|hours?|w|weeks?)?", re.IGNORECASE)
+_LENGTH = re.compile(r"(?P<count>[^ dhw]+) ?(?P<unit>d|days?|h|hrs?|hours?|w|weeks?)?", re.IGNORECASE)
 _HOURS_IN = {"h": 1, "d": 24, "w": 7 * 24}
 _MAX_EXTENSION_HOURS = 366 * 24
 
@@ -44,7 +44,7 @@ def apply_options(register: Register, lessons: list[str], options: Options, at_h
         register.penalties[options.lesson or ALL_LESSONS] = options.late_penalty
     if options.due is not None:
         due = None if options.due.lower() == "none" else sheets.dates().deadline(options.due).isoformat()
-        register.new_due_dates[sheets.the_lesson("--due")] = due
+        register.set_due_date(sheets.the_lesson("--due"), due)
     rosters = [read_table(path, options.encoding, register.notices) for path in options.rosters]
     sheets.take_rosters(rosters)
     if options.times:
@@ -173,7 +173,8 @@ class _Sheets:
 
     def _set_time(self, key: str, lesson: str, moment: datetime) -> None:
         entry = self.register.entries[key, lesson]
-        entry.submitted_at, entry.time_from_sheet, entry.time_in_gradebook = moment.isoformat(), True, False
+        self.register.set_time(entry, moment.isoformat())
+        entry.time_from_sheet = True
         entry.doubts = [doubt for doubt in entry.doubts if "can't read the time" not in doubt]
 
     def _notice(self, table: Table, row: int, text: str) -> None:
@@ -191,7 +192,7 @@ def _length(days: str, hours: str, until: str, dates: DateReader) -> tuple[float
         match = _LENGTH.fullmatch(text)
         count = number(match["count"]) if match else None
         if match is None or count is None:
-            if len(re.findall(r"\d+", text)) < 2:
+            if not re.search(r"\d{4}|\d\D+\d+\D+\d", text):
                 raise KernellabError(f"can't read the extension {text!r}. Write it like 2, 36 hours or 2027-03-08.")
             return 0.0, dates.deadline(text).isoformat()
         total += count * _HOURS_IN[(match["unit"] or unit)[0].lower()]

@@ -41,6 +41,10 @@ def settle(gradebook: Gradebook, register: Register) -> dict[tuple[str, str], La
     for assignment in gradebook.assignments:
         if assignment.name in register.new_due_dates:
             assignment.duedate = _stored(register.new_due_dates.pop(assignment.name))
+        elif assignment.name in register.restated_due_dates:
+            assignment.duedate = _stored(register.due_dates[assignment.name])
+        due = _aware(assignment.duedate)
+        register.due_dates[assignment.name] = due.isoformat() if due else None
         submissions = list(assignment.submissions)
         class_list = ClassList(register, assignment.name, [submission.student_id for submission in submissions])
         extensions = extensions_of(register, assignment, class_list)
@@ -49,7 +53,7 @@ def settle(gradebook: Gradebook, register: Register) -> dict[tuple[str, str], La
             key = submission.student_id
             entry = register.entries.get((key, assignment.name))
             _name(submission, class_list.present[key])
-            if entry and not entry.time_in_gradebook:
+            if entry and (not entry.time_in_gradebook or (key, assignment.name) in register.restated_times):
                 submission.timestamp, entry.time_in_gradebook = _stored(entry.submitted_at), True
             if assignment.name in register.extensions or assignment.duedate is None:
                 submission.extension = extensions.get(key)

@@ -22,8 +22,11 @@ class Worksheet:
         stems = [re.split(r"[(（]", heading)[0] if heading.endswith((")", "）")) else "" for heading in table.header]
         dated = [index for index, stem in enumerate(stems) if stem and index > 1]
         identifier = _identifier(table)
-        if not dated or not table.rows or not all(_PARTICIPANT.fullmatch(row[identifier]) for row in table.rows):
+        kept = [index for index, row in enumerate(table.rows) if _PARTICIPANT.fullmatch(row[identifier])]
+        if not dated or 2 * len(kept) <= len(table.rows):
             return None
+        lines = tuple(table.lines[index] for index in kept) if table.lines else ()
+        table = Table(table.header, [table.rows[index] for index in kept], table.source, lines)
         folded = [heading.casefold() for heading in table.header]
         if "grade" in folded and "last modified (grade)" in folded:
             maximum, submitted = (
@@ -49,7 +52,8 @@ class Worksheet:
     def people(self) -> list[Person]:
         """With blind marking there are no names, and the second column is the status."""
         named = self.table.column("name")
-        if named is None and len({row[1] for row in self.table.rows}) > len(self.table.rows) / 2 and self.grade > 2:
+        second = {row[1] for row in self.table.rows if "@" not in row[1]}
+        if named is None and len(second) > len(self.table.rows) / 2 and self.grade > 2:
             named = 1
         others = [index for index in self.table.columns("id") if index != _identifier(self.table)]
         return [

@@ -59,9 +59,13 @@ class Register:
     moodle_worksheets: dict[str, list[list[str]]] = field(default_factory=dict)
     extensions: dict[str, list[Extension]] = field(default_factory=dict)
     penalties: dict[str, float] = field(default_factory=dict)  # percent a day, by lesson or for ALL_LESSONS
+    due_dates: dict[str, str | None] = field(default_factory=dict)  # the gradebook's, as last seen
     new_due_dates: dict[str, str | None] = field(default_factory=dict)  # on their way to the gradebook
     timezone: str | None = None
-    notices: list[str] = field(default_factory=list)  # for the instructor, about this run only
+    # The rest is about this run only. A run that repeats the last leaves the file as it was, and so can be skipped.
+    notices: list[str] = field(default_factory=list)
+    restated_due_dates: set[str] = field(default_factory=set)
+    restated_times: set[tuple[str, str]] = field(default_factory=set)
 
     @classmethod
     def open(cls, course_root: Path) -> "Register":
@@ -78,7 +82,7 @@ class Register:
 
     def save(self) -> None:
         stored = asdict(self) | {"entries": [asdict(entry) for entry in self.entries.values()]}
-        del stored["path"], stored["notices"]
+        del stored["path"], stored["notices"], stored["restated_due_dates"], stored["restated_times"]
         write_whole(self.path, json.dumps({"format": FORMAT, **stored}).encode("utf-8"))
 
     def enrol(self, people: list[Person]) -> list[str]:
@@ -96,6 +100,18 @@ class Register:
             student = self.students[keys[composed(person.id)]]
             student.name = person.name or student.name
         return [keys[composed(person.id)] for person in people]
+
+    def set_due_date(self, lesson: str, due: str | None) -> None:
+        self.new_due_dates.pop(lesson, None)
+        if lesson in self.due_dates and self.due_dates[lesson] == due:
+            self.restated_due_dates.add(lesson)
+        else:
+            self.new_due_dates[lesson] = due
+
+    def set_time(self, entry: Entry, moment: str | None) -> None:
+        entry.time_in_gradebook &= entry.submitted_at == moment
+        entry.submitted_at = moment
+        self.restated_times.add((entry.key, entry.lesson))
 
     def penalty(self, lesson: str) -> float | None:
         return self.penalties.get(lesson, self.penalties.get(ALL_LESSONS))

@@ -97,19 +97,33 @@ def _entry(key: str, choice: Choice, earlier: Entry | None, register: Register) 
         label=sent.label,
         marked_late=sent.late,
     )
-    if earlier and sent.platform == "folder":  # a copy that the instructor mended still goes back to its platform
+    if earlier is None:
+        register.set_time(entry, _exchange_time(choice, entry, register))
+        return entry
+
+    is_same = earlier.digest == entry.digest
+    if sent.platform == "folder" and earlier.platform != "folder":
+        if is_same:  # the staged copy of a platform's file
+            entry = earlier
         entry.platform, entry.label, entry.marked_late = earlier.platform, earlier.label, earlier.marked_late
-    if earlier and earlier.time_from_sheet and earlier.digest == entry.digest:
-        entry.submitted_at, entry.time_from_sheet = earlier.submitted_at, True
-    elif choice.timestamp:
-        try:
-            text = choice.timestamp.read(2**20).decode("utf-8-sig", "replace")
-            # nbgrader takes a timestamp that names no zone to be in UTC.
-            reader = DateReader(find_zone(register.timezone))
-            entry.submitted_at = reader.read(text, unnamed_zone=UTC).isoformat()
-        except KernellabError as error:
-            entry.doubts.append(f"timestamp.txt was ignored: {error}")
+    entry.submitted_at, entry.time_in_gradebook = earlier.submitted_at, earlier.time_in_gradebook
+    # A copy that the instructor has mended keeps the original's time, as it keeps its platform.
+    is_mended = entry.platform != sent.platform and not choice.timestamp
+    entry.time_from_sheet = earlier.time_from_sheet and (is_same or is_mended)
+    register.set_time(entry, earlier.submitted_at if entry.time_from_sheet else _exchange_time(choice, entry, register))
     return entry
+
+
+def _exchange_time(choice: Choice, entry: Entry, register: Register) -> str | None:
+    if choice.timestamp is None:
+        return None
+    try:
+        text = choice.timestamp.read(2**20).decode("utf-8-sig", "replace")
+        # nbgrader takes a timestamp that names no zone to be in UTC.
+        return DateReader(find_zone(register.timezone)).read(text, unnamed_zone=UTC).isoformat()
+    except KernellabError as error:
+        entry.doubts.append(f"timestamp.txt was ignored: {error}")
+        return None
 
 
 def _submission(register: Register, entry: Entry, choice: Choice) -> Submission:

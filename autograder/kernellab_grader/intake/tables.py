@@ -91,7 +91,8 @@ def read_table(path: Path, encoding: str | None, notices: list[str]) -> Table:
 
 def number(text: str) -> float | None:
     """12.5 or 12,5."""
-    return float(text.replace(",", ".")) if re.fullmatch(r"\+?(\d{1,9}([.,]\d*)?|[.,]\d+)", text) else None
+    text = unicodedata.normalize("NFKC", text).replace(",", ".")
+    return float(text) if re.fullmatch(r"\+?(\d{1,9}(\.\d*)?|\.\d+)([eE][+-]?0?\d)?", text) else None
 
 
 def _read_text(path: Path, encoding: str | None, notices: list[str]) -> str:
@@ -127,7 +128,7 @@ def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
 
 def _clean(cell: str) -> str:
     """Less the padding, and the marks by which spreadsheets keep a cell as text."""
-    cell = cell.replace("\u200b", "").strip()
+    cell = unicodedata.normalize("NFC", re.sub("[\u200b\0]", "", cell).replace("\xa0", " ")).strip()
     return re.sub(r"""^="(.*)"$|^' ?([\d=+@-].*)$""", lambda match: match[1] or match[2] or "", cell)
 
 
@@ -139,7 +140,9 @@ def _header_score(row: list[str]) -> int:
 
 def _is_footer(row: list[str]) -> bool:
     first = next(cell for cell in row if cell)
-    return _squash(first) in {"total", "totals", "sum", "average"} or (first.startswith("# ") and not any(row[1:]))
+    return _squash(first) in {"total", "totals", "sum", "average"} or (
+        first.startswith(("# ", "```")) and not any(row[1:])
+    )
 
 
 def _check_quotes(path: Path, text: str, separator: str) -> None:
