@@ -1,0 +1,77 @@
+"""No right arithmetic is flagged, however it is ordered, and small real errors are."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import kernellab as kl
+from kernellab import operators as op
+from kernellab.debugger.inputs import Source
+from kernellab.golden.general import BINARY, UNARY
+from tests.debugger.networks import Native, branched, chain, conv, nudged, term_by_term, winograd
+
+
+def noise(*shape, seed=0):
+    return np.random.default_rng(seed).uniform(-1, 1, shape).astype(np.float32)
+
+
+@pytest.mark.parametrize("method", [term_by_term, winograd])
+@pytest.mark.parametrize("case", ["noise", "delta filter on a ramp", "flat", "one bright pixel"])
+def test_reordered_sums_pass(method, case):
+    x, weight = noise(2, 96, 8, 8), noise(3, 96, 3, 3, seed=1)
+    if case == "delta filter on a ramp":
+        x, weight = np.arange(64, dtype=np.float32).reshape(1, 1, 8, 8) ** 3, np.zeros((1, 1, 3, 3), np.float32)
+        weight[0, 0, 1, 1] = 1
+    elif case == "flat":
+        x, weight = np.full_like(x, 0.1), np.full_like(weight, 0.7)
+    elif case == "one bright pixel":
+        x[:, 0, 3, 3] = 1e6
+    result = kl.diff(chain(lambda x: op.conv2d(x, weight, np.zeros(len(weight)), padding=1)), Native(method), x)
+    assert result.passed, result
+
+
+@pytest.mark.parametrize("method", [term_by_term, winograd])
+def test_rounding_that_grows_through_a_deep_network_raises_no_alarm_and_hides_no_bug(method):
+    def block(x, depth):
+        amplified = op.binary(conv(x, f"c{depth}", 4), 3.0, kind="multiply")
+        return op.unary(amplified, kind="tanh")
+
+    model, x = chain(*(lambda x, depth=depth: block(x, depth) for depth in range(20))), noise(2, 4, 8, 8)
+    result = kl.diff(model, Native(method), x)
+    assert result.passed, result
+    assert result.max_rel_error > 100 * max(layer.max_rel_error for layer in result.layers)
+    assert kl.diff(model, Native(method, c17=nudged), x).first.name == "c17"
+
+
+@pytest.mark.parametrize("kind", UNARY)
+@pytest.mark.parametrize("scale", [1e-3, 1, 60])
+def test_each_function_passes_in_float32(kind, scale):
+    model = chain(lambda x: op.unary(x, kind=kind, a=0.2 * scale, b=0.7 * scale))
+    assert kl.diff(model, Native(), noise(3, 200) * np.float32(scale)).passed
+
+
+@pytest.mark.parametrize("kind", BINARY)
+def test_arithmetic_passes_with_a_constant_that_float32_cannot_hold(kind):
+    model = chain(lambda x: op.binary(x, 0.3, kind=kind, name="f"))
+    x = np.abs(noise(3, 200))
+    assert kl.diff(model, Native(), x).passed
+    assert not kl.diff(model, Native(f=lambda out: out * 1.0001), x).passed
+
+
+@given(st.integers(0, 1000), st.integers(-8, 8), st.sampled_from(["float32", "float64"]))
+@settings(max_examples=15)
+def test_inputs_of_any_size_pass(seed, power, dtype):
+    inputs = Source(branched(), -(10.0**power), 10.0**power, dtype=dtype).uniform(seed)
+    result = kl.diff(branched(), Native(), *inputs)
+    assert result.passed and result.dtype == dtype, result
+
+
+def test_an_exact_operator_may_not_be_off_by_one_bit():
+    first = kl.diff(branched(), Native(max_pool=lambda out: np.nextafter(out, np.inf))).first
+    assert first.name == "max_pool" and first.worst.limit == 0
+
+
+def test_float32_arithmetic_is_wrong_on_float64_input():
+    inputs = Source(branched(), dtype="float64").uniform()
+    assert kl.diff(branched(), Native(right=lambda out: out.astype(np.float32)), *inputs).first.name == "right"
