@@ -102,7 +102,6 @@ def demo(out: Path, jobs: int) -> None:
     """Grade a small sample class for real, and say where the feedback is."""
     from kernellab_grader.course import demo as demonstration
 
-    click.echo(f"Grading {len(demonstration.CLASS)} sample notebooks of {demonstration.LESSON} in {out}")
     click.echo("\n".join(demonstration.demo(out, jobs)))
 
 

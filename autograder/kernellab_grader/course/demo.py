@@ -12,18 +12,18 @@ from kernellab_grader.course.layout import CONFIG, Course
 from kernellab_grader.course.masters import as_json, grade_id, read_master
 from kernellab_grader.grading.coordinator import grade
 
-LESSON = "04_mnist"
+LESSON = "03_convolution"
 MARKER = ".kernellab-demo"
 WRITTEN_ANSWER = "This sample answer waits for a person to mark it in Formgrader."
 
 # Each student's description, and the edit that turns the solution into their work. None leaves the lesson untouched.
 Edit = tuple[str, str]
 FLIPPED: Edit = ("in_channel, down, across]", "in_channel, filter_height - 1 - down, filter_width - 1 - across]")
-FROM_ZERO: Edit = ("best = x[image, channel, row * stride, col * stride]", "best = 0.0")
+WRAPS_AROUND: Edit = ("if 0 <= in_row < height and 0 <= in_col < width:", "if in_row < height and in_col < width:")
 CLASS: dict[str, tuple[str, list[Edit] | None]] = {
-    "sample-01": ("every kernel is right", []),
-    "sample-02": ("conv2d flips its filter", [FLIPPED]),
-    "sample-03": ("max_pool2d starts from zero", [FROM_ZERO]),
+    "sample-01": ("right", []),
+    "sample-02": ("flips the filter", [FLIPPED]),
+    "sample-03": ("reads index -1 in the padding", [WRAPS_AROUND]),
     "sample-04": ("untouched", None),
 }
 
@@ -48,7 +48,7 @@ def sample_notebook(course: Course, lesson: str, edits: list[Edit] | None) -> st
 
 
 def demo(out: Path, jobs: int) -> list[str]:
-    """Running it again grades the class again, in the same course."""
+    """Running it again uses the same course, and keeps what the user has marked there."""
     out = out.resolve()
     if not (out / MARKER).exists():
         for name in ("course", "download", "feedback", "grades.csv", "report.html"):
@@ -58,7 +58,7 @@ def demo(out: Path, jobs: int) -> list[str]:
     course = Course(out / "course") if (out / "course" / CONFIG).exists() else scaffold.init(out / "course")
     for student, (_, edits) in CLASS.items():
         files.write(out / "download" / student / LESSON / f"{LESSON}.ipynb", sample_notebook(course, LESSON, edits))
-    lines = grade(course, out / "download", out, intake.Options(), jobs, force=True)
+    lines = grade(course, out / "download", out, intake.Options(), jobs)
 
     with (out / "grades.csv").open(encoding="utf-8-sig", newline="") as table:
         rows = [row for row in csv.DictReader(table) if row["student_id"] in CLASS]

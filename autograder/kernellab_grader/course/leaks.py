@@ -59,6 +59,7 @@ def _regions(course: Course, master: Master) -> Iterator[Region]:
         lines = cell.source.splitlines()
         if grade_id(cell) and cell.metadata.nbgrader.get("solution") and "BEGIN SOLUTION" not in cell.source:
             yield Region(f"the solution {place}", _significant(lines))
+        is_figure = grade_id(cell) and cell.metadata.nbgrader.get("points") == 0  # it may repeat a demonstration
         inside: dict[str, list[str]] = {}
         for line in lines:
             marker = MARKER.search(line)
@@ -69,9 +70,13 @@ def _regions(course: Course, master: Master) -> Iterator[Region]:
             elif marker[1] == "BEGIN":
                 inside[marker[2]] = []
             elif marker[2] in inside:
-                yield Region(f"the {KINDS[marker[2]]} {place}", _significant(inside.pop(marker[2])))
+                hidden = _significant(inside.pop(marker[2]))
+                if marker[2] != "HIDDEN TESTS" or not is_figure:
+                    yield Region(f"the {KINDS[marker[2]]} {place}", hidden)
             else:
                 raise KernellabError(
                     f"{course.master(master.lesson)}: cell {grade_id(cell)!r} would leak: "
                     f"it has {marker[0]} with no BEGIN {marker[2]}"
                 )
+        for kind in inside:
+            raise KernellabError(f"{course.master(master.lesson)}: cell {grade_id(cell)!r} would leak: no END {kind}")

@@ -54,6 +54,10 @@ def read_master(course: Course, lesson: str) -> Master:
             notes.append(f"kept the edits made in {paired.name}")
 
     cells = [_essential(cell) for cell in chosen.cells]
+    for number, cell in enumerate(cells, start=1):
+        # jupytext would make it a plain cell, whose points and locks are silently gone.
+        if "incorrectly_encoded_metadata" in cell.metadata or "nbgrader=" in str(cell.metadata.get("title")):
+            raise KernellabError(f"{script}: the metadata on the `# %%` line of cell {number} isn't valid JSON")
     if paired.is_file():
         _inline_pictures(cells, nbformat.reads(paired.read_text(encoding="utf-8-sig"), 4))
     _name_cells(cells)

@@ -16,8 +16,8 @@ from kernellab_grader.grading.lessons import record_lesson
 def prepare(course: Course, lessons: list[str]) -> tuple[dict[str, Master], dict[str, NotebookNode]]:
     """Every master, and the handouts of these lessons, checked for leaks. Writes nothing."""
     masters = {lesson: read_master(course, lesson) for lesson in course.lessons}
-    handouts = {lesson: handout(course, masters[lesson]) for lesson in lessons}
     guard = LeakGuard(course, masters.values())
+    handouts = {lesson: handout(course, masters[lesson]) for lesson in lessons}
     for lesson, notebook in handouts.items():
         for number, cell in enumerate(notebook.cells, start=1):
             guard.check_cell(f"{course.master(lesson)}: cell {number}", cell.source)

@@ -10,11 +10,14 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TypeVar
 
+from nbgrader.coursedir import CourseDirectory
+
 from kernellab.errors import KernellabError, import_extra
 from kernellab_grader import judge
 from kernellab_grader.course import files
 from kernellab_grader.course.layout import Course
 from kernellab_grader.judge.job import GRADER_ERROR, Job, Result
+from kernellab_grader.plugins import make_job
 
 MAX_BYTES_IN_FLIGHT = 128 * 2**20
 Tag = TypeVar("Tag")
@@ -22,10 +25,6 @@ Tag = TypeVar("Tag")
 
 def lesson_job(course: Course, lesson: str, private: Iterable[Path] = ()) -> Job:
     """A job that lacks only the student's notebook. nbgrader's route makes its jobs by the same call."""
-    from nbgrader.coursedir import CourseDirectory
-
-    from kernellab_grader.plugins import make_job
-
     course.secret()
     job = make_job(CourseDirectory(config=course.config), lesson, b"")
     return replace(job, private_folders=(*job.private_folders, *(str(path.resolve()) for path in private)))

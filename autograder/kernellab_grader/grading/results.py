@@ -12,6 +12,7 @@ from kernellab.errors import KernellabError
 from kernellab_grader import exports, feedback, intake, sandbox
 from kernellab_grader.course import files
 from kernellab_grader.course.layout import Course
+from kernellab_grader.grading.jobs import lesson_job, rubric_digest
 from kernellab_grader.grading.records import INTERRUPTED, UNFINISHED, Record, load_record, recorded
 from kernellab_grader.grading.scores import find_notebook
 from kernellab_grader.judge.job import GRADER_ERROR, OK
@@ -33,12 +34,15 @@ def write_results(course: Course, gradebook: Gradebook, register: intake.Registe
     lateness = intake.settle(gradebook, register)
     max_scores = {assignment.name: assignment.max_score for assignment in gradebook.assignments}
     everyone, pages = [], []
+    rubrics: dict[str, list[str]] = {}
     for key, lesson in sorted({*_in_gradebook(gradebook), *recorded(course), *register.entries}):
         if lesson not in max_scores:
             continue
         notebook, record = find_notebook(gradebook, key, lesson), load_record(course, key, lesson)
         if record and not record.describes_autograded(course) and course.autograded(key, lesson).is_file():
             record = None  # nbgrader has graded it since
+        if record:
+            rubrics.setdefault(lesson, []).append(record.rubric)
         entry = register.entries.get((key, lesson))
         if entry and entry.problem:
             marks = exports.Marks(key, lesson, entry.problem, entry.reason)
@@ -51,9 +55,10 @@ def write_results(course: Course, gradebook: Gradebook, register: intake.Registe
         everyone.append(marks)
         pages.append(page)
 
-    summary = exports.write_all(out, register, everyone, lateness, max_scores)
-    if not summary.rows:
+    if not everyone and not register.entries:
         raise KernellabError(f"{course.root}: nothing has been graded yet. Run: kernellab grade SOURCE")
+    register.notices += _changed_lessons(course, rubrics)
+    summary = exports.write_all(out, register, everyone, lateness, max_scores)
 
     statuses = ", ".join(f"{count} {status}" for status, count in Counter(row.status for row in summary.rows).items())
     lines = [sandbox.describe(level) for level in sorted({marks.isolation for marks in everyone} - {""})]
@@ -62,6 +67,14 @@ def write_results(course: Course, gradebook: Gradebook, register: intake.Registe
         lines.append(f"The grader failed on some. The next run tries again; details are in {course.private / 'errors'}")
     lines += [f"Wrote {path}" for path in (*summary.files, out / "feedback")]
     return Results(lines, [*summary.files, *pages], final=not any(marks.status in NOT_FINAL for marks in everyone))
+
+
+def _changed_lessons(course: Course, rubrics: dict[str, list[str]]) -> Iterator[str]:
+    for lesson, graded_by in rubrics.items():
+        if course.source(lesson).is_file():
+            current = rubric_digest(lesson_job(course, lesson))
+            if count := len(graded_by) - graded_by.count(current):
+                yield f"{lesson} has changed since {count} of its submissions were graded. Run `kernellab grade`."
 
 
 def _in_gradebook(gradebook: Gradebook) -> Iterator[tuple[str, str]]:
