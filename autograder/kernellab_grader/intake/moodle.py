@@ -7,6 +7,7 @@ from kernellab_grader.intake.register import Person
 from kernellab_grader.intake.tables import Table, number
 
 _PARTICIPANT = re.compile(r"\D+(\d+)")
+_BRACKETED = re.compile(r"[(（]\D+[)）]$")  # words, unlike the number that ends a heading of Canvas
 
 
 @dataclass(frozen=True)
@@ -19,8 +20,7 @@ class Worksheet:
     @classmethod
     def recognise(cls, table: Table) -> "Worksheet | None":
         # "Last modified (submission)" and "Last modified (grade)" come last, but for comments and typed text.
-        stems = [re.split(r"[(（]", heading)[0] if heading.endswith((")", "）")) else "" for heading in table.header]
-        dated = [index for index, stem in enumerate(stems) if stem and index > 1]
+        dated = [index for index, heading in enumerate(table.header) if index > 1 and _BRACKETED.search(heading)]
         identifier = _identifier(table)
         kept = [index for index, row in enumerate(table.rows) if _PARTICIPANT.fullmatch(row[identifier])]
         if not dated or 2 * len(kept) <= len(table.rows):
