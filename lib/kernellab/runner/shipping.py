@@ -1,17 +1,21 @@
 """Pickles a function so that each load is a new, uncompiled copy of it and of the student's helpers."""
 
 import io
+import marshal
 import pickle
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
 import numba
-from cloudpickle.cloudpickle import _code_reduce
+from cloudpickle.cloudpickle import _DYNAMIC_CLASS_TRACKER_BY_ID, _dynamic_class_reduce
 from numba.core.dispatcher import Dispatcher
 from numba.core.extending import _Intrinsic
+from numba.experimental import jitclass
+from numba.experimental.jitclass.base import JitClassType
 from numba.np.ufunc.dufunc import DUFunc
 from numba.np.ufunc.gufunc import GUFunc
 from numba.stencils.stencil import StencilFunc
@@ -30,23 +34,27 @@ def dumps(function: Any, survey: Survey) -> bytes:
     return stream.getvalue()
 
 
-def loads(data: bytes) -> Any:
+@dataclass(frozen=True)
+class Copy:
+    function: Any
+    modules: dict[str, ModuleType]  # the student's own, for imports inside a function
+    namespaces: list[dict[str, Any]]  # the globals of the student's functions
+
+
+def loads(data: bytes) -> Copy:
     """Runs whatever the pickle says, so only the child may call this."""
     _signatures.clear()
+    _DYNAMIC_CLASS_TRACKER_BY_ID.clear()  # or two copies would share their classes
     function, modules, overloads, functions = pickle.loads(data)
-    namespaces.extend({id(each.__globals__): each.__globals__ for each in functions}.values())
-    for module in modules:  # for imports inside a function
-        if module.__name__ != "__main__":
-            sys.modules[module.__name__] = module
     for target, implementation, options, strict, inline in overloads:
         numba.extending.overload(target, _uncached(options), strict, inline)(implementation)
     # Only now are all the globals in place. Helpers were rebuilt before their callers, so they compile first.
     for compile_signatures in _signatures:
         compile_signatures()
-    return function
+    namespaces = {id(each.__globals__): each.__globals__ for each in functions}
+    return Copy(function, {module.__name__: module for module in modules}, list(namespaces.values()))
 
 
-namespaces: list[dict[str, Any]] = []  # the globals of the functions that were loaded
 _signatures: list[Callable[[], None]] = []
 
 
@@ -56,20 +64,29 @@ class _Pickler(cloudpickle.Pickler):
         self.survey = survey
 
     def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, CodeType):
-            return _code_reduce(value.replace(co_filename=filename_of(value)))
+        if isinstance(value, CodeType):  # cloudpickle would drop the name of the file
+            return marshal.loads, (marshal.dumps(_renamed(value)),)
+        if id(value) in self.survey.stand_ins:
+            return self.reducer_override(self.survey.stand_ins[id(value)])
+        if isinstance(value, JitClassType):
+            return jitclass, (value.__base__, list(value.class_type.struct.items()))
         if isinstance(value, FunctionType) and self.survey.is_students(value):
             return self._dynamic_function_reduce(value)
         if isinstance(value, ModuleType) and self.survey.is_students(value):
             used = self.survey.modules.get(value, ())
             return ModuleType, (value.__name__,), {name: item for name, item in vars(value).items() if name in used}
         if isinstance(value, type) and self.survey.is_students(value):
-            return cloudpickle.cloudpickle._class_reduce(value)
+            return _dynamic_class_reduce(value)
         if function := python_function(value):
             if not self.survey.is_students(function) and _importable(value, function):
                 return _imported, (function.__module__, function.__name__)
             return _reduce_jitted(value, function)
         return super().reducer_override(value)
+
+
+def _renamed(code: CodeType) -> CodeType:
+    constants = tuple(_renamed(item) if isinstance(item, CodeType) else item for item in code.co_consts)
+    return code.replace(co_filename=filename_of(code), co_consts=constants)
 
 
 def _importable(value: Any, function: FunctionType) -> bool:

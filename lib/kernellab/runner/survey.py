@@ -14,10 +14,12 @@ from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numba
+import numpy as np
 from numba.core.dispatcher import Dispatcher
 from numba.core.typing.templates import builtin_registry
+from numba.experimental.jitclass.base import JitClassType
 
-from kernellab.runner.jitted import python_function
+from kernellab.runner.jitted import python_function, serial_twin
 from kernellab.runner.outcome import Fault
 
 # The child refuses to import these: they hold the answers.
@@ -67,6 +69,7 @@ class Survey:
         self.modules: dict[ModuleType, set[str]] = {}  # the student's modules, and the names used from each
         self.sources: dict[str, list[str]] = {}
         self.overloads: list[tuple[FunctionType, Any]] = []
+        self.stand_ins: dict[int, Any] = {}  # by the id of a value that can't be pickled
         self.refusal: Fault | None = None
         self.uses_numba = False
         self._names: set[str] = set()
@@ -111,7 +114,10 @@ class Survey:
         if value is numba.objmode:
             self.refusal = self.refusal or borrowed("Python, through objmode", **place)
 
-        if function := python_function(value):
+        if isinstance(value, np.ufunc) and (stand_in := serial_twin(value)):
+            self.stand_ins[id(value)] = stand_in
+            self._visit(stand_in, place)
+        elif function := python_function(value):
             self.uses_numba = True
             self.jitted.append(value)
             self._visit(function, place)
@@ -141,6 +147,9 @@ class Survey:
             return [value.fget]
         if callable(value) and inspect.getattr_static(value, "__wrapped__", None):
             return [value.__wrapped__]
+        if isinstance(value, JitClassType):
+            self.uses_numba = True
+            return [value.__base__]
         if isinstance(value, type):
             return [*vars(value).values(), *value.__bases__] if self.is_students(value) else []
         return [type(value), getattr(value, "__dict__", None)] if self.is_students(type(value)) else []

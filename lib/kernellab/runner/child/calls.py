@@ -31,7 +31,7 @@ class Program:
     def __init__(self, payload: bytes, *, loops: bool, views: bool, rules: bool) -> None:
         self.loops, self.views, self.rules = loops, views, rules
         self.contents = _open(payload)
-        self.copies: dict[bool, Any] = {}  # the function to be checked, and the function as it was written
+        self.copies: dict[bool, shipping.Copy] = {}  # the function to be checked, and the function as it was written
         self.last_results: list[np.ndarray] = []
         sites.sources.update(self.contents.get("sources", {}))
 
@@ -48,7 +48,7 @@ class Program:
         if False not in self.copies or record.checking:
             return self.call(args, {}, checked=False)
         try:
-            return Outcome(self.copies[False](*args))
+            return Outcome(self.copies[False].function(*args))
         except BaseException as error:
             return Outcome(fault=explain.fault_for(error))
 
@@ -56,7 +56,6 @@ class Program:
         if self.contents["refusal"] and (self.rules or "pickle" not in self.contents):
             return Outcome(fault=Fault(**self.contents["refusal"]))
         record.checking = checked
-        record.errors.clear()
         originals = copy.deepcopy((args, kwargs)) if self.rules or checked else None
         inputs = list(findings.arrays_in((args, kwargs)))
 
@@ -74,14 +73,16 @@ class Program:
 
     def run(self, args: tuple[Any, ...], kwargs: dict[str, Any], fill_round: int) -> tuple[Any, Fault | None]:
         findings.begin(list(findings.arrays_in((args, kwargs))) if self.rules else [], fill_round)
+        record.errors.clear()
         value, failure, watch = None, None, None
         try:
-            function = self.load()
+            loaded = self.load()
+            function = loaded.function
             threads.allow(record.checking)
             if self.rules and _is_empty(function):
                 raise NotImplementedError
             if record.checking and self.contents["uses_numba"] and not isinstance(function, Dispatcher):
-                watch = Watch(shipping.namespaces)
+                watch = Watch(loaded.namespaces)
                 value = watch.call(function, args, kwargs)
             else:
                 value = function(*args, **kwargs)
@@ -91,9 +92,10 @@ class Program:
             return None, refusal
         return value, findings.first_fault() or failure
 
-    def load(self) -> Any:
+    def load(self) -> shipping.Copy:
         if record.checking not in self.copies:
             self.copies[record.checking] = shipping.loads(self.contents["pickle"])
+        sys.modules.update(self.copies[record.checking].modules)
         return self.copies[record.checking]
 
     def refusal(self, watch: Watch | None) -> Fault | None:
@@ -159,7 +161,7 @@ class Program:
 
     def parameter(self, position: int) -> str:
         try:
-            return list(inspect.signature(self.load()).parameters)[position]
+            return list(inspect.signature(self.load().function).parameters)[position]
         except (IndexError, TypeError, ValueError):
             return f"number {position + 1}"
 

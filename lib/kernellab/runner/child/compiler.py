@@ -8,6 +8,7 @@ import llvmlite.binding
 import numba
 import numpy as np
 from numba.core import compiler, ir, typed_passes, types
+from numba.core.base import BaseContext
 from numba.core.compiler_machinery import AnalysisPass, register_pass
 
 from kernellab.runner.child import sites, vocabulary
@@ -54,6 +55,20 @@ def install() -> None:
         return route(compile_ir, func_ir.func_id.code, typingctx, targetctx, func_ir, *args, **options)
 
     compiler.compile_extra, compiler.compile_ir = from_function, from_ir
+    BaseContext.compile_internal = _with_cheap_shape_error(BaseContext.compile_internal)
+
+
+def _with_cheap_shape_error(compile_internal: Any) -> Any:
+    """For `a[i] = b`, Numba compiles the formatting of an error message, which takes longer than any kernel."""
+
+    def mismatch(source_shape: Any, target_shape: Any) -> None:
+        raise ValueError("can't store an array of shape", source_shape, "in a slice of shape", target_shape)
+
+    def compile_part(context: Any, builder: Any, part: Any, *args: Any, **options: Any) -> Any:
+        is_shape_error = part.__qualname__.endswith("raise_with_shape_context.<locals>.raise_impl")
+        return compile_internal(context, builder, mismatch if is_shape_error else part, *args, **options)
+
+    return compile_part
 
 
 def warm_up() -> None:

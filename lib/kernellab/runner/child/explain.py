@@ -32,7 +32,9 @@ def fault_for(error: BaseException) -> Fault:
         site = findings.current_site() or site
     place = site.place() if site else {}
 
-    text = str(error).strip().partition("\n")[0][:300]
+    text = (
+        (" ".join(map(str, error.args)) if type(error) is ValueError else str(error)).strip().partition("\n")[0][:300]
+    )
     if isinstance(error, NotImplementedError):
         return Fault(
             "not-implemented",

@@ -146,10 +146,6 @@ def _found(finding: int) -> _Access | None:
 
 def _outside(access: _Access) -> Fault:
     hint = "Numba checks no bounds, so this touches other memory. Which loop or offset goes too far?"
-    if access.words[m.ACTION] == m.LOOK_UP:
-        position, extent = access.words[m.OTHER_ITERATION], access.words[m.VALUE]
-        message = f"An array of indices into {access.name} holds {position}, but that axis has {extent} cells."
-        return access.fault("out-of-bounds", message, hint, (position,))
     if access.axis < 0:
         message = f"Your code {access.verb} {access.name}{list(access.cell)}, which its strides put outside the memory it views."
         return access.fault("out-of-bounds", message, hint, access.cell)
@@ -161,10 +157,6 @@ def _outside(access: _Access) -> Fault:
 
 def _wrapped(access: _Access) -> Fault:
     hint = "A negative index counts from the end. What should happen before the first cell?"
-    if access.words[m.ACTION] == m.LOOK_UP:
-        position = access.words[m.OTHER_ITERATION]
-        message = f"An array of indices into {access.name} holds {position}, which wraps round to the far end."
-        return access.fault("negative-index", message, hint, (position,))
     position, extent = access.index[access.axis], access.shape[access.axis]
     message = (
         f"Your code {access.verb} {access.subscript()}. "

@@ -65,7 +65,7 @@ class Flow:
         kind = self.typemap[call.func.name]
         target = kind.dispatcher if isinstance(kind, types.Dispatcher) else getattr(kind, "typing_key", None)
         name = getattr(target, "__name__", "")
-        module = "numpy" if getattr(np, name, None) is target else getattr(target, "__module__", None)
+        module = "numpy" if name and getattr(np, name, None) is target else getattr(target, "__module__", None)
         return Callee(name, module or "", arguments, target)
 
     def name_of(self, variable: ir.Var) -> str | None:

@@ -139,19 +139,27 @@ class CheckedLower(lowering.Lower):
 
         parts = [part for part in parts if not isinstance(part[0], types.NoneType)]
         axes: list[Axis] = []
-        probe = self.probe(array)
+        lookups, exact = [], True
         for part_kind, part, origin in parts:
             if isinstance(part_kind, types.EllipsisType):
                 axes += [Axis()] * (wanted.ndim - len(parts) + 1)
             elif isinstance(part_kind, types.Integer | types.SliceType | types.Optional):
                 axes.append(self.axis(part_kind, part, origin))
-            else:  # a mask or an array of indices: its bounds are checked, but not which cells it picks
-                numbers = getattr(part_kind, "dtype", None) if isinstance(part_kind, types.Array) else None
-                if numbers in (types.int32, types.int64, types.uint32, types.uint64):
-                    probe.access(m.LOOK_UP, part_kind, part, [], limit=probe.shape(wanted, value)[len(axes)])
+            elif isinstance(part_kind, types.Array) and isinstance(part_kind.dtype, types.Integer):
+                lookups.append((len(axes), part_kind, part))
                 axes.append(Axis())
-                action = m.LOCATE
-        probe.access(action, wanted, value, axes)
+            else:  # a mask or a list
+                exact = False
+                axes.append(Axis())
+
+        # Where the cells that are picked aren't known exactly, only the bounds are checked.
+        action = action if exact and len(lookups) < 2 else m.LOCATE
+        probe = self.probe(array)
+        for number, part_kind, part in lookups:
+            with probe.each_index(part_kind, part) as axis:
+                probe.access(action, wanted, value, [*axes[:number], axis, *axes[number + 1 :]])
+        if not lookups:
+            probe.access(action, wanted, value, axes)
 
     def index_parts(self, node: Any) -> list[tuple[types.Type, Any, ir.Var | None]]:
         """Each item of a subscript: its type, its value, and its variable where that is known."""

@@ -5,14 +5,18 @@ that description to a slot of its own for each kind of finding. A hash table of 
 each cell during a prange, finds races through any view, slice or helper.
 """
 
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 from numba import cfunc, njit, types
+from numba.core import caching, config
 from numba.extending import intrinsic
 
 # What checked code is about to do.
-READ, WRITE, LOCATE, PEEK, LOOK_UP, ALLOCATE, ENTER_LOOP, NEXT_ITERATION, ASK_THREAD, USE_CARRIED = range(10)
+READ, WRITE, LOCATE, PEEK, ALLOCATE, ENTER_LOOP, NEXT_ITERATION, ASK_THREAD, USE_CARRIED = range(9)
 # How an axis is indexed. A run is a slice that is not clipped, as a vector load is.
 INDEX, UNSIGNED, SLICE, RUN = range(4)
 # What the monitor finds.
@@ -188,11 +192,6 @@ def _access(m: Any) -> int:
                 _note(m, INPUT_WRITTEN)
         elif m[POISONED] and bits >> shift == poison >> shift:
             _note(m, UNSET_READ)
-        if action == LOOK_UP and not 0 <= bits < m[VALUE]:
-            m[OTHER_ITERATION] = bits
-            if not -m[VALUE] <= bits < 0:
-                return 1
-            _note(m, WRAPPED)
         if action <= WRITE and m[LOOP] and not in_input:
             _share(m, address)
 
@@ -207,8 +206,7 @@ def _access(m: Any) -> int:
     return 0
 
 
-@cfunc(types.int64(types.CPointer(types.int64)))
-def monitor(m: Any) -> int:
+def _monitor(m: Any) -> int:
     """Returns 1 if the access must not happen."""
     action = m[ACTION]
     if action <= ALLOCATE:
@@ -234,3 +232,19 @@ def monitor(m: Any) -> int:
     elif action == USE_CARRIED and m[LOOP] == m[VALUE] and m[ITERATION] > 0:
         _note(m, CARRIED)
     return 0
+
+
+def _compiled() -> Any:
+    """Compiling the monitor takes longer than loading Numba, so it is cached beside this file where possible."""
+    signature = types.int64(types.CPointer(types.int64))
+    if any(Path(__file__).parent.glob("__pycache__/monitor.*.nbi")):
+        # Numba insists on a cache that it can write to, but a sandbox may only read this one.
+        readable = patch.object(caching._CacheLocator, "ensure_cache_path")
+        with suppress(OSError, RuntimeError), readable, patch.object(config, "CACHE_DIR", ""):
+            return cfunc(signature, cache=True)(_monitor)
+    with suppress(OSError, RuntimeError):
+        return cfunc(signature, cache=True)(_monitor)
+    return cfunc(signature)(_monitor)
+
+
+monitor = _compiled()

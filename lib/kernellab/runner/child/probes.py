@@ -1,5 +1,7 @@
 """Emits the LLVM instructions that describe one access to the monitor and call it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,14 +45,12 @@ class Probe:
     def answer(self) -> Any:
         return self.builder.load(_address(m.VALUE))
 
-    def access(self, action: int, kind: types.Array, value: Any, axes: list[Axis], limit: Any = None) -> None:
+    def access(self, action: int, kind: types.Array, value: Any, axes: list[Axis]) -> None:
         """`axes` describes the first axes of the array; the rest are taken whole."""
         if kind.ndim <= m.MAX_NDIM:
             array = self._struct(kind, value)
             strides = cgutils.unpack_tuple(self.builder, array.strides)
-            if limit is not None:
-                self._store(m.VALUE, limit)
-            self._describe(action, kind, array, self.shape(kind, value), strides, axes)
+            self._describe(action, kind, array, cgutils.unpack_tuple(self.builder, array.shape), strides, axes)
 
     def flat_access(self, action: int, kind: types.Array, value: Any, axis: Axis) -> None:
         array = self._struct(kind, value)
@@ -59,8 +59,13 @@ class Probe:
             action if kind.layout == "C" else m.LOCATE, kind, array, [array.nitems], [array.itemsize], [axis]
         )
 
-    def shape(self, kind: types.Array, value: Any) -> list[Any]:
-        return cgutils.unpack_tuple(self.builder, self._struct(kind, value).shape)
+    @contextmanager
+    def each_index(self, kind: types.Array, value: Any) -> Iterator[Axis]:
+        """Emit a loop over an array of indices."""
+        array = self._struct(kind, value)
+        with cgutils.loop_nest(self.builder, cgutils.unpack_tuple(self.builder, array.shape), WORD) as position:
+            pointer = cgutils.get_item_pointer(self.context, self.builder, kind, array, position)
+            yield Axis(m.INDEX, self.context.cast(self.builder, self.builder.load(pointer), kind.dtype, types.int64))
 
     def _struct(self, kind: types.Array, value: Any) -> Any:
         return self.context.make_array(kind)(self.context, self.builder, value)

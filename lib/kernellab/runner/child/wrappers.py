@@ -189,7 +189,10 @@ def _intercepting() -> Iterator[None]:
                 if isinstance(array, Watched):
                     array.contents.is_data = True
             with _one_at_a_time:
-                return _watched(original(function, *_plain(args), **_plain(kwargs)), True)
+                result = original(function, *_plain(args), **_plain(kwargs))
+                if isinstance(function, GUFunc) and len(args) == function.nin and not kwargs:
+                    result = _again_on_poison(original, function, _plain(args), result)
+                return _watched(result, True)
 
         return call
 
@@ -201,6 +204,17 @@ def _intercepting() -> Iterator[None]:
     finally:
         for kind, original in originals.items():
             kind.__call__ = original
+
+
+def _again_on_poison(call: Callable[..., Any], function: GUFunc, args: Any, result: Any) -> Any:
+    """NumPy allocates a gufunc's results out of sight, so only a second call can show the cells that it skips."""
+    outputs = list(findings.arrays_in(result))
+    code = function.gufunc_builder.py_func.__code__
+    if len(outputs) == function.nout and sites.is_students(code.co_filename):
+        for output in outputs:
+            findings.poison(output, sites.Site(code.co_filename, code.co_firstlineno, code.co_name))
+        call(function, *args, *outputs)
+    return result
 
 
 def _has_data(value: Any) -> bool:
