@@ -119,14 +119,10 @@ def squeeze(x: Shape, dims: Ints) -> Shape:
 
 def expand_dims(x: Shape, dims: Ints) -> Shape:
     """`dims` are positions in the result."""
-    added = len(set(whole_numbers(dims)))
-    # 0 and -4 may be one dimension: find the rank at which the names are as many as the new dimensions.
-    for rank in range(len(x) + added, len(x) - 1, -1):
-        axes = axes_of(dims, rank)
-        if rank - len(axes) == len(x):
-            sizes = iter(x)
-            return tuple(1 if axis in axes else next(sizes) for axis in range(rank))
-    raise ShapeError(f"can't add dimensions {dims} to shape {x}")
+    rank = len(x) + len(set(whole_numbers(dims)))
+    axes, sizes = axes_of(dims, rank), iter(x)
+    require(rank - len(axes) == len(x), f"dimensions {dims} name one position from both ends; count them from one")
+    return tuple(1 if axis in axes else next(sizes) for axis in range(rank))
 
 
 def broadcast(a: Shape, b: Shape, **_: Any) -> Shape:

@@ -1,0 +1,35 @@
+# Each target makes .venv first, from bare Python (3.11 or newer) and pip.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+PYTEST := "$(BIN)/python" -m pytest -n logical --maxprocesses 4 --dist loadfile
+
+.PHONY: demo lab test test-slow lint
+
+demo: $(VENV)/installed
+	"$(BIN)/kernellab" demo
+
+lab: $(VENV)/installed
+	PATH="$(BIN):$$PATH" jupyter lab
+
+test: $(VENV)/installed-for-tests
+	$(PYTEST)
+
+test-slow: $(VENV)/installed-for-tests
+	$(PYTEST) -m slow
+
+lint: $(VENV)/installed-for-tests
+	"$(BIN)/ruff" check
+	"$(BIN)/ruff" format --check
+	"$(BIN)/mypy"
+	"$(BIN)/lint-imports"
+	"$(BIN)/kernellab" release --check
+
+$(VENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	"$(BIN)/python" -m pip install --quiet --editable .
+	touch $@
+
+$(VENV)/installed-for-tests: $(VENV)/installed
+	"$(BIN)/python" -m pip install --quiet --editable '.[test]'
+	touch $@

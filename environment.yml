@@ -1,0 +1,33 @@
+name: kernellab
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11,<3.14
+  - anywidget>=0.9
+  - babel>=2.12
+  - charset-normalizer>=3
+  - click>=8.1
+  - cloudpickle>=3
+  - filelock>=3.12
+  - ipython>=8.18
+  - jinja2>=3.1
+  - jupyterlab>=4.2
+  - jupytext>=1.16
+  - markdown-it-py>=3
+  - matplotlib-base>=3.8
+  - nbgrader>=0.9.5,<0.10
+  - nh3>=0.2.17
+  - numba>=0.61
+  - numpy>=2
+  - pillow>=10
+  - psutil>=5.9
+  - pygments>=2.17
+  - python-dateutil>=2.8
+  - python-tzdata
+  - scipy>=1.13
+  - threadpoolctl>=3
+  - tqdm>=4.66
+  - pip
+  - pip:
+      - --editable .

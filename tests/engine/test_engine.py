@@ -1,0 +1,97 @@
+import os
+import subprocess
+import sys
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import kernellab_engine
+from kernellab import datasets, golden
+from kernellab import operators as op
+from kernellab.golden import general
+from kernellab.graph import Graph, placeholder
+from tests.engine.compare import assert_matches_golden, assert_random_networks_match
+from tests.engine.networks import conv
+
+FLOAT32 = np.dtype(np.float32)
+
+
+def kernels_of(graph):
+    run = kernellab_engine.Builder().build(graph, FLOAT32)
+    return {step.kernel.__name__ for step in run.plan.steps}, run.pieces
+
+
+def test_random_networks():
+    assert_random_networks_match(range(150))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("bits", "dtype"), [(128, "float32"), (512, "float32"), (256, "float64")])
+def test_random_networks_at_other_widths(bits, dtype):
+    code = f"from tests.engine.compare import *; assert_random_networks_match(range(150, 250), np.{dtype})"
+    subprocess.run([sys.executable, "-c", code], env=os.environ | {"KERNELLAB_VECTOR_BITS": str(bits)}, check=True)
+
+
+@pytest.mark.parametrize("pooled", [False, True])
+@pytest.mark.parametrize(("shape", "filters", "in_lanes"), [((2, 20, 13, 18), 32, False), ((32, 10, 15, 12), 9, True)])
+def test_winograd_with_ragged_edges(shape, filters, in_lanes, pooled):
+    rng, source = np.random.default_rng(0), placeholder("x", shape)
+    node = op.relu(conv(rng, source, filters=filters, size=(3, 3), padding=1))
+    graph = Graph((source,), (op.max_pool2d(node, size=2, stride=2) if pooled else node,))
+    kernels, pieces = kernels_of(graph)
+    assert ("to_points" in kernels, pieces.images_in_lanes) == (True, in_lanes)
+    assert_matches_golden(graph, rng.normal(size=shape))
+
+
+@pytest.mark.parametrize("batch", [1, 7])
+def test_threads_share_steps_or_pieces(batch):
+    rng, source = np.random.default_rng(0), placeholder("x", (batch, 16, 50, 60))
+    node = conv(rng, conv(rng, source, filters=32, size=(3, 3)), filters=40, size=(2, 3), stride=2)
+    assert_matches_golden(Graph((source,), (node,)), rng.normal(size=source.shape), threads=2)
+
+
+@pytest.mark.parametrize("kind", sorted(general.UNARY))
+def test_unary_functions_are_accurate_over_their_range(kind):
+    x = np.concatenate([sign * np.geomspace(1e-20, 200, 400) for sign in (1, -1)] + [[0]]).astype(np.float32)
+    source = placeholder("x", x.shape)
+    graph = Graph((source,), (op.unary(source, kind=kind, a=0.25, b=0.5),))
+    with np.errstate(over="ignore"):
+        expected = golden.Builder().build(graph, np.dtype(np.float64))(x)[0].astype(np.float32)
+    got = kernellab_engine.Builder().build(graph, FLOAT32)(x)[0]
+    np.testing.assert_allclose(got, expected, rtol=6 * np.finfo(np.float32).eps, atol=np.finfo(np.float32).tiny)
+
+
+def test_weights_that_the_graph_computes():
+    rng = np.random.default_rng(0)
+    sources = placeholder("x", (2, 3, 6, 7)), placeholder("weight", (10, 3, 2, 3)), placeholder("bias", (10,))
+    graph = Graph(sources, (op.conv2d(*sources, stride=1, padding=1),))
+    assert_matches_golden(graph, *(rng.normal(size=source.shape) for source in sources))
+
+
+def test_fused_chains_are_reported():
+    graph = datasets.course_cnn().model().graph([np.zeros((1, 28, 28, 1))])
+    groups = [[node.name for node in group] for group in kernellab_engine.Builder().groups(graph)]
+    assert groups[1:3] == [["c1", "relu1"], ["c2", "relu2", "maxpool1"]]
+
+
+def test_strided_and_read_only_input_and_callers_on_several_threads():
+    images = datasets.mnist_test()[0][:400].astype(np.float32)
+    images.flags.writeable = False
+    batches = [images[:100], images[::4], images[300:], images[200:300, ::-1]]
+    run, exact = (datasets.course_cnn().compile(builder()) for builder in (kernellab_engine.Builder, golden.Builder))
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(run, batches * 5))
+    for got, expected in zip(results, [exact(batch) for batch in batches] * 5, strict=True):
+        np.testing.assert_allclose(got, expected, atol=1e-4)
+
+
+def test_a_large_batch_is_converted_in_parts():
+    images, run = datasets.mnist_test()[0], datasets.course_mlp().compile(kernellab_engine.Builder())
+    run(images)
+    tracemalloc.start()
+    run(images)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < images.size * 8 / 3
