@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 
@@ -165,12 +165,15 @@ def resize_nearest(plan: Layout, chain: Chain, x: Value) -> Value:
 
 
 def softmax(x: Node, axis: int, log: bool = False) -> Node:
-    shifted = operators.binary(x, operators.reduce(x, kind="max", axes=(axis,)), kind="subtract")
+    minus, total = partial(operators.binary, kind="subtract"), partial(operators.reduce, kind="sum", axes=(axis,))
+    shifted = minus(x, operators.reduce(x, kind="max", axes=(axis,)))
     powers = operators.unary(shifted, kind="exp")
-    total = operators.reduce(powers, kind="sum", axes=(axis,))
-    if log:
-        return operators.binary(shifted, operators.unary(total, kind="log"), kind="subtract")
-    return operators.binary(powers, total, kind="divide")
+    if not log:
+        return operators.binary(powers, total(powers), kind="divide")
+    # As in golden, the largest power's 1 comes off before the small ones are added.
+    large = operators.unary(powers, kind="thresholded_relu", a=0.5)
+    rest = operators.binary(total(minus(powers, large)), minus(total(large), 1.0), kind="add")
+    return minus(shifted, operators.unary(rest, kind="log1p"))
 
 
 def interpolate(x: Node, axis: int, indices: np.ndarray, weights: np.ndarray) -> Node:

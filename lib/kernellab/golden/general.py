@@ -51,7 +51,12 @@ def reduce(x: np.ndarray, kind: str, axes: Shape) -> np.ndarray:
 
 
 def softmax(x: np.ndarray, axis: int, log: bool = False) -> np.ndarray:
-    return special.log_softmax(x, axis) if log else special.softmax(x, axis)
+    if not log:
+        return special.softmax(x, axis)
+    # The largest power is 1. Leaving it out of the sum keeps a log probability near zero from rounding to zero.
+    shifted = x - x.max(axis, keepdims=True)
+    top = shifted == 0
+    return shifted - np.log1p((np.exp(shifted) - top).sum(axis, keepdims=True) + (top.sum(axis, keepdims=True) - 1))
 
 
 def reshape(x: np.ndarray, shape: Shape) -> np.ndarray:

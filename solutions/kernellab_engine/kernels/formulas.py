@@ -78,6 +78,7 @@ FORMULAS: dict[str, Callable[..., Vector]] = {
     "hard_sigmoid": lambda x, a, b: x.fma(a, b).maximum(0).minimum(1),
     "leaky_relu": lambda x, a, b: x.if_greater(0, x, x * a),
     "log": lambda x, a, b: x.intrinsic("log"),
+    "log1p": lambda x, a, b: c_function("log1p", x),
     "negative": lambda x, a, b: -x,
     "sigmoid": lambda x, a, b: sigmoid(x),
     "softplus": lambda x, a, b: x.maximum(0) + c_function("log1p", exp(-x.intrinsic("fabs"))),
