@@ -2,7 +2,6 @@
 
 from kernellab.doctor import Finding
 from kernellab.errors import KernellabError
-
 from kernellab_grader import sandbox
 
 

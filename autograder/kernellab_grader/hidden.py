@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from kernellab.questions import Score
-
 from kernellab_grader.judge.job import SECRET_FILE
 
 # The judge sets this, because it runs far from the course's folder.

@@ -31,6 +31,7 @@ def render(
     """
     found, repairs = sections.read(notebook, marks or {}) if notebook is not None else ([], [])
     scored = [section for section in found if section.max_score or section.score]
+    scored.sort(key=lambda section: section.kind != "test")
     earned = sum(section.score or 0 for section in scored)
     return _template().render(
         student=student,
@@ -40,7 +41,6 @@ def render(
         repairs=repairs,
         sections=found,
         scored=scored,
-        earned=earned,
         late_penalty=late_penalty,
         total=max(earned - late_penalty, 0),
         maximum=sum(section.max_score or 0 for section in scored),

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from kernellab.errors import KernellabError
-
 from kernellab_grader.feedback.marks import Mark
 from kernellab_grader.notebooks import FORMAT
 

@@ -9,7 +9,6 @@ from typing import Any
 
 from kernellab import nn
 from kernellab.runner import wire
-
 from kernellab_grader.judge.handles import Handle
 from kernellab_grader.judge.job import Limits
 from kernellab_grader.judge.shell import Shell, StoppedError

@@ -5,10 +5,10 @@ import traceback
 from dataclasses import dataclass, field
 from typing import Any
 
-from kernellab import runner
-from kernellab.questions import Verdict
 from nbformat import NotebookNode
 
+from kernellab import runner
+from kernellab.questions import Verdict
 from kernellab_grader import hidden
 from kernellab_grader.judge.answers import Missing
 from kernellab_grader.judge.display import Display, shown

@@ -5,6 +5,7 @@ import numbers
 from typing import cast
 
 import numpy as np
+
 from kernellab.questions import Score, Verdict
 
 

@@ -9,7 +9,6 @@ import importlib
 import os
 import pickle
 import select
-import shutil
 import signal
 import sys
 import tempfile
@@ -22,9 +21,12 @@ import psutil
 from kernellab_grader import sandbox
 from kernellab_grader.judge import trial
 from kernellab_grader.judge.job import GRADER_ERROR, TOO_LARGE, Job, Limits, Result
-from kernellab_grader.sandbox import processes
+from kernellab_grader.sandbox import folders, processes
 
-_PRELOADED = ("kernellab.checker", "kernellab.builder", "kernellab.plots", "matplotlib_inline.backend_inline")
+_PRELOADED = (
+    *("kernellab.checker", "kernellab.builder", "kernellab.plots"),
+    *("numba", "matplotlib.pyplot", "matplotlib_inline.backend_inline"),
+)
 _POLL_SECONDS = 0.2
 
 
@@ -49,8 +51,11 @@ def serve(job: Job) -> Result:
         return Result(TOO_LARGE, f"the notebook is {size:.1f} MB; the limit is {job.limits.notebook_mb} MB")
     try:
         level = sandbox.choose(job.isolation)
-        with tempfile.TemporaryDirectory(prefix="kernellab-", ignore_cleanup_errors=True) as scratch:
-            return replace(_fork_judge(job, level, Path(scratch)), isolation=level)
+        scratch = Path(tempfile.mkdtemp(prefix="kernellab-"))
+        try:
+            return replace(_fork_judge(job, level, scratch), isolation=level)
+        finally:
+            folders.remove(scratch)
     except Exception as error:
         return trial.failure(error)
 
@@ -97,12 +102,12 @@ def _watch(judge: psutil.Process, reader: int, limits: Limits, homes: Path) -> R
         if (
             len(confined) > limits.processes
             or processes.memory_bytes(confined) > limits.memory_mb << 20
-            or processes.disk_bytes(homes) > limits.disk_mb << 20
+            or folders.size(homes) > limits.disk_mb << 20
         ):
             judge.suspend()  # it would start a new sandbox at once, into the clearing
             processes.end_descendants(spare=[judge.pid])
-            for home in homes.iterdir():
-                shutil.rmtree(home, ignore_errors=True)
+            for home in filter(Path.is_dir, homes.iterdir()):
+                folders.remove(home)
             judge.resume()
     if 0 in ready:  # nothing is sent during a job, so this is the end of the coordinator
         sys.exit()

@@ -12,7 +12,6 @@ from importlib import resources
 from typing import Any
 
 from kernellab.runner import wire
-
 from kernellab_grader.judge.job import Limits
 from kernellab_grader.sandbox import Sandbox, processes
 

@@ -8,9 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import matplotlib
-from kernellab import exercises, runner
 from nbformat import NotebookNode, from_dict
 
+from kernellab import exercises, runner
 from kernellab_grader import hidden
 from kernellab_grader.judge import answers
 from kernellab_grader.judge.display import Display, stream
@@ -20,7 +20,8 @@ from kernellab_grader.judge.quiet import Machine
 from kernellab_grader.notebooks import autograded, reading
 from kernellab_grader.notebooks.master import Role, read_master
 from kernellab_grader.notebooks.matching import Part, WrongNotebookError, rebuild
-from kernellab_grader.sandbox.sandbox import Sandbox, write_files
+from kernellab_grader.sandbox import Sandbox
+from kernellab_grader.sandbox.folders import write_files
 
 _REFUSALS = {reading.UnreadableError: UNREADABLE, reading.TooLargeError: TOO_LARGE, WrongNotebookError: WRONG_NOTEBOOK}
 

@@ -11,7 +11,8 @@ from IPython.core.inputtransformer2 import TransformerManager
 
 # Magics that only wrap Python, which still has to run.
 _WRAPPING_CELL_MAGIC = re.compile(r"\A(\s*)%%(?:time|capture|prun)\b.*")
-_WRAPPING_LINE_MAGIC = re.compile(r"^([ \t]*(?:[\w, ]+=[ \t]*)?)%time[ \t]+", re.MULTILINE)
+_WRAPPING_LINE_MAGIC = re.compile(r"^([ \t]*+(?:[\w, ]++=[ \t]*+)?)%time[ \t]+", re.MULTILINE)
+_LONGEST_WITH_MAGICS = 50_000  # IPython reads the whole cell again for each one
 _CHECK = re.compile(r"((kl|kernellab)\.)?(check|score|assert_kernel)")
 _DEMONSTRATION = re.compile(r"(kl|kernellab)\.(check|score|assert_kernel|gradcheck|diff|explore|(plots|questions)\..+)")
 
@@ -29,7 +30,7 @@ class Code:
 @functools.cache
 def analyse(source: str) -> Code:
     python = source
-    if (statements := _parse(python)) is None:
+    if (statements := _parse(python)) is None and len(source) <= _LONGEST_WITH_MAGICS:
         python = _without_magics(source)
         statements = _parse(python)
     if statements is None:

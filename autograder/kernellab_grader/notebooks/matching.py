@@ -7,7 +7,6 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from kernellab.errors import KernellabError
-
 from kernellab_grader.notebooks.code import analyse
 from kernellab_grader.notebooks.master import MasterCell, Role
 from kernellab_grader.notebooks.reading import Cell
@@ -146,7 +145,7 @@ class _Matching:
     def find_text(self, target: MasterCell) -> list[Cell]:
         own = self.in_place(target)
         if written := [cell for cell in own if cell not in self.untouched and cell.source.strip()]:
-            return written
+            return list({cell.source: cell for cell in written}.values())
         # Students also write beside the cell, or in the question. Take the new text that lies where the answer belongs.
         before = [cell for cell in self.place if self.follows(target, self.place[cell])]
         nearest = max(before, key=lambda cell: self.master.index(self.place[cell]), default=None)

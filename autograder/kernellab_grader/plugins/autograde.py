@@ -6,11 +6,11 @@ It is an exporter and not a preprocessor, because nbgrader gives up on a damaged
 from pathlib import Path
 from typing import Any
 
-from kernellab.errors import KernellabError
 from nbconvert.exporters import NotebookExporter
 from nbgrader.api import Gradebook
 from nbgrader.converters import Autograde
 
+from kernellab.errors import KernellabError
 from kernellab_grader import judge, sandbox
 from kernellab_grader.judge.job import OK, UNREADABLE
 from kernellab_grader.plugins.folders import keep_only

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kernellab.errors import KernellabError
-
 from kernellab_grader.judge import Job, Limits
 from kernellab_grader.judge.job import SECRET_FILE
 

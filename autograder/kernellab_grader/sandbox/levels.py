@@ -9,7 +9,6 @@ import tempfile
 from pathlib import Path
 
 from kernellab.errors import KernellabError
-
 from kernellab_grader.sandbox.sandbox import Sandbox
 
 _DESCRIPTIONS = {

@@ -6,7 +6,6 @@ import os
 import sys
 import time
 from collections.abc import Collection
-from pathlib import Path
 
 import psutil
 
@@ -57,15 +56,6 @@ def memory_bytes(processes: Collection[psutil.Process]) -> int:
 def any_busy(processes: Collection[psutil.Process]) -> bool:
     """Whether one is running, or waits only for a core or for the disk."""
     return any(_status(process) in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP) for process in processes)
-
-
-def disk_bytes(folder: Path) -> int:
-    total = 0
-    for parent, folders, files in os.walk(folder):
-        for name in (*folders, *files):
-            with contextlib.suppress(OSError):
-                total += max(Path(parent, name).lstat().st_size, 4096)
-    return total
 
 
 def _status(process: psutil.Process) -> str:

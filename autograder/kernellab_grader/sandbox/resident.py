@@ -92,6 +92,7 @@ def main() -> None:
         replies.write(len(data).to_bytes(8) + data)
         replies.flush()
 
+    runner.pack(no_input)  # loads Numba now, so that a broken installation isn't taken for a broken answer
     for descriptor in (0, 1, 2):
         os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
     warnings.simplefilter("ignore")

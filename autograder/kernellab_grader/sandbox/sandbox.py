@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from kernellab_grader.sandbox.folders import write_files
 from kernellab_grader.sandbox.view import View, view
 
 _LAUNCHER = Path(__file__).with_name("launcher.py")
@@ -41,12 +42,6 @@ class Sandbox:
         plan_file.write_text(json.dumps(plan), encoding="utf-8")
         prefix = _bubblewrap(seen, home) if self.level == "bubblewrap" else []
         return [sys.executable, "-I", "-S", str(_LAUNCHER), str(plan_file), *prefix, *command]
-
-
-def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content)
 
 
 def _bubblewrap(seen: View, home: Path) -> list[str]:
