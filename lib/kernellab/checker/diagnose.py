@@ -10,7 +10,7 @@ from kernellab import exercises
 from kernellab.checker import patterns
 from kernellab.checker.compare import Flaw, Trial
 from kernellab.checker.diagnoses import Diagnosis
-from kernellab.checker.matching import Evidence
+from kernellab.checker.matching import Evidence, slight_bug
 from kernellab.exercises import Bug, Case, Exercise
 from kernellab.runner import Fault, Outcome
 
@@ -32,6 +32,8 @@ def diagnose(exercise: Exercise, trials: Sequence[Trial]) -> Finding | None:
         return _structure(exercise, malformed[0]), malformed
     if evidence := _evidence(exercise, trials):
         return _in_output(evidence, _numbers(evidence))
+    if bug := slight_bug(exercise, trials):
+        return _named(bug), failed
     return _dtypes(failed)
 
 
@@ -97,12 +99,14 @@ def _numbers(evidence: Evidence) -> Finding:
         return _named(limit), wrong
     if misshapen:
         return Diagnosis("wrong-shape", "Your output has the wrong shape."), misshapen
-    if found := patterns.never_computed(evidence):
+    if found := patterns.never_computed(evidence) or patterns.never_computed(evidence, copied=True):
         return found, wrong
     if bug := evidence.two_bugs():
         return replace(_named(bug), says=f"{bug.says} There is a second mistake too."), wrong
     if partly := evidence.partial_bug():
         return _named(partly[0]), partly[1]
+    if found := patterns.always_blank(evidence):
+        return found, wrong
     if suspects := [(trial.outcome.suspect, trial) for trial in wrong if trial.outcome.suspect]:
         return _from_fault(suspects[0][0]), [suspects[0][1]]
     return Diagnosis("other", "Some values are wrong, in a way that matches no known bug."), wrong

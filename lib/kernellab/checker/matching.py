@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from kernellab.checker.compare import SINGLE, Flaw, Trial, error
+from kernellab.checker.compare import SINGLE, Flaw, Trial, error, wrong_cells
 from kernellab.exercises import Bug, Exercise
 from kernellab.exercises._exercise import Kernel, as_tuple
 
@@ -94,6 +94,24 @@ class Evidence:
         except (IndexError, ValueError, ZeroDivisionError):
             return None
         return near(self.got(trial), predicted, trial.tolerance[self.output].max(initial=0))
+
+
+def slight_bug(exercise: Exercise, trials: Sequence[Trial]) -> Bug | None:
+    """A fitted mutant so near golden that it looks like float32's rounding, such as an epsilon in a divisor.
+
+    Rounding fits no mutant to float64's precision, and spares the cases with whole numbers.
+    """
+    doubles = [trial for trial in trials if trial.dtype == np.float64]
+    if len(doubles) < ENOUGH_CASES or any(trial.flaws != [Flaw.PRECISION] for trial in doubles):
+        return None
+
+    def fits(bug: Bug, trial: Trial) -> bool:
+        assert trial.got is not None
+        with np.errstate(all="ignore"):
+            predicted = bug.function(trial.got[0], exercise.golden, *trial.wide_args)
+        return not wrong_cells(trial.got[0], predicted, trial.tolerance[0]).any()
+
+    return next((bug for bug in exercise.fits if all(fits(bug, trial) for trial in doubles)), None)
 
 
 def near(got: np.ndarray, predicted: np.ndarray, tolerance: float) -> bool:

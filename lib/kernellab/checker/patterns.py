@@ -1,27 +1,32 @@
 """Diagnoses that are read off where the wrong cells lie, and off which cases fail. They need no mutant."""
 
+import contextlib
 from collections.abc import Sequence
 
 import numpy as np
 
 from kernellab.checker.compare import Flaw, Trial, error, wrong_cells
 from kernellab.checker.diagnoses import Diagnosis
-from kernellab.checker.matching import Evidence
+from kernellab.checker.matching import ENOUGH_CASES, Evidence
 from kernellab.exercises import Bug, Exercise
 
-MOSTLY = 0.8  # Of the cases that break an assumption, this share must fail: a few are too small to tell.
+# Of the cases that break an assumption, this share must fail: a few are too small to tell. Less will do if as many
+# cases keep to the assumption, because then it is no accident that they all pass.
+MOSTLY, LARGELY = 0.85, 0.6
 
 
 def broken_limit(exercise: Exercise, trials: Sequence[Trial]) -> Bug | None:
     """The assumption that parts the cases that pass from those that fail."""
-    best, best_share = None, MOSTLY
+    shares = {}
     for limit in exercise.limits:
         fails: dict[bool, list[bool]] = {True: [], False: []}
         for trial in trials:
             fails[bool(limit.function(*trial.case.args))].append(trial.flaw not in (None, Flaw.DTYPE, Flaw.PRECISION))
-        if fails[True] and fails[False] and not any(fails[True]) and (share := np.mean(fails[False])) > best_share:
-            best, best_share = limit, float(share)
-    return best
+        if fails[True] and fails[False] and not any(fails[True]):
+            share = sum(fails[False]) / len(fails[False])
+            if share >= (LARGELY if len(fails[True]) >= len(fails[False]) else MOSTLY):
+                shares[limit] = share
+    return max(shares, key=lambda limit: shares[limit], default=None)
 
 
 def constant(evidence: Evidence) -> Diagnosis | None:
@@ -33,20 +38,43 @@ def constant(evidence: Evidence) -> Diagnosis | None:
 
 
 def whole_numbers(evidence: Evidence) -> Diagnosis | None:
-    """Outputs that follow golden's closely, but only ever in whole numbers."""
-    pairs = [(evidence.got(t).ravel(), t.expected[evidence.output].ravel()) for t in evidence.wrong]
-    if not all((got == np.trunc(got)).all() for got, _ in pairs):
-        return None
-    for got, expected in pairs:
-        has_fractions = (expected != np.trunc(expected)).any()
-        if got.size >= 16 and has_fractions and error(got, expected).mean() < 0.35 * expected.std():
-            return Diagnosis("integer-truncation", "Your results are cut to whole numbers.")
+    """Outputs that follow golden's closely, but only ever in whole numbers, before or after the bias is added."""
+    as_returned = [(evidence.got(trial), trial.expected[evidence.output]) for trial in evidence.wrong]
+    biases = [_bias_alone(evidence, trial) for trial in evidence.wrong]
+    less_bias = [(got - bias, expected - bias) for (got, expected), bias in zip(as_returned, biases, strict=True)]
+    for pairs in (as_returned, less_bias):
+        with np.errstate(all="ignore"):
+            follows = (g.size >= 16 and not _whole(e) and error(g, e).mean() < 0.35 * e.std() for g, e in pairs)
+            if all(_whole(got) for got, _ in pairs) and any(follows):
+                return Diagnosis("integer-truncation", "Your results are cut to whole numbers.")
     return None
 
 
-def never_computed(evidence: Evidence) -> Diagnosis | None:
+def _whole(array: np.ndarray) -> bool:
+    return np.allclose(array, np.rint(array), rtol=1e-6, atol=1e-4)
+
+
+def always_blank(evidence: Evidence) -> Diagnosis | None:
+    """A part of the output that is 0 in every case, whatever else is wrong with the rest."""
+    parts = {
+        ("first-image-only", "Only the first item of the batch is computed."): (0, np.s_[1:]),
+        ("edge-skipped", "The last column of your output is never computed."): (-1, np.s_[-1:]),
+        ("edge-skipped", "The last row of your output is never computed."): (-2, np.s_[-1:]),
+        ("edge-skipped", "The first column of your output is never computed."): (-1, np.s_[:1]),
+        ("edge-skipped", "The first row of your output is never computed."): (-2, np.s_[:1]),
+    }
+    pairs = [(evidence.got(trial), trial.expected[evidence.output]) for trial in evidence.wrong + evidence.right]
+    pairs = [(got, expected) for got, expected in pairs if got.ndim >= 2 and got.any()]
+    for (slug, says), (axis, part) in parts.items():
+        filled = [expected.swapaxes(0, axis)[part].any() for _, expected in pairs]
+        if sum(filled) >= 2 * ENOUGH_CASES and not any(got.swapaxes(0, axis)[part].any() for got, _ in pairs):
+            return Diagnosis(slug, f"{says} There is a second mistake too.")
+    return None
+
+
+def never_computed(evidence: Evidence, *, copied: bool = False) -> Diagnosis | None:
     """Wrong cells that all still hold what the array started with, in whole rows, columns, channels or images."""
-    found = [_blank_and_wrong(evidence, trial) for trial in evidence.wrong]
+    found = [_blank_and_wrong(evidence, trial, copied) for trial in evidence.wrong]
     if any((wrong & ~blank).any() for blank, wrong in found) or all(blank.all() for blank, _ in found):
         return None
     axes = next(iter(list(evidence.exercise.outputs.values())[evidence.output :]), ("item of the batch",))
@@ -59,17 +87,23 @@ def never_computed(evidence: Evidence) -> Diagnosis | None:
     return None
 
 
-def _blank_and_wrong(evidence: Evidence, trial: Trial) -> tuple[np.ndarray, np.ndarray]:
-    got, tolerance = evidence.got(trial), trial.tolerance[evidence.output]
-    first, *rest = trial.case.args
-    blank = (got == 0) | ~np.isfinite(got)
-    if isinstance(first, np.ndarray):
-        with np.errstate(all="ignore"):
-            bias_alone = evidence.exercise.expected([np.zeros_like(first), *rest])[evidence.output]
-        for start in (bias_alone, first):
-            if start.shape == got.shape:
-                blank = blank | (got == start)
+def _blank_and_wrong(evidence: Evidence, trial: Trial, copied: bool) -> tuple[np.ndarray, np.ndarray]:
+    """A blank cell holds 0, −inf or the bias; or the input's value, if the output began as a copy."""
+    got, tolerance, first = evidence.got(trial), trial.tolerance[evidence.output], trial.case.args[0]
+    if copied:
+        blank = got == first if np.shape(first) == got.shape else np.zeros(got.shape, bool)
+    else:
+        blank = (got == 0) | ~np.isfinite(got) | (got == _bias_alone(evidence, trial))
     return np.atleast_1d(blank), np.atleast_1d(wrong_cells(got, trial.expected[evidence.output], tolerance))
+
+
+def _bias_alone(evidence: Evidence, trial: Trial) -> np.ndarray:
+    """Golden's output for an input of zeros."""
+    first, *rest = trial.case.args
+    zeros = np.zeros_like(trial.expected[evidence.output])
+    with np.errstate(all="ignore"), contextlib.suppress(Exception):  # An instructor's golden may refuse them.
+        return zeros + evidence.exercise.expected([np.zeros_like(first), *rest])[evidence.output]
+    return zeros
 
 
 def _only(blank: np.ndarray, wrong: np.ndarray, axis: int, kept: int, rest: slice) -> bool:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from kernellab import exercises
 from kernellab.exercises._working import joined, number
 from kernellab.runner import UNSAFE
 
@@ -85,10 +86,14 @@ def pattern(failure: Failure) -> str:
     places = []
     for axis, length in enumerate(wrong.shape):
         hit = np.flatnonzero(wrong.swapaxes(0, axis).reshape(length, -1).any(axis=1))
-        name = failure.axes[axis] if len(failure.axes) == wrong.ndim else f"axis {axis} index"
+        name = failure.axes[axis] if len(failure.axes) == wrong.ndim else _axis_name(axis, wrong.ndim)
         if length > 1:
-            places.append(f"every {name}" if len(hit) == length else f"{name} {_runs(hit)} of 0–{length - 1}")
+            places.append(f"every {name}" if len(hit) == length else f"{name} {_runs(hit)} (of 0–{length - 1})")
     return f"{wrong.sum()} of {wrong.size} cells {'is' if wrong.sum() == 1 else 'are'} wrong: {'; '.join(places)}."
+
+
+def _axis_name(axis: int, rank: int) -> str:
+    return "cell" if rank == 1 else {rank - 1: "column", rank - 2: "row"}.get(axis, f"axis-{axis} index")
 
 
 def _runs(indices: np.ndarray) -> str:
@@ -138,4 +143,9 @@ def printed(report: Report) -> str:
 def try_it(report: Report) -> str:
     """The call that reproduces the failure. None is offered that could take the notebook down."""
     risky = report.fault and report.fault.slug in ("crash", "hang", "out-of-bounds")
-    return "" if risky or not shows_case(report) else f"{report.function}(*report.failure.args)"
+    if risky or not shows_case(report):
+        return ""
+    call = f"{report.function}(*report.failure.args)"
+    if report.exercise not in exercises.names():
+        return call
+    return f'report = kl.check({report.function}, "{report.exercise}"); {call}'

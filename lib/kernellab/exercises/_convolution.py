@@ -49,16 +49,22 @@ SHAPES = {
         ((2, 2, 1, 1), 3, 3, 3, 1, 1),
         ((2, 3, 4, 5), 2, 1, 1, 2, 2),
         ((2, 2, 5, 7), 3, 3, 2, 1, 0),
+        # Shapes that invite a fast path of their own.
+        ((2, 3, 3, 4), 2, 1, 1, 1, 0),
+        ((2, 2, 6, 7), 3, 3, 3, 1, 0),
+        ((2, 2, 5, 7), 3, 2, 2, 2, 0),
+        ((2, 2, 6, 7), 2, 5, 5, 1, 2),
+        ((2, 2, 8, 9), 2, 7, 7, 2, 3),
     ],
     "large": [
         ((1, 1, 28, 28), 4, 3, 3, 1, 0),
         ((67, 1, 3, 4), 2, 2, 2, 1, 0),
-        ((1, 67, 4, 5), 2, 3, 3, 1, 1),
+        ((1, 131, 3, 4), 2, 3, 3, 1, 1),
         ((1, 2, 4, 3), 67, 2, 2, 1, 0),
-        ((1, 1, 3, 263), 2, 2, 3, 1, 1),
+        ((1, 1, 3, 523), 2, 2, 3, 1, 1),
         ((1, 1, 263, 3), 2, 3, 2, 1, 0),
         ((1, 2, 23, 29), 2, 9, 11, 4, 5),
-        ((2, 5, 37, 39), 9, 3, 3, 1, 1),
+        ((2, 3, 35, 37), 9, 3, 3, 1, 1),
     ],
 }
 SMALL = 24  # The first case of a group gets whole numbers, if x has this many cells at most.
@@ -75,6 +81,10 @@ def add_convolution_limits(exercise: Exercise) -> None:
     @exercise.limit("fixed-size", "Your kernel is right only for {channels} input channel(s).", channels=[1, 3])
     def fixed_channels(*args: Any, channels: int) -> bool:
         return args[weight_at].shape[1] == channels
+
+    @exercise.limit("fixed-size", "Your kernel is right only for a 3×3 filter with a stride of 1 and no padding.")
+    def course_layer(*args: Any) -> bool:
+        return (*args[weight_at].shape[2:], *args[-2:]) == (3, 3, 1, 0)
 
     @exercise.limit("padding-wrong", "Your kernel is right only when there is no padding.")
     def unpadded(*args: Any) -> bool:

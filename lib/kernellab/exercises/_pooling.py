@@ -31,14 +31,23 @@ SHAPES = {
         ((1, 1, 12, 16), 2, 5),
     ],
     "channels and batch": [((1, 2, 4, 6), 2, 2), ((2, 1, 6, 4), 2, 2), ((3, 2, 6, 9), 3, 3), ((2, 3, 8, 8), 2, 2)],
-    "all together": [((2, 3, 8, 11), 3, 2), ((3, 2, 9, 7), 2, 1), ((2, 2, 5, 12), 5, 3), ((2, 3, 10, 10), 2, 3)],
+    "all together": [
+        ((2, 3, 8, 11), 3, 2),
+        ((3, 2, 9, 7), 2, 1),
+        ((2, 2, 5, 12), 5, 3),
+        ((2, 3, 10, 10), 2, 3),
+        ((2, 3, 7, 9), 2, 2),
+        ((2, 2, 7, 10), 3, 3),
+        ((2, 3, 5, 5), 5, 1),
+        ((2, 2, 3, 4), 1, 1),
+    ],
     "large": [
         ((67, 2, 5, 4), 2, 2),
         ((2, 67, 4, 7), 3, 1),
         ((1, 1, 5, 523), 2, 2),
         ((1, 1, 263, 4), 3, 1),
         ((1, 2, 23, 29), 17, 4),
-        ((2, 3, 71, 75), 3, 2),
+        ((2, 3, 73, 77), 3, 2),
     ],
 }
 SMALL = 24  # Cases with this many cells at most get whole numbers.
@@ -56,6 +65,10 @@ def window_at(index: tuple[int, ...], x: np.ndarray, size: int, stride: int) -> 
 
 def add_pooling_limits(exercise: Exercise) -> None:
     add_window_limits(exercise, lambda *args: (args[-2], args[-2]), sizes=[2, 3])
+
+    @exercise.limit("fixed-size", "Your kernel is right only for a 2×2 window with a stride of 2.")
+    def halving(*args: object) -> bool:
+        return args[-2:] == (2, 2)
 
     @exercise.limit("stride-ignored", "Your kernel is right only when the stride equals the window's size.")
     def side_by_side(*args: object) -> bool:

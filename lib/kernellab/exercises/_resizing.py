@@ -18,7 +18,13 @@ SHAPES = {
         ((1, 1, 5, 5), 2.5, 2.5),
         ((1, 1, 9, 10), 0.75, 0.75),
     ],
-    "two scales": [((1, 1, 2, 3), 2, 1), ((1, 1, 4, 4), 2, 3), ((1, 1, 3, 8), 4, 0.5), ((1, 1, 6, 5), 0.5, 2)],
+    "two scales": [
+        ((1, 1, 2, 3), 2, 1),
+        ((1, 1, 4, 4), 2, 3),
+        ((1, 1, 3, 2), 1, 3),
+        ((1, 1, 3, 8), 4, 0.5),
+        ((1, 1, 6, 5), 0.5, 2),
+    ],
     "channels and batch": [((1, 2, 2, 3), 2, 2), ((2, 1, 3, 2), 2, 2), ((3, 2, 4, 4), 2, 2)],
     "all together": [
         ((2, 3, 5, 7), 1.5, 0.75),
@@ -34,6 +40,8 @@ SHAPES = {
         ((2, 2, 27, 29), 2.5, 2.5),
     ],
 }
+
+OTHER_AXES = [(-1, -2), (-2, -2), (-1, -1)]  # Which axis stands in for the rows, and which for the columns.
 
 Source = Callable[[np.ndarray, float, int], np.ndarray]  # (output positions, scale, input length) -> input positions
 
@@ -103,16 +111,15 @@ def add_resizing_bugs(exercise: Exercise, with_sources: Callable[..., np.ndarray
         pairs = [pair for one in wrong for pair in ((one, one), (one, right_source), (right_source, one))]
         exercise.bug(slug, says, pair=pairs)(misread)
 
-    @exercise.bug(
-        "height-width-swapped", "You use one axis's scale for the other.", used=[(-1, -2), (-2, -2), (-1, -1)]
-    )
+    @exercise.bug("height-width-swapped", "You use one axis's scale for the other.", used=OTHER_AXES)
     def other_scale(right: Any, *args: Any, used: tuple[int, int]) -> np.ndarray:
         rows, cols = map(sources, image(*args), args[-2:], [right_source] * 2, [args[at] for at in used])
         return with_sources(right, rows, cols, *args)
 
-    @exercise.bug("height-width-swapped", "You limit rows by the width, or columns by the height.")
-    def other_limit(right: Any, *args: Any) -> np.ndarray:
-        rows, cols = (np.minimum(line, min(image(*args)) - 1) for line in map(sources, image(*args), args[-2:]))
+    @exercise.bug("height-width-swapped", "You limit rows by the width, or columns by the height.", by=OTHER_AXES)
+    def other_limit(right: Any, *args: Any, by: tuple[int, int]) -> np.ndarray:
+        lines = map(sources, image(*args), args[-2:])
+        rows, cols = (np.minimum(line, image(*args)[axis] - 1) for line, axis in zip(lines, by, strict=True))
         return with_sources(right, rows, cols, *args)
 
     @exercise.limit("height-width-swapped", "Your kernel is right only when the two scales are equal.")

@@ -145,6 +145,22 @@ def not_reset(right: Kernel, grad: Array, x: Array, size: int, stride: int, nest
     return dx
 
 
+@exercise.bug(
+    "accumulator-not-reset", "Each window's maximum starts from the one before.", first=[2, 3, 0], kept=[1, 0]
+)
+def offset_not_reset(right: Kernel, grad: Array, x: Array, size: int, stride: int, first: int, kept: int) -> Array:
+    """A window that sets no record uses the last winner's place within its window, or else the top left."""
+    cells = windows(x, size, stride)
+    best = np.maximum.accumulate(cells.max(axis=(4, 5)).reshape(*grad.shape[:first], -1), axis=-1)
+    is_record = (np.diff(best, prepend=-np.inf) > 0).ravel()
+    won = winners(cells).reshape(-1, size, size)
+    stale = (
+        won[np.maximum.accumulate(np.arange(len(won)) * is_record)] if kept else winners(0 * cells).reshape(won.shape)
+    )
+    shares = np.where(is_record[:, None, None], won, stale).reshape(cells.shape)
+    return add_windows(shares * grad[..., None, None], x.shape, stride)
+
+
 @exercise.limit(
     "max-starts-at-zero",
     "Your kernel is right only when every window has a value above {start:g}.",

@@ -54,6 +54,18 @@ def drops_remainder(right: Kernel, x: np.ndarray, tile: int) -> np.ndarray:
     return whole_tiles(right(x).ravel(), tile, 0).reshape(x.shape)
 
 
+@exercise.bug(
+    "edge-skipped", "Your loop runs len(x) times, which is too few unless x is a vector.", "x.size or len(x)?"
+)
+def first_axis(right: Kernel, x: np.ndarray) -> np.ndarray:
+    return only(right(x).ravel(), np.s_[: len(x)], 0).reshape(x.shape)
+
+
+@exercise.bug("wrong-shape", "You return a flat vector.", "Which shape should the result have?")
+def flat(right: Kernel, x: np.ndarray) -> np.ndarray:
+    return right(x).ravel()
+
+
 @exercise.bug("wrong-reduction", "You keep the negative values and drop the positive ones.", "Which is the larger?")
 def minimum(right: Kernel, x: np.ndarray) -> np.ndarray:
     return -right(-x)

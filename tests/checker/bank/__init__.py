@@ -45,7 +45,9 @@ def _right():
                 used = [node.id for node in ast.walk(functions[caller]) if isinstance(node, ast.Name)]
                 needed += [helper for helper in dict.fromkeys(used) if helper in functions and helper not in needed]
             nodes = [node for node in functions.values() if node.name in needed]
-            parts = ["\n".join(lines[(node.decorator_list or [node])[0].lineno - 1 : node.end_lineno]) for node in nodes]
+            parts = [
+                "\n".join(lines[(node.decorator_list or [node])[0].lineno - 1 : node.end_lineno]) for node in nodes
+            ]
             yield Sample(name, name, "\n\n".join([HEADER, *parts]) + "\n")
 
 

@@ -1,0 +1,142 @@
+"""Diagnosis, credit and wording, on NumPy functions that stand in for kernels."""
+
+import html
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from kernellab import exercises, golden
+from kernellab.checker import diagnose_call
+from kernellab.runner import Fault
+from tests.checker import simulate
+
+
+def flipped(x, weight, *rest):
+    return golden.conv2d(x, weight[:, :, ::-1, ::-1], *rest)
+
+
+def second_channel_doubled(x, size, stride):
+    out = golden.max_pool2d(x, size, stride)
+    out[:, 1:2] *= 2
+    return out
+
+
+@pytest.fixture(scope="module")
+def report():
+    return simulate.report("conv2d", flipped)
+
+
+def test_the_text_works_one_cell_out(report):
+    text = report.to_text()
+    assert re.match(r"conv2d: \d+ of \d+ cases pass\. Your filter is applied upside down and mirrored\.\n", text)
+    assert "x (1, 1, 3, 4), weight (1, 1, 2, 2)" in text
+    assert re.search(r"out\[0, 0, 0, 0\] is 16, expected 34 \(the error is .*× the tolerance\)", text)
+    assert "0·1 + 1·2 + 4·3 + 5·4 = 34" in text
+    assert text.endswith("conv2d(*report.failure.args)")
+    assert not report
+
+
+def test_the_html_says_what_the_text_says(report):
+    page = html.unescape(re.sub(r"<[^>]+>", "", report.to_html()))
+    sentences = [line.strip() for line in report.to_text().splitlines() if line and not line.startswith("      ")]
+    assert [sentence for sentence in sentences if sentence not in page] == []
+
+
+def test_the_failure_reproduces_even_if_the_kernel_spoils_its_arguments(report):
+    report.failure.args[0][...] = 0
+    np.testing.assert_array_equal(flipped(*report.failure.args), report.failure.got)
+    np.testing.assert_array_equal(golden.conv2d(*report.failure.args), report.failure.expected)
+
+
+def test_a_students_text_stays_text(report):
+    tag = "<script>alert(1)</script>"
+    fault = Fault("exception", tag + "!", line=1, source=tag)
+    page = replace(report, says=tag, hint=tag, printed=tag, warnings=(tag,), fault=fault, function=tag).to_html()
+    assert "<script" not in page
+    assert page.count(html.escape(tag)) == 8
+
+
+def test_a_flood_of_prints_is_cut(report):
+    text = replace(report, printed="spam\n" * 1000).to_text()
+    assert text.count("spam") == 20
+    assert "cut short" in text
+
+
+def test_an_unknown_bug_gets_its_pattern_and_no_guess():
+    report = simulate.report("max_pool2d", second_channel_doubled)
+    assert report.diagnosis == "other"
+    assert "6 of 12 cells are wrong: channel 1 (of 0–1); every row; every column." in report.to_text()
+
+
+@pytest.mark.parametrize("name", ["linear", "avg_pool2d", "resize_nearest"])
+def test_noise_matches_no_bug(name):
+    rng = np.random.default_rng(0)
+
+    def noisy(*args):
+        out = getattr(golden, name)(*args)
+        return out * rng.uniform(1.1, 2, out.shape)
+
+    assert simulate.report(name, noisy).diagnosis == "other"
+
+
+def test_with_two_bugs_one_is_named():
+    report = simulate.report("linear", lambda x, weight, bias: x[:, :-1] @ weight[:, :-1].T)
+    assert report.diagnosis in ("missing-bias", "window-short")
+
+
+def test_credit_goes_by_groups():
+    report = simulate.report("conv2d", lambda x, weight, bias, *rest: golden.conv2d(x, weight, 0 * bias, *rest))
+    assert [group for group, passed in report.groups.items() if not passed] == ["bias", "all together", "large"]
+    assert report.score == 5 / 8
+
+
+def test_float32_arithmetic_on_float64_input_costs_one_group():
+    report = simulate.report("linear", lambda *args: golden.linear(*(arg.astype(np.float32) for arg in args)))
+    assert (report.diagnosis, report.score) == ("wrong-dtype", 5 / 6)
+
+
+def test_nan_is_never_close():
+    report = simulate.report("relu", lambda x: np.where(x > 0, x, np.nan))
+    assert not report.passed
+    assert "is nan, expected 0" in report.to_text()
+    assert "nan" in report.to_html()
+
+
+@pytest.mark.parametrize(
+    "name", ["linear_backward", "conv2d_backward", "max_pool2d_backward", "resize_nearest_backward", "resize_nearest"]
+)
+def test_any_cell_of_any_output_can_be_worked_out(name):
+    exercise = exercises.get(name)
+    for case in exercise.cases(0)[:24:4]:
+        for output, array in zip(exercise.outputs, exercise.expected(case.args), strict=True):
+            for index in list(np.ndindex(array.shape))[::5]:
+                arithmetic = exercise.explain(output, index, *case.args).arithmetic
+                if re.fullmatch(r"[-+·()\d.e ]+", arithmetic):
+                    assert eval(arithmetic.replace("·", "*")) == pytest.approx(array[index], abs=0.1)
+                assert arithmetic
+
+
+def test_one_call_can_be_diagnosed():
+    rng = np.random.default_rng(0)
+    args = rng.normal(size=(2, 3, 9, 8)), rng.normal(size=(4, 3, 3, 3)), rng.normal(size=4), 2, 1
+    assert diagnose_call("conv2d", args, golden.conv2d(*args)) is None
+    assert diagnose_call("conv2d", args, flipped(*args)).slug == "flipped-kernel"
+    assert diagnose_call("conv2d", args, golden.conv2d(*args) + rng.normal()).slug == "other"
+
+
+@pytest.mark.parametrize("got", [None, 3.0, "text", [1.0], (np.ones(2),), np.array(["a", "b"]), np.ones((0, 2)), {}])
+def test_whatever_comes_back_is_a_verdict(got):
+    assert diagnose_call("relu", [np.ones(2)], got).slug == "wrong-shape"
+
+
+@pytest.mark.browser
+def test_the_html_takes_the_pages_own_text_colour_and_fits_a_narrow_window(report, page):
+    page.set_viewport_size({"width": 420, "height": 800})
+    page.set_content(f'<body style="background:#111;color:rgb(238, 238, 238)">{report.to_html()}</body>')
+    colours = page.evaluate(
+        "[...new Set([...document.querySelectorAll('body *')].map(e => getComputedStyle(e).color))]"
+    )
+    assert colours == ["rgb(238, 238, 238)"]
+    assert page.evaluate("document.documentElement.scrollWidth") <= 420
