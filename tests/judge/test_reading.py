@@ -4,6 +4,7 @@ import nbformat
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from nbgrader.nbgraderformat import MetadataValidator
 
 from kernellab_grader.notebooks import autograded, reading
 from kernellab_grader.notebooks.master import read_master
@@ -100,7 +101,9 @@ def test_any_cells_give_a_valid_notebook_or_a_refusal(cells):
     except WrongNotebookError:
         assert not any("def f" in str(cell.get("source")) for cell in cells if isinstance(cell, dict) and is_code(cell))
     else:
-        nbformat.validate(json.loads(autograded.write(parts, {}, {}, []).encode()))
+        written_out = nbformat.from_dict(json.loads(autograded.write(parts, {}, {}, []).encode()))
+        nbformat.validate(written_out)
+        MetadataValidator().validate_nb(written_out)
 
 
 def is_code(cell):

@@ -53,7 +53,7 @@ def _cell(part: Part, outputs: list[NotebookNode], verdict: dict[str, Any]) -> N
         cell.metadata.nbgrader = NotebookNode(part.master.nbgrader, cell_type=cell.cell_type)
         # nbgrader gives zero, and "No response.", to an answer that matches its checksum.
         unchanged = part.unanswered or not part.by_student
-        cell.metadata.nbgrader.checksum = compute_checksum(cell) if unchanged else "answered"
+        cell.metadata.nbgrader.checksum = compute_checksum(cell) if unchanged else "0" * 32
     return cell
 
 
