@@ -18,6 +18,7 @@ from numba.core.datamodel import default_manager
 from numba.extending import intrinsic
 
 from kernellab import simd
+from kernellab.simd import target
 from kernellab.simd.vector import Vector, VectorType, repeated
 
 INDEX = ir.IntType(64)
@@ -62,6 +63,16 @@ class Pointer:
         while len(pointers) < count:
             pointers.append(pointers[-1] + step)
         return pointers
+
+
+def keep_order(*vectors: Vector) -> None:
+    """An empty instruction that needs these vectors in registers, and that no later load may pass.
+
+    Left alone, LLVM unrolls loops and hoists loads until the values no longer fit in the registers.
+    """
+    values = [vector.value for vector in vectors if target.ON_X86 and target.VECTOR_BITS <= target.REGISTER_BITS]
+    kind = ir.FunctionType(ir.VoidType(), [value.type for value in values])
+    vectors[0].builder.asm(kind, "", ",".join("v" * len(values)), values, side_effect=True)
 
 
 def llvm_type(kind: types.Type) -> ir.Type:

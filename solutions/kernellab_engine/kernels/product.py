@@ -13,7 +13,7 @@ from collections.abc import Callable
 from functools import reduce
 
 from kernellab.simd.vector import Vector
-from kernellab_engine.kernels.jit import Cells, Number, Pointer, Table, kernel, moved, unrolled
+from kernellab_engine.kernels.jit import Cells, Number, Pointer, Table, keep_order, kernel, moved, unrolled
 
 Tile = list[list[Vector]]
 
@@ -53,12 +53,14 @@ def add_tap(
         for row in range(height):
             value = cell(row)
             tile[row] = [value.fma(held[column], tile[row][column]) for column in range(width)]
+            keep_order(*tile[row])
     else:
         held = [cell(row) for row in range(height)]
         for column in range(width):
             value = weight(column)
             for row in range(height):
                 tile[row][column] = value.fma(held[row], tile[row][column])
+            keep_order(*(vectors[column] for vectors in tile))
     return tile
 
 
@@ -83,7 +85,7 @@ def store_tile(tile: Tile, out: Pointer, rows_out: Pointer, columns_out: Pointer
 def product(height: int, width: int, x_width: int, weight_width: int) -> Callable[..., None]:
     lanes, tap_size = max(x_width, weight_width), width * weight_width
 
-    # A panel is the bias and weights of `width` columns, in the order of use. An item is one panel on one chunk of rows.
+    # A panel is the bias and weights of `width` columns, in order of use. An item is one panel on one chunk of rows.
     def product(
         first: int, last: int, x: Cells, panels: Cells, out: Cells, limits: Cells, finish: int,
         rows_in: Table, rows_out: Table, row_count: int, chunk: int, taps: Table, tap_count: int,
