@@ -1,5 +1,6 @@
 """Pickles a function so that each load is a new, uncompiled copy of it and of the student's helpers."""
 
+import functools
 import io
 import marshal
 import pickle
@@ -68,6 +69,8 @@ class _Pickler(cloudpickle.Pickler):
             return marshal.loads, (marshal.dumps(_renamed(value)),)
         if id(value) in self.survey.stand_ins:
             return self.reducer_override(self.survey.stand_ins[id(value)])
+        if isinstance(value, functools._lru_cache_wrapper) and self.survey.is_students(value.__wrapped__):
+            return functools.cache, (value.__wrapped__,)
         if isinstance(value, JitClassType):
             return jitclass, (value.__base__, list(value.class_type.struct.items()))
         if isinstance(value, FunctionType) and self.survey.is_students(value):

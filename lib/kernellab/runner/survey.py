@@ -4,12 +4,12 @@ import dis
 import functools
 import inspect
 import linecache
-import site
 import sys
 import sysconfig
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict
+from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -38,11 +38,7 @@ _COMPILERS = (
     "numba.experimental",
     "numba.cuda",
 )
-_INSTALLED = (
-    *(sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")),
-    *site.getsitepackages(),
-    site.getusersitepackages(),
-)
+_STANDARD_LIBRARY = (sysconfig.get_path("stdlib"), str(Path(sys.base_prefix, "DLLs")))
 
 
 def within(name: str, packages: tuple[str, ...]) -> str | None:
@@ -98,13 +94,17 @@ class Survey:
         name = _home(value)
         if within(name, ("kernellab", *self._lenders)):
             return False
-        if name == "__main__" or name not in sys.modules:
+        module = sys.modules.get(name)
+        if module is None or within(name, ("__main__", "kernellab_engine")):
             return True
-        if within(name, ("kernellab_engine",)):
+        if isinstance(value, FunctionType) and value.__globals__ is not vars(module):  # made by exec
             return True
-        module = sys.modules[name]
-        path = getattr(module, "__file__", None) or next(iter(getattr(module, "__path__", ())), None)
-        return not path.startswith(_INSTALLED) if path else not within(name, (*sys.stdlib_module_names, "numpy"))
+        if within(name, ("numpy", "numba", "llvmlite")):
+            return False
+        path = vars(module).get("__file__") or next(iter(vars(module).get("__path__", ())), None)
+        if not path:
+            return not within(name, tuple(sys.stdlib_module_names))
+        return not (path.startswith(_STANDARD_LIBRARY) or {"site-packages", "dist-packages"} & set(Path(path).parts))
 
     def _visit(self, value: Any, place: dict[str, Any]) -> None:
         if value is None or id(value) in self._seen:

@@ -8,8 +8,9 @@ import llvmlite.binding
 import numba
 import numpy as np
 from numba.core import compiler, ir, typed_passes, types
-from numba.core.base import BaseContext
 from numba.core.compiler_machinery import AnalysisPass, register_pass
+from numba.extending import register_jitable
+from numba.np import arrayobj
 
 from kernellab.runner.child import sites, vocabulary
 from kernellab.runner.child.flow import Flow
@@ -35,40 +36,36 @@ def install() -> None:
     """Every decorator ends in one of these two functions, so even a kernel made at run time is checked."""
     compile_function, compile_ir = compiler.compile_extra, compiler.compile_ir
 
-    def route(original: Any, code: Any, context: Any, target: Any, subject: Any, *args: Any, **options: Any) -> Any:
-        if not sites.is_students(code.co_filename):
-            return original(context, target, subject, *args, **options)
+    def route(original: Any, name: str, context: Any, target: Any, subject: Any, *args: Any, **options: Any) -> Any:
         options |= dict(zip(("args", "return_type", "flags", "locals"), args, strict=False))
         record.parallel |= options["flags"].auto_parallel.enabled
         if record.checking and not options["flags"].force_pyobject:
             options["pipeline_class"] = _CheckedCompiler
         try:
-            return original(context, target, subject, *args[4:], **options)
+            return original(context, target, subject, **options)
         except Exception as error:
-            record.errors.append((error, code.co_name))
+            record.errors.append((error, name))
             raise
 
-    def from_function(context: Any, target: Any, func: Any, *args: Any, **options: Any) -> Any:
-        return route(compile_function, func.__code__, context, target, func, *args, **options)
+    def from_function(typingctx: Any, targetctx: Any, func: Any, *args: Any, **options: Any) -> Any:
+        if sites.is_students(func.__code__.co_filename):
+            return route(compile_function, func.__name__, typingctx, targetctx, func, *args, **options)
+        return compile_function(typingctx, targetctx, func, *args, **options)
 
     def from_ir(typingctx: Any, targetctx: Any, func_ir: Any, *args: Any, **options: Any) -> Any:
-        return route(compile_ir, func_ir.func_id.code, typingctx, targetctx, func_ir, *args, **options)
+        # A stencil is the student's statements inside loops that Numba wrote.
+        if any(sites.is_students(inst.loc.filename) for block in func_ir.blocks.values() for inst in block.body):
+            return route(compile_ir, func_ir.func_id.func_name, typingctx, targetctx, func_ir, *args, **options)
+        return compile_ir(typingctx, targetctx, func_ir, *args, **options)
 
     compiler.compile_extra, compiler.compile_ir = from_function, from_ir
-    BaseContext.compile_internal = _with_cheap_shape_error(BaseContext.compile_internal)
+    arrayobj.raise_with_shape_context = _raise_shape_mismatch
 
 
-def _with_cheap_shape_error(compile_internal: Any) -> Any:
-    """For `a[i] = b`, Numba compiles the formatting of an error message, which takes longer than any kernel."""
-
-    def mismatch(source_shape: Any, target_shape: Any) -> None:
-        raise ValueError("can't store an array of shape", source_shape, "in a slice of shape", target_shape)
-
-    def compile_part(context: Any, builder: Any, part: Any, *args: Any, **options: Any) -> Any:
-        is_shape_error = part.__qualname__.endswith("raise_with_shape_context.<locals>.raise_impl")
-        return compile_internal(context, builder, mismatch if is_shape_error else part, *args, **options)
-
-    return compile_part
+@register_jitable
+def _raise_shape_mismatch(source: tuple[int, ...], target: tuple[int, ...]) -> None:
+    """Numba's own version formats its message, and that takes longer to compile than most kernels."""
+    raise ValueError("can't store an array of shape", source, "in a slice of shape", target)
 
 
 def warm_up() -> None:

@@ -123,7 +123,7 @@ class _Access:
         self.cell = tuple(axis[m.AT] for axis in self.axes)
         self.index = tuple(axis[m.START] for axis in self.axes)
         self.is_region = any(axis[m.KIND] == m.SLICE for axis in self.axes)
-        self.verb = {m.WRITE: "writes", m.LOCATE: "takes"}.get(self.words[m.ACTION], "reads")
+        self.verb = {m.WRITE: "writes", m.LOCATE: "indexes"}.get(self.words[m.ACTION], "reads")
 
     def subscript(self) -> str:
         def spell(axis: list[int]) -> str:

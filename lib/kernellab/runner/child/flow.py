@@ -10,6 +10,7 @@ import numpy as np
 from numba.core import ir, types
 from numba.core.analysis import compute_cfg_from_blocks
 
+COMPARISONS = (operator.lt, operator.le, operator.gt, operator.ge)
 _ARITHMETIC = ("binop", "inplace_binop", "unary", "call")
 
 
@@ -121,21 +122,30 @@ class Flow:
         for loop in self.parallel_loops():
             users = defaultdict(list)
             for assignment in self.assignments(loop.body):
-                for used in _inputs(assignment.value):
+                for used in self._inputs(assignment.value):
                     users[used.name].append(assignment)
             for phi in self.assignments([loop.header]):
                 if getattr(phi.value, "op", None) == "phi":
                     reached = _spread(phi.target.name, users)
-                    if (phi.target.name, True) in reached:
+                    copies = [name for name, changed in reached if not changed]
+                    # Numba takes `best = max(best, x)` for a reduction, but not `if x > best: best = x`.
+                    compared = any(
+                        getattr(user.value, "fn", None) in COMPARISONS for name in copies for user in users[name]
+                    )
+                    if (phi.target.name, True) in reached or (compared and self._starts_with_a_value(phi.value)):
                         running |= {name for name, _ in reached}
         return running
 
+    def _starts_with_a_value(self, phi: ir.Expr) -> bool:
+        return all(isinstance(value, ir.Var) and not self.expression(value, "null") for value in phi.incoming_values)
 
-def _inputs(value: Any) -> list[ir.Var]:
-    if isinstance(value, ir.Var):
-        return [value]
-    # An array's shape doesn't depend on its running total.
-    return value.list_vars() if isinstance(value, ir.Expr) and value.op != "getattr" else []
+    def _inputs(self, value: Any) -> list[ir.Var]:
+        if isinstance(value, ir.Var):
+            return [value]
+        if not isinstance(value, ir.Expr):
+            return []
+        # Neither total.shape nor len(total) depends on what an array has summed so far.
+        return [used for used in value.list_vars() if value.op not in ("getattr", "call") or not self.is_array(used)]
 
 
 def _spread(start: str, users: dict[str, list[ir.Assign]]) -> set[tuple[str, bool]]:

@@ -11,7 +11,7 @@ from numba.core import cgutils, ir, lowering, types
 
 from kernellab.runner.child import monitor as m
 from kernellab.runner.child import sites, vocabulary
-from kernellab.runner.child.flow import Callee, Flow
+from kernellab.runner.child.flow import COMPARISONS, Callee, Flow
 from kernellab.runner.child.probes import WORD, Axis, Probe
 
 _SIMD_ACTIONS = {
@@ -78,6 +78,8 @@ class CheckedLower(lowering.Lower):
                     self.whole(m.READ, operand)
                 if expr.op == "inplace_binop":
                     self.whole(m.WRITE, expr.lhs)
+                elif expr.op == "binop" and expr.fn in COMPARISONS:
+                    self.uses(expr.list_vars())
             case "getiter":
                 self.whole(m.PEEK, expr.value)
             case "call":

@@ -1,0 +1,231 @@
+"""Whatever a kernel does, the process that called it carries on."""
+
+import _thread
+import ctypes
+import os
+import pickle
+import subprocess
+import sys
+import threading
+import time
+
+import numpy as np
+import psutil
+import pytest
+from numba import njit
+
+from kernellab import runner
+from kernellab.runner import Kernel, KernelError, Limits, Session, pack
+from tests.runner.bank import right, unsafe
+from tests.runner.bank.entries import arguments
+
+
+@pytest.fixture
+def configure():
+    yield runner.configure
+    runner.configure()
+
+
+@njit
+def spin(count):
+    while count > 0:
+        count = count % 7 + 1
+    return count
+
+
+def misbehave(how):
+    print("about to", how)
+    if how == "segfault":
+        ctypes.string_at(0)
+    elif how == "exit":
+        os._exit(3)
+    elif how == "sleep":
+        time.sleep(600)
+    elif how == "spin":
+        spin(1)
+    elif how == "hoard":
+        return [np.ones(10**7) for _ in range(200)]
+    return os.getpid()
+
+
+def wait_until_gone(pid):
+    for _ in range(600):
+        if not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE:
+            return
+        time.sleep(0.1)
+    pytest.fail(f"process {pid} is still running")
+
+
+def test_a_crash_keeps_what_was_printed_and_costs_one_call():
+    with Session(misbehave, rules=False) as session:
+        outcome = session.call(["segfault"])
+        assert (outcome.fault.slug, outcome.printed) == ("crash", "about to segfault\n")
+        assert "SIGSEGV" in outcome.fault.message
+        assert session.call(["nothing"]).value != os.getpid()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("how", "slug", "says"), [("exit", "crash", "exit code 3"), ("sleep", "hang", "running")])
+def test_an_exit_and_a_sleep_are_faults(how, slug, says):
+    with Session(misbehave, rules=False) as session:
+        fault = session.call([how], cpu_seconds=0.2).fault
+    assert fault.slug == slug and says in fault.message
+
+
+def test_an_endless_loop_is_stopped_and_located():
+    with Session(spin) as session:
+        assert session.call([0], cpu_seconds=1).value == 0
+        fault = session.call([1], cpu_seconds=1).fault
+    assert fault.slug == "hang"
+    assert fault.source in ("while count > 0:", "count = count % 7 + 1")
+
+
+def test_compiling_is_not_charged_to_the_call():
+    with Session(right.strided_view) as session:
+        assert session.call(arguments(), cpu_seconds=0.4).fault is None
+
+
+def test_a_request_for_far_too_much_memory_is_a_fault():
+    @njit
+    def greedy(x):
+        return np.zeros(x.size * 10**12)
+
+    with Session(greedy) as session:
+        assert "memory" in session.call([np.ones(3)]).fault.message
+
+
+@pytest.mark.slow
+def test_memory_is_capped(configure):
+    configure(limits=Limits(memory_bytes=1 << 30))
+    with Session(misbehave, rules=False) as session:
+        assert "more than 1 GiB" in session.call(["hoard"]).fault.message
+
+
+def test_a_flood_of_prints_is_cut_and_each_call_starts_afresh():
+    @njit
+    def chatty(lines):
+        for line in range(lines):
+            print("line", line)
+        return np.empty(1)[:0]
+
+    with Session(chatty) as session:
+        outcome = session.call([100_000])
+        assert outcome.fault is None
+        assert outcome.printed.startswith("line 0\nline 1\n") and "cut" in outcome.printed
+        assert len(outcome.printed) < 4100
+        assert session.call([1]).printed == "line 0\n"
+
+
+def test_the_standard_streams_do_not_reach_the_conversation():
+    def noisy():
+        os.write(1, b"\xff" * 200_000)
+        os.write(2, b"\xff" * 200_000)
+        return sys.stdin.read()
+
+    assert pack(noisy)() == ""
+
+
+def test_the_interrupt_button_stops_the_call_and_the_child():
+    with Session(misbehave, rules=False) as session:
+        pid = session.call(["nothing"]).value
+        threading.Timer(0.5, _thread.interrupt_main).start()
+        with pytest.raises(KeyboardInterrupt):
+            session.call(["spin"], checked=False, cpu_seconds=600)
+    wait_until_gone(pid)
+
+
+@pytest.mark.slow
+def test_a_busy_child_ends_when_its_parent_is_killed():
+    script = (
+        "import os, threading; from kernellab.runner import pack; from tests.runner.test_session import misbehave\n"
+        "kernel = pack(misbehave); print(kernel('nothing'), flush=True)\n"
+        "threading.Timer(3, os._exit, [0]).start(); kernel('spin')"
+    )
+    printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    wait_until_gone(int(printed.split()[-1]))
+
+
+def test_one_session_leaves_nothing_for_the_next():
+    def vandal():
+        before = np.pi
+        np.pi = 3
+        return before
+
+    with Session(vandal, rules=False) as first:
+        assert [first.call([]).value for _ in range(2)] == [np.pi, 3]
+    with Session(vandal, rules=False) as second:
+        assert second.call([]).value == np.pi
+
+
+def test_a_kernel_is_plain_data_and_keeps_its_child(capsys):
+    kernel = pack(misbehave)
+    assert pack(kernel) is kernel
+    assert kernel("nothing") == kernel(how="nothing")
+    assert capsys.readouterr().out == "about to nothing\n" * 2
+    assert pickle.loads(pickle.dumps(kernel)) == kernel
+    kernel.close()
+
+
+@pytest.mark.parametrize(
+    ("kernel", "says"),
+    [
+        (lambda: 1 / 0, "ZeroDivisionError"),
+        (lambda: {1}, "isn't plain data"),
+        (lambda lock=threading.Lock(): lock, "can't be sent"),  # noqa: B008
+        (Kernel("junk", b"junk"), "isn't a packed function"),
+    ],
+)
+def test_a_direct_call_raises_its_fault(kernel, says):
+    with pytest.raises(KernelError, match=says) as caught:
+        pack(kernel)()
+    assert caught.value.fault.slug == "exception"
+
+
+def test_the_child_never_loads_the_answers():
+    loaded = pack(lambda: list(sys.modules))()
+    assert not {"kernellab.golden", "kernellab.exercises", "kernellab.checker", "kernellab.operators"} & set(loaded)
+
+
+def test_views_can_be_allowed_and_are_reported():
+    with Session(unsafe.returns_a_view, views=True) as session:
+        outcome = session.call(arguments())
+    assert outcome.fault is None and outcome.aliases
+
+
+def test_a_timed_call_returns_its_value():
+    x, weight, bias = arguments()
+    with Session(right.counts_from_the_end) as session:
+        for scale in (1, 2):
+            outcome = session.time((scale * x, weight, bias))
+            np.testing.assert_allclose(outcome.value, scale * x @ weight.T + bias, atol=1e-5)
+            assert outcome.seconds > 0
+
+
+def test_a_finding_does_not_outlast_its_call():
+    x, weight, bias = arguments()
+    with Session(unsafe.prange_over_the_sum) as session:
+        for _ in range(3):
+            assert session.call((x, weight, bias)).fault.slug == "race"
+            assert session.call((x[:, :1], weight[:, :1], bias)).fault is None
+        assert session.parallel
+
+
+@pytest.mark.slow
+def test_without_fork_and_with_one_thread_the_verdicts_are_the_same():
+    env = {"KERNELLAB_NO_FORK": "1", "NUMBA_NUM_THREADS": "1"}
+    with Session(unsafe.chunks_by_thread_overlap, env=env) as session:
+        assert session.call(arguments()).fault.slug == "race"
+    with Session(misbehave, rules=False, env=env) as session:
+        assert "SIGSEGV" in session.call(["segfault"]).fault.message
+
+
+@pytest.mark.slow
+def test_a_hook_wraps_the_command(configure):
+    configure(wrap=lambda command: ["env", "WRAPPED=yes", *command])
+    assert pack(lambda: os.getenv("WRAPPED"))() == "yes"
+
+
+def test_a_child_that_cannot_start_is_not_the_kernels_fault(configure):
+    configure(wrap=lambda _: [sys.executable, "-c", "raise SystemExit('no sandbox here')"])
+    with pytest.raises(RuntimeError, match="no sandbox here"):
+        Session(spin).call([0])
