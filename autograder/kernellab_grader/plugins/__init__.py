@@ -19,5 +19,6 @@ def configure(c: Any) -> None:
         "nbgrader.preprocessors.AssignLatePenalties",
         "nbgrader.preprocessors.CheckCellMetadata",
     ]
+    c.AssignLatePenalties.plugin_class = "kernellab_grader.intake.late_plugin.PenaltyPerDay"
     c.GenerateFeedback.exporter_class = "kernellab_grader.plugins.feedback.FeedbackExporter"
     c.GenerateFeedback.preprocessors = []
