@@ -18,6 +18,7 @@ MARKED = {
 
 def assert_right(outcome, x, weight, bias):
     assert outcome.fault is None, str(outcome.fault)
+    assert outcome.printed == ""
     np.testing.assert_allclose(outcome.value, x @ weight.T + bias, atol=1e-5)
 
 

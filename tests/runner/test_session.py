@@ -181,6 +181,12 @@ def test_a_direct_call_raises_its_fault(kernel, says):
     assert caught.value.fault.slug == "exception"
 
 
+def test_your_own_kernel_can_be_unpacked():
+    assert runner.unpack(pack(lambda x: x + 1))(1) == 2
+    with pytest.raises(KernelError, match="not a function"):
+        runner.unpack(pack(None))
+
+
 def test_the_child_never_loads_the_answers():
     loaded = pack(lambda: list(sys.modules))()
     assert not {"kernellab.golden", "kernellab.exercises", "kernellab.checker", "kernellab.operators"} & set(loaded)

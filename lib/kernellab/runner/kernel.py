@@ -86,5 +86,15 @@ def pack(function: Any) -> Kernel:
     return Kernel(name, payload, warnings)
 
 
+def unpack(kernel: Kernel) -> Any:
+    """The function, in this process. That runs the kernel's code with no protection, so it must be your own."""
+    from kernellab.runner.shipping import loads
+
+    contents = wire.decode(kernel.payload)
+    if "pickle" not in contents:
+        raise KernelError(Fault.from_plain(contents["refusal"]))
+    return loads(contents["pickle"]).function
+
+
 def _refused(name: str, fault: Fault) -> Kernel:
     return Kernel(name, wire.encode({"refusal": asdict(fault)}))

@@ -16,7 +16,7 @@ import psutil
 
 from kernellab.runner import wire
 
-MAX_IDLE = 2
+MAX_IDLE = 4  # a network holds a session for each kind of layer
 
 
 @dataclass(frozen=True)

@@ -234,17 +234,13 @@ def division_in_a_stores_index(x, weight, bias):
     return out
 
 
-@bank.add("typing-error", "range is a float", quick=True)
+@bank.add("typing-error", "variable best is a float in one place and a 1-D", quick=True)
 @njit
-def division_in_a_range(x, weight, bias):
-    for n in range(len(x) / 2):  # here
-        print(n)
-
-
-@bank.add("typing-error", "slice is a float")
-@njit
-def division_in_a_slice(x, weight, bias):
-    return x[: len(x) / 2].copy()  # here
+def holds_two_types(x, weight, bias):
+    best = 0.0
+    for n in range(len(x)):
+        best = x[n]
+    return best
 
 
 @bank.add("typing-error", "float")
@@ -287,13 +283,13 @@ def numba_lacks_an_argument(x, weight, bias):
     return np.max(x, axis=1)  # here
 
 
-@bank.add("typing-error", "mean()")
+@bank.add("typing-error", "Numba's mean()")
 @njit
 def numba_lacks_a_methods_argument(x, weight, bias):
     return x.mean(axis=(0, 1), keepdims=True)  # here
 
 
-@bank.add("typing-error", "variable total is", quick=True)
+@bank.add("typing-error", "would change type", quick=True)
 @njit
 def changes_type(x, weight, bias):
     total = 0.0
@@ -359,6 +355,6 @@ def float64_only(x, weight, bias):
 @bank.add("typing-error")
 @njit
 def imports_inside(x, weight, bias):
-    import math
+    import math  # here
 
     return math.pi

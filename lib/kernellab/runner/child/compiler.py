@@ -1,5 +1,6 @@
 """Sends the student's functions through a checking pipeline, however they came to be compiled."""
 
+import functools
 import operator
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import llvmlite.binding
 import numba
 import numpy as np
-from numba.core import compiler, ir, typed_passes, types
+from numba.core import compiler, errors, ir, typed_passes, types
 from numba.core.compiler_machinery import AnalysisPass, register_pass
 from numba.extending import register_jitable
 from numba.np import arrayobj
@@ -39,9 +40,9 @@ def install() -> None:
     def route(original: Any, name: str, context: Any, target: Any, subject: Any, *args: Any, **options: Any) -> Any:
         options |= dict(zip(("args", "return_type", "flags", "locals"), args, strict=False))
         record.parallel |= options["flags"].auto_parallel.enabled
-        if record.checking and not options["flags"].force_pyobject:
-            options["pipeline_class"] = _CheckedCompiler
         try:
+            if record.checking and not options["flags"].force_pyobject:
+                return _compile_checked(functools.partial(original, context, target, subject), name, options)
             return original(context, target, subject, **options)
         except Exception as error:
             record.errors.append((error, name))
@@ -60,6 +61,21 @@ def install() -> None:
 
     compiler.compile_extra, compiler.compile_ir = from_function, from_ir
     arrayobj.raise_with_shape_context = _raise_shape_mismatch
+
+
+def _compile_checked(compile_with: Any, name: str, options: dict[str, Any]) -> Any:
+    try:
+        return compile_with(**options | {"pipeline_class": _CheckedCompiler})
+    except (errors.TypingError, errors.ForceLiteralArg):
+        raise
+    except Exception:
+        # If Numba compiles what the probes can't, the student mustn't pay. Numba's own bounds checks stand in.
+        flags = options["flags"].copy()
+        flags.discard("auto_parallel")
+        flags.boundscheck = True
+        compiled = compile_with(**options | {"flags": flags})
+        print(f"kernellab couldn't watch every access in {name}, so only its bounds were checked.")
+        return compiled
 
 
 @register_jitable

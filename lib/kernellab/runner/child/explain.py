@@ -2,6 +2,7 @@
 
 import re
 import traceback
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,17 +25,15 @@ def fault_for(error: BaseException) -> Fault:
     if _from_compiler(error):
         return _typing_fault(error, site)
     # If the traceback ends on a call into compiled code, the monitor knows the line inside it.
-    *_, (last_frame, _) = traceback.walk_tb(error.__traceback__)
-    if (
-        last_frame.f_globals.get("__name__", "").startswith("kernellab.runner")
-        and last_frame.f_code.co_name != "__getitem__"
-    ):
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__) if "__name__" in frame.f_globals]
+    if frames and frames[-1].f_code.co_name in ("run", "call") and not sites.of_frame(frames[-1]):
         site = findings.current_site() or site
     place = site.place() if site else {}
 
     text = (
         (" ".join(map(str, error.args)) if type(error) is ValueError else str(error)).strip().partition("\n")[0][:300]
     )
+    text = text.replace("'Watched'", "'numpy.ndarray'")
     if isinstance(error, NotImplementedError):
         return Fault(
             "not-implemented",
@@ -80,7 +79,8 @@ def _typing_fault(error: BaseException, site: sites.Site | None) -> Fault:
 def _compile_site(error: BaseException, text: str, function: str) -> sites.Site | None:
     loc: Any = getattr(error, "loc", None)
     places = [(loc.filename, loc.line)] if loc else []
-    places += re.findall(r" at (.+) \((\d+)\)", text) + re.findall(r'File "(.+)", line (\d+)', text)
+    places += re.findall(r" (?:at|from) (.+) \((\d+)\)", text) + re.findall(r'File "(.+)", line (\d+)', text)
+    places += [(str(Path(name).absolute()), line) for name, line in places]  # Numba shortens some paths
     return next((sites.Site(name, int(line), function) for name, line in places if sites.is_students(name)), None)
 
 
@@ -94,6 +94,10 @@ def _sentence(text: str) -> tuple[str, str | None]:
         if "numpy" in kind or "builtin" in kind:
             return _lacks(f"{name}()")
         return f"Compiled code can't use the global {name}, which is a {kind}.", "Use a tuple, an array or an argument."
+    if found := re.search(r"The use of a .* type, assigned to variable '(\w+)' in globals", text):
+        return f"Compiled code can't use the global list {found[1]}.", "Use a tuple, an array or an argument."
+    if "opcode (IMPORT_" in text:
+        return "Compiled code can't import.", "Move the import above the function."
     if found := re.search(r"NameError: name '(\w+)' is not defined", text):
         return f"The name {found[1]} isn't defined.", "Check its spelling, and run the cell that defines it."
     if found := re.search(r"Use of unsupported NumPy function '(?:numpy\.)?([\w.]+)'", text):
@@ -111,11 +115,11 @@ def _sentence(text: str) -> tuple[str, str | None]:
     if found := re.search(r"Can't unify return type from the following types: (.+)", text):
         kinds = " and ".join(map(_spoken, _split(found[1])))
         return f"Your function returns {kinds} on different paths.", "Every return must give the same type."
-    if found := re.search(r"failed to unpack (.+)|wrong tuple length for .*: expected (\d+), got (\d+)", text):
+    if found := re.search(r"failed to unpack (.+)|wrong tuple length for .*expected (\d+), got (\d+)", text):
         counts = f" into {found[2]} names, but it has {found[3]}" if found[2] else ", but that isn't a tuple that long"
         return f"This line unpacks a value{counts}.", "How many axes does the array have?"
     if found := re.search(r" >>> (\w+)\((.*)\)\s*$", text, re.MULTILINE):
-        return _no_implementation(found[1], _split(found[2]), text)
+        return _no_implementation(found[1].removeprefix("array_"), _split(found[2]), text)
     if found := re.search(r"Invalid use of (.+) with parameters \((.*)\)", text):
         name = re.search(r"array\.(\w+)|function (\w+)|class '(\w+)'", found[1])
         if not name:
@@ -123,12 +127,18 @@ def _sentence(text: str) -> tuple[str, str | None]:
         return _no_implementation(name[name.lastindex or 0], _split(found[2]), text)
     if re.search(r"Unsupported array index type float|float\d+.* cannot be (safely cast|interpreted)", text):
         return "A float is used where a whole number is needed.", _DIVISION_HINT
+    if re.search(r"BoundFunction\(array\.reshape", text) and "supports contiguous" not in text:
+        return "reshape() needs whole numbers, and was given a float or a list.", _DIVISION_HINT
     if found := re.search(r"reshape\(\) supports contiguous array only", text):
         return "Numba can reshape only a contiguous array.", "Take a .copy() of the slice or transpose first."
     if found := re.search(r"unexpected keyword argument '(\w+)'|unsupported keyword", text):
         return f"Numba's version of this call lacks the argument {found[1] or 'that you named'}.", "Write it as a loop."
-    lines = [line.strip(" -") for line in text.splitlines() if line.strip() and not line.startswith("Failed in ")]
-    return f"Numba can't compile this line: {(lines or ['no reason given'])[0][:200].rstrip('.')}.", None
+    lines = [
+        line.strip(" -")
+        for line in text.splitlines()
+        if line.strip() and not line.startswith(("Failed in ", "Resolution failure"))
+    ]
+    return f"Numba can't compile this line: {(lines or ['it gives no reason'])[0][:200].rstrip('.')}.", None
 
 
 def _no_implementation(name: str, arguments: list[str], text: str) -> tuple[str, str | None]:
@@ -142,6 +152,9 @@ def _no_implementation(name: str, arguments: list[str], text: str) -> tuple[str,
         return f"The shape given to {name}() has a float in it.", _DIVISION_HINT
     if name in _ALLOCATORS[:3] and len(arguments) > 1 and re.match(r"u?int|Literal\[int", arguments[1]):
         return f"{name}() takes its shape as one tuple.", f"Write np.{name}((a, b)), with two pairs of brackets."
+    if name in ("iadd", "isub", "imul", "itruediv") and "array(" not in first and "array(" in arguments[-1]:
+        message = f"A variable that is {_spoken(first)} would change type here, to {_spoken(arguments[-1])}."
+        return message, "Is an index missing on the right, so that it gives a row and not a cell?"
     if name in ("range", "prange", "slice") and any(argument.startswith("float") for argument in arguments):
         return f"A bound of this {name} is a float.", _DIVISION_HINT
     if found := re.search(r"unexpected keyword argument '(\w+)'", text):

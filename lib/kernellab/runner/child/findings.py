@@ -147,7 +147,8 @@ def _found(finding: int) -> _Access | None:
 def _outside(access: _Access) -> Fault:
     hint = "Numba checks no bounds, so this touches other memory. Which loop or offset goes too far?"
     if access.axis < 0:
-        message = f"Your code {access.verb} {access.name}{list(access.cell)}, which its strides put outside the memory it views."
+        cell = f"{access.name}{list(access.cell)}"
+        message = f"Your code {access.verb} {cell}, which its strides put outside the memory that it views."
         return access.fault("out-of-bounds", message, hint, access.cell)
     extent = access.shape[access.axis]
     reach = f"axis {access.axis} runs from 0 to {extent - 1}" if extent else f"axis {access.axis} is empty"

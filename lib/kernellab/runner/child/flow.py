@@ -129,9 +129,8 @@ class Flow:
                     reached = _spread(phi.target.name, users)
                     copies = [name for name, changed in reached if not changed]
                     # Numba takes `best = max(best, x)` for a reduction, but not `if x > best: best = x`.
-                    compared = any(
-                        getattr(user.value, "fn", None) in COMPARISONS for name in copies for user in users[name]
-                    )
+                    uses = [self.expression(user.target, "binop") for name in copies for user in users[name]]
+                    compared = any(use and use.fn in COMPARISONS for use in uses)
                     if (phi.target.name, True) in reached or (compared and self._starts_with_a_value(phi.value)):
                         running |= {name for name, _ in reached}
         return running
