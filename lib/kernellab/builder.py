@@ -96,7 +96,7 @@ def _call(name: str, kernel: Kernel, shape: tuple[int, ...], *args: Any) -> np.n
 
 def _contiguous(args: Sequence[Any]) -> tuple[Any, ...]:
     """As in the check: Numba compiles anew for an array that is strided or read-only."""
-    return tuple(np.require(arg, requirements="CW") if isinstance(arg, np.ndarray) else arg for arg in args)
+    return tuple(np.require(arg, requirements=("C", "W")) if isinstance(arg, np.ndarray) else arg for arg in args)
 
 
 def _lowering(node: Node) -> tuple[str | None, Kernel]:

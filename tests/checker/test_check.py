@@ -123,3 +123,8 @@ def test_the_shared_samples_are_judged_as_labelled(shared):
         if diagnosis not in (entry["accept"] or [None]):
             misses[entry["file"]] = diagnosis
     assert misses == {}
+
+
+def test_a_huge_result_ends_the_check_before_it_fills_the_memory():
+    report = kl.check(njit(lambda x: np.zeros((2000, 2000), x.dtype)), "relu")
+    assert (report.diagnosis, report.score, report.groups) == ("wrong-shape", 0, {})

@@ -16,6 +16,7 @@ from kernellab.checker.report import Report, report_on
 from kernellab.exercises import Case, Exercise
 
 VISIBLE_SEED = 0
+SPARE_BYTES = 8 << 20  # Results are kept, so one that is too large by more than this ends the check.
 
 # A lesson asks about one kernel from several cells. A busy machine can cause a hang or a crash, so those expire.
 REMEMBERED_REPORTS = 64
@@ -70,8 +71,10 @@ def _with_safety_checks(session: runner.Session, exercise: Exercise, cases: Sequ
     untypable: dict[tuple[Any, ...], runner.Outcome] = {}
     for case in cases:
         outcome = untypable.get(_signature(case)) or session.call(case.args)
-        trials.append(Trial(exercise, case, outcome))
-        if outcome.fault and outcome.fault.slug in FATAL:
+        trials.append(trial := Trial(exercise, case, outcome))
+        if (outcome.fault and outcome.fault.slug in FATAL) or _bytes(outcome.value) > _bytes(
+            trial.expected
+        ) + SPARE_BYTES:
             break
         if outcome.fault and outcome.fault.slug == "typing-error":
             untypable[_signature(case)] = outcome
@@ -98,6 +101,10 @@ def _as_written(session: runner.Session, exercise: Exercise, trials: list[Trial]
         if trial.fault:  # The safety checks can't vouch for any of the other cases, then.
             return [trial]
     return trials
+
+
+def _bytes(value: Any) -> int:
+    return sum(map(_bytes, value)) if isinstance(value, tuple | list) else getattr(value, "nbytes", 8)
 
 
 def _signature(case: Case) -> tuple[tuple[Any, int], ...]:

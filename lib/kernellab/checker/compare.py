@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from enum import Enum, auto
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from kernellab.exercises import Case, Exercise
-from kernellab.exercises._exercise import as_tuple, float_dtype, widened
+from kernellab.exercises._exercise import as_tuple, float_dtype
 from kernellab.runner import Outcome
 
 SINGLE = np.finfo(np.float32)
@@ -49,14 +48,6 @@ class Trial:
         """The output with the gravest flaw."""
         ranks = [flaw.value if flaw else np.inf for flaw in self.flaws]
         return ranks.index(min(ranks))
-
-    @cached_property
-    def wide_args(self) -> list[Any]:
-        args = widened(self.case.args)
-        for arg in args:
-            if isinstance(arg, np.ndarray):
-                arg.flags.writeable = False  # Every mutant gets these same arrays.
-        return args
 
     @property
     def size(self) -> int:

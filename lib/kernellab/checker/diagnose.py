@@ -88,7 +88,7 @@ def _evidence(exercise: Exercise, trials: Sequence[Trial]) -> Evidence | None:
 def _numbers(evidence: Evidence) -> Finding:
     wrong = evidence.wrong
     misshapen = [trial for trial in wrong if trial.flaws[evidence.output] is Flaw.SHAPE]
-    if (found := patterns.constant(evidence)) and not misshapen and len(wrong[0].expected) == 1:
+    if not misshapen and len(wrong[0].expected) == 1 and (found := patterns.constant(evidence)):
         return found, wrong
     if bug := evidence.one_bug() or evidence.fitted_bug():
         return _named(bug), wrong

@@ -8,7 +8,7 @@ import numpy as np
 
 from kernellab.checker.compare import SINGLE, Flaw, Trial, error, wrong_cells
 from kernellab.exercises import Bug, Exercise
-from kernellab.exercises._exercise import Kernel, as_tuple
+from kernellab.exercises._exercise import OFF_THE_ARRAY, Kernel, as_tuple, widened
 
 NEAR = 1e-5  # Of the largest value. A mutant's sums may be longer than golden's, and so round further.
 ENOUGH_CASES = 4  # To name a bug that explains only some failures. Random values don't agree by chance this often.
@@ -90,8 +90,8 @@ class Evidence:
         """None where the mutant would leave an array."""
         try:
             with np.errstate(all="ignore"):
-                predicted = np.asarray(as_tuple(mutant(*trial.wide_args))[self.output])
-        except (IndexError, ValueError, ZeroDivisionError):
+                predicted = np.asarray(as_tuple(mutant(*widened(trial.case.args)))[self.output])
+        except OFF_THE_ARRAY:
             return None
         return near(self.got(trial), predicted, trial.tolerance[self.output].max(initial=0))
 
@@ -108,7 +108,7 @@ def slight_bug(exercise: Exercise, trials: Sequence[Trial]) -> Bug | None:
     def fits(bug: Bug, trial: Trial) -> bool:
         assert trial.got is not None
         with np.errstate(all="ignore"):
-            predicted = bug.function(trial.got[0], exercise.golden, *trial.wide_args)
+            predicted = bug.function(trial.got[0], exercise.golden, *widened(trial.case.args))
         return not wrong_cells(trial.got[0], predicted, trial.tolerance[0]).any()
 
     return next((bug for bug in exercise.fits if all(fits(bug, trial) for trial in doubles)), None)

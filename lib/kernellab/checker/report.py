@@ -92,7 +92,7 @@ def report_on(exercise: Exercise, trials: Sequence[Trial], cases: int) -> Report
     known: dict[str, Any] = {
         "exercise": exercise.name,
         "function": exercise.function,
-        "score": scoring.score(trials),
+        "score": scoring.score(trials) if len(trials) == cases else 0.0,
         "cases_passed": sum(trial.flaw is None for trial in trials),
         "cases": cases,
         "groups": scoring.groups(trials) if len(trials) == cases else {},

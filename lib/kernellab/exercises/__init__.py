@@ -2,13 +2,14 @@
 
 import pkgutil
 import runpy
+from contextlib import suppress
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
 
 from kernellab.errors import KernellabError
 from kernellab.exercises._cases import Case, Draw
-from kernellab.exercises._exercise import Bug, Exercise, Working
+from kernellab.exercises._exercise import OFF_THE_ARRAY, Bug, Exercise, Working, widened
 from kernellab.exercises._tolerance import exact, rounding
 
 __all__ = ["Bug", "Case", "Draw", "Exercise", "Working", "exact", "get", "load", "names", "rounding"]
@@ -43,14 +44,23 @@ def load(path: str | PathLike[str]) -> Exercise:
             raise KernellabError("it must set `exercise = Exercise(golden, cases)`")
         if exercise.name in _built_in():
             raise KernellabError(f"kernellab has an exercise {exercise.name!r} already. Give yours another `name=`")
-        for case in exercise.cases(seed=0):
-            exercise.expected(case.args)
+        _rehearse(exercise)
     except KernellabError as error:
         raise KernellabError(f"{path}: {error}") from error
     except Exception as error:
         raise KernellabError(f"{path}: {type(error).__name__}: {error}") from error
     _loaded[exercise.name] = exercise
     return exercise
+
+
+def _rehearse(exercise: Exercise) -> None:
+    """Raise now whatever the file's functions would raise in the middle of a student's check."""
+    cases = exercise.cases(seed=0)
+    for case in cases:
+        exercise.tolerance(case.args, exercise.expected(case.args))
+    for bug in exercise.bugs:
+        with suppress(*OFF_THE_ARRAY):
+            bug.mutate(exercise.golden)(*widened(cases[0].args))
 
 
 def _built_in() -> list[str]:

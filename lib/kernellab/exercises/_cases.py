@@ -28,7 +28,7 @@ class Draw:
 
     def __init__(self, seed: int, dtype: DTypeLike) -> None:
         self.rng = np.random.default_rng(abs(seed))
-        self.dtype = np.dtype(dtype)
+        self.dtype: np.dtype = np.dtype(dtype)
 
     def signed(self, *shape: int) -> np.ndarray:
         """Values from 0.1 to 8 in size, half of them negative. None is near 0, so every term of a sum counts."""

@@ -18,6 +18,7 @@ Kernel = Callable[..., Any]
 Declared = TypeVar("Declared", bound=Kernel)
 
 IMAGES = ("image", "channel", "row", "column")
+OFF_THE_ARRAY = (IndexError, ValueError, ZeroDivisionError)  # How a mutant says that its kernel would give no result.
 
 
 @dataclass(frozen=True)

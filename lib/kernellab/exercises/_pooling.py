@@ -1,5 +1,6 @@
 """The shapes and the mistakes that the pooling exercises share."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -50,7 +51,12 @@ SHAPES = {
         ((2, 3, 73, 77), 3, 2),
     ],
 }
-SMALL = 24  # Cases with this many cells at most get whole numbers.
+SMALL = 24
+
+
+def is_readable(shape: tuple[int, ...], size: int) -> bool:
+    """Such cases get whole numbers, and so a report prefers them."""
+    return math.prod(shape) <= SMALL and size == 2
 
 
 def shapes() -> Iterator[tuple[str, tuple[int, ...], int, int]]:

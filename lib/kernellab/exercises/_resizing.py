@@ -8,7 +8,7 @@ import numpy as np
 from kernellab.exercises._exercise import Exercise
 
 # group: [(x's shape, scale_h, scale_w), ...]. At these scales, right formulas can't differ by rounding.
-SHAPES = {
+SHAPES: dict[str, list[tuple[tuple[int, ...], float, float]]] = {
     "whole scales": [((1, 1, 2, 3), 2, 2), ((1, 1, 3, 2), 3, 3), ((1, 1, 3, 3), 4, 4), ((1, 1, 3, 4), 1, 1)],
     "shrinking": [((1, 1, 4, 6), 0.5, 0.5), ((1, 1, 7, 11), 0.5, 0.5), ((1, 1, 9, 14), 0.25, 0.25)],
     "fractions": [

@@ -62,11 +62,11 @@ def positions(
     places: Places, image: tuple[int, ...], window: tuple[int, ...], stride: int, padding: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The rows and the columns that each window reads in turn. A window takes up `max(window)` of either."""
-    rows, cols = (
-        place(*np.ogrid[: (length + 2 * padding - size) // stride + 1, : max(window)], size, stride, padding).ravel()
-        for place, length, size in zip(places, image, window, strict=True)
-    )
-    return rows, cols
+    lines, taps = [], np.arange(max(window))
+    for place, length, size in zip(places, image, window, strict=True):
+        count = (length + 2 * padding - size) // stride + 1
+        lines.append(place(np.arange(count)[:, None], taps, size, stride, padding).ravel())
+    return lines[0], lines[1]
 
 
 def unroll(x: np.ndarray, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
@@ -78,7 +78,7 @@ def unroll(x: np.ndarray, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
 def roll_up(values: np.ndarray, rows: np.ndarray, cols: np.ndarray, image: tuple[int, ...], *, add: bool) -> np.ndarray:
     """The way back from `unroll`: add each value to the cell that it came from, or overwrite that cell."""
     framed = np.zeros((*values.shape[:2], image[0] + 2, image[1] + 2))
-    index = np.s_[:, :, _in_frame(rows, image[0])[:, None], _in_frame(cols, image[1])]
+    index: Any = np.s_[:, :, _in_frame(rows, image[0])[:, None], _in_frame(cols, image[1])]
     if add:
         np.add.at(framed, index, values)
     else:

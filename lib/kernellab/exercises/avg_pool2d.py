@@ -10,7 +10,7 @@ from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working, rounding
 from kernellab.exercises._exercise import IMAGES, Kernel
 from kernellab.exercises._loops import LAST, carried, nests
-from kernellab.exercises._pooling import SMALL, add_pooling_bugs, shapes, window_at
+from kernellab.exercises._pooling import SMALL, add_pooling_bugs, is_readable, shapes, window_at
 from kernellab.exercises._tolerance import largest
 from kernellab.exercises._windows import SHORT_WINDOWS, windows
 from kernellab.exercises._working import joined, term
@@ -20,7 +20,7 @@ Array = np.ndarray
 
 def cases(draw: Draw) -> Iterator[Case]:
     for group, shape, size, stride in shapes():
-        x = draw.whole(1, SMALL, *shape) if math.prod(shape) <= SMALL else draw.signed(*shape)
+        x = draw.whole(1, SMALL, *shape) if is_readable(shape, size) else draw.signed(*shape)
         yield Case(group, x, size, stride)
     yield Case("all together", draw.sparse(2, 2, 6, 7), 3, 2)
     for scale in (1e-12, 1e9):

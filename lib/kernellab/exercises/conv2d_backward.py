@@ -114,7 +114,8 @@ exercise.bug("padding-wrong", "Your windows are shifted: they don't start at −
 
 @exercise.bug("overwrites-sum", "Where windows overlap, only one counts.", filters=[LAST, np.s_[:]], order=[1, -1])
 def last_window(right: Kernel, grad: Array, *rest: Any, filters: slice, order: int) -> Gradients:
-    return misplaced(right, only(grad, filters, 1), *rest, places=(right_place, right_place), order=order)
+    x, weight, stride, padding = rest
+    return misplaced(right, only(grad, filters, 1), x, weight, stride, padding, (right_place, right_place), order)
 
 
 @exercise.bug("padding-wrong", "It still has the padding round it.", "Which part of the padded gradient belongs to x?")

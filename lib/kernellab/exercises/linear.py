@@ -58,9 +58,9 @@ def tolerance(x: Array, weight: Array, bias: Array) -> Array:
 
 
 def explain(output: str, index: tuple[int, ...], x: Array, weight: Array, bias: Array) -> Working:
-    sample, output = index
-    panels = {f"x[{sample}]": x[sample], f"weight[{output}]": weight[output]}
-    return Working(panels, dot(x[sample], weight[output], bias[output]))
+    sample, unit = index
+    panels = {f"x[{sample}]": x[sample], f"weight[{unit}]": weight[unit]}
+    return Working(panels, dot(x[sample], weight[unit], bias[unit]))
 
 
 exercise = Exercise(golden.linear, cases, tolerance=tolerance, outputs={"out": ("sample", "output")}, explain=explain)

@@ -1,6 +1,5 @@
 """max_pool2d(x, size, stride), for x (batch, channels, height, width)."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -9,7 +8,7 @@ from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working, exact
 from kernellab.exercises._exercise import IMAGES, Kernel
 from kernellab.exercises._loops import LAST, carried, nests
-from kernellab.exercises._pooling import SMALL, add_pooling_bugs, shapes, window_at
+from kernellab.exercises._pooling import SMALL, add_pooling_bugs, is_readable, shapes, window_at
 from kernellab.exercises._windows import SHORT_WINDOWS, windows
 from kernellab.exercises._working import joined, number
 
@@ -21,7 +20,7 @@ def cases(draw: Draw) -> Iterator[Case]:
     for group, shape, size, stride in shapes():
         if group in ("all together", "large"):
             yield Case(group, draw.distinct(-8, 2, *shape), size, stride)
-        elif math.prod(shape) <= SMALL:
+        elif is_readable(shape, size):
             yield Case(group, draw.whole(1, SMALL, *shape), size, stride)
         else:
             yield Case(group, draw.distinct(0.1, 8, *shape), size, stride)
@@ -91,9 +90,9 @@ def not_reset(right: Kernel, x: Array, size: int, stride: int, nest: tuple[int, 
     return carried(right(x, size, stride), nest, np.maximum.accumulate)
 
 
-@exercise.bug("max-starts-at-zero", "Your running maximum starts from a cell outside the window.", axes=[2, 4])
-def starts_outside(right: Kernel, x: Array, size: int, stride: int, axes: int) -> Array:
-    return np.maximum(right(x, size, stride), x[..., *[slice(1)] * axes])
+@exercise.bug("max-starts-at-zero", "Your running maximum starts from a cell outside the window.", part=[np.s_[..., :1, :1], np.s_[:1, :1, :1, :1]])
+def starts_outside(right: Kernel, x: Array, size: int, stride: int, part: tuple[slice, ...]) -> Array:
+    return np.maximum(right(x, size, stride), x[part])
 
 
 @exercise.bug("wrong-reduction", "You take each window's minimum.")

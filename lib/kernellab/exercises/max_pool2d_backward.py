@@ -10,7 +10,7 @@ from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working, rounding
 from kernellab.exercises._exercise import IMAGES, Kernel
 from kernellab.exercises._loops import ALL_BUT_FIRST, ALL_BUT_LAST, LAST, add_output_bugs, carried, nests, only
-from kernellab.exercises._pooling import SMALL, add_pooling_limits, shapes
+from kernellab.exercises._pooling import SMALL, add_pooling_limits, is_readable, shapes
 from kernellab.exercises._tolerance import largest
 from kernellab.exercises._windows import SHORT_WINDOWS, WRONG_STEPS, Places, positions, right_place, roll_up, windows
 from kernellab.exercises._working import joined, term
@@ -28,7 +28,7 @@ def cases(draw: Draw) -> Iterator[Case]:
         if group in ("all together", "large"):
             yield case(group, draw.distinct(-8, 2, *shape), size, stride)
         else:
-            x = draw.whole(1, SMALL, *shape) if math.prod(shape) <= SMALL else draw.distinct(0.1, 8, *shape)
+            x = draw.whole(1, SMALL, *shape) if is_readable(shape, size) else draw.distinct(0.1, 8, *shape)
             yield case(group, x, size, stride)
     yield case("negative values", draw.whole(-24, -1, 1, 1, 4, 6), 2, 2)
     for scale in (8, 1e6, 1e12, 1e35, float(np.finfo(draw.dtype).max)):

@@ -10,18 +10,20 @@ from kernellab.exercises._exercise import Kernel
 from kernellab.exercises._loops import ALL_BUT_FIRST, ALL_BUT_LAST, TILES, add_output_bugs, only, whole_tiles
 from kernellab.exercises._working import number
 
+SHAPES: dict[str, list[tuple[int, ...]]] = {
+    "matrices": [(2, 3), (5, 2), (4, 4), (1, 6)],
+    "images": [(2, 3, 4), (3, 1, 5), (2, 3, 4, 5), (3, 2, 5, 1), (1, 1, 28, 28)],
+}
+
 
 def cases(draw: Draw) -> Iterator[Case]:
     yield Case("vectors", draw.whole(-3, 3, 7))
-    for shape in [(2,), (5,), (16,)]:
-        yield Case("vectors", draw.signed(*shape))
-    for group, shapes in {
-        "matrices": [(2, 3), (5, 2), (4, 4), (1, 6)],
-        "images": [(2, 3, 4), (3, 1, 5), (2, 3, 4, 5), (3, 2, 5, 1), (1, 1, 28, 28)],
-    }.items():
-        for shape_ in shapes:
-            yield Case(group, draw.signed(*shape_))
-            yield Case(group, draw.uniform(0.1, 8, *shape_))
+    for length in (2, 5, 16):
+        yield Case("vectors", draw.signed(length))
+    for group, shapes in SHAPES.items():
+        for shape in shapes:
+            yield Case(group, draw.signed(*shape))
+            yield Case(group, draw.uniform(0.1, 8, *shape))
 
     limits = np.finfo(draw.dtype)
     yield Case("extreme values", draw.uniform(0.1, 8, 1))
