@@ -2,9 +2,10 @@
 
 import json
 
-import kernellab as kl
 import numpy as np
 import pytest
+
+import kernellab as kl
 from kernellab import datasets, golden
 
 MNIST = ["mnist_zoo.onnx", "mnist_burn.onnx", "mnist_valid.h5", "mnist_same.h5", "mnist_dw.h5", "mnist_resnet.h5"]

@@ -131,13 +131,14 @@ def broadcast_to(x: Value, shape: Any) -> Value:
 def pad(x: Value, widths: Any, mode: Any = "constant", value: Any = 0.0) -> Value:
     """widths: (before, after) for each dimension, where a negative one crops. The modes are NumPy's."""
     widths = np.asarray(widths, np.intp).reshape(rank(x), 2)
-    for axis, (before, after) in enumerate(np.maximum(-widths, 0)):
+    widths, crops = np.maximum(widths, 0), np.maximum(-widths, 0)
+    if mode == "constant" and widths.any():  # first, since a crop may reach into the other side's padding
+        x = apply(operators.pad, x, widths=tuple(map(ints, widths)), value=np.asarray(value).item())
+    for axis, (before, after) in enumerate(crops):
+        require(before + after <= x.shape[axis], f"can't crop {before} and {after} from a size of {x.shape[axis]}")
         x = cut(x, axis, slice(before, -after or None))
-    widths = np.maximum(widths, 0)
-    if not widths.any():
-        return x
     if mode == "constant":
-        return apply(operators.pad, x, widths=tuple(map(ints, widths)), value=np.asarray(value).item())
+        return x
     for axis in np.flatnonzero(widths.any(axis=1)).tolist():
         sources = limits.positions(x.shape[axis] + widths[axis].sum())[: x.shape[axis]]
         x = take(x, axis, np.pad(sources, widths[axis], mode))

@@ -11,6 +11,7 @@ from kernellab.importers.steps import Ref
 
 MODELS = {"Sequential", "Functional", "Model"}
 OWN_MODULES = ("keras", "tf_keras", "tensorflow")
+UNMARKED_LAYERS = ("InputLayer", "SpatialDropout1D", "SpatialDropout2D")
 RENAMED = {
     "BatchNormalizationV1": "BatchNormalization",
     "BatchNormalizationV2": "BatchNormalization",
@@ -35,7 +36,9 @@ class Layer:
 
     @property
     def is_operation(self) -> bool:
-        return self.keras == 3 and self.layers is None and self.kind != "InputLayer" and "trainable" not in self.config
+        """An .h5 file doesn't say whether `Add` is the layer or the operation, but most layers say `trainable`."""
+        layer = self.layers is not None or "trainable" in self.config or self.kind.endswith(UNMARKED_LAYERS)
+        return self.keras == 3 and not layer
 
     @property
     def input_shape(self) -> tuple[int | None, ...] | None:

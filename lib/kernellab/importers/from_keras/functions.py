@@ -147,8 +147,8 @@ SYNONYMS = {
     **{"x1": "x", "x2": "y", "newshape": "shape", "axes": "perm", "pad_width": "paddings"},
     **{"keep_dims": "keepdims", "squeeze_dims": "axis", "DstT": "dtype"},
 }
-# Bookkeeping, and the types that a TensorFlow node notes.
-IGNORED = re.compile(r"name|_.*|N|T[a-z]*|Index|SrcT|out_type")
+# Bookkeeping, the types that a TensorFlow node notes, and what makes no difference to real numbers.
+IGNORED = re.compile(r"name|_.*|N|T[a-z]*|Index|SrcT|out_type|conjugate")
 
 
 def call_of(

@@ -14,13 +14,13 @@ Known = Annotated[Any, "known"]
 READS_SHAPE_ONLY = {"Shape", "Size"}
 # Shape arithmetic, for which no kernel exists.
 KNOWN_VALUES_ONLY = {
-    *("Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual", "Not", "And", "Or", "Where"),
+    *("Equal", "LessOrEqual", "GreaterOrEqual", "And", "Or", "Where"),
     *("Floor", "Ceil", "Round", "Mod", "ReduceProd"),
 }
 # Kernels compute in floats, which neither wrap nor round as integers do. These give the same either way.
 SAFE_ON_INTEGERS = {
     *("Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Concat", "Split", "Slice", "Gather"),
-    *("Pad", "Tile", "Expand", "DepthToSpace", "SpaceToDepth", "MaxPool", "Max", "Min", "Clip", "Relu"),
+    *("Pad", "Tile", "Expand", "DepthToSpace", "SpaceToDepth", "MaxPool", "Max", "Min", "Clip", "Relu", "Not"),
 }
 
 
@@ -45,16 +45,15 @@ def check_run_time_steps(kinds: dict[Step, str], inputs: dict[Ref, np.dtype], re
         if not varying or kind in READS_SHAPE_ONLY:
             continue
         dtype = varying[0]
-        if kind == "Cast":
-            dtype = np.dtype(DTYPES.get(step.kwargs.get("to", 0), "float32"))
+        if kind in ("Cast", "CastLike"):
+            named = np.dtype(DTYPES.get(step.kwargs.get("to", 0), "float32"))
+            dtype = named if kind == "Cast" else dtypes.get(step.inputs[-1], named)
             if dtype.name not in ("float32", "float64") and not np.can_cast(varying[0], dtype):
-                refusals.add(f"Cast to {dtype}, except of shapes and constants", step.name)
-        elif kind == "CastLike":
-            dtype = dtypes.get(step.inputs[-1], np.dtype("float32"))
-            if dtype.name not in ("float32", "float64") and not np.can_cast(varying[0], dtype):
-                refusals.add(f"CastLike to {dtype}, except of shapes and constants", step.name)
+                refusals.add(f"{kind} to {dtype}, except of shapes and constants", step.name)
         elif kind in KNOWN_VALUES_ONLY:
             refusals.add(f"{kind}, except of shapes and constants", step.name)
         elif dtype.kind != "f" and kind not in SAFE_ON_INTEGERS:
             refusals.add(f"{kind} of {dtype} values", step.name)
+        elif kind in ("Greater", "Less"):
+            dtype = np.dtype(bool)
         dtypes.update(dict.fromkeys(step.outputs.values(), dtype))

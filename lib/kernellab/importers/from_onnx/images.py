@@ -98,6 +98,17 @@ def instance_normalization(x: Value, scale: Value, shift: Value, *, epsilon: flo
     return arithmetic.normalize(x, mean, variance, epsilon, *_per_channel(x, scale, shift))
 
 
+def group_normalization(
+    x: Value, scale: Value, shift: Value, *, num_groups: int, epsilon: float = 1e-5, stash_type: int = 1
+) -> Value:
+    grouped = movement.reshape(x, (x.shape[0], num_groups, -1))
+    normalized = arithmetic.normalize(grouped, *arithmetic.moments(grouped, 2), epsilon)
+    # Opset 18 has a scale for each group, and opset 21 one for each channel.
+    parts = movement.reshape(normalized, (x.shape[0], scale.shape[0], -1))
+    scale, shift = _per_channel(parts, scale, shift)
+    return movement.reshape(arithmetic.add(arithmetic.multiply(parts, scale), shift), x.shape)
+
+
 def layer_normalization(
     x: Value, scale: Value, shift: Value | None = None, *, axis: int = -1, epsilon: float = 1e-5, stash_type: int = 1
 ) -> list[Value]:

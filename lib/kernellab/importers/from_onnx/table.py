@@ -77,6 +77,18 @@ def divide(a: Value, b: Value) -> Value:
     return arithmetic.divide(a, b)
 
 
+def greater(a: Value, b: Value) -> Value:
+    """As 0 or 1. That is how tf2onnx writes a ReLU with a threshold, and an ELU with an alpha."""
+    if isinstance(a, np.ndarray) and isinstance(b, np.ndarray):
+        return folded(np.greater)(a, b)
+    # Zero to the power of zero is 1, and to any higher power it is 0.
+    return logical_not(arithmetic.power(0.0, arithmetic.relu(arithmetic.subtract(a, b))))
+
+
+def logical_not(x: Value) -> Value:
+    return np.asarray(np.logical_not(x)) if isinstance(x, np.ndarray) else arithmetic.subtract(1.0, x)
+
+
 def combined(function: Callable[[Value, Value], Value]) -> Callable[..., Value]:
     return lambda *parts: functools.reduce(function, parts)
 
@@ -91,7 +103,7 @@ def gemm(
     transA: int = 0,
     transB: int = 0,
 ) -> Value:
-    a, b = movement.transpose(a) if transA else a, movement.transpose(b) if transB else b
+    a, b = movement.move_axis(a, -1, -2) if transA else a, movement.move_axis(b, -1, -2) if transB else b
     return arithmetic.dense(a, arithmetic.multiply(b, alpha), None if c is None else arithmetic.multiply(c, beta))
 
 
@@ -185,6 +197,7 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "DepthToSpace": images.depth_to_space,
     "GlobalAveragePool": partial(images.global_pool, "mean"),
     "GlobalMaxPool": partial(images.global_pool, "max"),
+    "GroupNormalization": images.group_normalization,
     "InstanceNormalization": images.instance_normalization,
     "LayerNormalization": images.layer_normalization,
     "MaxPool": images.max_pool,
@@ -219,6 +232,8 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "Erf": arithmetic.erf,
     "Exp": arithmetic.exp,
     "Gemm": gemm,
+    "Greater": greater,
+    "Less": lambda a, b: greater(b, a),
     "Log": arithmetic.log,
     "MatMul": arithmetic.matmul,
     "Max": combined(arithmetic.maximum),
@@ -226,6 +241,7 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "Min": combined(arithmetic.minimum),
     "Mul": arithmetic.multiply,
     "Neg": arithmetic.negative,
+    "Not": logical_not,
     "Pow": arithmetic.power,
     "Reciprocal": arithmetic.reciprocal,
     "ReduceL2": reduction(lambda x, axes, keepdims: arithmetic.sqrt(_sum_of_squares(x, axes, keepdims))),
@@ -260,12 +276,9 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "ConstantOfShape": constant_of_shape,
     "Equal": folded(np.equal),
     "Floor": folded(np.floor),
-    "Greater": folded(np.greater),
     "GreaterOrEqual": folded(np.greater_equal),
-    "Less": folded(np.less),
     "LessOrEqual": folded(np.less_equal),
     "Mod": modulo,
-    "Not": folded(np.logical_not),
     "Or": folded(np.logical_or),
     "Range": arange,
     "ReduceProd": reduction(lambda x, axes, keepdims: np.asarray(np.prod(np.asarray(x), axes, keepdims=keepdims))),
