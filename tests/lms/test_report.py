@@ -7,7 +7,10 @@ MARKUP = "<img src=x onerror=document.title='ran'>"
 
 
 def marks(score, diagnosis=None, isolation="bubblewrap"):
-    questions = (Question("relu", 2, 2), Question("linear", score - 2, 8, diagnosis, f"Why: {MARKUP}"))
+    questions = (
+        Question("relu", 2, 2, speed=score / 4 if score > 2 else None),
+        Question("linear", score - 2, 8, diagnosis, f"Why: {MARKUP}"),
+    )
     return {"score": score, "questions": questions, "isolation": isolation}
 
 
@@ -29,6 +32,8 @@ def test_the_report_tells_the_class_and_runs_nothing(room, page):
     assert page.locator(".rate .number").all_inner_texts() == ["100% 4 of 4", "25% 1 of 4"]
     assert page.locator(".fault summary").first.inner_text() == "missing-bias · 2 students in linear"
     assert page.locator(".fault pre").first.inner_text() == f"Why: {MARKUP}"
+    assert page.locator(".leaders .who").all_inner_texts() == ["a", "id#[1]"]
+    assert page.locator(".leaders td:last-child").all_inner_texts() == ["2.5×", "1×"]
     assert f"only {MARKUP}.pdf" in page.locator("#attention").inner_text()
     assert "1 submission ran with no sandbox" in page.locator(".banner.bad").inner_text()
     page.locator(".everyone summary").click()

@@ -12,6 +12,7 @@ class Question:
     max_score: float
     diagnosis: str | None = None
     report: str = ""  # the failure report as text, which the class report quotes as an example
+    speed: float | None = None  # as a multiple of the reference kernel's, if the kernel passed and was timed
 
 
 @dataclass(frozen=True)

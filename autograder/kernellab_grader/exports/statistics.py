@@ -9,6 +9,7 @@ from kernellab_grader.exports.rows import Row
 
 BINS = 10
 MAX_DIAGNOSES = 8
+LEADERS = 10
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,14 @@ class LessonStatistics:
             if question.max_score:
                 attempts[question.name][row.key].append(question)
         return [_pass_rate(name, list(by_student.values())) for name, by_student in attempts.items()]
+
+    def leaderboards(self) -> dict[str, list[tuple[Row, float]]]:
+        """For each timed exercise, the fastest students, each with their best speed."""
+        best: dict[str, dict[str, tuple[Row, float]]] = defaultdict(dict)
+        for row, question in sorted(self._answers, key=lambda answer: -(answer[1].speed or 0)):
+            if question.speed:
+                best[question.name].setdefault(row.key, (row, question.speed))
+        return {name: list(best[name].values())[:LEADERS] for name in sorted(best)}
 
     def common_faults(self) -> list[CommonFault]:
         cases = defaultdict(list)

@@ -117,12 +117,3 @@ def _stored(moment: str | None) -> datetime | None:
 
 def _aware(moment: datetime | None) -> datetime | None:
     return moment.replace(tzinfo=UTC) if moment else None
-
-
-def __getattr__(name: str) -> type:
-    """nbgrader's config may name the plugin here. It is imported only then, because nbgrader is slow to import."""
-    if name != "PenaltyPerDay":
-        raise AttributeError(name)
-    from kernellab_grader.intake.late_plugin import PenaltyPerDay
-
-    return PenaltyPerDay
