@@ -74,7 +74,11 @@ class _Pickler(cloudpickle.Pickler):
         if isinstance(value, JitClassType):
             return jitclass, (value.__base__, list(value.class_type.struct.items()))
         if isinstance(value, FunctionType) and self.survey.is_students(value):
-            return self._dynamic_function_reduce(value)
+            make, arguments, (attributes, slots), *rest = self._dynamic_function_reduce(value)
+            # functools.wraps copies a dispatcher's whole compiler into its wrapper.
+            copied = getattr(attributes.get("__wrapped__"), "__dict__", {})
+            own = {name: item for name, item in attributes.items() if name not in copied}
+            return make, arguments, (own, slots), *rest
         if isinstance(value, ModuleType) and self.survey.is_students(value):
             used = self.survey.modules.get(value, ())
             return ModuleType, (value.__name__,), {name: item for name, item in vars(value).items() if name in used}

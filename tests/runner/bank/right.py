@@ -178,7 +178,7 @@ def flat_fancy_and_new_axes(x, weight, bias):
     for cell in range(n * o):
         row = x[cell // o][order][None, ...]
         out.flat[cell] = (row[0, ::-1] * weight[cell % o, ...]).sum() + bias[np.uint64(cell % o)]
-    out[out > 1e9] = 0
+    out.ravel()[out.ravel() > 1e9] = 0
     return out
 
 
@@ -244,7 +244,8 @@ def specialised(size):
                 total += x[n, i] * weight[o, i]
             return total
 
-        return np.array([[product(n, o) for o in range(len(weight))] for n in range(len(x))])
+        cells = [product(cell // len(weight), cell % len(weight)) for cell in range(len(x) * len(weight))]
+        return np.array(cells).reshape(len(x), -1)
 
     return kernel
 

@@ -119,7 +119,7 @@ def in_a_gufunc(x, weight, bias, out):
 
 @stencil(neighborhood=((0, 0), (0, 0)))
 def too_wide(a):
-    return a[0, 1]  # here
+    return a[0, 1]
 
 
 @bank.add("out-of-bounds", "5")

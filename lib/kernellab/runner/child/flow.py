@@ -113,12 +113,15 @@ class Flow:
                 loops.append(loop)
         return [loop for loop in loops if not any(loop.body < outer.body for outer in loops)]
 
-    def running_values(self) -> set[str]:
-        """Variables that depend on a total which each iteration of a prange passes to the next.
+    def line_of(self, loop: Any) -> int:
+        return next(self.blocks[loop.header].find_exprs("iternext")).loc.line
+
+    def running_values(self) -> dict[int, set[str]]:
+        """By the line of each prange, the variables that depend on a total which its iterations pass along.
 
         Updating such a total is a reduction, and legal. Using it inside the loop is not. Needs the SSA form.
         """
-        running: set[str] = set()
+        running: dict[int, set[str]] = defaultdict(set)
         for loop in self.parallel_loops():
             users = defaultdict(list)
             for assignment in self.assignments(loop.body):
@@ -132,11 +135,13 @@ class Flow:
                     uses = [self.expression(user.target, "binop") for name in copies for user in users[name]]
                     compared = any(use and use.fn in COMPARISONS for use in uses)
                     if (phi.target.name, True) in reached or (compared and self._starts_with_a_value(phi.value)):
-                        running |= {name for name, _ in reached}
+                        running[self.line_of(loop)] |= {name for name, _ in reached}
         return running
 
     def _starts_with_a_value(self, phi: ir.Expr) -> bool:
-        return all(isinstance(value, ir.Var) and not self.expression(value, "null") for value in phi.incoming_values)
+        return all(
+            isinstance(value, ir.Var) and not self.expression(value, "null", "undef") for value in phi.incoming_values
+        )
 
     def _inputs(self, value: Any) -> list[ir.Var]:
         if isinstance(value, ir.Var):

@@ -27,18 +27,19 @@ class CheckedLower(lowering.Lower):
     def pre_lower(self) -> None:
         super().pre_lower()
         self.flow = Flow(self.func_ir, self.fndesc.typemap)
-        self.running = self.metadata.get("running_values", set())
         self.loop_events: dict[int, list[tuple[int, int]]] = {}  # by the id of a block's last instruction
-        self.loop_of: dict[int, int] = {}  # by the id of an instruction
+        self.loops: dict[int, tuple[int, set[str]]] = {}  # by the id of an instruction: site, running values
         for loop in self.flow.parallel_loops() if self.metadata.get("was_parallel") else ():
             (entry,) = loop.entries
             site = self.site(self.blocks[loop.header].loc)
             for label, action in ((entry, m.ENTER_LOOP), (loop.header, m.NEXT_ITERATION)):
                 self.loop_events.setdefault(id(self.blocks[label].terminator), []).append((action, site))
-            self.loop_of |= {id(inst): site for label in loop.body for inst in self.blocks[label].body}
+            running = self.metadata["running_values"][self.flow.line_of(loop)]
+            self.loops |= {id(inst): (site, running) for label in loop.body for inst in self.blocks[label].body}
 
     def lower_inst(self, inst: Any) -> None:
         self.inst = inst
+        self.loop_site, self.running = self.loops.get(id(inst), (0, set()))
         for action, site in self.loop_events.get(id(inst), ()):
             goes_on = self.word(inst.cond) if action == m.NEXT_ITERATION else 0
             Probe(self.context, self.builder, site).event(action, goes_on)
@@ -123,9 +124,8 @@ class CheckedLower(lowering.Lower):
             self.probe(variable).access(action, self.typeof(variable.name), self.loadvar(variable.name), [])
 
     def uses(self, variables: list[ir.Var]) -> None:
-        running = [variable for variable in variables if variable.name in self.running]
-        if running and id(self.inst) in self.loop_of:
-            self.probe().event(m.USE_CARRIED, self.loop_of[id(self.inst)])
+        if any(variable.name in self.running for variable in variables):
+            self.probe().event(m.USE_CARRIED, self.loop_site)
 
     def subscript(self, action: int, array: ir.Var, node: Any) -> None:
         kind = self.typeof(array.name)

@@ -29,7 +29,7 @@ class Site:
                 indent = depth
                 if definition := re.match(r"\s*def (\w+)", text):
                     return definition[1]
-        return self.compiled_in
+        return "a stencil" if self.compiled_in.startswith("__numba_stencil") else self.compiled_in
 
     @property
     def array(self) -> str:
