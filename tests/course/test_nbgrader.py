@@ -71,7 +71,7 @@ def test_an_instructor_works_in_formgrader(page, course, lab, tmp_path):
     submit(course, tmp_path / "download", "sample-01", tiny.KEEPS_LAST)
     kernellab(course.root, "grade", tmp_path / "download")
     submit(course, course.root / "submitted", "sample-02", tiny.RIGHT)
-    page.set_default_timeout(240_000)
+    page.set_default_timeout(120_000)
 
     page.goto(f"{lab['url']}formgrader?token={lab['token']}")
     edit(course.source(LESSON), "# Sums", "# Totals")
@@ -80,7 +80,7 @@ def test_an_instructor_works_in_formgrader(page, course, lab, tmp_path):
     assert "Totals" in course.handout(LESSON).read_text() and "Totals" in course.master(LESSON).read_text()
 
     page.goto(f"{lab['url']}formgrader/manage_submissions/{LESSON}")
-    assert page.locator("tr", has_text="sample-01").locator("td.status").inner_text() == "graded"
+    assert page.locator("tr", has_text="sample-01").locator("td.status").inner_text() == "needs manual grading"
     page.locator("tr", has_text="sample-02").locator("td.autograde a").click()
     page.wait_for_selector("#success-modal")
 

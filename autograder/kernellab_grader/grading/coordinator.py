@@ -32,7 +32,7 @@ def grade(
         masters = {lesson: _master(course, lesson) for lesson in course.choose([])}
         submissions = intake.take_in(register, source, masters, options)
         arrived = [(each.key, each.lesson, each.digest, each.notes, each.problem) for each in submissions]
-        request = files.digest(repr((source, out, arrived, os.environ.get("KERNELLAB_ISOLATION"))))
+        request = files.digest(repr((source, out, options, arrived, os.environ.get("KERNELLAB_ISOLATION"))))
         if not force and (lines := idle.recall(course, request)):
             return ["Nothing has changed since the last run.", *lines]
 

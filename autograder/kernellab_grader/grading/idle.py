@@ -6,7 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from kernellab_grader.course import files
-from kernellab_grader.course.layout import Course
+from kernellab_grader.course.layout import CONFIG, Course
 
 FILE = Path("cache", "last-run.json")
 
@@ -29,7 +29,7 @@ def recall(course: Course, request: str) -> list[str] | None:
 
 
 def _state(course: Course, request: str, written: list[str]) -> str:
-    read = [*course.private.glob("*.json"), course.secret_file, *course.exercises]
+    read = [course.root / CONFIG, *course.private.glob("*.json"), course.secret_file, *course.exercises]
     for lesson in course.lessons:
         read += [course.master(lesson), course.source(lesson), *course.helper_files(lesson)]
     if course.db_file:
@@ -39,4 +39,4 @@ def _state(course: Course, request: str, written: list[str]) -> str:
     own = [course.root / "submitted", course.root / "autograded", course.private / "graded"]
     outputs = sorted([*map(Path, written), *(path for folder in own for path in folder.rglob("*"))])
     stats = [f"{path}:{path.stat().st_size}:{path.stat().st_mtime_ns}" for path in outputs if path.is_file()]
-    return files.digest(version("kernellab"), request, repr(course.config), *contents, *stats)
+    return files.digest(version("kernellab"), request, *contents, *stats)
