@@ -131,7 +131,7 @@ def test_every_operator_s_arithmetic_comes_to_golden_s_value(page, visit, tmp_pa
     kl.explore(branched(), Fusing()).save(tmp_path / "page.html")
     visit(tmp_path / "page.html")
     layers = page.locator(".kl-layers button").all()
-    assert len(layers) == 26
+    assert len(layers) == 27
     for layer in layers:
         layer.dispatch_event("click")
         if "input" in layer.get_attribute("title") or "whole network" in layer.get_attribute("title"):

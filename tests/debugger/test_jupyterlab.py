@@ -65,7 +65,6 @@ def test_choose_draw_and_point_in_jupyterlab(lab, page, tmp_path):
     page.get_by_role("radio", name="sample 1", exact=True).click()
     expect(golden_says).to_have_text("2")
     page.locator(".kl-chooser input").fill("99")
-    page.keyboard.press("Enter")
     expect(golden_says).to_have_text("9")
 
     pad = page.locator(".kl-pad canvas").bounding_box()

@@ -75,3 +75,35 @@ def test_an_exact_operator_may_not_be_off_by_one_bit():
 def test_float32_arithmetic_is_wrong_on_float64_input():
     inputs = Source(branched(), dtype="float64").uniform()
     assert kl.diff(branched(), Native(right=lambda out: out.astype(np.float32)), *inputs).first.name == "right"
+
+
+def test_winograd_passes_on_a_large_image_with_each_delta_filter():
+    deltas = 0.7 * np.eye(9, dtype=np.float32).reshape(9, 1, 3, 3)
+    model = chain(lambda x: op.conv2d(x, deltas, np.zeros(9), padding=1))
+    result = kl.diff(model, Native(winograd), noise(2, 1, 128, 128))
+    assert result.passed, result
+
+
+def test_a_sum_that_starts_from_a_folded_shift_passes():
+    weight = noise(4, 2000)
+
+    class Folding(Native):
+        def groups(self, graph):
+            return [tuple(graph.layers)]
+
+        def build(self, graph, dtype):
+            def run(x):
+                out = np.full((len(x), len(weight)), 1.5, dtype)
+                for column, taps in zip(x.T, weight.T * np.float32(1e-6), strict=True):
+                    out += np.outer(column, taps)
+                return (out,)
+
+            return run
+
+    model = chain(
+        lambda x: op.linear(x, weight, np.zeros(4)),
+        lambda x: op.binary(x, 1e-6, kind="multiply"),
+        lambda x: op.binary(x, 1.5, kind="add"),
+    )
+    (layer,) = kl.diff(model, Folding(), noise(200, 2000, seed=1)).layers
+    assert layer.passed, layer

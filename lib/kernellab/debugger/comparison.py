@@ -41,12 +41,13 @@ def compare(model: Model, builder: Builder, arrays: Sequence[np.ndarray], thorou
     size = piece_size(graph)
     piece = graph.with_batch(size) if graph.batch and size < graph.batch else graph
 
+    in_context = builder.within(graph, dtype)
     last, varying = maps.channels_last(piece), maps.varying(piece)
     layers = [
-        LayerCheck(builder, piece, group, dtype, graph.batch if group[-1] in varying else None, group[-1] in last)
+        LayerCheck(in_context, piece, group, dtype, graph.batch if group[-1] in varying else None, group[-1] in last)
         for group in builder.groups(piece)
     ]
-    whole, outputs = WholeTrial(builder, piece, dtype), [Tally(node.shape, graph.batch) for node in piece.outputs]
+    whole, outputs = WholeTrial(in_context, piece, dtype), [Tally(node.shape, graph.batch) for node in piece.outputs]
     hung: dict[tuple[str, str], str] = {}
     for start, seen in _pieces(graph.batch or size, size):
         fed = [x[start : start + size] for x in inputs] if graph.batch else inputs

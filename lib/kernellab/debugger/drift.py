@@ -1,7 +1,7 @@
 """How far rounding may move a whole network's outputs.
 
 A worst-case bound multiplies from layer to layer, and soon allows anything. So this measures: golden runs again with
-every layer off by its full limit, and the outputs show what the network makes of that.
+every layer off by its limit, and the outputs show what the network makes of that.
 """
 
 from collections.abc import Iterator, Sequence
@@ -14,7 +14,7 @@ from kernellab.debugger.trial import Attempt, Outcome, Values, golden_layer, rou
 from kernellab.graph import Graph
 from kernellab.interpreter import Builder
 
-MARGIN = 4
+MARGIN = 2
 
 
 class WholeTrial:

@@ -38,8 +38,7 @@ def _bars(part: SubFigure, diff: Diff) -> None:
     colours = [BLUE if layer.passed else RED for layer in layers]
     bars = axes.bar(range(len(layers)), heights - LOWEST, bottom=LOWEST, color=colours)
     crowded = len(layers) > 14 or any(len(layer.name) > 9 for layer in layers)
-    words = [layer.diagnosis if not layer.ran else "" if layer.max_abs_error else "exact" for layer in layers]
-    axes.bar_label(bars, [word or "" for word in words], size=8, color=GREY, rotation=90 * crowded, padding=2)
+    axes.bar_label(bars, list(map(_remark, layers)), size=8, color=GREY, rotation=90 * crowded, padding=2)
     axes.axhline(1, color=GREY, linestyle="dashed", linewidth=1)
     axes.annotate(" limit", (1, 1), xycoords=("axes fraction", "data"), va="center", size=9, color=GREY)
     axes.set(yscale="log", ylim=(LOWEST, HIGHEST), ylabel="error ÷ limit")
@@ -48,6 +47,12 @@ def _bars(part: SubFigure, diff: Diff) -> None:
     axes.spines[["top", "right"]].set_visible(False)
     shown = "" if len(layers) == len(diff.layers) else f" ({len(layers)} of {len(diff.layers)})"
     axes.set_title(f"Each layer alone, on golden's input to it{shown}", weight="bold", size=12)
+
+
+def _remark(layer: LayerErrors) -> str:
+    if layer.source == "golden":
+        return "golden"
+    return (layer.diagnosis or "") if not layer.ran else "" if layer.max_abs_error else "exact"
 
 
 def _maps(part: SubFigure, layer: LayerErrors, evidence: Evidence) -> None:

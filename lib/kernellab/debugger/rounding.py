@@ -5,12 +5,12 @@ golden's output, and the dtype. It returns something that broadcasts to the outp
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
 from kernellab import exercises
-from kernellab.graph import Node
+from kernellab.graph import Graph, Node
 from kernellab.shapes import pair
 
 Arrays = Sequence[np.ndarray]
@@ -20,6 +20,8 @@ NO_ERROR = np.zeros(())
 
 # In multiples of epsilon: room for a fast approximation of exp or tanh.
 FUNCTION_ROOM = 16
+# Among millions of cells, a few of Winograd's F(4×4, 3×3) reach four times the limit of a plain sum.
+WINOGRAD_ROOM = 8
 
 EXACT_KINDS = {"abs", "clip", "negative", "maximum", "minimum", "max", "min"}
 # These subtract from or add to 1 on the way, so a result near zero has the error of a result near one.
@@ -30,6 +32,24 @@ def limit(node: Node, inputs: Arrays, errors: Arrays, output: np.ndarray, dtype:
     bound = RULES.get(node.op.name, _moved)(node, inputs, errors, output, dtype)
     # Fast code flushes the smallest numbers to zero.
     return bound if bound is NO_ERROR else bound + float(np.finfo(dtype).tiny)
+
+
+def fused_limit(graph: Graph, values: Mapping[Node, np.ndarray], dtype: np.dtype) -> np.ndarray:
+    """The limit of layers that run as one, from golden's value of each."""
+    limits: dict[Node, np.ndarray] = {}
+    terms = 0
+    for node in graph.layers:
+        inputs = [values[source] for source in node.inputs]
+        bound = limit(node, inputs, [limits.get(source, NO_ERROR) for source in node.inputs], values[node], dtype)
+        if node.op.name in ("conv2d", "linear"):
+            terms = math.prod(node.inputs[1].shape[1:])
+        if node.op.name == "conv2d" and pair(node.attrs.get("stride", 1)) == (1, 1) and min(inputs[1].shape[2:]) >= 3:
+            bound = bound * WINOGRAD_ROOM
+        if terms and node.attrs.get("kind") in ("add", "subtract"):
+            # Batch normalisation's shift may be where the sum starts, and is then rounded at each of its steps.
+            bound = bound + _sum(terms, np.abs(inputs[0]) + np.abs(inputs[1]), values[node], dtype)
+        limits[node] = bound
+    return limits[graph.outputs[0]]
 
 
 def _eps(dtype: np.dtype) -> float:

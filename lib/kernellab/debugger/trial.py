@@ -96,12 +96,7 @@ class Trial:
         if isinstance(got, Failure):
             return got
         golden = golden_values(self._graph, inputs)
-        limits: Values = {}
-        for node in self._graph.layers:
-            carried = [limits.get(source, rounding.NO_ERROR) for source in node.inputs]
-            with np.errstate(all="ignore"):
-                limits[node] = rounding.limit(
-                    node, [golden[source] for source in node.inputs], carried, golden[node], self._dtype
-                )
+        with np.errstate(all="ignore"):
+            limit = rounding.fused_limit(self._graph, golden, self._dtype)
         (last,) = self._graph.outputs
-        return Outcome(got[0], rounded(golden[last], self._dtype), np.broadcast_to(limits[last], last.shape))
+        return Outcome(got[0], rounded(golden[last], self._dtype), np.broadcast_to(limit, last.shape))

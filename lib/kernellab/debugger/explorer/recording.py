@@ -65,10 +65,11 @@ class Rig:
 
 class Recorder:
     def __init__(self, network: Model | Expr, builder: Builder, arrays: Sequence[np.ndarray], result: Diff) -> None:
-        self._model, self._builder, self._result = model_of(network), builder, result
+        self._model, self._result = model_of(network), result
         self.graph, self.inputs = prepare(self._model, builder, arrays)
         self.count = self.graph.batch or 1
         self._dtype, self._size = builder.dtype(self.inputs), piece_size(self.graph)
+        self._builder = builder.within(self.graph, self._dtype)
         self._single = self.graph.with_batch(1) if self.graph.batch else self.graph
         self._nodes = [*self._single.nodes, *self._single.outputs]
         self._positions = {node: position for position, node in enumerate(self._single.nodes)}

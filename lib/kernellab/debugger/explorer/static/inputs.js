@@ -46,7 +46,7 @@ export class Inputs {
       type: "number",
       min: 0,
       max: network.count - 1,
-      onchange: () => this.field.value && this.field.reportValidity() && choose(this.field.valueAsNumber),
+      oninput: () => this.field.value && this.field.checkValidity() && choose(this.field.valueAsNumber),
     });
     const any = live && network.count > network.gallery.length;
     const field = any && element("label", {}, "Sample ", this.field, ` of 0 to ${network.count - 1}`);
@@ -57,7 +57,7 @@ export class Inputs {
 
   show(index, nodes) {
     this.gallery.mark(index);
-    this.field.value = index ?? "";
+    if (!this.field.matches(":focus")) this.field.value = index ?? "";
     const [output, ...others] = nodes.filter((node) => node.op === "output");
     const classes = output ? product(output.shape) : 0;
     const classifies = !others.length && classes > 1 && classes <= MOST_CLASSES && output.shape.includes(classes);
