@@ -107,7 +107,7 @@ def _imported(module: str, name: str) -> Any:
 def _reduce_jitted(value: Any, function: FunctionType) -> tuple[Any, ...]:
     """Numba's own pickles share one copy between loads, and compile before the globals have arrived."""
     if isinstance(value, Dispatcher):
-        signatures = None if value._can_compile else value.nopython_signatures
+        signatures = None if getattr(value, "_can_compile", True) else value.nopython_signatures
         return _jit, (function, value.locals, value.targetoptions, signatures)
     if isinstance(value, DUFunc):
         signatures = list(value._dispatcher.overloads) if value._frozen else None
@@ -154,7 +154,8 @@ def _vectorize(function: FunctionType, identity: Any, options: dict[str, Any], s
 
 def _guvectorize(state: dict[str, Any]) -> Any:
     signatures, frozen = state.pop("typesigs"), state.pop("frozen")
-    ufunc = GUFunc(**state | {"cache": False})
+    state["cache"] = False
+    ufunc = GUFunc(**state)
 
     def compile_signatures() -> None:
         for signature in signatures:

@@ -9,8 +9,8 @@ from numba.core.dispatcher import Dispatcher
 
 def stale_warnings(jitted: list[Any]) -> tuple[str, ...]:
     warnings = {
-        f"{function.__name__} was compiled with an older {name}. The check uses the new {name}, but your own calls "
-        f"use the old one until you run the cell that defines {function.__name__} again.": None
+        f"{function.py_func.__name__} was compiled with an older {name}. The check uses the new {name}, but your own calls "
+        f"use the old one until you run the cell that defines {function.py_func.__name__} again.": None
         for function in jitted
         if isinstance(function, Dispatcher)
         for name, frozen in _frozen_globals(function)

@@ -149,8 +149,9 @@ class Program:
         unset = findings.Unset()
         results = list(findings.arrays_in(value))
         for fill_round in range(1, len(monitor.FILLS)):
+            args, kwargs = copy.deepcopy(originals)
             with redirect_stdout(io.StringIO()):
-                again, failure = self.run(*copy.deepcopy(originals), fill_round=fill_round)
+                again, failure = self.run(args, kwargs, fill_round)
             if failure:
                 return unset.read_fault() or failure
             for number, (result, other) in enumerate(zip(results, findings.arrays_in(again), strict=False)):

@@ -88,7 +88,7 @@ class Unset:
         self.untagged = sites.by_number(int(m.words[m.UNTAGGED]))
 
     def read_fault(self) -> Fault | None:
-        return self.read and _unset_read(self.read)
+        return _unset_read(self.read) if self.read else None
 
     def fault(self, result: np.ndarray, changed: np.ndarray, name: str) -> Fault:
         index = tuple(int(position) for position in np.argwhere(changed)[0])

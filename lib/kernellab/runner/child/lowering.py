@@ -8,6 +8,8 @@ from typing import Any
 import numba
 import numpy as np
 from numba.core import cgutils, ir, lowering, types
+from numba.core.types.containers import BaseTuple
+from numba.core.types.misc import EllipsisType, NoneType, Optional, SliceType
 
 from kernellab.runner.child import monitor as m
 from kernellab.runner.child import sites, vocabulary
@@ -54,7 +56,7 @@ class CheckedLower(lowering.Lower):
                 self.probe().mark()
         super().lower_inst(inst)
 
-    def lower_call(self, resty: types.Type, expr: ir.Expr) -> Any:
+    def lower_call(self, resty: Any, expr: ir.Expr) -> Any:
         result = super().lower_call(resty, expr)
         if sites.is_students(expr.loc.filename):
             callee = self.flow.callee(expr)
@@ -129,7 +131,7 @@ class CheckedLower(lowering.Lower):
 
     def subscript(self, action: int, array: ir.Var, node: Any) -> None:
         kind = self.typeof(array.name)
-        wanted = kind.type if isinstance(kind, types.Optional) else kind
+        wanted = kind.type if isinstance(kind, Optional) else kind
         if not isinstance(wanted, types.Array | types.NumpyFlatType):
             return
         value = self.context.cast(self.builder, self.loadvar(array.name), kind, wanted)
@@ -139,13 +141,13 @@ class CheckedLower(lowering.Lower):
             self.probe(array).flat_access(action, wanted.array_type, flat.array, self.axis(*parts[0]))
             return
 
-        parts = [part for part in parts if not isinstance(part[0], types.NoneType)]
+        parts = [part for part in parts if not isinstance(part[0], NoneType)]
         axes: list[Axis] = []
         lookups, exact = [], True
         for part_kind, part, origin in parts:
-            if isinstance(part_kind, types.EllipsisType):
+            if isinstance(part_kind, EllipsisType):
                 axes += [Axis()] * (wanted.ndim - len(parts) + 1)
-            elif isinstance(part_kind, types.Integer | types.SliceType | types.Optional):
+            elif isinstance(part_kind, types.Integer | SliceType | Optional):
                 axes.append(self.axis(part_kind, part, origin))
             elif isinstance(part_kind, types.Array) and isinstance(part_kind.dtype, types.Integer):
                 lookups.append((len(axes), part_kind, part))
@@ -169,14 +171,14 @@ class CheckedLower(lowering.Lower):
         if index is None:  # unpacking, as in `a, b = array`
             return [(types.int64, WORD(node.index), None)]
         kind, value = self.typeof(index.name), self.loadvar(index.name)
-        if not isinstance(kind, types.BaseTuple):
+        if not isinstance(kind, BaseTuple):
             return [(kind, value, index)]
         built = self.flow.expression(index, "build_tuple")
         origins = built.items if built else [index] * len(kind)
         return list(zip(kind, cgutils.unpack_tuple(self.builder, value, len(kind)), origins, strict=True))
 
     def axis(self, kind: types.Type, value: Any, origin: ir.Var | None) -> Axis:
-        if isinstance(kind, types.SliceType):
+        if isinstance(kind, SliceType):
             bounds = self.context.make_helper(self.builder, kind, value)
             made = self.flow.expression(origin, "call")
             meant = [self.flow.counts_from_end(bound) for bound in made.args] if made else []

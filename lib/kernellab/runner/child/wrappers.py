@@ -196,7 +196,7 @@ def _intercepting() -> Iterator[None]:
 
         return call
 
-    originals = {kind: kind.__call__ for kind in (CPUDispatcher, DUFunc, GUFunc, StencilFunc)}
+    originals: dict[Any, Any] = {kind: kind.__call__ for kind in (CPUDispatcher, DUFunc, GUFunc, StencilFunc)}
     for kind, original in originals.items():
         kind.__call__ = compiled(original)
     try:
