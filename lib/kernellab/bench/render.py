@@ -20,7 +20,8 @@ def to_text(race: Race, sgemm: float) -> str:
         figures = ""
         if timing.seconds:
             rate, ratio = race.flops / timing.seconds, race.ratio(name)
-            figures = f"{duration(timing.seconds):>10}{rate / 1e9:10.1f}{rate / sgemm:10.0%}{f'{ratio:.2f}' if ratio else '':>16}"
+            figures = f"{duration(timing.seconds):>10}{rate / 1e9:10.1f}{rate / sgemm:10.0%}"
+            figures += f"{ratio:16.2f}" if ratio else " " * 16
         lines.append(f"  {name:14}{figures}  {timing.note}".rstrip())
     return "\n".join(lines)
 
@@ -31,7 +32,7 @@ def to_picture(races: Sequence[Race], sgemm: float, threads: int) -> Picture:
         for race in races
     ]
     caption = (
-        f"GFLOP/s on {threads} thread(s); longer is faster. The dashed line is this machine's sgemm, {sgemm / 1e9:.0f}. "
+        f"GFLOP/s on {threads} thread(s); longer is faster. The dashes mark this machine's sgemm, {sgemm / 1e9:.0f}. "
         "Winograd can pass it, since it skips multiplications that are counted here."
     )
     figure = captioned(8, sum(0.45 + 0.22 * len(rate) for rate in rates) + 0.3, caption)

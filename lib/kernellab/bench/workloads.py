@@ -12,7 +12,7 @@ import kernellab as kl
 from kernellab import datasets, operators
 from kernellab.debugger.inputs import Source
 from kernellab.errors import KernellabError
-from kernellab.graph import Graph
+from kernellab.graph import Graph, Node
 from kernellab.model import InputSpec, Model
 from kernellab.shapes import Shape
 
@@ -44,11 +44,17 @@ def course_cnn(count: int) -> Workload:
     return Workload(f"course CNN, {count:,} image{'s' * (count > 1)}", datasets.course_cnn().model(), [images])
 
 
-def convolution(shape: Shape, filters: int, size: int, stride: int = 1, padding: int = 0) -> Workload:
+def convolution(
+    shape: Shape, filters: int, size: int, stride: int = 1, padding: int = 0, relu: bool = False
+) -> Workload:
     rng = np.random.default_rng(0)
     x, weight, bias = (rng.standard_normal(s, np.float32) for s in (shape, (filters, shape[1], size, size), filters))
-    layer = partial(operators.conv2d, stride=stride, padding=padding)
-    model = Model((InputSpec("x", (None, *shape[1:])),), ("out",), lambda inputs: [layer(inputs["x"], weight, bias)])
+
+    def lower(inputs: dict[str, Node]) -> list[Node]:
+        out = operators.conv2d(inputs["x"], weight, bias, stride=stride, padding=padding)
+        return [operators.relu(out) if relu else out]
+
+    model = Model((InputSpec("x", (None, *shape[1:])),), ("out",), lower)
     settings = f", stride {stride}" * (stride > 1) + f", padding {padding}" * (padding > 0)
     return Workload(f"{shape}, {filters} filters of {size}×{size}{settings}", model, [x])
 

@@ -65,6 +65,7 @@ SHAPES = {
         ((1, 1, 263, 3), 2, 3, 2, 1, 0),
         ((1, 2, 23, 29), 2, 9, 11, 4, 5),
         ((2, 3, 35, 37), 9, 3, 3, 1, 1),
+        ((2, 2, 3, 77), 6, 2, 3, 1, 0),
     ],
 }
 SMALL = 24  # The first case of a group gets whole numbers, if x has this many cells at most.

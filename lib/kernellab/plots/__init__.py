@@ -8,6 +8,7 @@ from kernellab.plots.arrays import filters, gallery, pixels
 from kernellab.plots.digits import confusion, mistakes, predictions
 from kernellab.plots.layers import feature_maps, journey, result
 from kernellab.plots.picture import Note, Picture
+from kernellab.plots.speeds import race, speeds
 
 __all__ = [
     "Note",
@@ -21,5 +22,7 @@ __all__ = [
     "mistakes",
     "pixels",
     "predictions",
+    "race",
     "result",
+    "speeds",
 ]

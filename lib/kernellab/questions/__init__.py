@@ -4,9 +4,24 @@
 """
 
 from kernellab.questions.architecture import assembly
+from kernellab.questions.fused import fused_cnn
 from kernellab.questions.kernel import Kernel
 from kernellab.questions.networks import Labels, Logits, Outputs
 from kernellab.questions.scoring import Question, Score, Verdict, score
+from kernellab.questions.speed import Speed
 from kernellab.questions.steps import practice
 
-__all__ = ["Kernel", "Labels", "Logits", "Outputs", "Question", "Score", "Verdict", "assembly", "practice", "score"]
+__all__ = [
+    "Kernel",
+    "Labels",
+    "Logits",
+    "Outputs",
+    "Question",
+    "Score",
+    "Speed",
+    "Verdict",
+    "assembly",
+    "fused_cnn",
+    "practice",
+    "score",
+]

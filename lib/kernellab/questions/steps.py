@@ -33,6 +33,12 @@ class Step:
 _ONE_FILTER = partial(Step, "conv2d", axes=2, batched=("x", "weight"))
 _NO_BIAS = {"bias": np.zeros(1)}
 _POOLING_GROUPS = ("windows", "leftover rows", "negative values")
+_UNPADDED = Step(
+    "conv2d",
+    ("x", "weight", "bias"),
+    ("window", "bias", "channels", "batch", "all together", "large"),
+    fixed={"stride": 1, "padding": 0},
+)
 STEPS = {
     "relu_row": Step("relu", ("x",), ("vectors",)),
     "linear_row": Step("linear", ("x", "weight", "bias"), ("weights", "bias"), axes=1),
@@ -43,6 +49,7 @@ STEPS = {
     "slide_padded": _ONE_FILTER(
         ("image", "weight", "stride", "padding"), ("window", "stride", "padding", "all together"), fixed=_NO_BIAS
     ),
+    **{f"convolve_{way}": _UNPADDED for way in ("plain", "rows", "parallel", "vectors", "tiles")},
 }
 
 

@@ -1,0 +1,76 @@
+"""conv2d_relu(x, weight, bias): a convolution with stride 1 and no padding, fused with the ReLU after it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from kernellab import golden
+from kernellab.exercises import Case, Draw, Exercise, Working
+from kernellab.exercises._exercise import IMAGES, Kernel
+from kernellab.exercises.conv2d import exercise as convolution
+from kernellab.exercises.conv2d import tolerance
+
+Array = np.ndarray
+
+# group: [(x's shape, filters, filter height, filter width), ...]. Rows of 64 outputs are whole vectors everywhere.
+SHAPES = {
+    "window": [((1, 1, 3, 4), 1, 2, 2), ((1, 1, 6, 5), 1, 3, 2), ((1, 1, 4, 7), 1, 1, 4), ((1, 1, 5, 66), 1, 3, 3)],
+    "channels and batch": [((1, 2, 3, 4), 1, 2, 2), ((2, 3, 4, 5), 4, 3, 3), ((3, 5, 3, 65), 8, 2, 2)],
+    "leftover columns": [((1, 1, 3, width), 4, 2, 3) for width in (7, 11, 12, 19, 24, 35, 50, 77)],
+    "leftover filters": [((2, 2, 3, 9), filters, 2, 2) for filters in (2, 3, 5, 6, 7, 9, 17)],
+}
+
+
+def conv2d_relu(x: Array, weight: Array, bias: Array) -> Array:
+    return golden.relu(golden.conv2d(x, weight, bias))
+
+
+def cases(draw: Draw) -> Iterator[Case]:
+    yield Case("window", draw.ramp(1, 1, 3, 4), draw.ramp(1, 1, 2, 2, start=1), draw.zeros(1) - 50)
+    for group, shapes in SHAPES.items():
+        for shape, filters, height, width in shapes:
+            yield Case(group, draw.signed(*shape), draw.signed(filters, shape[1], height, width), draw.signed(filters))
+
+
+def explain(output: str, index: tuple[int, ...], *args: Array) -> Working:
+    assert convolution.explain
+    working = convolution.explain(output, index, *args, 1, 0)
+    return replace(working, arithmetic=f"{working.arithmetic}, and then ReLU")
+
+
+exercise = Exercise(
+    conv2d_relu, cases, tolerance=partial(tolerance, stride=1, padding=0), outputs={"out": IMAGES}, explain=explain
+)
+
+
+@exercise.bug("missing-relu", "Your negative outputs stay negative.", "What happens to a sum just before it is stored?")
+def no_relu(right: Kernel, x: Array, weight: Array, bias: Array) -> Array:
+    return right(x, weight, bias) - right(x, -weight, -bias)
+
+
+@exercise.bug("early-relu", "You apply ReLU before the bias is in the sum.", "ReLU must see the whole sum.")
+def relu_before_bias(right: Kernel, x: Array, weight: Array, bias: Array) -> Array:
+    return right(x, weight, 0 * bias) + bias[:, None, None]
+
+
+@exercise.bug("early-relu", "You apply ReLU after every input channel.", "ReLU must see the whole sum.")
+def relu_each_channel(right: Kernel, x: Array, weight: Array, bias: Array) -> Array:
+    out = bias[:, None, None]
+    for channel in range(x.shape[1]):
+        out = golden.relu(out + golden.conv2d(x[:, [channel]], weight[:, [channel]], 0 * bias))
+    return out
+
+
+def with_relu(bug: Kernel, right: Kernel, *args: Array) -> Array:
+    return golden.relu(bug(golden.conv2d, *args, 1, 0))
+
+
+# Convolution's own bugs, apart from those that take a stride or a padding to show.
+SHARED = ("missing-bias", "repeated-bias", "flipped-kernel", "first-image-only", "overwrites-sum", "window-short")
+exercise.bugs += [
+    replace(bug, function=partial(with_relu, bug.function), typical=False)
+    for bug in convolution.bugs
+    if bug.slug in SHARED
+]
