@@ -132,7 +132,7 @@ def _best(attempts: list[Candidate], lesson: str, lessons: Lessons) -> Choice:
 
     notes, doubts = [], []
     if name != f"{lesson}.ipynb":
-        notes.append(f"{name} was graded as {lesson}.ipynb.")
+        notes.append(f"{name} was taken to be {lesson}.ipynb.")
     if not best.likeness.resembles(lesson):
         doubts.append(f"{name} doesn't look like {lesson}.")
     rivals = [

@@ -195,7 +195,7 @@ def _check_index(stream: IO[bytes]) -> None:
     tail = stream.read()
     end = tail.rfind(b"PK\x05\x06")
     if end < 0:
-        raise zipfile.BadZipFile("it has no index")
+        raise zipfile.BadZipFile("its end is missing")
     is_zip64 = end >= 76 and tail[end - 20 : end - 16] == b"PK\x06\x07"
     size = int.from_bytes(tail[end - 36 : end - 28] if is_zip64 else tail[end + 12 : end + 16], "little")
     if size > _MAX_INDEX_BYTES:
