@@ -16,6 +16,7 @@ from tests.checker.bank import RIGHT, WRONG
 
 QUICK = [
     "conv2d__guards",
+    "conv2d__guards__racing_channels",
     "max_pool2d__loops__from_minus_999",
     "linear__loops__transposed",
     "linear__unrolled__float32_lanes",

@@ -24,6 +24,9 @@ class Flaw(Enum):
     DTYPE = auto()
 
 
+WRONG_NUMBERS = (Flaw.SHAPE, Flaw.VALUES)
+
+
 class Trial:
     """One case, what the kernel made of it, and how that compares with golden."""
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from kernellab import exercises
 from kernellab.checker import patterns
-from kernellab.checker.compare import Flaw, Trial
+from kernellab.checker.compare import SINGLE, WRONG_NUMBERS, Flaw, Trial
 from kernellab.checker.diagnoses import Diagnosis
 from kernellab.checker.matching import Evidence, slight_bug
 from kernellab.exercises import Bug, Case, Exercise
@@ -30,11 +30,18 @@ def diagnose(exercise: Exercise, trials: Sequence[Trial]) -> Finding | None:
         return _faults(exercise, trials, faulty)
     if malformed := [trial for trial in failed if trial.flaw is Flaw.STRUCTURE]:
         return _structure(exercise, malformed[0]), malformed
+    imprecise = [trial for trial in failed if trial.flaw is Flaw.PRECISION]
+    if len(imprecise) > 1 and all(_overflows_float32(trial) for trial in failed if trial.flaw in WRONG_NUMBERS):
+        bug = slight_bug(exercise, trials)
+        return (_named(bug), imprecise) if bug else _dtypes([t for t in failed if t.flaw not in WRONG_NUMBERS])
     if evidence := _evidence(exercise, trials):
         return _in_output(evidence, _numbers(evidence))
-    if bug := slight_bug(exercise, trials):
-        return _named(bug), failed
     return _dtypes(failed)
+
+
+def _overflows_float32(trial: Trial) -> bool:
+    """A kernel that goes through float32 may give anything at all for such a case."""
+    return any(np.abs(output).max(initial=0) > float(SINGLE.max) for output in trial.expected)
 
 
 def diagnose_call(exercise: str | Exercise, args: Sequence[Any], got: Any) -> Diagnosis | None:

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from kernellab.checker.compare import SINGLE, Flaw, Trial, error, wrong_cells
+from kernellab.checker.compare import SINGLE, WRONG_NUMBERS, Flaw, Trial, error, wrong_cells
 from kernellab.exercises import Bug, Exercise
 from kernellab.exercises._exercise import OFF_THE_ARRAY, Kernel, as_tuple, widened
 
@@ -23,8 +23,8 @@ class Evidence:
         self.output = output
         self.trials = trials
         returned = sorted((trial for trial in trials if trial.got and not trial.fault), key=lambda trial: trial.size)
-        self.wrong = [trial for trial in returned if trial.flaws[output] in (Flaw.SHAPE, Flaw.VALUES)]
-        self.right = [trial for trial in returned if trial.flaws[output] not in (Flaw.SHAPE, Flaw.VALUES)]
+        self.wrong = [trial for trial in returned if trial.flaws[output] in WRONG_NUMBERS]
+        self.right = [trial for trial in returned if trial.flaws[output] not in WRONG_NUMBERS]
 
     def got(self, trial: Trial) -> np.ndarray:
         assert trial.got is not None

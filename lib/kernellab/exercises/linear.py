@@ -90,7 +90,8 @@ def last_product(right: Kernel, x: Array, weight: Array, bias: Array, keeps_bias
 
 @exercise.bug("overwrites-sum", "Only the last tile of {tile} products counts.", tile=TILES, keeps_bias=[True, False])
 def last_tile(right: Kernel, x: Array, weight: Array, bias: Array, tile: int, keeps_bias: bool) -> Array:
-    return right(x, only(weight, np.s_[(x.shape[1] - 1) // tile * tile :], 1), bias * keeps_bias)
+    start = (x.shape[1] - 1) // tile * tile
+    return right(x, only(weight, np.s_[start:], 1), bias * (keeps_bias or start == 0))
 
 
 @exercise.bug("window-short", "Your sums leave out some of the inputs.", part=[ALL_BUT_LAST, ALL_BUT_FIRST, FIRST])

@@ -90,7 +90,11 @@ def not_reset(right: Kernel, x: Array, size: int, stride: int, nest: tuple[int, 
     return carried(right(x, size, stride), nest, np.maximum.accumulate)
 
 
-@exercise.bug("max-starts-at-zero", "Your running maximum starts from a cell outside the window.", part=[np.s_[..., :1, :1], np.s_[:1, :1, :1, :1]])
+@exercise.bug(
+    "max-starts-at-zero",
+    "Your running maximum starts from a cell outside the window.",
+    part=[np.s_[..., :1, :1], np.s_[:1, :1, :1, :1]],
+)
 def starts_outside(right: Kernel, x: Array, size: int, stride: int, part: tuple[slice, ...]) -> Array:
     return np.maximum(right(x, size, stride), x[part])
 
