@@ -59,7 +59,7 @@ def test_a_notebook_as_students_leave_it_gives_its_kernels(tmp_path):
 
 @pytest.mark.parametrize("forever", ["while True: pass", pytest.param("time.sleep(999)", marks=pytest.mark.slow)])
 def test_a_statement_that_hangs_is_a_finding(tmp_path, monkeypatch, forever):
-    monkeypatch.setattr(kernel_files, "STATEMENT_SECONDS", 4)
+    monkeypatch.setattr(kernel_files, "STATEMENT_SECONDS", 6)
     path = tmp_path / "kernels.py"
     path.write_text(f"\ufeffimport time\n{forever}\ndef relu(x): return x\n", encoding="utf-8")
     builder, (finding,) = kernel_files.builder_for(str(path))
@@ -76,7 +76,7 @@ def test_a_module_s_bug_is_located_and_diagnosed(tmp_path, monkeypatch):
     (tmp_path / "my_kernels.py").write_text(IMPORTS + LINEAR_WITHOUT_BIAS, encoding="utf-8")
     result = run("mlp", "--kernels", "my_kernels", "--json")
     plain = json.loads(result.stdout)
-    assert (result.exit_code, plain["first_divergence"], plain["diagnosis"]) == (1, "f1", "missing-bias")
+    assert (result.exit_code, plain["first_divergence"], plain["diagnosis"]) == (1, "f1", "missing-bias"), plain
     sources = {layer["name"]: layer["source"] for layer in plain["layers"]}
     assert (sources["f1"], sources["relu1"]) == ("given", "golden")
 

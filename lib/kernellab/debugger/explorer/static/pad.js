@@ -9,7 +9,7 @@ const KEY_STEP = 16;
 export class Pad {
   /** `done` gets all strokes, each a list of [x, y], whenever the pen lifts. */
   constructor(done) {
-    Object.assign(this, { done, strokes: [], pen: [PAD_SIDE / 2, PAD_SIDE / 2], down: false });
+    this.done = done;
     this.canvas = element("canvas", {
       width: PAD_SIDE,
       height: PAD_SIDE,
@@ -30,7 +30,7 @@ export class Pad {
     });
     const clear = element("button", { type: "button", class: "kl-plain", onclick: () => this.clear() }, "Clear");
     this.root = element("div", { class: "kl-pad" }, this.canvas, clear);
-    this.paint();
+    this.clear();
   }
 
   point(event) {
@@ -57,7 +57,7 @@ export class Pad {
   }
 
   clear() {
-    Object.assign(this, { strokes: [], down: false });
+    Object.assign(this, { strokes: [], pen: [PAD_SIDE / 2, PAD_SIDE / 2], down: false });
     this.paint();
   }
 
