@@ -75,3 +75,12 @@ def test_code_without_a_file_is_checked_too(namespace):
     exec("from numba import njit\nSCALE = 1\n" + HELPER.format("len(x) - 3") + KERNEL, namespace)
     fault = call(namespace["kernel"]).fault
     assert (fault.slug, fault.line, fault.source, fault.index) == ("negative-index", 5, None, (-1,))
+
+
+@pytest.mark.parametrize("body", ["out[0] += x[i]", "count += 1; out[count - 1] = x[i]"])
+def test_a_race_is_found_in_a_loop_too_long_for_a_one_byte_jump(body):
+    namespace = {}
+    filler = "        spare = i + 1\n" * 80
+    head = "import numba\n@numba.njit(parallel=True)\ndef kernel(x):\n    out, count = x.copy(), 0\n"
+    exec(f"{head}    for i in numba.prange(len(x)):\n{filler}        {body}\n    return out", namespace)
+    assert call(namespace["kernel"]).fault.slug == "race"

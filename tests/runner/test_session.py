@@ -198,15 +198,6 @@ def test_views_can_be_allowed_and_are_reported():
     assert outcome.fault is None and outcome.aliases
 
 
-def test_a_timed_call_returns_its_value():
-    x, weight, bias = arguments()
-    with Session(right.counts_from_the_end) as session:
-        for scale in (1, 2):
-            outcome = session.time((scale * x, weight, bias))
-            np.testing.assert_allclose(outcome.value, scale * x @ weight.T + bias, atol=1e-5)
-            assert outcome.seconds > 0
-
-
 def test_a_finding_does_not_outlast_its_call():
     x, weight, bias = arguments()
     with Session(unsafe.prange_over_the_sum) as session:

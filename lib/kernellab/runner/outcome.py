@@ -53,7 +53,6 @@ class Outcome:
     printed: str = ""
     aliases: bool = False  # the value shared memory with an argument
     suspect: Fault | None = None  # legal, but the likely cause if the value is wrong
-    seconds: float = 0.0
 
 
 class KernelError(KernellabError):

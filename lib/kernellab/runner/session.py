@@ -51,11 +51,17 @@ class Session:
     ) -> Outcome:
         """Call a serial copy that checks every access or, with checked=False, the function as it was written."""
         request = {"do": "call", "args": tuple(args), "kwargs": dict(kwargs or {}), "checked": checked}
-        return self._converse([request], cpu_seconds)
-
-    def time(self, args: Sequence[Any], *, cpu_seconds: float | None = None) -> Outcome:
-        """An unchecked call whose `seconds`, on this process's clock, leave out the transfer of arrays."""
-        return self._converse([{"do": "stage", "args": tuple(args)}, {"do": "run"}, {"do": "fetch"}], cpu_seconds)
+        data = wire.encode(request)
+        self._printed = ""
+        try:
+            return replace(_outcome(self._ask(self._server or self._open(), data, cpu_seconds)), printed=self._printed)
+        except BaseException as error:  # the interrupt button too: a compiled loop would never notice it
+            if self._server:
+                self._server.kill()
+                self._server = None
+            if isinstance(error, KernelError):
+                return Outcome(fault=error.fault, printed=self._printed)
+            raise
 
     def close(self) -> None:
         server, self._server = self._server, None
@@ -67,25 +73,6 @@ class Session:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    def _converse(self, requests: list[dict[str, Any]], cpu_seconds: float | None) -> Outcome:
-        encoded = [wire.encode(request) for request in requests]
-        self._printed = ""
-        seconds = []
-        try:
-            server = self._server or self._open()
-            for data in encoded:
-                started = time.perf_counter()
-                reply = self._ask(server, data, cpu_seconds)
-                seconds.append(time.perf_counter() - started)
-            return replace(_outcome(reply), printed=self._printed, seconds=seconds[len(seconds) // 2])
-        except BaseException as error:  # the interrupt button too: a compiled loop would never notice it
-            if self._server:
-                self._server.kill()
-                self._server = None
-            if isinstance(error, KernelError):
-                return Outcome(fault=error.fault, printed=self._printed)
-            raise
 
     def _open(self) -> servers.Server:
         server = self._server = servers.acquire(self._env)

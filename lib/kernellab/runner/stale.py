@@ -8,15 +8,18 @@ from numba.core.dispatcher import Dispatcher
 
 
 def stale_warnings(jitted: list[Any]) -> tuple[str, ...]:
-    warnings = {
-        f"{function.py_func.__name__} was compiled with an older {name}. The check uses the new {name}, but your own calls "
-        f"use the old one until you run the cell that defines {function.py_func.__name__} again.": None
+    stale = {
+        (function.py_func.__name__, name)
         for function in jitted
         if isinstance(function, Dispatcher)
         for name, frozen in _frozen_globals(function)
         if _differs(frozen, function.py_func.__globals__.get(name, frozen), set())
     }
-    return tuple(warnings)
+    return tuple(
+        f"{caller} was compiled with an older {name}. The check uses the new {name}, but your own calls "
+        f"use the old one until you run the cell that defines {caller} again."
+        for caller, name in sorted(stale)
+    )
 
 
 def _frozen_globals(function: Dispatcher) -> Iterator[tuple[str, Any]]:

@@ -171,6 +171,8 @@ class Survey:
             package = ""
             for instruction in dis.get_instructions(code):
                 operation, name = instruction.opname, instruction.argval
+                if operation == "EXTENDED_ARG":
+                    continue
                 line = instruction.positions.lineno if instruction.positions else None
                 place = self._place(filename, line, code.co_name)
                 if operation in ("LOAD_GLOBAL", "LOAD_DEREF"):

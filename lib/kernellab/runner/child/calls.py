@@ -8,6 +8,7 @@ import sys
 import threading
 from contextlib import redirect_stdout
 from dataclasses import replace
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -42,15 +43,6 @@ class Program:
     def running_site(self) -> sites.Site | None:
         in_python = sites.innermost(sys._current_frames().get(threading.main_thread().ident or 0))
         return findings.current_site() or in_python
-
-    def run_bare(self, args: tuple[Any, ...]) -> Outcome:
-        """A call with nothing round it that would add to its time."""
-        if False not in self.copies or record.checking:
-            return self.call(args, {}, checked=False)
-        try:
-            return Outcome(self.copies[False].function(*args))
-        except BaseException as error:
-            return Outcome(fault=explain.fault_for(error))
 
     def call(self, args: tuple[Any, ...], kwargs: dict[str, Any], checked: bool) -> Outcome:
         if self.contents["refusal"] and (self.rules or "pickle" not in self.contents):
@@ -95,8 +87,12 @@ class Program:
     def load(self) -> shipping.Copy:
         if record.checking not in self.copies:
             self.copies[record.checking] = shipping.loads(self.contents["pickle"])
-        sys.modules.update(self.copies[record.checking].modules)
-        return self.copies[record.checking]
+        loaded = self.copies[record.checking]
+        sys.modules.update(loaded.modules)
+        for namespace in loaded.namespaces:  # Numba can't link a recursive function whose module it can't find
+            name = str(namespace.get("__name__"))
+            sys.modules.setdefault(name, ModuleType(name))
+        return loaded
 
     def refusal(self, watch: Watch | None) -> Fault | None:
         """The fault of a function whose arithmetic isn't the student's own compiled code."""

@@ -108,13 +108,20 @@ class Flow:
         """The loops that Numba runs in parallel: each outermost prange that has one way in and one way out."""
         loops = []
         for loop in self.loops.values():
-            call = self._iterated_call(next(self.blocks[loop.header].find_exprs("iternext"), None))
+            call = self._iterated_call(next(self.blocks[self.test_of(loop)].find_exprs("iternext"), None))
             if call and self.callee(call).name in ("prange", "pndindex") and len(loop.entries) == len(loop.exits) == 1:
                 loops.append(loop)
         return [loop for loop in loops if not any(loop.body < outer.body for outer in loops)]
 
+    def test_of(self, loop: Any) -> int:
+        """The block that decides whether a loop goes on. In a long loop, the header only jumps to it."""
+        end = self.blocks[loop.header].terminator
+        if isinstance(end, ir.Jump) and loop.exits & set(self.blocks[end.target].terminator.get_targets()):
+            return end.target
+        return loop.header
+
     def line_of(self, loop: Any) -> int:
-        return next(self.blocks[loop.header].find_exprs("iternext")).loc.line
+        return next(self.blocks[self.test_of(loop)].find_exprs("iternext")).loc.line
 
     def running_values(self) -> dict[int, set[str]]:
         """By the line of each prange, the variables that depend on a total which its iterations pass along.

@@ -34,7 +34,7 @@ class CheckedLower(lowering.Lower):
         for loop in self.flow.parallel_loops() if self.metadata.get("was_parallel") else ():
             (entry,) = loop.entries
             site = self.site(self.blocks[loop.header].loc)
-            for label, action in ((entry, m.ENTER_LOOP), (loop.header, m.NEXT_ITERATION)):
+            for label, action in ((entry, m.ENTER_LOOP), (self.flow.test_of(loop), m.NEXT_ITERATION)):
                 self.loop_events.setdefault(id(self.blocks[label].terminator), []).append((action, site))
             running = self.metadata["running_values"][self.flow.line_of(loop)]
             self.loops |= {id(inst): (site, running) for label in loop.body for inst in self.blocks[label].body}

@@ -58,22 +58,10 @@ class _Worker(event.Listener):
             request = self.inbox.get()
             printer.start_call()
             self.busy = True
-            reply = self.answer(program, request)
+            reply = _reply(program.call(request["args"], request["kwargs"], request["checked"]), program)
             with self.sending:
                 self.busy = False
                 self.send(reply)
-
-    def answer(self, program: calls.Program, request: dict[str, Any]) -> bytes:
-        match request["do"]:
-            case "call":
-                return _reply(program.call(request["args"], request["kwargs"], request["checked"]), program)
-            case "stage":
-                self.staged = request["args"]
-            case "run":
-                self.result = program.run_bare(self.staged)
-            case "fetch":
-                return _reply(self.result, program)
-        return _reply(Outcome(), program)
 
     def send(self, data: bytes) -> None:
         with self.sending:
