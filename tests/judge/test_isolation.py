@@ -138,8 +138,17 @@ def test_nothing_outlives_a_killed_coordinator(tmp_path):
     wait_for(lambda: not guards.running(marker) and not any(path.is_dir() for path in tmp_path.iterdir()))
 
 
+@pytest.fixture
+def machine_of_its_own(tmp_path_factory, monkeypatch):
+    """The lock lies in the temporary folder. With another one, tests that run alongside don't wait."""
+    monkeypatch.setenv("TMPDIR", str(tmp_path_factory.mktemp("machine")))
+    client._close_idle()
+    yield
+    client._close_idle()
+
+
 @pytest.mark.slow
-def test_a_timed_test_has_the_machine_to_itself(tmp_path):
+def test_a_timed_test_has_the_machine_to_itself(tmp_path, machine_of_its_own):
     def busy(tags):
         cell = f"""
 import pathlib, time

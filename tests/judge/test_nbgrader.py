@@ -186,8 +186,9 @@ def test_no_script_of_a_students_runs_in_formgrader(course, page, tmp_path):
             assert server.poll() is None, log.read_text(encoding="utf-8")
             time.sleep(0.3)
         page.route(lambda url: not url.startswith(address), lambda route: route.abort())
-        page.goto(f"{address}/formgrader/submissions/{submission}/?token=test")
-        page.wait_for_function("document.querySelector('input#test_negate').value == 4")
+        page.set_extra_http_headers({"Authorization": "token test"})
+        page.goto(f"{address}/formgrader/submissions/{submission}/")
+        page.wait_for_function("document.querySelector('input#test_negate').placeholder == 4", timeout=30_000)
         assert_inert(page, "#notebook")
     finally:
         server.terminate()

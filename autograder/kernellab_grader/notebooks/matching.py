@@ -5,6 +5,7 @@ Every other cell comes from the master. So a deleted, moved, copied or edited te
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from itertools import chain
 
 from kernellab.errors import KernellabError
 from kernellab_grader.notebooks.code import analyse
@@ -180,13 +181,13 @@ class _Matching:
 
     def lay_out(self) -> list[Part]:
         """A student's own cell stays behind the cell that it followed."""
-        used = {cell for cells in self.answers.values() for cell in cells} | self.untouched
+        used = {cell.source for cell in chain(self.untouched, *self.answers.values())}
         before: dict[MasterCell, list[Part]] = defaultdict(list)
         after: dict[MasterCell | None, list[Part]] = defaultdict(list)
         anchor = None
         for cell in self.cells:
             anchor = self.place.get(cell, anchor)
-            if cell not in used and cell.source.strip():
+            if cell.source not in used and cell.source.strip():
                 part = Part(Role.OWN, cell.is_code, cell.source, None, cell.pictures, "demo" in cell.tags)
                 (before[self.superseded[cell]] if cell in self.superseded else after[anchor]).append(part)
         parts = after[None]
