@@ -112,20 +112,22 @@ class Source:
         """Resized and recoloured for the network's one input, in its layout."""
         specs = self._specs()
         shape = self._shape(specs[0]) if len(specs) == 1 else None
+        sizes: tuple[int | None, ...]
         if shape and len(shape) == 2 and shape[1] and math.isqrt(shape[1]) ** 2 == shape[1]:
-            channels, height, width, first = 1, math.isqrt(shape[1]), math.isqrt(shape[1]), False
+            sizes, first = (1, math.isqrt(shape[1]), math.isqrt(shape[1])), False
         elif shape and len(shape) == 3:
-            channels, height, width, first = 1, shape[1], shape[2], False
+            sizes, first = (1, *shape[1:]), False
         elif shape and len(shape) == 4 and (shape[1] in PILLOW_MODES or shape[3] in PILLOW_MODES):
             first = shape[3] not in PILLOW_MODES
-            channels, height, width = shape[1:] if first else (shape[3], shape[1], shape[2])
+            sizes = shape[1:] if first else (shape[3], shape[1], shape[2])
         else:
             described = ", ".join(f"{spec.name} {spec.shape}" for spec in specs)
             raise KernellabError(f"images need one input with 1, 3 or 4 channels, but the inputs are: {described}")
+        channels, height, width = sizes
         size = width or images[0].width, height or images[0].height
         _refuse_huge(len(images) * size[0] * size[1] * (channels or 1), "these images")
         mode = PILLOW_MODES[channels or 1]
-        pixels = np.stack([np.atleast_3d(image.convert(mode).resize(size)) for image in images])
+        pixels = np.stack([np.atleast_3d(np.asarray(image.convert(mode).resize(size))) for image in images])
         pixels = pixels.transpose(0, 3, 1, 2) if first else pixels
         if len(shape) < 4:
             pixels = pixels[..., 0] if len(shape) == 3 else pixels.reshape(len(images), -1)

@@ -42,7 +42,7 @@ def builder_for(kernels: str | None) -> tuple[Builder, list[Finding]]:
         raise KernellabError("the instructor's engine isn't installed, so name your kernels: --kernels lesson.ipynb")
 
     names = [name for name in exercises.names() if hasattr(operators, name)]
-    request = _request(kernels) | {"names": names}
+    request: dict[str, Any] = _request(kernels) | {"names": names}
     found, findings = _harvest(kernels, request)
     code = "\n".join(cell["source"] for cell in request["cells"])
     for name in names:
@@ -113,7 +113,8 @@ def _run_child(request: dict[str, Any]) -> tuple[str, list[str], dict[str, Kerne
     child = psutil.Popen(command, cwd=request["folder"], env=os.environ | {"MPLBACKEND": "agg"}, bufsize=0, **pipes)
     messages: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_read, args=(child.stdout, messages), daemon=True).start()
-    place, notes = "", []
+    place = ""
+    notes: list[str] = []
     try:
         with suppress(OSError), child.stdin:
             wire.write_frame(child.stdin, wire.encode(request))

@@ -43,8 +43,6 @@ def fused_limit(graph: Graph, values: Mapping[Node, np.ndarray], dtype: np.dtype
         bound = limit(node, inputs, [limits.get(source, NO_ERROR) for source in node.inputs], values[node], dtype)
         if node.op.name in ("conv2d", "linear"):
             terms = math.prod(node.inputs[1].shape[1:])
-        if node.op.name == "conv2d" and pair(node.attrs.get("stride", 1)) == (1, 1) and min(inputs[1].shape[2:]) >= 3:
-            bound = bound * WINOGRAD_ROOM
         if terms and node.attrs.get("kind") in ("add", "subtract"):
             # Batch normalisation's shift may be where the sum starts, and is then rounded at each of its steps.
             bound = bound + _sum(terms, np.abs(inputs[0]) + np.abs(inputs[1]), values[node], dtype)
@@ -87,6 +85,8 @@ def _weighted(node: Node, inputs: Arrays, errors: Arrays, output: np.ndarray, dt
 
     largest, total = _largest(x, inner), per_filter(weight)
     own = _sum(math.prod(weight.shape[1:]), largest * total + np.abs(bias).reshape(spread), output, dtype)
+    if node.op.name == "conv2d" and pair(node.attrs.get("stride", 1)) == (1, 1) and min(weight.shape[2:]) >= 3:
+        own = own * WINOGRAD_ROOM
     carried = _largest(np.broadcast_to(x_error, x.shape), inner) * total + largest * per_filter(weight_error)
     return own + carried + bias_error.max(initial=0)
 

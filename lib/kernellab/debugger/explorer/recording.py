@@ -60,7 +60,9 @@ class Rig:
 
     def _outcome(self, node: Node, golden: Values) -> Outcome | Failure | None:
         trial = self._trials.get(node)
-        return trial and (next(filter(None, map(self._faults.get, trial.layers)), None) or trial(golden))
+        if trial is None:
+            return None
+        return next(filter(None, map(self._faults.get, trial.layers)), None) or trial(golden)
 
 
 class Recorder:
