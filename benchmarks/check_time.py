@@ -7,6 +7,7 @@ The first check of a notebook also starts the runner, and is shown apart.
 """
 
 import argparse
+import itertools
 import statistics
 import time
 from collections.abc import Callable
@@ -18,12 +19,12 @@ from numba import njit, prange
 import kernellab as kl
 
 TARGETS = {"serial": 3.0, "parallel": 1.0}
+EDITS = itertools.count()
 
 
 def edited_conv2d(parallel: bool) -> Any:
     """A new dispatcher each time, as running the cell again gives."""
 
-    @njit(parallel=parallel)
     def conv2d(x: np.ndarray, weight: np.ndarray, bias: np.ndarray, stride: int, padding: int) -> np.ndarray:
         batch, channels, height, width = x.shape
         filters, _, filter_h, filter_w = weight.shape
@@ -44,7 +45,8 @@ def edited_conv2d(parallel: bool) -> Any:
                         out[image, out_channel, row, col] = total
         return out
 
-    return conv2d
+    conv2d.__doc__ = f"Edit {next(EDITS)}."  # or kl.check would remember its last report
+    return njit(parallel=parallel)(conv2d)
 
 
 def compile_both(conv2d: Any) -> None:
