@@ -13,7 +13,7 @@
 # Today you write two, `relu` and `linear`, and they are enough to read handwriting. You need Python's loops and
 # functions, and nothing else. Allow an hour and a half.
 #
-# > **On Colab, or if the next cell says `No module named 'kernellab'`:** upload your course's bundle (the zip that this
+# > **On Colab, or if a cell below says `No module named 'kernellab'`:** upload your course's bundle (the zip that this
 # > notebook came in), and unpack it with `!unzip -o NAME.zip`. Go to the folder that holds `requirements.txt` with
 # > `%cd`, run `%pip install -r requirements.txt`, and restart the notebook's kernel.
 
@@ -136,7 +136,8 @@ def relu_row(x):
 
 
 # %% tags=["demo"]
-kl.questions.practice(relu_row, "relu_row")
+report = kl.questions.practice(relu_row, "relu_row")
+report
 
 # %% [markdown]
 # When it passes, break it on purpose: leave out the `dtype`, or stop the loop one short. Run both cells again, and read
@@ -179,7 +180,8 @@ def relu(x):
 
 
 # %% tags=["demo"]
-kl.check(relu, "relu", loops=True)
+report = kl.check(relu, "relu", loops=True)
+report
 
 # %% [markdown]
 # ## Step 5: a layer of neurons
@@ -192,7 +194,7 @@ kl.plots.diagrams.neuron()
 
 # %% [markdown]
 # A **linear layer** is several neurons that all see the same inputs. Each owns one row of `weight` and one entry of
-# `bias`, and makes one output. Work out output 2 by hand, then change `at` to `(0, 2)` to see whether you were right.
+# `bias`, and makes one output. Work out why output 2 is 7, then change `at` to `(0, 2)` to check your working.
 
 # %% tags=["demo"]
 kl.plots.diagrams.linear(at=(0, 1), samples=1)
@@ -223,7 +225,8 @@ def linear_row(x, weight, bias):
 
 
 # %% tags=["demo"]
-kl.questions.practice(linear_row, "linear_row")
+report = kl.questions.practice(linear_row, "linear_row")
+report
 
 # %% [markdown]
 # ## Step 6: many samples at once
@@ -263,14 +266,16 @@ def linear(x, weight, bias):
 
 
 # %% tags=["demo"]
-kl.check(linear, "linear", loops=True)
+report = kl.check(linear, "linear", loops=True)
+report
 
 # %% [markdown]
 # ## Your kernels read digits
 #
 # The network at the top of this page is a **multilayer perceptron** (MLP). It lays a digit's 784 pixels in a row, then
 # applies linear, ReLU and linear. The ten outputs are called **logits**, one for each digit, and the largest is the
-# network's answer. Its weights have been trained already.
+# network's answer. Its weights have been trained already. In the picture, `N` is the size of the batch. The axis of
+# length 1 is where a colour image would have its red, green and blue: lesson 2 comes back to it.
 
 # %% tags=["demo"]
 kl.plots.diagrams.network(mlp)

@@ -49,7 +49,7 @@ kl.plots.gallery(
 kl.plots.diagrams.pooling("max", shape=(4, 7), at=[(0, 0), (0, 1), (1, 2)])
 
 # %% [markdown]
-# Work out another output cell by hand, then put its `(row, col)` into `at` above to see whether you were right.
+# Choose another output cell, and work out where its number comes from. Put its `(row, col)` into `at` above to check.
 #
 # **Your turn.** Write `halve`. The rules of lesson 1 hold: read sizes from the input, return a new array of its dtype, and
 # leave the input as it was. Python's `max(a, b)` works in Numba. Steps 1 and 2 are practice: they are checked, but carry
@@ -82,7 +82,8 @@ def halve(image):
 
 
 # %% tags=["demo"]
-kl.questions.practice(halve, "halve")
+report = kl.questions.practice(halve, "halve")
+report
 
 # %% [markdown]
 # ## Step 2: any size, any stride
@@ -137,7 +138,8 @@ def max_pool_plane(image, size, stride):
 
 
 # %% tags=["demo"]
-kl.questions.practice(max_pool_plane, "max_pool_plane")
+report = kl.questions.practice(max_pool_plane, "max_pool_plane")
+report
 
 # %% [markdown]
 # ## Step 3: batches and channels
@@ -181,7 +183,8 @@ def max_pool2d(x, size, stride):
 
 
 # %% tags=["demo"]
-kl.check(max_pool2d, "max_pool2d", loops=True)
+report = kl.check(max_pool2d, "max_pool2d", loops=True)
+report
 
 # %% [markdown]
 # ## Step 4: average pooling
@@ -222,7 +225,8 @@ def avg_pool2d(x, size, stride):
 
 
 # %% tags=["demo"]
-kl.check(avg_pool2d, "avg_pool2d", loops=True)
+report = kl.check(avg_pool2d, "avg_pool2d", loops=True)
+report
 
 # %% [markdown]
 # Here it is on the digit, beside golden. Try a size and a stride of 4, and then of 7. When can you no longer read it?

@@ -44,7 +44,7 @@ kl.plots.filters(params["c1.weight"], image=images[0])
 kl.plots.diagrams.convolution(at=[(0, 0), (0, 1), (1, 2)])
 
 # %% [markdown]
-# Work out another output cell by hand, then put its `(row, col)` into `at` above to see whether you were right.
+# Choose another output cell, and work out where its number comes from. Put its `(row, col)` into `at` above to check.
 #
 # **Your turn.** Write `slide`. As always, the result is a new array with the dtype of the input. Neither the image nor
 # the filter need be square. Steps 1 to 3 are practice: they are checked, but carry no points.
@@ -77,7 +77,8 @@ def slide(image, weight):
 
 
 # %% tags=["demo"]
-kl.questions.practice(slide, "slide")
+report = kl.questions.practice(slide, "slide")
+report
 
 # %% [markdown]
 # Now put it to work. This filter subtracts what is on the left from what is on the right, so it answers to upright
@@ -127,7 +128,8 @@ def slide_strided(image, weight, stride):
 
 
 # %% tags=["demo"]
-kl.questions.practice(slide_strided, "slide_strided")
+report = kl.questions.practice(slide_strided, "slide_strided")
+report
 
 # %% [markdown]
 # ## Step 3: padding
@@ -179,7 +181,8 @@ def slide_padded(image, weight, stride, padding):
 
 
 # %% tags=["demo"]
-kl.questions.practice(slide_padded, "slide_padded")
+report = kl.questions.practice(slide_padded, "slide_padded")
+report
 
 # %% [markdown]
 # ## Step 4: channels
@@ -248,7 +251,8 @@ def conv2d(x, weight, bias, stride, padding):
 
 
 # %% tags=["demo"]
-kl.check(conv2d, "conv2d", loops=True)
+report = kl.check(conv2d, "conv2d", loops=True)
+report
 
 # %% [markdown]
 # ## Your kernel reads digits

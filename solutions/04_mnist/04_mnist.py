@@ -58,7 +58,8 @@ def relu(x):
 
 
 # %% tags=["demo"]
-kl.check(relu, "relu")
+report = kl.check(relu, "relu")
+report
 
 
 # %% nbgrader={"grade": false, "grade_id": "linear", "locked": false, "schema_version": 3, "solution": true, "task": false}
@@ -80,7 +81,8 @@ def linear(x, weight, bias):
 
 
 # %% tags=["demo"]
-kl.check(linear, "linear")
+report = kl.check(linear, "linear")
+report
 
 
 # %% nbgrader={"grade": false, "grade_id": "max_pool2d", "locked": false, "schema_version": 3, "solution": true, "task": false}
@@ -104,7 +106,8 @@ def max_pool2d(x, size, stride):
 
 
 # %% tags=["demo"]
-kl.check(max_pool2d, "max_pool2d")
+report = kl.check(max_pool2d, "max_pool2d")
+report
 
 
 # %% nbgrader={"grade": false, "grade_id": "conv2d", "locked": false, "schema_version": 3, "solution": true, "task": false}
@@ -142,7 +145,8 @@ def conv2d(x, weight, bias, stride, padding):
 
 
 # %% tags=["demo"]
-kl.check(conv2d, "conv2d")
+report = kl.check(conv2d, "conv2d")
+report
 
 # %% [markdown]
 # ## Step 2: describe a network

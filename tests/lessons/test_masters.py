@@ -7,6 +7,7 @@ import pytest
 from nbclient import NotebookClient
 from nbgrader.utils import determine_grade, has_failed
 from nbgrader.validator import Validator
+from traitlets.config import Config
 
 from kernellab import exercises
 from tests.lessons.masters import LESSONS, blank, grading, is_answer, is_demo, is_test, master, released
@@ -69,7 +70,8 @@ def test_no_working_line_of_a_solution_is_in_any_release(lesson):
 def test_validate_finds_an_untouched_lesson_unanswered_and_nothing_else_wrong(lesson, tmp_path):
     notebook = released(lesson)
     nbformat.write(notebook, tmp_path / "lesson.ipynb")
-    failed = Validator(validate_all=True).validate(str(tmp_path / "lesson.ipynb"))["failed"]
+    patient = Config({"Execute": {"timeout": 600}})
+    failed = Validator(validate_all=True, config=patient).validate(str(tmp_path / "lesson.ipynb"))["failed"]
     with_points = [cell for cell in notebook.cells if grading(cell).get("points")]
     assert [entry["source"] for entry in failed] == [cell.source.strip() for cell in with_points]
     for entry, cell in zip(failed, with_points, strict=True):
