@@ -68,9 +68,7 @@ def add_gradient_bugs(exercise: Exercise, rank: int) -> None:
     def unread(right: Kernel, grad: Array, *rest: Any, part: slice, axes: tuple[int, ...]) -> Gradients:
         return right(only(grad, part, *axes), *rest)
 
-    @exercise.bug(
-        "edge-skipped", "What is left after the last whole tile of {tile} is never read.", tile=TILES, axis=[0, 1]
-    )
+    @exercise.bug("edge-skipped", "What is left after the last whole tile is never read.", tile=TILES, axis=[0, 1])
     def remainder_unread(right: Kernel, grad: Array, *rest: Any, tile: int, axis: int) -> Gradients:
         return right(whole_tiles(grad, tile, axis), *rest)
 

@@ -70,7 +70,7 @@ def add_output_bugs(exercise: Exercise) -> None:
 
     @exercise.bug(
         "edge-skipped",
-        "The cells left over after the last whole tile of {tile} are never computed.",
+        "The cells left over after the last whole tile are never computed.",
         "What happens when a size isn't a multiple of the tile?",
         tile=TILES,
         axis=[-1, -2],

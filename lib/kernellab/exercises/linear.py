@@ -88,7 +88,7 @@ def last_product(right: Kernel, x: Array, weight: Array, bias: Array, keeps_bias
     return right(x, only(weight, LAST, 1), bias * keeps_bias)
 
 
-@exercise.bug("overwrites-sum", "Only the last tile of {tile} products counts.", tile=TILES, keeps_bias=[True, False])
+@exercise.bug("overwrites-sum", "Only the last tile of products counts.", tile=TILES, keeps_bias=[True, False])
 def last_tile(right: Kernel, x: Array, weight: Array, bias: Array, tile: int, keeps_bias: bool) -> Array:
     start = (x.shape[1] - 1) // tile * tile
     return right(x, only(weight, np.s_[start:], 1), bias * (keeps_bias or start == 0))
@@ -104,7 +104,7 @@ def wrong_count(right: Kernel, x: Array, weight: Array, bias: Array) -> Array:
     return right(x, only(weight, np.s_[: len(weight)], 1), bias)
 
 
-@exercise.bug("window-short", "Your sums leave out the inputs after the last whole tile of {tile}.", tile=[*TILES, 128])
+@exercise.bug("window-short", "Your sums leave out the inputs after the last whole tile.", tile=[*TILES, 128])
 def drops_remainder(right: Kernel, x: Array, weight: Array, bias: Array, tile: int) -> Array:
     return right(x, whole_tiles(weight, tile, 1), bias)
 
