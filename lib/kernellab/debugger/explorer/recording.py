@@ -171,8 +171,10 @@ class Recorder:
         views = [self._view(node) for node in self._nodes]
         stacks, entries = zip(*(self._measured(take, position, offset) for position in range(len(views))), strict=True)
         wrong = [position for position, entry in enumerate(entries) if entry.get("failure")]
-        feeds = [self._positions[source] for position in wrong[:1] for source in self._nodes[position].inputs]
-        urgent = [*wrong[:1], *feeds, *range(len(self._single.inputs))]
+        # The layer that the explorer opens on needs its inputs too, for its arithmetic.
+        opening = (wrong or [at for at, node in enumerate(self._nodes) if node.op.name == "conv2d"])[:1]
+        feeds = [self._positions[source] for position in opening for source in self._nodes[position].inputs]
+        urgent = [*opening, *feeds, *range(len(self._single.inputs))]
         # A weight keeps the filter of the channel that its layer opens on.
         favourites = [entry.get("worst", [0])[0] for entry in entries]
         for position, node in enumerate(self._single.nodes):
