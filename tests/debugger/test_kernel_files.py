@@ -100,9 +100,10 @@ def test_a_kernel_that_is_right_here_but_fails_its_check_gets_a_note(tmp_path):
 
 
 @pytest.mark.slow
-def test_the_solved_lesson_passes_and_the_blank_one_says_what_is_missing(request):
+def test_the_solved_lesson_passes_and_a_blank_one_says_what_is_missing(request, tmp_path):
     root = request.config.rootpath
     solved = run("cnn", "--mnist", "--count", 4, "--kernels", root / "solutions/04_mnist/04_mnist.py")
     assert solved.exit_code == 0 and solved.output.count(" given ") == 11, solved.output
-    blank = run("cnn", "--json", "--kernels", root / "assignments/03_convolution/03_convolution.ipynb")
+    stub = "@njit\ndef conv2d(x, weight, bias, stride, padding):\n    raise NotImplementedError()"
+    blank = run("cnn", "--json", "--kernels", notebook(tmp_path / "blank.ipynb", IMPORTS, stub))
     assert blank.exit_code == 1 and json.loads(blank.stdout)["diagnosis"] == "not-implemented"

@@ -29,7 +29,7 @@ def test_no_real_model_is_flagged_and_a_bug_planted_in_each_is_located(shared):
         inputs = Source(model, count=1).uniform()
         result = kl.diff(model, kernellab_engine.Builder(), *inputs)
         assert result.passed, f"{path.name}\n{result}"
-        convolutions = [node.name for node in model.graph(inputs).layers if node.op.name == "conv2d"]
-        planted = convolutions[len(convolutions) // 2]
+        weighted = [node.name for node in model.graph(inputs).layers if node.op.name in ("conv2d", "linear")]
+        planted = weighted[len(weighted) // 2]
         wrong = [row.name for row in kl.diff(model, Native(**{planted: nudged}), *inputs).layers if not row.passed]
         assert wrong == [planted], path.name
