@@ -30,7 +30,7 @@ ENDINGS = {
 }
 QUESTION = """
 class Question:
-    score, diagnosis, exercise = 0.25, "other", "made-up"
+    score, diagnosis, exercise, speed = 0.25, "other", "made-up", 3.5
     def ask(self, seed):
         asked.append(seed)
         return self
@@ -106,6 +106,7 @@ def test_an_error_costs_only_what_depends_on_it(honest):
 def test_a_question_earns_its_share_of_the_cells_points_and_is_asked_only_in_secret(honest):
     assert (honest.points["question"], honest.points["asked_once"]) == (1, 1)
     assert (outcome(honest, "question").exercise, outcome(honest, "question").text) == ("made-up", "a quarter")
+    assert (outcome(honest, "question").speed, outcome(honest, "plain").speed) == (3.5, None)
 
 
 def test_written_answers_wait_for_a_person_unless_blank(honest):

@@ -2,7 +2,7 @@
 
 import ast
 import traceback
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from nbformat import NotebookNode
@@ -93,7 +93,8 @@ class Examiner:
             is_full = points == maximum
             return examined(points, None if is_full else "other", "" if is_full else "The test wasn't passed in full.")
         outputs.insert(0, _report(verdict))
-        return examined(points, verdict.diagnosis, clean(verdict.to_text()), verdict.exercise)
+        outcome = examined(points, verdict.diagnosis, clean(verdict.to_text()), verdict.exercise).outcome
+        return Examined(replace(outcome, speed=getattr(verdict, "speed", None)), outputs)
 
     def _statements(self, cell: MasterCell) -> list[ast.stmt]:
         code = analyse(cell.source)

@@ -53,6 +53,7 @@ class Outcome:
     max_points: float
     diagnosis: str | None  # None when it passed
     text: str  # the report, as the student reads it
+    speed: float | None = None  # of a timed question that passed: a multiple of the reference kernel's
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """From the last value of a test cell that raised nothing, to points."""
 
 import math
-import numbers
+from decimal import Decimal
+from fractions import Fraction
 from typing import cast
 
 import numpy as np
@@ -20,8 +21,9 @@ def award(value: object, maximum: float) -> float:
         value = value.item()
     if isinstance(value, bool | np.bool_ | np.ndarray) and np.asarray(value).dtype == bool:
         return maximum if np.all(value) else 0.0
-    if isinstance(value, numbers.Real):
-        return float(min(value, maximum)) if value > 0 and value != math.inf else 0.0
+    if isinstance(value, int | float | np.integer | np.floating | Fraction | Decimal):
+        number = float(value)
+        return min(number, maximum) if 0 < number < math.inf else 0.0
     return maximum
 
 

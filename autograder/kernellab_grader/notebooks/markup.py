@@ -14,7 +14,7 @@ MAX_PICTURES = 20  # one picture can be named any number of times
 
 def to_html(markdown: str, pictures: Mapping[str, str]) -> str:
     """HTML tags and links stay text. Of pictures, only the cell's own attachments are shown."""
-    shown = []
+    shown: list[str] = []
 
     def picture(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:
         token = tokens[index]

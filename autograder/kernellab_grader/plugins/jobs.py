@@ -38,7 +38,7 @@ def make_job(coursedir: "CourseDirectory", lesson: str, submitted: bytes, notebo
 
 
 def _limits(settings: dict[str, Any]) -> Limits:
-    kinds = {limit.name: int if limit.type is int else float for limit in fields(Limits)}
+    kinds: dict[str, Any] = {limit.name: int if limit.type is int else float for limit in fields(Limits)}
     for name, value in settings.items():
         if name not in kinds:
             raise KernellabError(f"nbgrader_config.py: c.Judge.limits has no {name!r}; it has {', '.join(kinds)}")
