@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 
+import numba
 import numpy as np
 import psutil
 import pytest
@@ -212,6 +213,8 @@ def test_without_fork_and_with_one_thread_the_verdicts_are_the_same():
     env = {"KERNELLAB_NO_FORK": "1", "NUMBA_NUM_THREADS": "1"}
     with Session(unsafe.chunks_by_thread_overlap, env=env) as session:
         assert session.call(arguments()).fault.slug == "race"
+    with Session(lambda: numba.get_num_threads(), rules=False, env=env) as session:
+        assert session.call([], checked=False).value == 1
     with Session(misbehave, rules=False, env=env) as session:
         assert "SIGSEGV" in session.call(["segfault"]).fault.message
 

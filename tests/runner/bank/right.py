@@ -63,7 +63,7 @@ def scalar_reduction(x, weight, bias):
 def array_reduction(x, weight, bias):
     out = np.zeros((len(x), len(weight)), x.dtype)
     for i in prange(x.shape[1]):
-        out += np.outer(x[: len(out), i], weight[: out.shape[1], i])
+        out += np.outer(x[:, i], weight[:, i])
     return out + bias
 
 

@@ -4,6 +4,8 @@ import os
 import sys
 import warnings
 
+from kernellab.runner.child import threads
+
 # Only Linux can fork safely after NumPy has loaded. Elsewhere the parent keeps a spare server instead.
 FORKS = sys.platform == "linux" and not os.environ.get("KERNELLAB_NO_FORK")
 
@@ -23,6 +25,7 @@ def main() -> None:
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
+    threads.reserve()
     from kernellab.runner.child import worker
 
     worker.warm_up()

@@ -2,14 +2,20 @@
 
 import os
 
-import numba
+_single = False
 
-_SINGLE = numba.config.NUMBA_NUM_THREADS == 1
-if _SINGLE:
-    os.environ["NUMBA_NUM_THREADS"] = "2"
-    numba.config.reload_config()
+
+def reserve() -> None:
+    """Numba fixes its largest number of threads when it is imported, so call this before."""
+    global _single
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    _single = os.environ.get("NUMBA_NUM_THREADS", str(cores)) == "1"
+    if _single:
+        os.environ["NUMBA_NUM_THREADS"] = "2"
 
 
 def allow(checking: bool) -> None:
-    if _SINGLE:
+    if _single:
+        import numba
+
         numba.set_num_threads(2 if checking else 1)
