@@ -20,8 +20,8 @@ NO_ERROR = np.zeros(())
 
 # In multiples of epsilon: room for a fast approximation of exp or tanh.
 FUNCTION_ROOM = 16
-# Among millions of cells, a few of Winograd's F(4×4, 3×3) reach four times the limit of a plain sum.
-WINOGRAD_ROOM = 8
+# Among millions of cells, a few of Winograd's F(4×4, 3×3) are off by 170 epsilon of the sum's reach.
+WINOGRAD_ROOM = 256
 
 EXACT_KINDS = {"abs", "clip", "negative", "maximum", "minimum", "max", "min"}
 # These subtract from or add to 1 on the way, so a result near zero has the error of a result near one.
@@ -86,7 +86,7 @@ def _weighted(node: Node, inputs: Arrays, errors: Arrays, output: np.ndarray, dt
     largest, total = _largest(x, inner), per_filter(weight)
     own = _sum(math.prod(weight.shape[1:]), largest * total + np.abs(bias).reshape(spread), output, dtype)
     if node.op.name == "conv2d" and pair(node.attrs.get("stride", 1)) == (1, 1) and min(weight.shape[2:]) >= 3:
-        own = own * WINOGRAD_ROOM
+        own = own + WINOGRAD_ROOM * _eps(dtype) * largest * total
     carried = _largest(np.broadcast_to(x_error, x.shape), inner) * total + largest * per_filter(weight_error)
     return own + carried + bias_error.max(initial=0)
 
