@@ -36,7 +36,8 @@ def wheel_of(members):
 def test_it_holds_the_handouts_and_the_means_to_install(bundled):
     course, members = bundled
     notebooks = {f"{lesson}/{lesson}.ipynb": course.handout(lesson).read_bytes() for lesson in course.lessons}
-    assert members.keys() == {*notebooks, "README.md", "requirements.txt", "environment.yml", wheel_of(members)}
+    others = {"README.md", "nbgrader_config.py", "requirements.txt", "environment.yml", wheel_of(members)}
+    assert members.keys() == {*notebooks, *others}
     assert notebooks.items() <= members.items()
     environment = yaml.safe_load(members["environment.yml"])
     assert environment["channels"] == ["conda-forge", "nodefaults"]

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from kernellab.errors import KernellabError
 from kernellab_grader.course import files
-from kernellab_grader.course.layout import Course
+from kernellab_grader.course.config import CELL_SECONDS
+from kernellab_grader.course.layout import CONFIG, Course
 from kernellab_grader.course.leaks import LeakGuard
 from kernellab_grader.course.masters import as_json
 from kernellab_grader.course.release import prepare
@@ -27,6 +28,7 @@ def bundle(course: Course, lessons: list[str], out: Path) -> None:
     packages = [f"{CONDA_NAMES.get(needed.name, needed.name)}{needed.specifier}" for needed in wheel.requirements]
     texts = {
         "README.md": template("student-readme.md", lessons="\n".join(f"- `{name}/{name}.ipynb`" for name in lessons)),
+        CONFIG: f"# For the Validate button: compiling takes a while.\nc.Execute.timeout = {CELL_SECONDS}\n",
         "requirements.txt": template("requirements.txt", version=wheel.version),
         "environment.yml": template("environment.yml", packages="\n  - ".join(packages), wheel=wheel.filename),
     } | {f"{lesson}/{lesson}.ipynb": as_json(notebook) for lesson, notebook in handouts.items()}

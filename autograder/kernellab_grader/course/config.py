@@ -11,6 +11,7 @@ from kernellab_grader import plugins
 from kernellab_grader.course.layout import RELEASE, SOURCE
 
 FORMAT = 1
+CELL_SECONDS = 600  # Validate's own 30 is too little for a cell that compiles four kernels on a slow laptop
 
 
 def configure(c: Config, config_file: str, course_format: int) -> None:
@@ -23,6 +24,7 @@ def configure(c: Config, config_file: str, course_format: int) -> None:
     # nbgrader copies every other file beside a notebook, so masters would reach the release and the feedback.
     c.CourseDirectory.ignore = [".ipynb_checkpoints", "*.pyc", "__pycache__", "feedback", "*.py"]
     c.GenerateAssignment.preprocessors = ["kernellab_grader.course.plugins.Release"]
+    c.Execute.timeout = CELL_SECONDS
     plugins.configure(c)
 
     # nbgrader runs `alembic` from PATH, which lacks it when the environment isn't activated.

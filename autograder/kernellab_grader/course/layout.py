@@ -40,8 +40,8 @@ class Course:
         """What nbgrader_config.py tells nbgrader."""
         try:
             return PyFileConfigLoader(CONFIG, path=str(self.root)).load_config()
-        except Exception as error:
-            raise KernellabError(f"{self.root / CONFIG}: {error}") from error
+        except (Exception, SystemExit) as error:
+            raise KernellabError(f"{self.root / CONFIG}: {error.__cause__ or error}") from error
 
     @property
     def db_url(self) -> str:

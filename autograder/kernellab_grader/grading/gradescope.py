@@ -57,6 +57,11 @@ def run(root: Path, lesson: str, visibility: str) -> dict[str, Any]:
         "output_format": "text",
         "stdout_visibility": "hidden",
         "tests": tests + _figures(result.notebook, visibility),
+        "leaderboard": [
+            {"name": f"{outcome.exercise} speed", "value": round(outcome.speed, 3)}
+            for outcome in result.outcomes
+            if outcome.speed is not None
+        ],
     }
 
 

@@ -101,9 +101,8 @@ def _marks(key: str, lesson: str, notebook: SubmittedNotebook | None, record: Re
             reason = f"the test {grade.name} is new, changed or has not run; run `kernellab grade` again"
             return exports.Marks(key, lesson, OUTDATED, reason)
         elif grade.max_score and outcome:
-            questions.append(
-                exports.Question(outcome.exercise, grade.score, grade.max_score, outcome.diagnosis, outcome.text)
-            )
+            details = outcome.diagnosis, outcome.text, outcome.speed
+            questions.append(exports.Question(outcome.exercise, grade.score, grade.max_score, *details))
         elif grade.max_score:
             questions.append(exports.Question(grade.name, grade.score, grade.max_score))
         if record and grade.manual_score is not None and grade.needs_manual_grade:
