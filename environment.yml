@@ -17,8 +17,8 @@ dependencies:
   - markdown-it-py>=3
   - matplotlib-base>=3.8
   - nbgrader>=0.9.5,<0.10
-  - nh3>=0.2.17
-  - numba>=0.61
+  - nh3>=0.3
+  - numba>=0.68,<0.69
   - numpy>=2
   - pillow>=10
   - psutil>=5.9

@@ -35,7 +35,7 @@ def bench(work: tuple[str, ...], kernels: str | None, threads: int, rounds: int,
         builder, findings = builder_for(kernels)
         for finding in findings:
             click.echo(finding.message, err=True)
-        contenders["yours"] = racing.on_builder(builder)
+        contenders["yours"] = racing.on_builder(racing.in_this_process(builder))
     with racing.thread_limit(threads):
         sgemm = timing.sgemm_flops()
     click.echo(f"{threads} thread(s). sgemm does {sgemm / 1e9:.0f} GFLOP/s here.")

@@ -10,12 +10,13 @@ import numba
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+import kernellab as kl
 from kernellab import golden
 from kernellab.bench import peers, timing
 from kernellab.bench.workloads import Workload
 from kernellab.errors import MissingExtraError
 from kernellab.interpreter import Builder
-from kernellab.runner import KernelError
+from kernellab.runner import KernelError, pack, unpack
 
 # Given a workload and a number of threads, it returns the function to time.
 Contender = Callable[[Workload, int], peers.Function]
@@ -53,6 +54,16 @@ def on_builder(builder: Builder) -> Contender:
         return workload.model.compile(builder)
 
     return prepare
+
+
+def in_this_process(builder: Builder) -> Builder:
+    """Kernels from a file live in the runner. Those that pass the check move here, so that no pipe is timed."""
+    if not isinstance(builder, kl.Builder):
+        return builder
+    given = builder.kernels.items()
+    return kl.Builder(
+        **{name: unpack(pack(kernel)) if builder.report(name).passed else kernel for name, kernel in given}
+    )
 
 
 def installed_contenders() -> dict[str, Contender]:
