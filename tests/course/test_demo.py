@@ -21,9 +21,9 @@ def test_it_keeps_away_from_real_grades(tmp_path):
 def test_the_demo_twice(tmp_path):
     for _ in range(2):
         output = kernellab(tmp_path, "demo", "--out", "demo")
-        right, flipped, wraps, untouched = scores(tmp_path / "demo").values()
-        assert right == 10 and flipped < 10 and 0 < wraps < 10 and untouched == 0
+        right, flipped, strideless, untouched = scores(tmp_path / "demo").values()
+        assert right == 10 and flipped < 10 and 0 < strideless < 10 and untouched == 0
         page = (tmp_path / output.splitlines()[-1].partition(": ")[2]).read_text(encoding="utf-8")
         assert page.count("data:image/png") >= 2
     report = (tmp_path / "demo/report.html").read_text(encoding="utf-8")
-    assert "flipped-kernel" in report and "negative-index" in report
+    assert "flipped-kernel" in report and "stride-ignored" in report

@@ -19,11 +19,11 @@ WRITTEN_ANSWER = "This sample answer waits for a person to mark it in Formgrader
 # Each student's description, and the edit that turns the solution into their work. None leaves the lesson untouched.
 Edit = tuple[str, str]
 FLIPPED: Edit = ("in_channel, down, across]", "in_channel, filter_height - 1 - down, filter_width - 1 - across]")
-WRAPS_AROUND: Edit = ("if 0 <= in_row < height and 0 <= in_col < width:", "if in_row < height and in_col < width:")
+NO_STRIDE: Edit = (" * stride + ", " + ")
 CLASS: dict[str, tuple[str, list[Edit] | None]] = {
     "sample-01": ("right", []),
     "sample-02": ("flips the filter", [FLIPPED]),
-    "sample-03": ("reads index -1 in the padding", [WRAPS_AROUND]),
+    "sample-03": ("forgets the stride", [NO_STRIDE]),
     "sample-04": ("untouched", None),
 }
 

@@ -130,15 +130,16 @@ def _write_page(
 ) -> None:
     """A page ends in the digest of what it was made from, so an unchanged one isn't made again."""
     graded = course.autograded(marks.key, marks.lesson)
-    text, content = None, {"student": page.parents[1].name, "lesson": marks.lesson, "notice": " ".join(notes)}
-    details: dict = {}
+    text = None
+    content: dict = {"student": page.parents[1].name, "lesson": marks.lesson, "notice": " ".join(notes)}
     if marks.status != OK:
         content["notice"] = NOT_FINAL_NOTICE if marks.status in NOT_FINAL else marks.reason
     elif notebook is not None and graded.is_file():
         text = graded.read_text(encoding="utf-8")
-        details = {"marks": feedback.marks_of(notebook), "late_penalty": notebook.late_submission_penalty or 0}
+        content["marks"] = dict(sorted(feedback.marks_of(notebook).items()))
+        content["late_penalty"] = notebook.late_submission_penalty or 0
     else:
         content["notice"] = "Your graded notebook is missing. Ask your instructor to grade it again."
-    ending = f"\n<!-- {files.digest(version('kernellab'), text or '', repr(content), repr(details))} -->\n"
+    ending = f"\n<!-- {files.digest(version('kernellab'), text or '', repr(content))} -->\n"
     if not (page.is_file() and page.read_bytes().endswith(ending.encode())):
-        files.write(page, feedback.render(text, **content, **details) + ending)
+        files.write(page, feedback.render(text, **content) + ending)
