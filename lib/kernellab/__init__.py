@@ -10,8 +10,21 @@ if TYPE_CHECKING:
     from kernellab.errors import KernellabError
     from kernellab.importers import load_model
     from kernellab.questions import score
+    from kernellab.training.gradcheck import gradcheck
+    from kernellab.training.live import train
 
-__all__ = ["Builder", "KernellabError", "assert_kernel", "check", "diff", "explore", "load_model", "score"]
+__all__ = [
+    "Builder",
+    "KernellabError",
+    "assert_kernel",
+    "check",
+    "diff",
+    "explore",
+    "gradcheck",
+    "load_model",
+    "score",
+    "train",
+]
 
 # Names load on first use: the runner imports this package in a sandbox that has no golden.
 _HOMES = {
@@ -21,8 +34,10 @@ _HOMES = {
     "check": "checker",
     "diff": "debugger",
     "explore": "debugger",
+    "gradcheck": "training.gradcheck",
     "load_model": "importers",
     "score": "questions",
+    "train": "training.live",
 }
 _MODULES = {"datasets", "exercises", "golden", "nn", "plots", "questions", "simd"}
 

@@ -35,6 +35,13 @@ HINTS = {
     "wrong-reduction": "How should the values be combined into one?",
     "wrong-divisor": "How many values went into the sum?",
     "rounded-index": "The source of cell i is int(i / scale). Which way does int round?",
+    "wrong-layout": "Which axis of each array holds the channels? Look at how you unpack shapes, and at every index.",
+    "not-a-view": "Which NumPy call gives the same memory another shape?",
+    "not-a-copy": "A copy needs an array of its own.",
+    "missing-error": "Test the arguments first, and `raise ValueError(...)` with a sentence that says what is wrong.",
+    "wrong-gate": "Where does a small change of x change ReLU's output?",
+    "missing-grad": "By the chain rule, the gradient that comes in multiplies the layer's own slope.",
+    "unstable-softmax": "What can you subtract from a whole row so that its largest exp is 1?",
     "other": "Work the cell above out by hand, then follow your loops for that one cell.",
 }
 

@@ -1,9 +1,11 @@
 """Describe a network by applying layers to an input. Then `resolve` its parameters, and `compile` it."""
 
 from kernellab.nn.expr import Const, Expr, Input, Layer
+from kernellab.nn.gradients import differentiate
 from kernellab.nn.layers import (
     AvgPool2d,
     Conv2d,
+    Conv2dNHWC,
     ExpandDims,
     Flatten,
     Input2d,
@@ -13,12 +15,15 @@ from kernellab.nn.layers import (
     ResizeNearest,
     Softmax,
     Squeeze,
+    ToNCHW,
+    ToNHWC,
 )
 
 __all__ = [
     "AvgPool2d",
     "Const",
     "Conv2d",
+    "Conv2dNHWC",
     "ExpandDims",
     "Expr",
     "Flatten",
@@ -31,4 +36,7 @@ __all__ = [
     "ResizeNearest",
     "Softmax",
     "Squeeze",
+    "ToNCHW",
+    "ToNHWC",
+    "differentiate",
 ]

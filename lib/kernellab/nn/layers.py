@@ -1,10 +1,10 @@
-"""The layers of the course. Between them, images are (batch, channels, height, width)."""
+"""The layers of the course. Between them, images are (batch, channels, height, width) unless it says NHWC."""
 
 import math
 from dataclasses import dataclass
 
 from kernellab import operators, shapes
-from kernellab.arrays import TO_NCHW
+from kernellab.arrays import TO_NCHW, TO_NHWC, TO_OIHW
 from kernellab.errors import KernellabError, ShapeError
 from kernellab.graph import Node
 from kernellab.nn.expr import Expr, Feed, Layer, ScaledBy
@@ -12,7 +12,17 @@ from kernellab.shapes import Ints, Shape
 
 
 @dataclass(frozen=True)
+class ToNHWC(Layer):
+    """From NCHW."""
+
+    def lower(self, *inputs: Node, name: str) -> Node:
+        return operators.transpose(*inputs, order=TO_NHWC, name=name)
+
+
+@dataclass(frozen=True)
 class ToNCHW(Layer):
+    """From NHWC."""
+
     def lower(self, *inputs: Node, name: str) -> Node:
         return operators.transpose(*inputs, order=TO_NCHW, name=name)
 
@@ -73,6 +83,21 @@ class Conv2d(Layer):
 
     def lower(self, *inputs: Node, name: str) -> Node:
         return operators.conv2d(*inputs, stride=self.stride, padding=self.padding, name=name)
+
+
+@dataclass(frozen=True)
+class Conv2dNHWC(Conv2d):
+    """Takes and gives NHWC images. Its weight is HWIO: (height, width, in_channels, out_channels)."""
+
+    def parameters(self) -> dict[str, Shape]:
+        weight = (*shapes.pair(self.kernel_size), self.in_channels, self.out_channels)
+        return super().parameters() | {f"{self.name}.weight": weight}
+
+    def lower(self, *inputs: Node, name: str) -> Node:
+        x, weight, bias = inputs
+        x = operators.transpose(x, order=TO_NCHW, name=f"{name}/to_nchw")
+        weight = operators.transpose(weight, order=TO_OIHW, name=f"{name}/to_oihw")
+        return operators.transpose(super().lower(x, weight, bias, name=name), order=TO_NHWC, name=f"{name}/to_nhwc")
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,9 @@ End a cell with a plot to show it. Kernels run in the runner, and a plot whose k
 from kernellab.plots import diagrams
 from kernellab.plots.arrays import filters, gallery, pixels
 from kernellab.plots.digits import confusion, mistakes, predictions
+from kernellab.plots.gradients import saliency
 from kernellab.plots.layers import feature_maps, journey, result
+from kernellab.plots.layouts import predictions_nhwc
 from kernellab.plots.picture import Note, Picture
 from kernellab.plots.speeds import race, speeds
 
@@ -22,7 +24,9 @@ __all__ = [
     "mistakes",
     "pixels",
     "predictions",
+    "predictions_nhwc",
     "race",
     "result",
+    "saliency",
     "speeds",
 ]

@@ -6,22 +6,28 @@
 from kernellab.questions.architecture import assembly
 from kernellab.questions.fused import fused_cnn
 from kernellab.questions.kernel import Kernel
+from kernellab.questions.layouts import FullSize, Reshape, reshaping
 from kernellab.questions.networks import Labels, Logits, Outputs
 from kernellab.questions.scoring import Question, Score, Verdict, score
 from kernellab.questions.speed import Speed
 from kernellab.questions.steps import practice
+from kernellab.questions.training import Steps
 
 __all__ = [
+    "FullSize",
     "Kernel",
     "Labels",
     "Logits",
     "Outputs",
     "Question",
+    "Reshape",
     "Score",
     "Speed",
+    "Steps",
     "Verdict",
     "assembly",
     "fused_cnn",
     "practice",
+    "reshaping",
     "score",
 ]

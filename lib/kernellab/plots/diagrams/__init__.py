@@ -1,25 +1,46 @@
 """Teaching diagrams. Their numbers come from golden, so a picture can't disagree with the check."""
 
+from kernellab.plots.diagrams.backward import (
+    chain,
+    convolution_backward,
+    linear_backward,
+    pooling_backward,
+    relu_backward,
+    resize_backward,
+    softmax,
+)
 from kernellab.plots.diagrams.layers import network
+from kernellab.plots.diagrams.memory import hwio, resize, strides, views
 from kernellab.plots.diagrams.rows import flatten, layouts, linear, nchw, neuron, relu
 from kernellab.plots.diagrams.speed import fusion, im2col, loop_order, register_tile, vectors
 from kernellab.plots.diagrams.windows import channels, convolution, filter_bank, pooling
 
 __all__ = [
+    "chain",
     "channels",
     "convolution",
+    "convolution_backward",
     "filter_bank",
     "flatten",
     "fusion",
+    "hwio",
     "im2col",
     "layouts",
     "linear",
+    "linear_backward",
     "loop_order",
     "nchw",
     "network",
     "neuron",
     "pooling",
+    "pooling_backward",
     "register_tile",
     "relu",
+    "relu_backward",
+    "resize",
+    "resize_backward",
+    "softmax",
+    "strides",
     "vectors",
+    "views",
 ]

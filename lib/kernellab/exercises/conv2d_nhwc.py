@@ -1,0 +1,30 @@
+"""conv2d_nhwc(x, weight, bias, stride, padding), with x NHWC and weight (height, width, channels, filters)."""
+
+from typing import Any
+
+import numpy as np
+
+from kernellab import golden
+from kernellab.arrays import TO_NCHW
+from kernellab.exercises import Working, conv2d
+from kernellab.exercises._exercise import Kernel
+from kernellab.exercises._layouts import as_nchw, channels_last
+from kernellab.exercises._loops import same_shape
+
+Array = np.ndarray
+
+
+def conv2d_nhwc(x: Array, weight: Array, bias: Array, stride: int, padding: int) -> Array:
+    return golden.conv2d(x, weight, bias, stride, padding, layout="NHWC")
+
+
+def explain(output: str, index: tuple[int, ...], *args: Any) -> Working:
+    return conv2d.explain(output, tuple(index[axis] for axis in TO_NCHW), *as_nchw(args))
+
+
+exercise = channels_last(conv2d.exercise, conv2d_nhwc, explain)
+
+
+@exercise.bug("transposed-weight", "You read the weight's last axes as (filters, channels), not (channels, filters).")
+def hwoi(right: Kernel, x: Array, weight: Array, *rest: Any) -> Array:
+    return right(x, same_shape(weight.swapaxes(2, 3), weight), *rest)

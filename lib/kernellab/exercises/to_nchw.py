@@ -1,0 +1,14 @@
+"""to_nchw(x): a copy of NHWC images, with the channels before the rows."""
+
+import numpy as np
+
+from kernellab.arrays import TO_NCHW
+from kernellab.exercises._exercise import IMAGES
+from kernellab.exercises._layouts import layout_change
+
+
+def to_nchw(x: np.ndarray) -> np.ndarray:
+    return x.transpose(TO_NCHW).copy()
+
+
+exercise = layout_change(to_nchw, TO_NCHW, IMAGES)

@@ -1,0 +1,13 @@
+"""to_nhwc(x): a copy of NCHW images, with the channels last."""
+
+import numpy as np
+
+from kernellab.arrays import TO_NHWC
+from kernellab.exercises._layouts import PIXELS, layout_change
+
+
+def to_nhwc(x: np.ndarray) -> np.ndarray:
+    return x.transpose(TO_NHWC).copy()
+
+
+exercise = layout_change(to_nhwc, TO_NHWC, PIXELS)

@@ -1,0 +1,138 @@
+"""Diagrams of gradients on their way back through each layer."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from scipy import special
+
+from kernellab import golden
+from kernellab.plots.diagrams.sheet import Box, Sheet, number
+from kernellab.plots.picture import BLUE, GREEN, GREY, ORANGE, Picture
+
+
+def chain() -> Picture:
+    """Values go forward and gradients come back, through a network of one weight."""
+    sheet = Sheet(25, 7)
+    sheet.text(12.5, 0.7, "Values go forward. Gradients come back, times each layer's slope", weight="bold")
+    stops = [("x = 5", "30 × 3 = 90"), ("15", "30 × 1 = 30"), ("15", "1 × 30 = 30"), ("loss = 225", "1")]
+    for index, (value, gradient) in enumerate(stops):
+        x = 2.3 + 6.8 * index
+        sheet.text(x, 2.2, value, color=BLUE, weight="bold")
+        sheet.arrow((x - 1.3, 3), (x + 1.3, 3))
+        sheet.arrow((x + 1.3, 4.4), (x - 1.3, 4.4))
+        sheet.text(x, 5.2, gradient)
+    for index, (layer, slope) in enumerate([("times 3", 3), ("ReLU", 1), ("square", 30)]):
+        sheet.mark(box := Box(4 + 6.8 * index, 2.5, 2.4, 3.4), ORANGE, line=1)
+        sheet.text(box.centre, box.middle, f"{layer}\nslope {slope}")
+    sheet.text(12.5, 6.4, "The loss changes 90 times as fast as x does.", size=10, color=GREY)
+    return sheet.picture(
+        "x is 5. Times 3 gives 15, ReLU gives 15, and the square a loss of 225. Going back, the gradient starts at "
+        "1 and is multiplied by the slopes 30, 1 and 3, so that of x is 90."
+    )
+
+
+def softmax() -> Picture:
+    logits, label = np.array([[1.0, 3.0, 0.0, 2.0]]), 3
+    shifted = logits - logits.max()
+    rows = {
+        "logits": logits,
+        "less the largest": shifted,
+        "exp": np.exp(shifted).round(2),
+        "divided by their sum": special.softmax(logits).round(2),
+    }
+    loss = golden.softmax_cross_entropy(logits, np.array([label]))
+    sheet = Sheet(20, 8.6)
+    sheet.text(10, 0.7, f"From logits to a loss, when the label is {label}", weight="bold")
+    for line, (name, values) in enumerate(rows.items()):
+        box = sheet.grid(values, 7.4, 2.2 + 1.6 * line)
+        sheet.text(7, box.middle, name, ha="right")
+        if not line:
+            sheet.indices(box, rows=False)
+    sheet.mark(box.part(0, label), GREEN)
+    sheet.text(box.right + 0.5, box.middle, f"loss = −log({rows[name][0, label]}) = {loss:.1f}", ha="left")
+    steps = "; ".join(f"{name}: {_listed(values)}" for name, values in rows.items())
+    return sheet.picture(f"Softmax in steps. {steps}. The label is {label}, so the loss is {loss:.1f}.")
+
+
+def relu_backward() -> Picture:
+    x, grad = np.array([[3, -1, 0], [2, -4, 5]]), np.array([[-2, 7, 4], [6, 1, -3]])
+    sheet, boxes, alt = _panels(
+        "Only where x was positive", {"x": x, "grad": grad, "dx": golden.relu_backward(grad, x)}
+    )
+    for row, col in np.argwhere(x > 0):
+        for box, colour in zip(boxes, (BLUE, ORANGE, GREEN), strict=True):
+            sheet.mark(box.part(row, col), colour)
+    return sheet.picture(alt)
+
+
+def linear_backward() -> Picture:
+    x, grad = np.array([[2, 0, 1, 3], [1, 4, 0, 2]]), np.array([[1, 5, -2], [0, -1, 3]])
+    dweight = golden.linear_backward(grad, x, np.zeros((3, 4)))[1]
+    note = f"dweight[1, 3] = 3·5 + 2·(−1) = {number(dweight[1, 3])}"
+    title = "Weight [1, 3] joined input 3 to output 1, in both samples"
+    sheet, boxes, alt = _panels(title, {"x": x, "grad": grad, "dweight": dweight}, note)
+    sheet.mark(boxes[0].part(0, 3, 2, 1), BLUE)
+    sheet.mark(boxes[1].part(0, 1, 2, 1), ORANGE)
+    sheet.mark(boxes[2].part(1, 3), GREEN)
+    return sheet.picture(alt)
+
+
+def pooling_backward() -> Picture:
+    x, grad = np.array([[1, 2, 0, 3], [4, 9, 5, 6], [8, -1, -2, 7]]), np.array([[2, 5, -3], [1, 4, 6]])
+    dx = golden.max_pool2d_backward(grad[None, None], x[None, None], 2, 1)[0, 0]
+    note = f"The 9 won four windows: 2 + 5 + 1 + 4 = {number(dx[1, 1])}"
+    sheet, boxes, alt = _panels("Size 2, stride 1: the winner takes all", {"x": x, "grad": grad, "dx": dx}, note)
+    sheet.mark(boxes[0].part(1, 1), BLUE)
+    sheet.mark(boxes[1].part(0, 0, 2, 2), ORANGE)
+    sheet.mark(boxes[2].part(1, 1), GREEN)
+    return sheet.picture(alt)
+
+
+def convolution_backward() -> Picture:
+    x, weight = np.array([[1, 2, 0, 3], [4, 1, 5, 2], [0, 3, 2, 1]]), np.array([[1, -1], [2, 3]])
+    grad = np.array([[0, 2, 0], [0, 0, 0]])
+    dx, dweight, _ = golden.conv2d_backward(grad[None, None], x[None, None], weight[None, None])
+    arrays = {"x": x, "weight": weight, "grad": grad, "dx": dx[0, 0], "dweight": dweight[0, 0]}
+    note = "Its window of dx gets 2 × the filter, and dweight gets 2 × its window of x."
+    sheet, boxes, alt = _panels("What one cell of grad sends back", arrays, note, given=3)
+    for box, colour in [(boxes[0].part(0, 1, 2, 2), BLUE), (boxes[4], BLUE), (boxes[2].part(0, 1), ORANGE)]:
+        sheet.mark(box, colour)
+    for box in (boxes[1], boxes[3].part(0, 1, 2, 2)):
+        sheet.mark(box, GREEN)
+    return sheet.picture(alt)
+
+
+def resize_backward() -> Picture:
+    grad = np.array([[1, 2, 0, 3, 5, -1], [4, -1, 2, 2, 0, 1], [0, 3, 1, -2, 2, 2], [1, 1, 4, 0, -3, 6]])
+    dx = golden.resize_nearest_backward(grad[None, None], 2, 3, 2, 2)[0, 0]
+    note = f"0 + 3 + 2 + 2 = {number(dx[0, 1])}"
+    sheet, boxes, alt = _panels(
+        "Scale 2: a cell collects from its four copies", {"grad": grad, "dx": dx}, note, given=1
+    )
+    sheet.mark(boxes[0].part(0, 2, 2, 2), ORANGE)
+    sheet.mark(boxes[1].part(0, 1), GREEN)
+    return sheet.picture(alt)
+
+
+def _panels(
+    title: str, arrays: Mapping[str, np.ndarray], note: str = "", given: int = 2
+) -> tuple[Sheet, list[Box], str]:
+    """Grids in a row, with an arrow after the first `given`. Returns the sheet, the grids and the alt text."""
+    gap, rows = 2, max(len(array) for array in arrays.values())
+    used = sum(array.shape[1] + gap for array in arrays.values()) - gap
+    width = max(used + 2, 19)
+    sheet = Sheet(width, rows + (4.6 if note else 3.4))
+    sheet.text(width / 2, 0.7, title, weight="bold")
+    boxes, x = [], (width - used) / 2
+    for name, array in arrays.items():
+        boxes.append(box := sheet.grid(array, x, 2.8))
+        sheet.indices(box, name)
+        x = box.right + gap
+    sheet.arrow((boxes[given - 1].right + 0.2, 3.8), (boxes[given].x - 0.5, 3.8))
+    sheet.text(width / 2, rows + 3.7, note)
+    contents = " ".join(f"{name} is {_listed(array)}." for name, array in arrays.items())
+    return sheet, boxes, f"{title}. {contents} {note}".strip()
+
+
+def _listed(array: np.ndarray) -> str:
+    return " / ".join(", ".join(map(number, row)) for row in array)

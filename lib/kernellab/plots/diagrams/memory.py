@@ -1,0 +1,84 @@
+"""Diagrams of shapes and layouts: what lies where in memory."""
+
+import numpy as np
+
+from kernellab import golden
+from kernellab.golden.forward import nearest_sources
+from kernellab.plots.diagrams.sheet import Sheet
+from kernellab.plots.picture import BLUE, GREEN, GREY, ORANGE, RED, Picture
+
+
+def views() -> Picture:
+    sheet = Sheet(23, 7.4)
+    sheet.text(11.5, 0.7, "A view is another shape for the same memory", weight="bold")
+    cells = np.arange(6)[None]
+    shared, own = sheet.grid(cells, 4.2, 5), sheet.grid(cells, 15.8, 5)
+    sheet.mark(shared, BLUE)
+    sheet.mark(own, ORANGE)
+    sheet.text(shared.centre, 6.7, "the memory of x")
+    sheet.text(own.centre, 6.7, "new memory")
+    arrays = [("x", (1, 2, 1, 3), 3.2, 6), ("a view", (2, 3), 11, 8.4), ("a copy", (2, 3), own.centre, own.centre)]
+    for name, shape, x, target in arrays:
+        sheet.text(x, 2.4, f"{name}\nshape {shape}")
+        sheet.arrow((x, 3.3), (target, 4.85))
+    return sheet.picture(
+        "x, of shape (1, 2, 1, 3), and a view of shape (2, 3) point at the same six cells. A copy has six of its own."
+    )
+
+
+def strides() -> Picture:
+    """One image of 2×2 pixels and three channels in both layouts, and the step along each axis."""
+    colours = {"R": RED, "G": GREEN, "B": BLUE}
+    labels = np.array([[[f"{name}{2 * row + col}" for col in range(2)] for row in range(2)] for name in colours])
+    layouts = {"NCHW": (labels, (4, 1, 2)), "NHWC": (labels.transpose(1, 2, 0), (1, 3, 6))}
+    sheet = Sheet(20, 11)
+    sheet.text(10, 0.7, "From R0, how many cells to the next channel, column and row?", weight="bold")
+    for line, (title, (cells, steps)) in enumerate(layouts.items()):
+        memory = sheet.grid(cells.reshape(1, -1), 4, 1.8 + 4.7 * line)
+        sheet.text(3.6, memory.middle, title, ha="right")
+        for col, label in enumerate(cells.flat):
+            sheet.mark(memory.part(0, col), colours[label[0]], line=1)
+        for down, (axis, step) in enumerate(zip(("channel", "column", "row"), steps, strict=True)):
+            y = memory.bottom + 0.6 + 0.85 * down
+            sheet.arrow((memory.x + 0.4, y), (memory.x + 0.6 + step, y))
+            sheet.text(memory.x + 0.8 + step, y, f"next {axis}: {step}", ha="left", size=10)
+    return sheet.picture(
+        "Four pixels of three channels in memory. In NCHW the next channel is 4 cells on, the next column 1 and the "
+        "next row 2. In NHWC they are 1, 3 and 6 cells on."
+    )
+
+
+def hwio() -> Picture:
+    """What one place of the window adds to one output pixel."""
+    pixel, taps = np.array([[2, 0, 1]]), np.array([[1, 0, -1, 2], [3, 1, 0, -2], [0, 2, 1, 1]])
+    sheet = Sheet(23, 7.6)
+    sheet.text(11.5, 0.7, "One place of the window: a pixel's channels meet a small matrix", weight="bold")
+    sheet.mark(sheet.grid(pixel, 2, 4, "one pixel of x"), BLUE)
+    sheet.mark(matrix := sheet.grid(taps, 9, 3, "its weights"), ORANGE)
+    sheet.mark(sheet.grid(pixel @ taps, 17, 4, "added to one output pixel"), GREEN)
+    sheet.text(7, 4.5, "×", size=16)
+    sheet.arrow((13.6, 4.5), (16.4, 4.5))
+    notes = [(3.5, 5.6, "3 channels"), (matrix.centre, 6.6, "3 channels by 4 filters"), (19, 5.6, "4 filters")]
+    for x, y, note in notes:
+        sheet.text(x, y, note, size=10, color=GREY)
+    return sheet.picture("A pixel's 3 channels times a 3 by 4 matrix of weights give 4 sums, one for each filter.")
+
+
+def resize(scale: float = 1.5) -> Picture:
+    """A row of six cells, resized, with an arrow from each source to its copies."""
+    row = np.array([[7, 2, 5, 9, 4, 1]])
+    out = golden.resize_nearest(row[None, None], 1, scale)[0, 0]
+    sources = nearest_sources(row.size, scale)
+    width = max(out.size + 6, 18)
+    sheet = Sheet(width, 8)
+    sheet.text(width / 2, 0.7, f"Scale {scale:g}: output cell i copies cell int(i / {scale:g})", weight="bold")
+    source, target = sheet.grid(row, (width - row.size) / 2, 2.2), sheet.grid(out, (width - out.size) / 2, 5.8)
+    sheet.indices(source, rows=False)
+    sheet.text(source.x - 0.4, source.middle, "input", ha="right")
+    sheet.text(target.x - 0.4, target.middle, "output", ha="right")
+    for col, origin in enumerate(sources):
+        sheet.arrow((source.x + origin + 0.5, source.bottom), (target.x + col + 0.5, target.y))
+        sheet.text(target.x + col + 0.5, target.bottom + 0.35, str(col), size=8.5, color=GREY)
+    return sheet.picture(
+        f"At scale {scale:g}, a row of 6 cells becomes {out.size}, copies of cells {sources.tolist()}."
+    )

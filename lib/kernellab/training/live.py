@@ -1,0 +1,109 @@
+"""`kl.train`: train on your own kernels, and watch the loss fall."""
+
+import math
+import sys
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from kernellab import datasets, nn
+from kernellab.builder import Builder
+from kernellab.errors import KernellabError, ShapeError
+from kernellab.plots.gradients import loss_curve
+from kernellab.plots.picture import Note, Picture
+from kernellab.questions.trial import NOT_THEIR_OWN
+from kernellab.runner import KernelError
+from kernellab.training.descent import RATE, Descent, kernels_of, shuffled
+
+REDRAW_SECONDS = 2.0
+MOST_STEPS, LARGEST_BATCH = 1_000_000, 1000
+
+
+@dataclass(frozen=True, repr=False)
+class Training(Picture):
+    """A finished run, which shows as its loss curve. `network` is the trained copy, and takes pixels from 0 to 1."""
+
+    losses: tuple[float, ...]
+    accuracy: float
+    network: nn.Expr
+
+
+def train(
+    network: nn.Expr,
+    steps: int = 600,
+    *,
+    batch: int = 16,
+    rate: float = RATE,
+    seed: int = 0,
+    test_digits: int = 1000,
+    **kernels: Callable[..., Any],
+) -> Training | Note:
+    """Train a copy of `network` on MNIST from random parameters, then score it on the first `test_digits` test digits.
+
+    Name your kernels, as in `conv2d=conv2d`. Golden stands in for the others, and for any that isn't written yet.
+    One that fails its check stays in the runner, where it can spoil the training but not the notebook.
+    """
+    counts = {"steps": (steps, MOST_STEPS), "batch": (batch, LARGEST_BATCH), "test_digits": (test_digits, 10_000)}
+    for name, (value, most) in counts.items():
+        if not isinstance(value, int | np.integer) or not 1 <= value <= most:
+            raise KernellabError(f"{name} is a whole number from 1 to {most:,}, not {value!r}")
+    if not 0 <= rate < math.inf:
+        raise KernellabError(f"rate is a number from 0 up, not {rate!r}")
+    needed, builder = kernels_of(network, kernels), Builder(**kernels)
+    reports = {name: builder.report(name) for name in kernels}
+    yours = [name for name, report in reports.items() if report.diagnosis not in NOT_THEIR_OWN]
+    if kernels and not yours:
+        return Note("No picture yet: none of these kernels is written. It will appear here once your own code runs.")
+    descent = Descent(network, {name: builder._callable(name) for name in yours}, seed)
+    credit = _credit(needed, yours, [name for name in yours if not reports[name].passed])
+
+    losses: list[float] = []
+    images, labels = (array[:test_digits] for array in datasets.mnist_test())
+    screen = _Screen()
+    try:
+        with np.errstate(all="ignore"):
+            for loss in descent.steps(shuffled(*datasets.mnist_train(), batch, seed), steps, rate):
+                losses.append(loss)
+                if not math.isfinite(loss):
+                    credit = f"Training stopped, because the loss became {loss}. Is the rate too large? {credit}"
+                    break
+                screen.show(partial(loss_curve, losses, steps, f"Step {len(losses)} of {steps}", credit))
+            accuracy = float(np.mean(descent.answers(images) == labels))
+    except (KernelError, ShapeError) as error:
+        screen.clear()
+        return Note(f"No picture: a kernel didn't get through. {error} Its check says more.")
+    screen.clear()
+    title = f"After {len(losses):,} steps: {accuracy:.1%} of {test_digits:,} test digits read correctly"
+    picture = loss_curve(losses, steps, title, credit)
+    return Training(picture.png, picture.alt, picture.width, tuple(losses), accuracy, descent.network)
+
+
+def _credit(needed: Sequence[str], yours: Sequence[str], failing: Sequence[str]) -> str:
+    if not yours:
+        return "Trained by golden alone."
+    filled = [name for name in needed if name not in yours]
+    credit = f"Golden filled in {', '.join(filled)}." if filled else "Trained by your kernels alone."
+    return f"{credit} These fail their checks: {', '.join(failing)}." if failing else credit
+
+
+class _Screen:
+    """One output of a notebook's cell, redrawn now and then. Outside a notebook, it draws nothing."""
+
+    def __init__(self) -> None:
+        ipython = sys.modules.get("IPython")
+        in_notebook = ipython and hasattr(ipython.get_ipython(), "kernel")
+        self._handle = ipython.display.display(Note("Compiling…"), display_id=True) if ipython and in_notebook else None
+        self._due = 0.0
+
+    def show(self, draw: Callable[[], Picture]) -> None:
+        if self._handle and time.monotonic() >= self._due:
+            self._handle.update(draw())
+            self._due = time.monotonic() + REDRAW_SECONDS
+
+    def clear(self) -> None:
+        if self._handle:
+            self._handle.update({"text/plain": ""}, raw=True)
