@@ -439,8 +439,8 @@ kl.plots.feature_maps(kl.datasets.course_cnn(), "maxpool1", conv2d=conv2d, relu=
 ### END HIDDEN TESTS
 
 # %% nbgrader={"grade": true, "grade_id": "figure_layers", "locked": true, "points": 0, "schema_version": 3, "solution": false, "task": false}
-# Your feedback will show the error of each layer on your kernels here.
+# Your feedback will show the error of each layer that runs on your conv2d here.
 ### BEGIN HIDDEN TESTS
-builder = kl.Builder(conv2d=conv2d, relu=relu, max_pool2d=max_pool2d, linear=linear)
+builder = kl.Builder(conv2d=conv2d)
 kl.diff(kl.datasets.course_cnn(), builder, images=kl.datasets.mnist_test()[0][:4]).figure()
 ### END HIDDEN TESTS
