@@ -23,7 +23,7 @@ def test_the_demo_twice(tmp_path):
         output = kernellab(tmp_path, "demo", "--out", "demo")
         right, flipped, strideless, untouched = scores(tmp_path / "demo").values()
         assert right == 10 and flipped < 10 and 0 < strideless < 10 and untouched == 0
-        page = (tmp_path / output.splitlines()[-1].partition(": ")[2]).read_text(encoding="utf-8")
+        page = (tmp_path / output.partition("feedback page: ")[2].splitlines()[0]).read_text(encoding="utf-8")
         assert page.count("data:image/png") >= 2
     report = (tmp_path / "demo/report.html").read_text(encoding="utf-8")
     assert "flipped-kernel" in report and "stride-ignored" in report
