@@ -43,6 +43,8 @@ def bench(work: tuple[str, ...], kernels: str | None, threads: int, rounds: int,
     for workload in chosen:
         races.append(racing.race(workload, contenders, threads, rounds))
         click.echo("\n" + render.to_text(races[-1], sgemm))
+    if len(races) > 1:
+        click.echo("\n" + render.overall(races))
     render.to_picture(races, sgemm, threads).save(plot)
     click.echo(f"\nThe plot is in {plot}")
     raise SystemExit(1 if any(timing.wrong for race in races for timing in race.timings.values()) else 0)

@@ -1,5 +1,6 @@
 """Races as a table and as a plot."""
 
+import statistics
 from collections.abc import Sequence
 
 from kernellab.bench.racing import YARDSTICK, Race
@@ -24,6 +25,13 @@ def to_text(race: Race, sgemm: float) -> str:
             figures += f"{ratio:16.2f}" if ratio else " " * 16
         lines.append(f"  {name:14}{figures}  {timing.note}".rstrip())
     return "\n".join(lines)
+
+
+def overall(races: Sequence[Race]) -> str:
+    """Geometric means, for the contenders that ran beside ONNX Runtime in every race."""
+    ratios = {name: [race.ratio(name) or 0 for race in races] for name in races[0].timings if name != YARDSTICK}
+    means = [f"{name} {statistics.geometric_mean(values):.2f}" for name, values in ratios.items() if all(values)]
+    return f"Geometric mean, × {YARDSTICK}: {', '.join(means) or 'none'}"
 
 
 def to_picture(races: Sequence[Race], sgemm: float, threads: int) -> Picture:

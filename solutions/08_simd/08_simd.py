@@ -1,0 +1,386 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # 8. Vectors, tiles and fusion
+#
+# In lesson 7 the compiler and `np.dot` did the clever part. Now you will do it yourself, and then race ONNX Runtime, an
+# engine that serves networks in production. On the right layer you can win. There are four steps: vectors, a
+# convolution on vectors, a tile of registers, and fusion. Allow two hours.
+#
+# > **On Colab, or if the next cell says `No module named 'kernellab'`:** upload your course's bundle (the zip that this
+# > notebook came in), and unpack it with `!unzip -o NAME.zip`. Go to the folder that holds `requirements.txt` with
+# > `%cd`, run `%pip install -r requirements.txt`, and restart the notebook's kernel.
+
+# %% nbgrader={"grade": false, "grade_id": "setup", "locked": true, "schema_version": 3, "solution": false, "task": false}
+import numpy as np
+from numba import njit
+
+import kernellab as kl
+from kernellab import simd
+
+# %% [markdown]
+# This is what you will build: eight vectors of sums that never leave the processor until they are finished. Every fast
+# matrix product and convolution has such a tile at its heart.
+
+# %% tags=["demo"]
+kl.plots.diagrams.register_tile()
+
+# %% [markdown]
+# ## Step 1: vectors
+#
+# A **register** is a place inside the processor that holds a value while it is worked on. A vector register holds
+# several numbers side by side, in **lanes**, and one instruction works on all of them. That is **SIMD**: single
+# instruction, multiple data. How many lanes there are depends on the processor and the dtype, so never write the number.
+
+# %% tags=["demo"]
+print(f"{simd.REGISTERS} vector registers of {simd.VECTOR_BITS} bits")
+print(simd.lanes(np.ones(1, np.float32)), "lanes of float32,", simd.lanes(np.ones(1, np.float64)), "of float64")
+
+# %% [markdown]
+# These work inside `@njit`, on one-dimensional, contiguous arrays such as `x.ravel()`:
+#
+# | call | gives or does |
+# | --- | --- |
+# | `simd.lanes(a)` | how many of `a`'s cells fill a vector |
+# | `simd.load(a, i)`, `simd.store(a, i, v)` | reads or writes a whole vector, starting at `a[i]` |
+# | `simd.load_partial(a, i, n)`, `simd.store_partial(a, i, v, n)` | the same, but touches at most `n` cells, and none if `n` is 0 or less |
+# | `simd.broadcast(a, i)`, `simd.zeros(a)` | a vector with `a[i]`, or 0, in every lane |
+# | `u + v`, `u * v`, `simd.maximum(u, v)` | lane by lane |
+# | `simd.fma(u, v, w)` | `u * v + w` in one instruction, a *fused multiply-add* |
+#
+# An array is seldom a whole number of vectors long. The cells left over are its **tail**. A whole `load` there would
+# read past the end, and a whole `store` would wreck whatever lies next in memory.
+
+# %% tags=["demo"]
+kl.plots.diagrams.vectors()
+
+
+# %% tags=["demo"]
+@njit
+def squares(values):
+    result = np.empty_like(values)
+    for start in range(0, len(values), simd.lanes(values)):
+        vector = simd.load_partial(values, start, len(values) - start)
+        simd.store_partial(result, start, vector * vector, len(values) - start)
+    return result
+
+
+squares(np.arange(11.0))
+
+# %% [markdown]
+# **Your turn.** Write `relu` with vectors, for an array of any rank. Then try it once with `load` and `store` alone,
+# and read what the check says.
+#
+# <details><summary>Hint</summary>
+#
+# `ravel()` of a contiguous array is a view: what you store into it lands in the array itself.
+# </details>
+
+
+# %% nbgrader={"grade": false, "grade_id": "relu", "locked": false, "schema_version": 3, "solution": true, "task": false}
+@njit
+def relu(x):
+    """A new array like x, with every negative cell replaced by zero."""
+    ### BEGIN SOLUTION
+    out = np.empty_like(x)
+    cells, results = x.ravel(), out.ravel()
+    for at in range(0, x.size, simd.lanes(x)):
+        pixels = simd.load_partial(cells, at, x.size - at)
+        simd.store_partial(results, at, simd.maximum(pixels, simd.zeros(x)), x.size - at)
+    return out
+    ### END SOLUTION
+
+
+# %% tags=["demo"]
+report = kl.check(relu, "relu", loops=True)
+report
+
+# %% [markdown]
+# ## Step 2: a convolution on vectors
+#
+# Put neighbouring output pixels in the lanes. For any one weight, their input pixels are neighbours too, so one load
+# fetches them all, and the weight is broadcast. This is the lower half of lesson 7's picture, with one change: the sums
+# stay in a register until the *whole* window, in every channel, has been added. Then they are stored, once.
+
+# %% tags=["demo"]
+kl.plots.diagrams.loop_order()
+
+# %% [markdown]
+# **Your turn.** Write `convolve_vectors`, with a stride of 1 and no padding.
+#
+# <details><summary>Hint: where do I start?</summary>
+#
+# From the plain convolution of lesson 3, with its `total`. Let the loop over output columns take steps of a whole
+# vector, and let `total` be a vector. What should it start as?
+# </details>
+# <details><summary>Hint: one-dimensional arrays</summary>
+#
+# A row such as `x[image, channel, row]` is one, and that is the easy way. It is faster to `ravel()` each array once and
+# count cells yourself: a step down is `width` cells, and a step to the next channel is `height * width`.
+# </details>
+
+
+# %% nbgrader={"grade": false, "grade_id": "convolve_vectors", "locked": false, "schema_version": 3, "solution": true, "task": false}
+@njit
+def convolve_vectors(x, weight, bias):
+    """x: (batch, in_channels, height, width). weight: (out_channels, in_channels, filter_height, filter_width)."""
+    ### BEGIN SOLUTION
+    batch, in_channels, height, width = x.shape
+    out_channels, _, filter_height, filter_width = weight.shape
+    out_height, out_width = height - filter_height + 1, width - filter_width + 1
+    out = np.empty((batch, out_channels, out_height, out_width), dtype=x.dtype)
+    cells, weights = x.ravel(), weight.ravel()
+    for image, out_channel, row in np.ndindex(batch, out_channels, out_height):
+        for col in range(0, out_width, simd.lanes(x)):
+            sums, tap = simd.broadcast(bias, out_channel), out_channel * in_channels * filter_height * filter_width
+            for channel in range(in_channels):
+                for down in range(filter_height):
+                    start = ((image * in_channels + channel) * height + row + down) * width + col
+                    for at in range(start, start + filter_width):
+                        sums = simd.fma(
+                            simd.load_partial(cells, at, out_width - col), simd.broadcast(weights, tap), sums
+                        )
+                        tap += 1
+            simd.store_partial(out[image, out_channel, row], col, sums, out_width - col)
+    return out
+    ### END SOLUTION
+
+
+# %% tags=["demo"]
+report = kl.questions.practice(convolve_vectors, "convolve_vectors")
+report
+
+# %% tags=["demo"]
+kl.plots.speeds(convolve_vectors=convolve_vectors, against="vector")
+
+# %% [markdown]
+# ## Step 3: a tile of registers
+#
+# You are level with *a loop with one vector*, and held up by the same thing. A multiply-add takes four clock ticks,
+# and yours each wait for the one before. But the core can *start* two every tick. To keep it busy takes eight sums
+# that don't depend on each other.
+#
+# There is a second limit: about two loads a tick. You do two loads for each multiply-add. A **register tile** lifts
+# both limits. With 4 filters by 2 vectors of pixels, each vector that you load is used four times, and each weight twice.
+
+# %% tags=["demo"]
+kl.plots.diagrams.register_tile()
+
+# %% [markdown]
+# **Your turn.** Write `convolve_tiles`. Give each sum a variable of its own: an array would live in memory. Start with
+# 4 filters by 1 vector, get that right, and then add the second vector.
+#
+# <details><summary>Hint: the filters aren't a multiple of four</summary>
+#
+# You could write a second loop for those left over. Or ask what harm it does to compute the last filter more than once,
+# and store it more than once. `min` may help.
+# </details>
+# <details><summary>Hint: the second vector lies beyond the row</summary>
+#
+# Read the table of step 1 again: what do the partial calls do when `n` is negative?
+# </details>
+
+
+# %% nbgrader={"grade": false, "grade_id": "convolve_tiles", "locked": false, "schema_version": 3, "solution": true, "task": false}
+@njit
+def convolve_tiles(x, weight, bias):
+    """As convolve_vectors, with a tile of sums in registers."""
+    ### BEGIN SOLUTION
+    batch, in_channels, height, width = x.shape
+    out_channels, _, filter_height, filter_width = weight.shape
+    out_height, out_width = height - filter_height + 1, width - filter_width + 1
+    out = np.empty((batch, out_channels, out_height, out_width), dtype=x.dtype)
+    cells, weights, results = x.ravel(), weight.ravel(), out.ravel()
+    lanes, taps = simd.lanes(x), in_channels * filter_height * filter_width
+    for image, block, row in np.ndindex(batch, (out_channels + 3) // 4, out_height):
+        # A last block that is short repeats its last filter.
+        f0, last = 4 * block, out_channels - 1
+        f1, f2, f3 = min(f0 + 1, last), min(f0 + 2, last), min(f0 + 3, last)
+        for col in range(0, out_width, 2 * lanes):
+            count = out_width - col
+            left0 = right0 = simd.broadcast(bias, f0)
+            left1 = right1 = simd.broadcast(bias, f1)
+            left2 = right2 = simd.broadcast(bias, f2)
+            left3 = right3 = simd.broadcast(bias, f3)
+            tap = 0
+            for channel in range(in_channels):
+                for down in range(filter_height):
+                    start = ((image * in_channels + channel) * height + row + down) * width + col
+                    for at in range(start, start + filter_width):
+                        left = simd.load_partial(cells, at, count)
+                        right = simd.load_partial(cells, at + lanes, count - lanes)
+                        w = simd.broadcast(weights, f0 * taps + tap)
+                        left0, right0 = simd.fma(left, w, left0), simd.fma(right, w, right0)
+                        w = simd.broadcast(weights, f1 * taps + tap)
+                        left1, right1 = simd.fma(left, w, left1), simd.fma(right, w, right1)
+                        w = simd.broadcast(weights, f2 * taps + tap)
+                        left2, right2 = simd.fma(left, w, left2), simd.fma(right, w, right2)
+                        w = simd.broadcast(weights, f3 * taps + tap)
+                        left3, right3 = simd.fma(left, w, left3), simd.fma(right, w, right3)
+                        tap += 1
+            for out_channel, left, right in (
+                (f0, left0, right0),
+                (f1, left1, right1),
+                (f2, left2, right2),
+                (f3, left3, right3),
+            ):
+                at = ((image * out_channels + out_channel) * out_height + row) * out_width + col
+                simd.store_partial(results, at, left, count)
+                simd.store_partial(results, at + lanes, right, count - lanes)
+    return out
+    ### END SOLUTION
+
+
+# %% tags=["demo"]
+report = kl.questions.practice(convolve_tiles, "convolve_tiles")
+report
+
+# %% tags=["demo"]
+kl.plots.speeds(convolve_vectors=convolve_vectors, convolve_tiles=convolve_tiles, against="vector")
+
+# %% [markdown]
+# ## Step 4: fusion
+#
+# Nearly every convolution is followed by a ReLU. As a kernel of its own, ReLU reads the whole output and writes it all
+# again, to do one instruction on each vector. **Fusion** does that instruction while the sums are still in registers.
+
+# %% tags=["demo"]
+kl.plots.diagrams.fusion()
+
+# %% [markdown]
+# **Your turn.** Write `conv2d_relu`: your tiled convolution and ReLU, in one kernel, with loops of your own.
+#
+# Being right earns 3 points, and `relu` above earns 1. Speed earns 6, only for a kernel that passes the check: half at
+# 0.45 times the speed of the loop with one vector, and all at 1.8 times. It is timed as in lesson 7, on one thread.
+
+
+# %% nbgrader={"grade": false, "grade_id": "conv2d_relu", "locked": false, "schema_version": 3, "solution": true, "task": false}
+@njit
+def conv2d_relu(x, weight, bias):
+    """ReLU of a convolution with stride 1 and no padding."""
+    ### BEGIN SOLUTION
+    batch, in_channels, height, width = x.shape
+    out_channels, _, filter_height, filter_width = weight.shape
+    out_height, out_width = height - filter_height + 1, width - filter_width + 1
+    out = np.empty((batch, out_channels, out_height, out_width), dtype=x.dtype)
+    cells, weights, results = x.ravel(), weight.ravel(), out.ravel()
+    lanes, taps, zero = simd.lanes(x), in_channels * filter_height * filter_width, simd.zeros(x)
+    for image, block, row in np.ndindex(batch, (out_channels + 3) // 4, out_height):
+        # A last block that is short repeats its last filter.
+        f0, last = 4 * block, out_channels - 1
+        f1, f2, f3 = min(f0 + 1, last), min(f0 + 2, last), min(f0 + 3, last)
+        for col in range(0, out_width, 2 * lanes):
+            count = out_width - col
+            left0 = right0 = simd.broadcast(bias, f0)
+            left1 = right1 = simd.broadcast(bias, f1)
+            left2 = right2 = simd.broadcast(bias, f2)
+            left3 = right3 = simd.broadcast(bias, f3)
+            tap = 0
+            for channel in range(in_channels):
+                for down in range(filter_height):
+                    start = ((image * in_channels + channel) * height + row + down) * width + col
+                    for at in range(start, start + filter_width):
+                        left = simd.load_partial(cells, at, count)
+                        right = simd.load_partial(cells, at + lanes, count - lanes)
+                        w = simd.broadcast(weights, f0 * taps + tap)
+                        left0, right0 = simd.fma(left, w, left0), simd.fma(right, w, right0)
+                        w = simd.broadcast(weights, f1 * taps + tap)
+                        left1, right1 = simd.fma(left, w, left1), simd.fma(right, w, right1)
+                        w = simd.broadcast(weights, f2 * taps + tap)
+                        left2, right2 = simd.fma(left, w, left2), simd.fma(right, w, right2)
+                        w = simd.broadcast(weights, f3 * taps + tap)
+                        left3, right3 = simd.fma(left, w, left3), simd.fma(right, w, right3)
+                        tap += 1
+            for out_channel, left, right in (
+                (f0, left0, right0),
+                (f1, left1, right1),
+                (f2, left2, right2),
+                (f3, left3, right3),
+            ):
+                at = ((image * out_channels + out_channel) * out_height + row) * out_width + col
+                simd.store_partial(results, at, simd.maximum(left, zero), count)
+                simd.store_partial(results, at + lanes, simd.maximum(right, zero), count - lanes)
+    return out
+    ### END SOLUTION
+
+
+# %% tags=["demo"]
+report = kl.check(conv2d_relu, "conv2d_relu", loops=True)
+report
+
+# %% [markdown]
+# ## The race
+#
+# Three layers, each with its ReLU, on one thread. If ONNX Runtime has no bar, run `%pip install onnx onnxruntime`.
+# It puts *filters* across the lanes, where you put pixels. Before you run the cell, guess which layer suits whom.
+
+# %% tags=["demo"]
+kl.plots.race(conv2d_relu)
+
+# %% [markdown]
+# ## Your kernel reads digits
+#
+# Here is the course CNN with each convolution and its ReLU as a single layer, run by your kernel.
+
+# %% tags=["demo"]
+kl.plots.predictions(kl.questions.fused_cnn(), conv2d_relu=conv2d_relu)
+
+# %% [markdown]
+# ## A question in words (2 points)
+#
+# 1. Count the loads and broadcasts for each multiply-add in a tile of 4 filters by 2 vectors, and in one of 8 by 4. Why
+#    would the larger tile be slower all the same, on a processor with 16 vector registers?
+# 2. Give your results in the race. Why do you do better against ONNX Runtime on the first layer than on the last?
+
+# %% [markdown] nbgrader={"grade": true, "grade_id": "written", "locked": false, "points": 2, "schema_version": 3, "solution": true, "task": false}
+# ### BEGIN SOLUTION
+# 1. (1 point) 6 for 8, and 12 for 32. But 32 sums don't fit in 16 registers, so they would be stored and loaded again
+#    at every step.
+# 2. (1 point) With only 4 filters, most of ONNX Runtime's lanes are idle, while long rows fill all of mine. With 128
+#    filters its lanes are full, and my rows of 28 pixels leave a tail.
+# ### END SOLUTION
+
+# %% [markdown]
+# ## Your points
+#
+# After you hand in, these cells are run again on other numbers, and perhaps with another number of lanes. Before you
+# do, choose **Kernel → Restart Kernel and Run All Cells**, and save.
+
+# %% nbgrader={"grade": true, "grade_id": "test_relu", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
+question = kl.questions.Kernel(relu, "relu", loops=True)
+kl.score(question, points=1)
+### BEGIN HIDDEN TESTS
+from kernellab_grader import hidden
+
+hidden.score(question, points=1)
+### END HIDDEN TESTS
+
+# %% nbgrader={"grade": true, "grade_id": "test_conv2d_relu", "locked": true, "points": 3, "schema_version": 3, "solution": false, "task": false}
+question = kl.questions.Kernel(conv2d_relu, "conv2d_relu", loops=True)
+kl.score(question, points=3)
+### BEGIN HIDDEN TESTS
+from kernellab_grader import hidden
+
+hidden.score(question, points=3)
+### END HIDDEN TESTS
+
+# %% nbgrader={"grade": true, "grade_id": "test_speed", "locked": true, "points": 6, "schema_version": 3, "solution": false, "task": false} tags=["timed"]
+question = kl.questions.Speed(conv2d_relu, "conv2d_relu", tiers={0.45: 0.5, 1.8: 1}, against="vector", loops=True)
+kl.score(question, points=6)
+### BEGIN HIDDEN TESTS
+from kernellab_grader import hidden
+
+hidden.score(question, points=6)
+### END HIDDEN TESTS
+
+# %% nbgrader={"grade": true, "grade_id": "figure_predictions", "locked": true, "points": 0, "schema_version": 3, "solution": false, "task": false}
+# Your feedback will show digits that your kernel classified here.
+### BEGIN HIDDEN TESTS
+kl.plots.predictions(kl.questions.fused_cnn(), conv2d_relu=conv2d_relu)
+### END HIDDEN TESTS
