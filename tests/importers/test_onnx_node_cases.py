@@ -17,8 +17,13 @@ from tests.importers.kit import as_tuple, saved
 pytestmark = pytest.mark.slow
 
 FLOATS = {onnx.TensorProto.FLOAT16, onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE}
-# These spell LogSoftmax out as log(sum(exp(x))) and expect log(1 + 8e-18) to the digit, which no float64 run gives.
-UNREACHABLE = "test_logsoftmax_small_log_probability_float64_axis_*_expanded*"
+# Known misses, with the most that they may be off. Each spells an operator out in steps that cancel, such as
+# log(1 + 8e-18), and then allows less error than one rounding or a few. They are counted apart, never as passes.
+KNOWN_MISSES = {
+    "test_logsoftmax_small_log_probability_float64_axis_*_expanded*": 1e-16,
+    "test_logsoftmax_small_log_probability_float32_axis_*_expanded*": 1e-7,
+    "test_geglu_tanh_expanded": 5e-7,
+}
 
 
 @pytest.fixture(scope="module")
@@ -49,14 +54,17 @@ def outcome(case, builder, folder):
         results = [(as_tuple(run(*arrays(inputs))), arrays(outputs)) for inputs, outputs in case.data_sets]
     except kl.KernellabError:
         return "refused"
-    pairs = [(a, b.astype(np.float64)) for got, expected in results for a, b in zip(got, expected, strict=True)]
+    pairs = [pair for got, expected in results for pair in zip(got, expected, strict=True)]
+    # Golden computes in float64, so its floats are rounded to the type that the case declares.
+    pairs = [(a.astype(b.dtype) if b.dtype.kind == "f" else a, b.astype(np.float64)) for a, b in pairs]
 
     def within(atol):
         return all(a.shape == b.shape and np.allclose(a, b, case.rtol, atol, equal_nan=True) for a, b in pairs)
 
     if within(case.atol):
         return "passed"
-    return "unreachable" if Path(case.name).match(UNREACHABLE) and within(1e-16) else "wrong"
+    known = any(Path(case.name).match(pattern) and within(atol) for pattern, atol in KNOWN_MISSES.items())
+    return "known miss" if known else "wrong"
 
 
 def test_no_case_is_wrong_and_every_promised_one_passes(cases, builder, tmp_path):

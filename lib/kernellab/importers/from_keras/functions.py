@@ -132,7 +132,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 }
 FUNCTIONS = {name: function for names, function in _FUNCTIONS.items() for name in names.split()}
 # Where one spelling means different things.
-OF_WRAPPER: dict[str, dict[str, Callable[..., Any]]] = {
+OF_WRAPPER: dict[str, dict[str, Any]] = {
     "TFOpLambda": {"split": split, "resize": resize},
     "TensorFlowOpLayer": {
         "mirrorpad": pad,
@@ -171,7 +171,7 @@ def call_of(
         name, what = path.split(".")[-1], f"{wrapper} tf.{path}"
         module = path.removesuffix(name)
     key = name.lower().replace("_", "")
-    function = (FUNCTIONS | OF_WRAPPER[wrapper]).get(key) if MODULE.fullmatch(module) else None
+    function = OF_WRAPPER[wrapper].get(key, FUNCTIONS.get(key)) if MODULE.fullmatch(module) else None
     kwargs = {SYNONYMS.get(k, k): v for k, v in kwargs.items() if v is not None and not IGNORED.fullmatch(k)}
     if "mode" in kwargs:
         kwargs["mode"] = kwargs["mode"].lower()
