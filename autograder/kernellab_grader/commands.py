@@ -32,17 +32,52 @@ def init(directory: Path) -> None:
 
 
 @click.command()
+@click.argument("name")
+@click.option("--lesson", metavar="NAME", help="What to call its lesson, such as 10_leaky. By default, NAME.")
+def new(name: str, lesson: str | None) -> None:
+    """Start your own exercise and its lesson. Never overwrites anything.
+
+    NAME is the kernel's, such as leaky_relu.
+    """
+    from kernellab_grader.course import new as starting
+
+    course = Course.find()
+    exercise, master = (path.relative_to(course.root) for path in starting.new(course, name, lesson))
+    click.echo(f"{exercise}: put your golden function, cases and known bugs here.")
+    click.echo(f"{master}: put your text and solution here.")
+    click.echo(f"They work already. When they are yours, run: kernellab release {master.stem}")
+
+
+@click.command()
 @click.argument("lessons", nargs=-1)
 @click.option("--check", is_flag=True, help="Write nothing. Exit 1 if assignments/ differs from the masters.")
 @click.option("--drop-marks", is_flag=True, help="Discard the manual grades and comments of cells that you removed.")
-def release(lessons: tuple[str, ...], check: bool, drop_marks: bool) -> None:
-    """Make the students' notebooks from the masters."""
+@click.option("--no-proof", is_flag=True, help="Release without proving.")
+@click.option("--prove-all", is_flag=True, help="Prove the unchanged lessons too.")
+@JOBS
+def release(
+    lessons: tuple[str, ...], check: bool, drop_marks: bool, no_proof: bool, prove_all: bool, jobs: int
+) -> None:
+    """Prove the lessons that changed, and make the students' notebooks.
+
+    A lesson's solution must get every automatic point, its blank none, and each known bug must lose some. A lesson
+    that fails is not released, and the exit status is 1.
+    """
+    from kernellab_grader.course import proof
     from kernellab_grader.course import release as releasing
 
+    if prove_all and (no_proof or check):
+        raise click.UsageError("--prove-all can't go with --no-proof or --check.")
     course = Course.find()
+    chosen = course.choose(lessons)
     if not check:
-        click.echo("\n".join(releasing.release(course, course.choose(lessons), drop_marks)))
-    elif problems := releasing.drift(course, course.choose(lessons)):
+        proofs = [] if no_proof else proof.prove(course, chosen, jobs, force=prove_all)
+        failed = [each.lesson for each in proofs if each.failures]
+        released = releasing.release(course, [lesson for lesson in chosen if lesson not in failed], drop_marks)
+        click.echo("\n".join([*(line for each in proofs for line in each.lines), *released]))
+        if failed:
+            raise SystemExit(1)
+    elif problems := releasing.drift(course, chosen):
         click.echo("\n".join([*problems, "Run `kernellab release`, and remove what comes from no master."]))
         raise SystemExit(1)
     else:
@@ -58,7 +93,8 @@ def bundle(out: Path, lessons: tuple[str, ...]) -> None:
 
     course = Course.find()
     chosen = course.choose(lessons)
-    bundling.bundle(course, chosen, out)
+    for reminder in bundling.bundle(course, chosen, out):
+        click.echo(f"Warning: {reminder}")
     click.echo(f"Wrote {out} with {', '.join(chosen)}.")
 
 

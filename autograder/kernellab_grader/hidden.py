@@ -19,7 +19,10 @@ def score(question: Any, points: float) -> Score:
 
 def seed() -> int:
     """The seed of the hidden cases. It gives nothing away about the secret that it comes from."""
-    secret = _find_secret() if _secret is None else _secret
+    return seed_of(_find_secret() if _secret is None else _secret)
+
+
+def seed_of(secret: str) -> int:
     digest = hmac.digest(secret.strip().encode(), b"hidden cases", hashlib.sha256)
     return int.from_bytes(digest[:8]) >> 2
 

@@ -114,7 +114,7 @@ def test_a_crash_during_force_gives_the_new_scores(graded, tmp_path):
 def test_a_test_added_later_regrades_everyone_and_keeps_manual_grades(graded, tmp_path):
     mark_by_hand(graded.course, "sample-01", 2, "Well put.")
     graded.add_test()
-    kernellab(graded.root, "release")
+    kernellab(graded.root, "release", "--no-proof")
     graded.export()
     assert scores(graded.out)["sample-01"] == "outdated"
 
@@ -134,7 +134,7 @@ def test_a_test_added_later_regrades_everyone_and_keeps_manual_grades(graded, tm
 
 def test_changed_points_are_not_exported_before_a_regrade(graded):
     edit(graded.course.master(LESSON), '"points": 3', '"points": 1')
-    kernellab(graded.root, "release")
+    kernellab(graded.root, "release", "--no-proof")
     graded.export()
     assert scores(graded.out)["sample-01"] == "outdated"
 
@@ -142,17 +142,17 @@ def test_changed_points_are_not_exported_before_a_regrade(graded):
 def test_export_says_when_a_test_was_mended_since_grading(graded):
     assert "changed since" not in graded.export()
     edit(graded.course.master(LESSON), "total([7]) == 7", "total([8]) == 8")
-    kernellab(graded.root, "release")
+    kernellab(graded.root, "release", "--no-proof")
     assert "sums has changed since 4" in graded.export()
 
 
 def test_removing_a_marked_cell_needs_consent(graded):
     mark_by_hand(graded.course, "sample-01", 2, "Well put.")
     edit(graded.course.master(LESSON), '"written"', '"essay"')
-    assert "--drop-marks" in refusal(graded.root, "release")
+    assert "--drop-marks" in refusal(graded.root, "release", "--no-proof")
     graded.export()
     assert scores(graded.out)["sample-01"] == 6
-    kernellab(graded.root, "release", "--drop-marks")
+    kernellab(graded.root, "release", "--no-proof", "--drop-marks")
     graded.export()
     assert scores(graded.out)["sample-01"] == 4
 

@@ -60,7 +60,7 @@ def test_mistakes_get_one_line(course):
     assert "nothing has been graded" in refusal(course.root, "export")
     assert not (course.root / "results").exists()
     (course.root / "gradebook.db").write_text("not a database, but long enough to have a header")
-    assert "gradebook.db: file is not a database" in refusal(course.root, "release")
+    assert "gradebook.db: file is not a database" in refusal(course.root, "release", "--no-proof")
 
 
 def test_a_newer_format_is_refused(course):

@@ -34,7 +34,7 @@ def test_students_get_stubs_and_visible_tests_only(course):
 
 def test_releasing_again_or_elsewhere_gives_the_same_bytes(course, tmp_path):
     before = snapshot(course.root)
-    assert "up to date" in kernellab(course.root, "release")
+    assert "up to date" in kernellab(course.root, "release", "--no-proof")
     assert snapshot(course.root) == before
     assert course.master(LESSON).read_text() == MASTER
     assert make_course(tmp_path / "other").handout(LESSON).read_bytes() == course.handout(LESSON).read_bytes()
@@ -47,7 +47,7 @@ def test_a_fresh_clone_releases_without_making_a_secret_or_a_gradebook(course):
     before = snapshot(course.root)
     kernellab(course.root, "release", "--check")
     assert snapshot(course.root) == before
-    kernellab(course.root, "release")
+    kernellab(course.root, "release", "--no-proof")
     assert course.source(LESSON).exists() and not course.secret_file.exists() and not course.db_file.exists()
 
 
@@ -73,7 +73,7 @@ def test_edits_to_the_notebook_reach_the_master_the_handout_and_the_gradebook(co
 
     edit_notebook(course.source(LESSON), change)
     course.master(LESSON).touch()  # what decides is which file changed, not which is newer
-    assert "kept the edits" in kernellab(course.root, "release")
+    assert "kept the edits" in kernellab(course.root, "release", "--no-proof")
     course.source(LESSON).unlink()
     kernellab(course.root, "release", "--check")
     assert '"points": 7' in course.master(LESSON).read_text() and "timed" in course.master(LESSON).read_text()
@@ -90,7 +90,7 @@ def test_running_the_notebook_does_not_undo_an_edit_to_the_master(course):
 
     edit(course.master(LESSON), "# Sums", "# Totals")
     edit_notebook(course.source(LESSON), run)
-    assert "both files" not in kernellab(course.root, "release")
+    assert "both files" not in kernellab(course.root, "release", "--no-proof")
     assert "Totals" in handed_out(course)
     assert "Totals" in course.source(LESSON).read_text() and "printed" in course.source(LESSON).read_text()
 
@@ -101,7 +101,7 @@ def test_when_both_files_were_edited_the_older_is_kept_aside(course, newer, olde
     for name, path in paths.items():
         edit(path, "# Sums", f"# From the {name}")
     os.utime(paths[older], (1e9, 1e9))
-    assert "both files had edits" in kernellab(course.root, "release")
+    assert "both files had edits" in kernellab(course.root, "release", "--no-proof")
     assert f"From the {newer}" in handed_out(course)
     (kept,) = (course.private / "replaced").iterdir()
     assert f"From the {older}" in kept.read_text()
@@ -114,14 +114,14 @@ def test_jupyterlab_saves_both_files_of_the_pair(course):
     model["content"].cells[-1].metadata.nbgrader.points = 6
     contents.save(model, path)
     assert '"points": 6' in course.master(LESSON).read_text()
-    assert "both files" not in kernellab(course.root, "release")
+    assert "both files" not in kernellab(course.root, "release", "--no-proof")
     assert nbformat.read(course.handout(LESSON), 4).cells[-1].metadata.nbgrader.points == 6
 
 
 def test_a_lesson_made_as_a_notebook_gets_a_master(course):
     course.source("extra").parent.mkdir()
     shutil.copy(course.source(LESSON), course.source("extra"))
-    kernellab(course.root, "release")
+    kernellab(course.root, "release", "--no-proof")
     assert "running_total" in course.master("extra").read_text() and course.handout("extra").exists()
 
 
@@ -135,7 +135,7 @@ def scored(tmp_path_factory):
 @given(points=st.integers(0, 4000).map(lambda eighths: eighths / 8))
 def test_points_in_the_code_follow_the_metadata(scored, points):
     edit_notebook(scored.source(LESSON), lambda cells: cells["test_score"].metadata.nbgrader.update(points=points))
-    kernellab(scored.root, "release")
+    kernellab(scored.root, "release", "--no-proof")
     assert f"points_seen=2), points={points:g})\nplot(points=3)" in handed_out(scored)
 
 

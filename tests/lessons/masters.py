@@ -13,11 +13,6 @@ def master(lesson):
     return jupytext.read(SOLUTIONS / lesson / f"{lesson}.py")
 
 
-def blank(lesson):
-    """The lesson with no answers, and with its hidden tests, as it is graded."""
-    return _through(master(lesson), ClearSolutions, ComputeChecksums)
-
-
 def released(lesson):
     return _through(master(lesson), LockCells, ClearSolutions, ClearHiddenTests, ComputeChecksums)
 

@@ -5,15 +5,23 @@ import re
 import nbformat
 import pytest
 from nbclient import NotebookClient
-from nbgrader.utils import determine_grade, has_failed
+from nbgrader.utils import has_failed
 from nbgrader.validator import Validator
 from traitlets.config import Config
 
 from kernellab import exercises
-from tests.lessons.masters import LESSONS, blank, grading, is_answer, is_demo, is_test, master, released
+from kernellab_grader.course import scaffold
+from kernellab_grader.course.proof import prove
+from tests.lessons.masters import LESSONS, grading, is_answer, is_demo, is_test, master, released
 
 every_lesson = pytest.mark.parametrize("lesson", LESSONS)
 CHECK = re.compile(r"^(\w+ = )?kl\.(check|questions\.practice|questions\.assembly)\(", re.MULTILINE)
+ALT_TEXT = r'alt="[^"]{20,}"'
+
+
+@pytest.fixture(scope="module")
+def course(tmp_path_factory):
+    return scaffold.init(tmp_path_factory.mktemp("course"))
 
 
 def run(notebook, folder):
@@ -81,19 +89,26 @@ def test_validate_finds_an_untouched_lesson_unanswered_and_nothing_else_wrong(le
 
 @pytest.mark.slow
 @every_lesson
-def test_an_untouched_lesson_scores_zero_and_gets_no_picture_from_golden(lesson, tmp_path):
-    notebook = blank(lesson)
-    notebook.cells = [cell for cell in notebook.cells if not is_demo(cell)]
-    for cell in filter(is_test, run(notebook, tmp_path).cells):
-        assert determine_grade(cell)[0] == 0
-        if not grading(cell)["points"]:
-            assert shown(cell)[0]["text/plain"].startswith("No picture yet")
+def test_the_proof_holds_in_the_judge_and_only_the_solution_gets_pictures(lesson, course):
+    (proof,) = prove(course, [lesson], jobs=1, force=True)
+    assert not proof.failures, "\n".join(proof.lines)
+    assert proof.results["solution"].repairs == ()
+    for kind, result in proof.results.items():
+        for cell in filter(is_test, nbformat.reads(result.notebook, 4).cells):
+            if grading(cell)["points"]:
+                continue
+            figure = shown(cell)[0]
+            if kind == "blank":
+                assert figure["text/plain"].startswith("No picture yet"), grading(cell)
+            else:
+                assert re.search(ALT_TEXT, figure.get("text/html", "")), (grading(cell), figure["text/plain"])
 
 
 @pytest.mark.slow
 @every_lesson
-def test_the_solution_passes_every_check_and_gets_every_automatic_point(lesson, tmp_path):
+def test_the_solution_passes_every_check_and_draws_every_picture(lesson, tmp_path):
     notebook = master(lesson)
+    notebook.cells = [cell for cell in notebook.cells if not is_test(cell)]
     for cell in notebook.cells:
         if is_demo(cell) and CHECK.search(cell.source):
             *before, last = cell.source.splitlines()
@@ -102,7 +117,4 @@ def test_the_solution_passes_every_check_and_gets_every_automatic_point(lesson, 
         for data in shown(cell):
             assert not data.get("text/plain", "").startswith("No picture"), cell.source
             if "image/png" in data:
-                assert re.search(r'alt="[^"]{20,}"', data["text/html"]), cell.source
-        if is_test(cell):
-            earned, points = determine_grade(cell)
-            assert shown(cell) and earned == points, cell.source
+                assert re.search(ALT_TEXT, data["text/html"]), cell.source

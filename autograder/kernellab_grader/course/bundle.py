@@ -8,6 +8,7 @@ from kernellab_grader.course.config import CELL_SECONDS
 from kernellab_grader.course.layout import CONFIG, Course
 from kernellab_grader.course.leaks import LeakGuard
 from kernellab_grader.course.masters import as_json
+from kernellab_grader.course.proof import reminders
 from kernellab_grader.course.release import prepare
 from kernellab_grader.course.scaffold import template
 from kernellab_grader.course.wheels import student_wheel
@@ -15,8 +16,8 @@ from kernellab_grader.course.wheels import student_wheel
 CONDA_NAMES = {"matplotlib": "matplotlib-base"}
 
 
-def bundle(course: Course, lessons: list[str], out: Path) -> None:
-    """The notebooks come straight from the masters, so nothing that lies in assignments/ can slip in."""
+def bundle(course: Course, lessons: list[str], out: Path) -> list[str]:
+    """Returns warnings. The notebooks come straight from the masters, so nothing in assignments/ can slip in."""
     require_zip_name(out)
     masters, handouts = prepare(course, lessons)
     wheel = student_wheel()
@@ -34,6 +35,7 @@ def bundle(course: Course, lessons: list[str], out: Path) -> None:
     } | {f"{lesson}/{lesson}.ipynb": as_json(notebook) for lesson, notebook in handouts.items()}
     members = {name: text.encode("utf-8") for name, text in texts.items()}
     files.write(out, files.zip_bytes(members | {f"wheels/{wheel.filename}": wheel.content}))
+    return reminders(course, [masters[lesson] for lesson in lessons])
 
 
 def require_zip_name(out: Path) -> None:

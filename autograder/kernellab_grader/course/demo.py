@@ -1,20 +1,18 @@
 """`kernellab demo`: a new course, and a sample class graded in it for real."""
 
 import csv
-import re
 from pathlib import Path
 
 from kernellab.errors import KernellabError
 from kernellab_grader import intake
 from kernellab_grader.course import files, scaffold
-from kernellab_grader.course.handouts import handout
+from kernellab_grader.course.handouts import answer_cells, answered, handout
 from kernellab_grader.course.layout import CONFIG, Course
-from kernellab_grader.course.masters import as_json, grade_id, read_master
+from kernellab_grader.course.masters import as_json, read_master
 from kernellab_grader.grading.coordinator import grade
 
 LESSON = "03_convolution"
 MARKER = ".kernellab-demo"
-WRITTEN_ANSWER = "This sample answer waits for a person to mark it in Formgrader."
 
 # Each student's description, and the edit that turns the solution into their work. None leaves the lesson untouched.
 Edit = tuple[str, str]
@@ -34,15 +32,12 @@ def sample_notebook(course: Course, lesson: str, edits: list[Edit] | None) -> st
     notebook = handout(course, master)
     if edits is None:
         return as_json(notebook)
-    pairs = zip(notebook.cells, master.notebook.cells, strict=True)
-    answers = [(cell, solved) for cell, solved in pairs if grade_id(cell) and cell.metadata.nbgrader.solution]
-    for cell, solved in answers:
-        code = re.sub(r"^.*(BEGIN|END) SOLUTION.*\n?", "", solved.source, flags=re.MULTILINE).rstrip()
-        cell.source = code if cell.cell_type == "code" else WRITTEN_ANSWER
+    notebook = answered(notebook, master)
+    answers = answer_cells(notebook)
     for old, new in edits:
-        if not any(old in cell.source for cell, _ in answers):
+        if not any(old in cell.source for cell in answers):
             raise KernellabError(f"{course.master(lesson)} no longer has {old!r}, where a sample's bug goes")
-        for cell, _ in answers:
+        for cell in answers:
             cell.source = cell.source.replace(old, new)
     return as_json(notebook)
 

@@ -2,16 +2,19 @@
 
 import copy
 import logging
+import re
 from collections.abc import Iterable
 
-from nbformat import NotebookNode
+from nbformat import NotebookNode, v4
 from nbgrader import preprocessors as steps
 from nbgrader.nbgraderformat import MetadataValidator, SchemaTooNewError, SchemaTooOldError, ValidationError
 
 from kernellab.errors import KernellabError
 from kernellab_grader.course.layout import Course
-from kernellab_grader.course.masters import Master
+from kernellab_grader.course.masters import Master, grade_id
+from kernellab_grader.notebooks.exercises import carrier, used_by
 
+WRITTEN_ANSWER = "This sample answer waits for a person to mark it in Formgrader."
 QUIET = logging.Logger(__name__, logging.CRITICAL)  # the steps log whole cells before they raise
 
 
@@ -34,7 +37,31 @@ def with_hidden_tests(course: Course, master: Master) -> NotebookNode:
 
 def handout(course: Course, master: Master) -> NotebookNode:
     rest = [steps.ClearHiddenTests, steps.ClearMarkScheme, steps.ComputeChecksums]
-    return _apply(course, master, with_hidden_tests(course, master), rest)
+    notebook = _apply(course, master, with_hidden_tests(course, master), rest)
+    if exercises := carried_exercises(course, notebook):
+        folded = {"deletable": False, "editable": False, "jupyter": {"source_hidden": True}}
+        first = [cell.cell_type for cell in notebook.cells].index("code")
+        notebook.cells.insert(first, v4.new_code_cell(carrier(exercises), id="exercises", metadata=folded))
+    return notebook
+
+
+def carried_exercises(course: Course, handout: NotebookNode) -> dict[str, bytes]:
+    """The course's own exercises that students need. One that only a hidden test names stays behind."""
+    return used_by("\n".join(cell.source for cell in handout.cells if cell.cell_type == "code"), course.root)
+
+
+def answered(handout: NotebookNode, master: Master) -> NotebookNode:
+    """The handout as a student would hand it in, with the master's code in its answer cells."""
+    notebook = copy.deepcopy(handout)
+    solved = {cell.id: cell.source for cell in master.notebook.cells}
+    for cell in answer_cells(notebook):
+        code = re.sub(r"^.*(BEGIN|END) SOLUTION.*\n?", "", solved[cell.id], flags=re.MULTILINE).rstrip()
+        cell.source = code if cell.cell_type == "code" else WRITTEN_ANSWER
+    return notebook
+
+
+def answer_cells(notebook: NotebookNode) -> list[NotebookNode]:
+    return [cell for cell in notebook.cells if grade_id(cell) and cell.metadata.nbgrader.solution]
 
 
 def _apply(course: Course, master: Master, notebook: NotebookNode, kinds: Iterable[type]) -> NotebookNode:

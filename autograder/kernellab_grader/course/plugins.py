@@ -10,6 +10,7 @@ from nbgrader.preprocessors import NbGraderPreprocessor
 from kernellab.errors import KernellabError
 from kernellab_grader.course.layout import Course
 from kernellab_grader.course.masters import save_master
+from kernellab_grader.course.proof import reminders
 from kernellab_grader.course.release import prepare
 from kernellab_grader.grading.database import open_gradebook
 from kernellab_grader.grading.lessons import record_lesson
@@ -32,4 +33,6 @@ class Release(NbGraderPreprocessor):
             self.log.warning("%s: %s", lesson, note)
         # By now nbgrader has copied the instructor's helper files into the release.
         shutil.rmtree(course.handout(lesson).parent, ignore_errors=True)
+        for reminder in reminders(course, [masters[lesson]]):
+            self.log.warning(reminder)
         return handouts[lesson], resources

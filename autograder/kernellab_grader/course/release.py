@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from nbformat import NotebookNode
 
 from kernellab_grader.course import files
-from kernellab_grader.course.handouts import handout
+from kernellab_grader.course.handouts import carried_exercises, handout
 from kernellab_grader.course.layout import RELEASE, Course, is_litter
 from kernellab_grader.course.leaks import LeakGuard
 from kernellab_grader.course.masters import Master, as_json, read_master, save_master
@@ -21,6 +21,8 @@ def prepare(course: Course, lessons: list[str]) -> tuple[dict[str, Master], dict
     for lesson, notebook in handouts.items():
         for number, cell in enumerate(notebook.cells, start=1):
             guard.check_cell(f"{course.master(lesson)}: cell {number}", cell.source)
+        for name, source in carried_exercises(course, notebook).items():
+            guard.check_text(str(course.root / "exercises" / name), source.decode("utf-8", "replace"))
     return masters, handouts
 
 

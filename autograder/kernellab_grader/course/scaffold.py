@@ -20,7 +20,7 @@ def built_in_masters() -> dict[str, Path]:
     return {path.stem: path for path in sorted(folder.glob("*/*.py")) if path.stem == path.parent.name}
 
 
-def template(name: str, **values: str) -> str:
+def template(name: str, /, **values: str) -> str:
     text = (TEMPLATES / name).read_text(encoding="utf-8")
     return re.sub(r"@(\w+)@", lambda match: values[match[1]], text)
 

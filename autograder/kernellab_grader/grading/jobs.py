@@ -32,18 +32,24 @@ def lesson_job(course: Course, lesson: str, private: Iterable[Path] = ()) -> Job
 
 def rubric_digest(job: Job) -> str:
     """Changes with whatever can change a grade, and not with a lesson's prose or demonstrations."""
-    cells = [
-        ("".join(cell["source"]).rstrip() if cell["cell_type"] == "code" else "", _marking(cell["metadata"]))
-        for cell in json.loads(job.master)["cells"]
-        if "nbgrader" in cell["metadata"]
-    ]
+    cells = graded_cells(json.loads(job.master))
     extra = sorted((job.exercises | job.files | job.private_files).items())
     settings = repr((version("kernellab"), job.secret, job.limits, job.isolation))
     return files.digest(json.dumps(cells), settings, *(part for item in extra for part in item))
 
 
+def graded_cells(master: dict) -> list:
+    """All that the judge reads of a master. It runs a plain code cell as set-up, unless that is tagged `demo`."""
+    return [
+        ("".join(cell["source"]).rstrip() if cell["cell_type"] == "code" else "", _marking(cell["metadata"]))
+        for cell in master["cells"]
+        if "nbgrader" in cell["metadata"]
+        or (cell["cell_type"] == "code" and "demo" not in cell["metadata"].get("tags", []))
+    ]
+
+
 def _marking(metadata: dict) -> list:
-    marks = metadata["nbgrader"]
+    marks = metadata.get("nbgrader", {})
     roles = [bool(marks.get(role)) for role in ("grade", "solution", "locked", "task")]
     return [marks.get("grade_id"), float(marks.get("points", 0)), roles, metadata.get("tags", [])]
 

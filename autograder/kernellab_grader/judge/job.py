@@ -36,7 +36,7 @@ class Job:
     limits: Limits = Limits()
     isolation: str = "auto"  # or one of sandbox.LEVELS
     # Contents by relative path:
-    exercises: dict[str, bytes] = field(default_factory=dict, repr=False)  # the course's own; judge only
+    exercises: dict[str, bytes] = field(default_factory=dict, repr=False)  # the course's own, in loading order
     files: dict[str, bytes] = field(default_factory=dict, repr=False)  # handed out with the lesson
     private_files: dict[str, bytes] = field(default_factory=dict, repr=False)  # beside the master; judge only
     # Folders that the sandbox must not see even if they lie among the libraries: the course, the download.

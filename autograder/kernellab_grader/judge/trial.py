@@ -18,6 +18,7 @@ from kernellab_grader.judge.examiner import Examined, Examiner
 from kernellab_grader.judge.job import GRADER_ERROR, OK, TOO_LARGE, UNREADABLE, WRONG_NOTEBOOK, Job, Result
 from kernellab_grader.judge.quiet import Machine
 from kernellab_grader.notebooks import autograded, reading
+from kernellab_grader.notebooks.exercises import is_carrier
 from kernellab_grader.notebooks.master import Role, read_master
 from kernellab_grader.notebooks.matching import Part, WrongNotebookError, rebuild
 from kernellab_grader.sandbox import Sandbox
@@ -39,9 +40,8 @@ def conduct(job: Job, sandbox: Sandbox, folder: Path) -> Result:
     os.chdir(folder)
     sys.path.append(str(folder))
     write_files(folder, {**job.files, **job.private_files, **{f"exercises/{k}": v for k, v in job.exercises.items()}})
-    for name in sorted(job.exercises):
-        if not name.startswith("_"):
-            exercises.load(folder / "exercises" / name)
+    for name in job.exercises:
+        exercises.load(folder / "exercises" / name)
     collected = answers.collect(parts, replace(sandbox, files={**_font_list(), **job.files}), job.limits, notes)
 
     hidden._secret = job.secret
@@ -95,11 +95,12 @@ def _result(
     outputs = {part: _student_outputs(run, limit) for part, run in collected.runs.items() if part.by_student}
     outputs |= {part: [*test.outputs, _points_output(test)] for part, test in tests.items()}
     verdicts = {part: _verdict(test) for part, test in tests.items()}
+    shown = [part for part in parts if part.role is not Role.OWN or not is_carrier(part.source)]
     return replace(
         result,
         points=points,
         unanswered=tuple(part.master.grade_id for part in parts if part.master and part.unanswered),
-        notebook=autograded.write(parts, outputs, verdicts, notes),
+        notebook=autograded.write(shown, outputs, verdicts, notes),
         repairs=tuple(notes),
         outcomes=tuple(test.outcome for test in tests.values()),
     )

@@ -1,5 +1,6 @@
 """Packs what the judge needs from a course. Every route to a grade starts here, so that they all agree."""
 
+import json
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -7,34 +8,59 @@ from typing import TYPE_CHECKING, Any
 from kernellab.errors import KernellabError
 from kernellab_grader.judge import Job, Limits
 from kernellab_grader.judge.job import SECRET_FILE
+from kernellab_grader.notebooks.exercises import used_by
 
 if TYPE_CHECKING:
     from nbgrader.coursedir import CourseDirectory
 
 
-def make_job(coursedir: "CourseDirectory", lesson: str, submitted: bytes, notebook: str | None = None) -> Job:
-    """`notebook` is the master's name, where an assignment has one that differs from its own."""
+def make_job(
+    coursedir: "CourseDirectory",
+    lesson: str,
+    submitted: bytes,
+    notebook: str | None = None,
+    *,
+    master: bytes | None = None,
+    secret: str | None = None,
+) -> Job:
+    """`notebook` is the master's name, where an assignment has one that differs from its own.
+
+    `master` and `secret` stand in for the course's files, for a lesson that is tried before anything is written.
+    """
     root = Path(coursedir.root).resolve()
     source, release = root / coursedir.source_directory, root / coursedir.release_directory
-    master = source / lesson / f"{notebook or lesson}.ipynb"
-    if not master.is_file():
-        raise KernellabError(f"{master}: there is no such master; run 'kernellab release' first")
-    if not (root / SECRET_FILE).is_file():
+    paired = source / lesson / f"{notebook or lesson}.ipynb"
+    if master is None and not paired.is_file():
+        raise KernellabError(f"{paired}: there is no such master; run 'kernellab release' first")
+    if secret is None and not (root / SECRET_FILE).is_file():
         raise KernellabError(f"{root / SECRET_FILE}: the course's secret is missing; 'kernellab init' writes one")
+    master = master or paired.read_bytes()
+    helpers = _files(paired.parent, but=paired.with_suffix(".py"))
+    code = [
+        _code(paired, master),
+        *(data.decode("utf-8", "replace") for name, data in helpers.items() if name.endswith(".py")),
+    ]
     settings = coursedir.config.get("Judge", {})
     private = (root, source, root / coursedir.submitted_directory, root / coursedir.autograded_directory)
     return Job(
         lesson=lesson,
-        master=master.read_bytes(),
+        master=master,
         submitted=submitted,
-        secret=(root / SECRET_FILE).read_text(encoding="utf-8-sig").strip(),
+        secret=secret or (root / SECRET_FILE).read_text(encoding="utf-8-sig").strip(),
         limits=_limits(settings.get("limits", {})),
         isolation=settings.get("isolation", "auto"),
-        exercises={file.name: file.read_bytes() for file in sorted(root.glob("exercises/[!.]*.py"))},
+        exercises=used_by("\n".join(code), root),
         files=_files(release / lesson),
-        private_files=_files(master.parent, but=master.with_suffix(".py")),
+        private_files=helpers,
         private_folders=tuple(map(str, private)),
     )
+
+
+def _code(path: Path, master: bytes) -> str:
+    try:
+        return "\n".join("".join(cell["source"]) for cell in json.loads(master)["cells"] if cell["cell_type"] == "code")
+    except (ValueError, KeyError, TypeError) as error:
+        raise KernellabError(f"{path}: not a notebook that can be read: {error}") from error
 
 
 def _limits(settings: dict[str, Any]) -> Limits:

@@ -1,25 +1,32 @@
-"""The exercises. Each is one file in this folder that sets `exercise`; files that start with `_` are shared parts."""
+"""The exercises. Each is one file in this folder that sets `exercise`; files that start with `_` are shared parts.
 
+A course keeps its own in the same form, as exercises/NAME.py.
+"""
+
+import base64
 import pkgutil
-import runpy
-from contextlib import suppress
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
 
 from kernellab.errors import KernellabError
+from kernellab.exercises import _own
 from kernellab.exercises._cases import Case, Draw
-from kernellab.exercises._exercise import OFF_THE_ARRAY, Bug, Exercise, Working, widened
+from kernellab.exercises._exercise import Bug, Exercise, Working
 from kernellab.exercises._tolerance import exact, rounding
 
-__all__ = ["Bug", "Case", "Draw", "Exercise", "Working", "exact", "get", "load", "names", "rounding"]
+__all__ = ["Bug", "Case", "Draw", "Exercise", "Working", "exact", "get", "load", "names", "rounding", "unpack"]
 
 _loaded: dict[str, Exercise] = {}
 
 
+def built_in() -> list[str]:
+    return [module.name for module in pkgutil.iter_modules(__path__) if not module.name.startswith("_")]
+
+
 def names() -> list[str]:
-    """The exercises that come with kernellab, and those that `load` has read."""
-    return sorted({*_built_in(), *_loaded})
+    """The exercises that come with kernellab, those that were loaded, and those of the course around this folder."""
+    return sorted({*built_in(), *_loaded, *_own.files_here()})
 
 
 def get(exercise: str | PathLike[str] | Exercise) -> Exercise:
@@ -29,8 +36,16 @@ def get(exercise: str | PathLike[str] | Exercise) -> Exercise:
     if isinstance(exercise, PathLike) or (isinstance(exercise, str) and exercise.endswith(".py")):
         return load(exercise)
     if exercise not in names():
-        raise KernellabError(f"there is no exercise {exercise!r}. The exercises are: {', '.join(names())}")
-    return _loaded.get(exercise) or import_module(f"{__name__}.{exercise}").exercise
+        raise KernellabError(
+            f"there is no exercise {exercise!r}. If it is your course's own, run the notebook's first code cell. "
+            f"The exercises are: {', '.join(names())}"
+        )
+    if exercise in built_in():
+        return import_module(f"{__name__}.{exercise}").exercise
+    if exercise in _loaded:
+        return _loaded[exercise]
+    path = _own.files_here()[exercise]
+    return _own.run(path, path.read_bytes())  # read each time, so that an edit counts with no restart
 
 
 def load(path: str | PathLike[str]) -> Exercise:
@@ -38,30 +53,18 @@ def load(path: str | PathLike[str]) -> Exercise:
     path = Path(path)
     if not path.is_file():
         raise KernellabError(f"{path}: there is no such file")
-    try:
-        exercise = runpy.run_path(str(path)).get("exercise")
-        if not isinstance(exercise, Exercise):
-            raise KernellabError("it must set `exercise = Exercise(golden, cases)`")
-        if exercise.name in _built_in():
-            raise KernellabError(f"kernellab has an exercise {exercise.name!r} already. Give yours another `name=`")
-        _rehearse(exercise)
-    except KernellabError as error:
-        raise KernellabError(f"{path}: {error}") from error
-    except Exception as error:
-        raise KernellabError(f"{path}: {type(error).__name__}: {error}") from error
+    return _register(path, path.read_bytes())
+
+
+def unpack(name: str, encoded: str) -> None:
+    """Load the exercise that a released notebook carries. Inside the course, the course's file counts instead."""
+    if name not in _own.files_here():
+        _register(Path(_own.FOLDER, f"{name}.py"), base64.b64decode(encoded))
+
+
+def _register(path: Path, source: bytes) -> Exercise:
+    exercise = _own.run(path, source)
+    if exercise.name in built_in():
+        raise KernellabError(f"{path}: kernellab has an exercise {exercise.name!r} already. Give yours another name")
     _loaded[exercise.name] = exercise
     return exercise
-
-
-def _rehearse(exercise: Exercise) -> None:
-    """Raise now whatever the file's functions would raise in the middle of a student's check."""
-    cases = exercise.cases(seed=0)
-    for case in cases:
-        exercise.tolerance(case.args, exercise.expected(case.args))
-    for bug in exercise.bugs:
-        with suppress(*OFF_THE_ARRAY):
-            bug.mutate(exercise.golden)(*widened(cases[0].args))
-
-
-def _built_in() -> list[str]:
-    return [module.name for module in pkgutil.iter_modules(__path__) if not module.name.startswith("_")]
