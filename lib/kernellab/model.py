@@ -86,17 +86,23 @@ class Program:
 
     def __init__(self, model: Model, builder: Builder) -> None:
         self._model, self._builder = model, builder
-        self._statics = [index for index, spec in enumerate(model.inputs) if spec.static]
-        self._built: dict[tuple[Any, ...], Run] = {}
+        self._known: dict[tuple[Any, ...], tuple[list[int], Run]] = {}
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        arrays = self._model.bind(args, kwargs)
-        fed = self._model.fed(arrays) if self._statics else arrays
-        key = (*[(x.shape, x.dtype) for x in arrays], *[arrays[index].tobytes() for index in self._statics])
-        run = self._built.get(key)
-        if run is None:
-            if len(self._built) >= BUILDS_KEPT:
-                self._built.pop(next(iter(self._built)))
-            run = self._built[key] = self._builder.build(self._model.graph(arrays), self._builder.dtype(fed))
-        outputs = run(*fed)
+        # A small network takes microseconds, so a call like an earlier one is matched with the least work.
+        arrays = [np.asarray(value) for value in (*args, *kwargs.values())]
+        key = (*kwargs, *[(x.shape, x.dtype) for x in arrays])
+        order, run = self._known.get(key) or self._prepare(key, args, kwargs)
+        outputs = run(*[arrays[position] for position in order])
         return outputs[0] if len(outputs) == 1 else outputs
+
+    def _prepare(self, key: tuple[Any, ...], args: Sequence[Any], kwargs: Mapping[str, Any]) -> tuple[list[int], Run]:
+        """Which of the arguments the graph takes, in what order, and the built graph."""
+        specs, arrays = self._model.inputs, self._model.bind(args, kwargs)
+        key += tuple(array.tobytes() for spec, array in zip(specs, arrays, strict=True) if spec.static)
+        if key not in self._known:
+            given = [*(spec.name for spec in specs[: len(args)]), *kwargs]
+            run = self._builder.build(self._model.graph(arrays), self._builder.dtype(self._model.fed(arrays)))
+            self._known = dict(list(self._known.items())[1 - BUILDS_KEPT :])
+            self._known[key] = [given.index(spec.name) for spec in specs if not spec.static], run
+        return self._known[key]

@@ -43,8 +43,10 @@ def expm1(x: Vector) -> Vector:
 
 
 def tanh(x: Vector) -> Vector:
-    grown = expm1(x * 2)
-    return grown / (grown + 2)
+    """Near 1 it is computed as 1 less a little, which rounds only once."""
+    size = x.intrinsic("fabs")
+    grown = expm1(size * 2)
+    return (size.if_greater(1, -2, grown) / (grown + 2) + size.if_greater(1, 1, 0)).intrinsic("copysign", x)
 
 
 def sigmoid(x: Vector) -> Vector:
