@@ -395,7 +395,8 @@ from kernellab import nn
 
 zoom = nn.ResizeNearest()(nn.Input2d("images", 28, 28, 1), nn.Input("scales"))
 run = zoom.compile(kl.golden.Builder())
-kl.plots.gallery({f"scale {s}": run(images=images[:1], scales=[s, s])[0, 0] for s in (0.25, 0.75, 1.25, 4)})
+choices = [(0.25, 0.25), (0.75, 0.5), (4, 2)]
+kl.plots.gallery({f"scales {scales}": run(images=images[:1], scales=scales)[0, 0] for scales in choices})
 
 # %% [markdown]
 # ## Your kernel reads digits

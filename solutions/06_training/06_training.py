@@ -175,8 +175,8 @@ kl.check(softmax_cross_entropy_backward, "softmax_cross_entropy_backward")
 # %% [markdown]
 # You needn't take that rule on trust. `kl.gradcheck` nudges every cell in turn, as in step 1, and shows where your
 # backward kernel differs from the finite differences. It needs no right answer, only a forward function, so it is how
-# people test the gradient of a layer that they have just invented. Here both functions are yours. Plant a bug in one, and
-# see what it says.
+# people test the gradient of a layer that they have just invented. Here both functions are yours. Plant a bug in one, see
+# what it says, and take the bug out again.
 
 # %% tags=["demo"]
 kl.gradcheck(softmax_cross_entropy_backward, "softmax_cross_entropy_backward", forward=softmax_cross_entropy)
@@ -463,8 +463,8 @@ def conv2d(x, weight, bias, stride, padding):
 # digits that it never trained on.
 #
 # The next cell checks and compiles your kernels, and then takes 40 steps, to show that the loss falls. **Once it does,
-# set `steps` to 600**, which is about one pass over the 10,000 training digits. Your network should then read more than 95
-# digits in 100. Then try a `rate` of 0.001, and of 1. You will need what you see for the written question.
+# set `steps` to 1000**, which shows it each of the 10,000 training digits once or twice. Your network should then read more
+# than 95 digits in 100. Then go back to 40 steps, and try a `rate` of 0.001, and of 1, for the written question.
 
 # %% tags=["demo"]
 kl.train(

@@ -1,5 +1,6 @@
 """`kl.gradcheck`: compare a backward kernel with the slopes that nudging its forward function shows."""
 
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -86,6 +87,8 @@ def gradcheck(
     with ExitStack() as sessions:
 
         def in_runner(function: Function, role: str) -> Function:
+            if _is_ours(function):
+                return function
             session = sessions.enter_context(runner.Session(function, rules=False))
             return lambda *args: _value(session.call(args), role)
 
@@ -100,6 +103,14 @@ def gradcheck(
             return GradientReport(name, fault=error.fault)
     parts = zip(labels, yours, measured, strict=True)
     return GradientReport(name, tuple(Slopes(*label, got, *found) for label, got, found in parts))
+
+
+def _is_ours(function: Function) -> bool:
+    """Golden's functions and the engine's need no runner, which would refuse them as borrowed."""
+    name = getattr(function, "__name__", "")
+    return callable(function) and any(
+        function is getattr(module, name, None) for module in (golden, sys.modules.get("kernellab_engine"))
+    )
 
 
 def _slopes(terms: Callable[[], Array], x: Array) -> tuple[Array, Array, float]:

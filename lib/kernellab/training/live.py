@@ -34,7 +34,7 @@ class Training(Picture):
 
 def train(
     network: nn.Expr,
-    steps: int = 600,
+    steps: int = 1000,
     *,
     batch: int = 16,
     rate: float = RATE,
