@@ -10,6 +10,7 @@ dependencies:
   - click>=8.1
   - cloudpickle>=3
   - filelock>=3.12
+  - greenlet>=3
   - ipython>=8.18
   - jinja2>=3.1
   - jupyterlab>=4.2

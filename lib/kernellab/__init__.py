@@ -39,7 +39,7 @@ _HOMES = {
     "score": "questions",
     "train": "training.live",
 }
-_MODULES = {"datasets", "exercises", "golden", "nn", "plots", "questions", "simd"}
+_MODULES = {"datasets", "exercises", "golden", "gpu", "nn", "plots", "questions", "simd"}
 
 
 def __getattr__(name: str) -> Any:

@@ -4,6 +4,7 @@ import copy
 import math
 import threading
 from collections.abc import Sequence
+from typing import Any
 
 import numba
 import numpy as np
@@ -13,6 +14,7 @@ from kernellab.arrays import working_dtype
 from kernellab.errors import KernellabError
 from kernellab.graph import Graph, Node
 from kernellab.threads import available_threads
+from kernellab_engine import cuda
 from kernellab_engine.fusion import chains
 from kernellab_engine.kernels import driver
 from kernellab_engine.lowering import plan_graph
@@ -27,9 +29,17 @@ POOL = threading.Lock()
 
 
 class Builder(interpreter.Builder):
-    """Runs networks on tuned Numba kernels. `threads` is by default Numba's number, within the CPU quota."""
+    """Runs networks on tuned Numba kernels. `threads` is by default Numba's number, within the CPU quota.
 
-    def __init__(self, *, threads: int | None = None) -> None:
+    With device="cuda" it runs them on a GPU, and only the operators that have no kernel there on the CPU.
+    """
+
+    def __new__(cls, *, threads: int | None = None, device: str = "cpu") -> Any:
+        if device not in ("cpu", "cuda"):
+            raise KernellabError(f'device must be "cpu" or "cuda", not {device!r}')
+        return cuda.builder(cls(threads=threads)) if device == "cuda" else super().__new__(cls)
+
+    def __init__(self, *, threads: int | None = None, device: str = "cpu") -> None:
         if threads is not None and threads < 1:
             raise KernellabError(f"threads must be at least 1, not {threads}")
         self.threads = min(threads or available_threads(), numba.config.NUMBA_NUM_THREADS)

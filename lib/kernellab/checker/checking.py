@@ -12,6 +12,7 @@ import numpy as np
 from kernellab import exercises, runner
 from kernellab.checker.compare import Flaw, Trial
 from kernellab.checker.diagnoses import FATAL
+from kernellab.checker.for_gpu import compile_to_ptx
 from kernellab.checker.report import Report, report_on
 from kernellab.exercises import Case, Exercise
 
@@ -42,14 +43,17 @@ def check(
     expires, report = _reports.pop(key, (0.0, None))
     if report is None or time.monotonic() > expires:
         cases = exercise.cases(seed)
-        with runner.Session(packed, loops=loops, views=exercise.views) as session:
-            trials = _as_written(session, exercise, _with_safety_checks(session, exercise, cases))
-        report = report_on(exercise, trials, len(cases))
+        with runner.Session(packed, loops=loops, views=exercise.views, device=exercise.device) as session:
+            trials = _with_safety_checks(session, exercise, cases)
+            if exercise.device == "cpu":
+                trials = _as_written(session, exercise, trials)
+        trials, warnings = (trials, ()) if exercise.device == "cpu" else compile_to_ptx(packed, exercise, trials)
+        report = replace(report_on(exercise, trials, len(cases)), warnings=warnings)
         expires = time.monotonic() + RETRY_SECONDS if report.diagnosis in ("hang", "crash") else np.inf
     _reports[key] = expires, report
     for oldest in list(_reports)[:-REMEMBERED_REPORTS]:
         _reports.pop(oldest, None)
-    return replace(report, warnings=packed.warnings)
+    return replace(report, warnings=packed.warnings + report.warnings)
 
 
 def assert_kernel(

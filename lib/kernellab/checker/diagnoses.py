@@ -15,6 +15,11 @@ HINTS = {
     "race": "Each iteration of a prange must write to cells of its own.",
     "uninitialized-output": "np.empty holds whatever was in memory. Is every cell written before it is read?",
     "modifies-input": "The caller still needs its arrays. Write to a new one, and return that.",
+    "missing-guard": "Blocks are whole, so the grid is larger than the output. What should the spare threads do?",
+    "missing-syncthreads": "Threads run in any order. Where must each wait for all the others?",
+    "divergent-syncthreads": "Every thread of a block must reach every syncthreads.",
+    "bad-launch": "A launch needs at least one block, and a block has at most 1,024 threads.",
+    "no-shared-memory": "Let the block load its part of x into a cuda.shared.array, and read the windows from there.",
     "wrong-shape": "Work out each size of the output by hand for this case, and compare with your formula.",
     "wrong-dtype": "Which dtype does each array that you make have? It should follow the input's.",
     "integer-truncation": "Look for an array of integers, an int(...), or a // where / belongs.",
@@ -46,7 +51,7 @@ HINTS = {
 }
 
 # After one of these, further cases would only repeat it.
-FATAL = frozenset({"not-implemented", "not-jitted", "borrowed", "crash", "hang"})
+FATAL = frozenset({"not-implemented", "not-jitted", "borrowed", "crash", "hang", "no-shared-memory"})
 
 
 @dataclass(frozen=True)

@@ -142,7 +142,7 @@ def printed(report: Report) -> str:
 
 def try_it(report: Report) -> str:
     """The call that reproduces the failure. None is offered that could take the notebook down."""
-    risky = report.fault and report.fault.slug in ("crash", "hang", "out-of-bounds")
+    risky = report.fault and report.fault.slug in ("crash", "hang", "out-of-bounds", "missing-guard")
     if risky or not shows_case(report):
         return ""
     call = f"{report.function}(*report.failure.args)"

@@ -17,6 +17,7 @@ from kernellab.exercises._tolerance import largest, rounding
 Kernel = Callable[..., Any]
 Declared = TypeVar("Declared", bound=Kernel)
 
+DEVICES = ("cpu", "cuda", "cuda-shared")
 IMAGES = ("image", "channel", "row", "column")
 OFF_THE_ARRAY = (IndexError, ValueError, ZeroDivisionError)  # How a mutant says that its kernel would give no result.
 
@@ -54,6 +55,7 @@ class Exercise:
     outputs: the name of each array returned, and the names of its axes.
     explain: takes an output's name, a cell's index and the call's arguments, and works that cell out.
     views: whether the result may share memory with an input.
+    device: "cuda" asks for a host function that launches CUDA kernels, and "cuda-shared" for shared memory too.
     """
 
     def __init__(
@@ -68,7 +70,11 @@ class Exercise:
         explain: Callable[..., Working] | None = None,
         dtypes: Sequence[DTypeLike] = (np.float64, np.float32),
         views: bool = False,
+        device: str = "cpu",
     ) -> None:
+        if device not in DEVICES:
+            raise KernellabError(f"device must be one of {', '.join(DEVICES)}, not {device!r}")
+        self.device = device
         self.golden = golden
         self.name = name or golden.__name__
         self.function = function or self.name

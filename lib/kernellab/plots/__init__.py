@@ -6,6 +6,7 @@ End a cell with a plot to show it. Kernels run in the runner, and a plot whose k
 from kernellab.plots import diagrams
 from kernellab.plots.arrays import filters, gallery, pixels
 from kernellab.plots.digits import confusion, mistakes, predictions
+from kernellab.plots.gpu import predictions_cuda
 from kernellab.plots.gradients import saliency
 from kernellab.plots.layers import feature_maps, journey, result
 from kernellab.plots.layouts import predictions_nhwc
@@ -24,6 +25,7 @@ __all__ = [
     "mistakes",
     "pixels",
     "predictions",
+    "predictions_cuda",
     "predictions_nhwc",
     "race",
     "result",

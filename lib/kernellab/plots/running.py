@@ -42,10 +42,12 @@ def kindly(plot: Callable[Arguments, Picture]) -> Callable[Arguments, Picture | 
     return attempt
 
 
-def run(graph: Graph, images: np.ndarray, kernels: Mapping[str, Any]) -> tuple[tuple[np.ndarray, ...], str]:
+def run(
+    graph: Graph, images: np.ndarray, kernels: Mapping[str, Any], kind: type[Trial] = Trial
+) -> tuple[tuple[np.ndarray, ...], str]:
     """The graph's outputs, and a caption that says which layers were the student's and which were golden's."""
     require_used(graph, kernels)
-    with Trial(kernels, lenient=True) as trial:
+    with kind(kernels, lenient=True) as trial:
         outputs = trial.run(graph, images)
     if not kernels:
         return outputs, "Computed by golden alone."

@@ -15,9 +15,14 @@ from numba.np.ufunc.gufunc import GUFunc
 from numba.stencils.stencil import StencilFunc
 
 
+def is_cuda(value: Any) -> bool:
+    """Whether @cuda.jit made it, for a GPU or for the simulator. By name, so that numba.cuda stays unimported."""
+    return type(value).__name__ in ("CUDADispatcher", "FakeCUDAKernel")
+
+
 def python_function(value: Any) -> FunctionType | None:
     """The function that a Numba decorator was given, or None if `value` didn't come from one."""
-    if isinstance(value, Dispatcher):
+    if isinstance(value, Dispatcher) or is_cuda(value):
         return value.py_func
     if isinstance(value, DUFunc | GUFunc):
         return value._dispatcher.py_func

@@ -5,8 +5,18 @@ from typing import Any
 
 from kernellab.errors import KernellabError
 
-DID_NOT_RUN = ("not-implemented", "not-jitted", "borrowed", "typing-error", "exception", "crash", "hang")
-UNSAFE = ("out-of-bounds", "negative-index", "race", "uninitialized-output", "modifies-input")
+DID_NOT_RUN: tuple[str, ...] = (
+    "not-implemented",
+    "not-jitted",
+    "borrowed",
+    "typing-error",
+    "exception",
+    "crash",
+    "hang",
+)
+DID_NOT_RUN += ("bad-launch", "no-shared-memory")
+UNSAFE: tuple[str, ...] = ("out-of-bounds", "negative-index", "race", "uninitialized-output", "modifies-input")
+UNSAFE += ("missing-guard", "missing-syncthreads", "divergent-syncthreads")
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,8 @@ class Session:
     loops: refuse NumPy calls that do the arithmetic, even compiled ones.
     views: allow a result that shares memory with an argument.
     rules: refuse a function that isn't jitted, borrows its work or changes its arguments.
+    device: "cuda" asks for a CUDA kernel, which runs on the simulator, and "cuda-shared" for one that uses shared
+           memory. "ptx" compiles such kernels and doesn't run them.
     env:   more environment variables for the child.
     """
 
@@ -32,11 +34,12 @@ class Session:
         loops: bool = False,
         views: bool = False,
         rules: bool = True,
+        device: str = "cpu",
         env: Mapping[str, str] | None = None,
     ) -> None:
         self.parallel = False
         self._payload = pack(kernel).payload
-        self._options = {"loops": loops, "views": views, "rules": rules}
+        self._options = {"loops": loops, "views": views, "rules": rules, "device": device}
         self._env = dict(env or {})
         self._server: servers.Server | None = None
         self._printed = ""

@@ -21,7 +21,7 @@ from numba.np.ufunc.dufunc import DUFunc
 from numba.np.ufunc.gufunc import GUFunc
 from numba.stencils.stencil import StencilFunc
 
-from kernellab.runner.jitted import python_function
+from kernellab.runner.jitted import is_cuda, python_function
 from kernellab.runner.survey import Survey, filename_of
 
 
@@ -106,6 +106,8 @@ def _imported(module: str, name: str) -> Any:
 
 def _reduce_jitted(value: Any, function: FunctionType) -> tuple[Any, ...]:
     """Numba's own pickles share one copy between loads, and compile before the globals have arrived."""
+    if is_cuda(value):
+        return _cuda_jit, (function,)
     if isinstance(value, Dispatcher):
         signatures = None if getattr(value, "_can_compile", True) else value.nopython_signatures
         return _jit, (function, value.locals, value.targetoptions, signatures)
@@ -137,6 +139,13 @@ def _jit(function: FunctionType, local_types: Any, options: dict[str, Any], sign
     if signatures:
         _signatures.append(compile_signatures)
     return dispatcher
+
+
+def _cuda_jit(function: FunctionType) -> Any:
+    """For the simulator or the compiler, whichever this process has. Any kernel can be a device function too."""
+    from numba import cuda
+
+    return cuda.jit(function)
 
 
 def _vectorize(function: FunctionType, identity: Any, options: dict[str, Any], signatures: list[Any] | None) -> Any:

@@ -6,12 +6,14 @@ from typing import Any
 from numba.core import ir
 from numba.core.dispatcher import Dispatcher
 
+from kernellab.runner.jitted import is_cuda
+
 
 def stale_warnings(jitted: list[Any]) -> tuple[str, ...]:
     stale = {
         (function.py_func.__name__, name)
         for function in jitted
-        if isinstance(function, Dispatcher)
+        if isinstance(function, Dispatcher) and not is_cuda(function)
         for name, frozen in _frozen_globals(function)
         if _differs(frozen, function.py_func.__globals__.get(name, frozen), set())
     }

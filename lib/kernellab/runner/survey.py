@@ -68,6 +68,7 @@ class Survey:
         self.stand_ins: dict[int, Any] = {}  # by the id of a value that can't be pickled
         self.refusal: Fault | None = None
         self.uses_numba = False
+        self.uses_cuda = False
         self._names: set[str] = set()
         self._seen: dict[int, Any] = {}
         # The engine is a lender to students, but its own kernels can be checked like anyone's.
@@ -86,6 +87,7 @@ class Survey:
             "sources": self.sources,
             "refusal": self.refusal and asdict(self.refusal),
             "uses_numba": self.uses_numba,
+            "uses_cuda": self.uses_cuda,
             "parallel": any(_is_parallel(function) for function in self.jitted),
         }
 
@@ -199,6 +201,7 @@ class Survey:
 
     def _note_name(self, name: str, place: dict[str, Any]) -> None:
         self.uses_numba |= bool(within(name, _COMPILERS))
+        self.uses_cuda |= bool(within(name, ("numba.cuda",)))
         if not self.refusal and (lender := within(name, self._lenders)):
             self.refusal = borrowed(lender, **place)
 

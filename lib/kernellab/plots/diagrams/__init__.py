@@ -13,6 +13,7 @@ from kernellab.plots.diagrams.layers import network
 from kernellab.plots.diagrams.memory import hwio, resize, strides, views
 from kernellab.plots.diagrams.rows import flatten, layouts, linear, nchw, neuron, relu
 from kernellab.plots.diagrams.speed import fusion, im2col, loop_order, register_tile, vectors
+from kernellab.plots.diagrams.threads import thread_line, thread_overlap, thread_rows, thread_tile, thread_windows
 from kernellab.plots.diagrams.windows import channels, convolution, filter_bank, pooling
 
 __all__ = [
@@ -41,6 +42,11 @@ __all__ = [
     "resize_backward",
     "softmax",
     "strides",
+    "thread_line",
+    "thread_overlap",
+    "thread_rows",
+    "thread_tile",
+    "thread_windows",
     "vectors",
     "views",
 ]

@@ -29,9 +29,9 @@ _DOES_NOTHING = {"RESUME", "NOP", "LOAD_CONST", "RETURN_VALUE", "RETURN_CONST"}
 
 
 class Program:
-    def __init__(self, payload: bytes, *, loops: bool, views: bool, rules: bool) -> None:
+    def __init__(self, contents: dict[str, Any], *, loops: bool, views: bool, rules: bool) -> None:
         self.loops, self.views, self.rules = loops, views, rules
-        self.contents = _open(payload)
+        self.contents = contents
         self.copies: dict[bool, shipping.Copy] = {}  # the function to be checked, and the function as it was written
         self.last_results: list[np.ndarray] = []
         sites.sources.update(self.contents.get("sources", {}))
@@ -41,8 +41,7 @@ class Program:
         return bool(self.contents.get("parallel")) or record.parallel
 
     def running_site(self) -> sites.Site | None:
-        in_python = sites.innermost(sys._current_frames().get(threading.main_thread().ident or 0))
-        return findings.current_site() or in_python
+        return findings.current_site() or sites.innermost(sys._current_frames().get(threading.main_thread().ident or 0))
 
     def call(self, args: tuple[Any, ...], kwargs: dict[str, Any], checked: bool) -> Outcome:
         if self.contents["refusal"] and (self.rules or "pickle" not in self.contents):
@@ -71,7 +70,7 @@ class Program:
             loaded = self.load()
             function = loaded.function
             threads.allow(record.checking)
-            if self.rules and _is_empty(function):
+            if self.rules and is_empty(function):
                 raise NotImplementedError
             if record.checking and self.contents["uses_numba"] and not isinstance(function, Dispatcher):
                 watch = Watch(loaded.namespaces)
@@ -163,7 +162,7 @@ class Program:
             return f"number {position + 1}"
 
 
-def _open(payload: bytes) -> dict[str, Any]:
+def opened(payload: bytes) -> dict[str, Any]:
     try:
         contents = wire.decode(payload)
     except wire.WireError:
@@ -175,7 +174,7 @@ def _open(payload: bytes) -> dict[str, Any]:
     return contents
 
 
-def _is_empty(function: Any) -> bool:
+def is_empty(function: Any) -> bool:
     """Whether the body is only `pass`, `...` or a docstring."""
     code = getattr(python_function(function) or function, "__code__", None)
     steps = list(dis.get_instructions(code)) if code else []

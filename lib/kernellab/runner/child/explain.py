@@ -23,7 +23,7 @@ def fault_for(error: BaseException) -> Fault:
     ]
     site = in_python[-1] if in_python else None
     if _from_compiler(error):
-        return _typing_fault(error, site)
+        return typing_fault(error, site)
     # If the traceback ends on a call into compiled code, the monitor knows the line inside it.
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__) if "__name__" in frame.f_globals]
     if frames and frames[-1].f_code.co_name in ("run", "call") and not sites.of_frame(frames[-1]):
@@ -67,7 +67,7 @@ def _from_compiler(error: BaseException) -> bool:
     return isinstance(error, errors.NumbaError | unsupported) or any(error is raised for raised, _ in record.errors)
 
 
-def _typing_fault(error: BaseException, site: sites.Site | None) -> Fault:
+def typing_fault(error: BaseException, site: sites.Site | None) -> Fault:
     # A helper's error comes first, and its caller's only quotes it.
     cause, function = record.errors[0] if record.errors else (error, "")
     text = re.sub(r"\x1b\[[\d;]*m", "", str(cause))

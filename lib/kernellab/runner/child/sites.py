@@ -63,7 +63,8 @@ def is_students(filename: str) -> bool:
 
 def of_frame(frame: Any, line: int | None = None) -> Site | None:
     code = frame.f_code
-    return Site(code.co_filename, line or frame.f_lineno, code.co_name) if is_students(code.co_filename) else None
+    line = line or frame.f_lineno or code.co_firstlineno  # some jumps in a running frame belong to no line
+    return Site(code.co_filename, line, code.co_name) if is_students(code.co_filename) else None
 
 
 def innermost(frame: Any) -> Site | None:

@@ -12,12 +12,14 @@ from typing import IO, Any, NoReturn
 
 from numba.core import event
 
+from kernellab import gpu
 from kernellab.runner import Fault, Outcome, wire
 from kernellab.runner.child import calls, compiler
 from kernellab.runner.survey import HIDDEN, within
 
 CLOSED = 99  # the exit code of a worker whose session ended in good order
 HEARTBEAT_SECONDS = 0.25
+CUDA_HINT = "Use @njit here. The names of the exercises for a GPU start with cuda_."
 
 
 def warm_up() -> None:
@@ -51,7 +53,9 @@ class _Worker(event.Listener):
 
         load = self.inbox.get()
         printer = sys.stdout = sys.stderr = _Printer(self, load["printed_chars"])
-        program = calls.Program(load["payload"], loops=load["loops"], views=load["views"], rules=load["rules"])
+        program = _program(
+            load["payload"], load["device"], loops=load["loops"], views=load["views"], rules=load["rules"]
+        )
         threading.Thread(target=self.report_place, args=(program,), daemon=True).start()
         self.send(_reply(Outcome(), program))
         while True:
@@ -96,6 +100,23 @@ class _Worker(event.Listener):
         self.compile_depth -= 1
         if self.compile_depth == 0:
             self.tell(compiling=False)
+
+
+def _program(payload: bytes, device: str, **options: bool) -> calls.Program:
+    contents = calls.opened(payload)
+    if device == "cpu" and not contents.get("uses_cuda"):
+        return calls.Program(contents, **options)
+    if device == "cpu" and options["rules"]:
+        fault = Fault("not-jitted", "This is CUDA code, and the exercise is for the CPU.", hint=CUDA_HINT)
+        return calls.Program({"refusal": asdict(fault)}, **options)
+    gpu.simulate(device != "ptx")
+    if device == "ptx":
+        from kernellab.runner.child.cuda import ptx
+
+        return ptx.Program(contents, **options)
+    from kernellab.runner.child.cuda import simulated
+
+    return simulated.Program(contents, shared_memory=device == "cuda-shared", **options)
 
 
 def _reply(outcome: Outcome, program: calls.Program) -> bytes:

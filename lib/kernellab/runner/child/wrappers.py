@@ -206,6 +206,22 @@ def _intercepting() -> Iterator[None]:
             kind.__call__ = original
 
 
+@contextmanager
+def unwatched() -> Iterator[None]:
+    """For a CUDA kernel on the simulator. It is Python too, but its calls and its arithmetic aren't the wrapper's."""
+    before = _watch.compiled_calls
+    _watch._swap(False)
+    try:
+        yield
+    finally:
+        _watch._swap(True)
+        _watch.compiled_calls = before
+
+
+def as_data(array: np.ndarray) -> np.ndarray:
+    return _watched(array, True)
+
+
 def _again_on_poison(call: Callable[..., Any], function: GUFunc, args: Any, result: Any) -> Any:
     """NumPy allocates a gufunc's results out of sight, so only a second call can show the cells that it skips."""
     outputs = list(findings.arrays_in(result))

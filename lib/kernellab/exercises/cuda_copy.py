@@ -1,0 +1,37 @@
+"""cuda_copy(x): a vector of int32 goes to the GPU, is copied there by a kernel, and comes back."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from kernellab.exercises import Case, Draw, Exercise
+from kernellab.exercises._exercise import Kernel
+from kernellab.exercises._loops import ALL_BUT_FIRST, ALL_BUT_LAST, only
+
+LARGEST = 2**31 - 1
+
+
+def cuda_copy(x: np.ndarray) -> np.ndarray:
+    return x.copy()
+
+
+def cases(draw: Draw) -> Iterator[Case]:
+    yield Case("short", draw.whole(1, 9, 5))
+    yield Case("short", draw.whole(-99, -1, 37))
+    for values in ([LARGEST], [-1], [LARGEST, -1, -LARGEST - 1, 2**24 + 1]):
+        yield Case("extreme values", np.array(values, np.int32))
+    for length in (1024, 1031):
+        yield Case("many blocks", draw.whole(1, 9999, length))
+
+
+exercise = Exercise(cuda_copy, cases, tolerance=lambda x: 0, dtypes=[np.int32], device="cuda")
+
+
+@exercise.bug("edge-skipped", "The cell at one end is never copied.", part=[ALL_BUT_LAST, ALL_BUT_FIRST])
+def one_cell_short(right: Kernel, x: np.ndarray, part: slice) -> np.ndarray:
+    return only(right(x), part, 0)
+
+
+@exercise.bug("wrong-dtype", "The values pass through float32, which holds only 24 bits of them.")
+def through_float32(right: Kernel, x: np.ndarray) -> np.ndarray:
+    return right(x).astype(np.float32)

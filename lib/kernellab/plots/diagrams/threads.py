@@ -1,0 +1,115 @@
+"""What each thread of a CUDA launch reads and writes."""
+
+import numpy as np
+
+from kernellab import golden
+from kernellab.plots.diagrams.sheet import Box, Sheet, digits
+from kernellab.plots.picture import BLUE, GREEN, GREY, ORANGE, RED, Picture
+
+
+def thread_line() -> Picture:
+    """Three blocks of four threads copy ten cells."""
+    cells, threads, blocks = 10, 4, 3
+    sheet, values = Sheet(18, 9.4), digits(1, cells, low=1)
+    x, out = sheet.grid(values, 4, 0.6), sheet.grid(values, 4, 7.4)
+    local = sheet.grid(np.tile(np.arange(threads), (1, blocks)), 4, 3.5)
+    place = sheet.grid(np.arange(blocks * threads)[None], 4, 4.5)
+    for box, label in [(x, "x"), (local, "threadIdx.x"), (place, "cuda.grid(1)"), (out, "out")]:
+        sheet.text(3.7, box.middle, label, ha="right")
+    for block, colour in enumerate((BLUE, ORANGE, GREEN)):
+        sheet.mark(local.part(0, block * threads, 2, threads), colour)
+        sheet.text(4 + (block + 0.5) * threads, 3.1, f"block {block}")
+    for cell in range(blocks * threads):
+        if cell < cells:
+            sheet.arrow((4.5 + cell, 1.65), (4.5 + cell, 2.8))
+            sheet.arrow((4.5 + cell, 5.6), (4.5 + cell, 7.35))
+        else:
+            sheet.text(4.5 + cell, 6.2, "✗", color=RED)
+    sheet.text(14.2, 7.3, "spare threads:\nno cell to copy", ha="left", color=RED, size=10)
+    return sheet.picture(
+        "Three blocks of four threads, numbered 0 to 11 in the grid. Threads 0 to 9 each read one cell of x and write "
+        "the same cell of out. Threads 10 and 11 are spare: there is no such cell."
+    )
+
+
+def thread_windows() -> Picture:
+    """Each thread of a max pool reads one window."""
+    sheet, values = Sheet(21, 7.4), digits(4, 6)
+    x, out = (
+        sheet.grid(values, 1, 1.4, "x"),
+        sheet.grid(golden.max_pool2d(values[None, None], 2, 2)[0, 0], 16, 2.4, "out"),
+    )
+    threads = sheet.grid(np.arange(6).reshape(2, 3), 10, 2.4, "threads")
+    for (row, col), colour in [((0, 0), BLUE), ((1, 2), ORANGE)]:
+        for box in (x.part(2 * row, 2 * col, 2, 2), threads.part(row, col), out.part(row, col)):
+            sheet.mark(box, colour)
+    _reads_and_writes(sheet, x, threads, out)
+    sheet.text(10.5, 6.5, "In an output 3 wide, thread 5 has row 5 // 3 = 1 and column 5 % 3 = 2.")
+    return sheet.picture(
+        "Six threads pool a 4 by 6 image. Thread 0 reads the top left 2 by 2 window and writes output cell (0, 0). "
+        "Thread 5 reads the bottom right window and writes cell (1, 2)."
+    )
+
+
+def thread_rows() -> Picture:
+    """Each thread of a linear layer reads a row of x and a row of the weight."""
+    sheet, rows, weights = Sheet(21, 9.4), digits(2, 4, high=4), digits(3, 4, high=4)
+    x, weight = sheet.grid(rows, 2, 1.2, "x"), sheet.grid(weights, 2, 4.7, "weight")
+    threads = sheet.grid(np.array([[f"{col},{row}" for col in range(3)] for row in range(2)]), 9, 3, "threads (x, y)")
+    out = sheet.grid(golden.linear(rows, weights, np.zeros(3)), 15, 3, "out")
+    for box in (x.part(1, 0, 1, 4), weight.part(2, 0, 1, 4), threads.part(1, 2), out.part(1, 2)):
+        sheet.mark(box, ORANGE)
+    _reads_and_writes(sheet, x, threads, out)
+    sheet.text(10.5, 8.6, "Thread (2, 1) computes out[1, 2]: its x is the column. The bias is 0 here.")
+    return sheet.picture(
+        "A grid of threads 3 wide and 2 high. Thread (2, 1) reads row 1 of x and row 2 of the weight, and writes "
+        "out[1, 2]."
+    )
+
+
+def thread_overlap() -> Picture:
+    """How many threads of a convolution read each pixel."""
+    sheet = Sheet(21, 9.2)
+    across = np.convolve(np.ones(4), np.ones(3))
+    x = sheet.grid(np.outer(across, across), 1, 1.4, "x: threads that read each pixel")
+    threads, out = sheet.grid(np.arange(16).reshape(4, 4), 9.7, 2.4, "threads"), sheet.grid(_blank(4), 16.3, 2.4, "out")
+    for col, colour in [(1, BLUE), (2, ORANGE)]:
+        for box in (x.part(1, col, 3, 3), threads.part(1, col), out.part(1, col)):
+            sheet.mark(box, colour)
+    _reads_and_writes(sheet, x, threads, out)
+    sheet.text(10.5, 8.4, "With a 3×3 filter, 16 threads make 144 reads of 36 pixels.")
+    return sheet.picture(
+        "Sixteen threads convolve a 6 by 6 image with a 3 by 3 filter. The windows of threads 5 and 6 have six pixels "
+        "in common. A corner pixel is read once, and a middle one nine times: 144 reads in all."
+    )
+
+
+def thread_tile() -> Picture:
+    """A block loads a tile together, waits, and then reads its windows from the tile."""
+    sheet = Sheet(24, 10.4)
+    loaders = np.arange(16).reshape(4, 4)[np.ix_(np.arange(6) % 4, np.arange(6) % 4)]
+    tile = sheet.grid(loaders, 1.5, 2, "1. Load the tile\n")
+    sheet.mark(tile.part(0, 0, 4, 4), GREEN)
+    sheet.text(tile.centre, 9.1, "Which thread loads each cell.\nThe halo takes a second turn.", size=10)
+    sheet.text(12, 1.25, "2. Wait")
+    sheet.mark(Box(11.9, 2, 6, 0.2), GREY)
+    sheet.text(12, 9.1, "cuda.syncthreads()", size=10, family="monospace")
+    again = sheet.grid(loaders, 16.5, 2, "3. Read windows from it\n")
+    sheet.mark(again.part(1, 1, 3, 3), BLUE)
+    sheet.text(again.centre, 9.1, "Thread 5's window holds cells\nthat eight other threads loaded.", size=10)
+    sheet.arrow((8, 5), (11.4, 5))
+    sheet.arrow((12.6, 5), (16, 5))
+    return sheet.picture(
+        "A block of 4 by 4 threads loads a 6 by 6 tile: one cell each, and then the two extra rows and columns. After "
+        "syncthreads, thread 5 reads a 3 by 3 window of the tile, of which eight cells were loaded by other threads."
+    )
+
+
+def _blank(side: int) -> np.ndarray:
+    return np.full((side, side), "")
+
+
+def _reads_and_writes(sheet: Sheet, source: Box, threads: Box, out: Box) -> None:
+    for left, right, verb in [(source, threads, "read"), (threads, out, "write")]:
+        sheet.arrow((left.right + 0.3, threads.middle), (right.x - 0.3, threads.middle))
+        sheet.text((left.right + right.x) / 2, threads.middle - 0.5, verb, size=10, color=GREY)

@@ -1,0 +1,16 @@
+"""The engine on a GPU: `kernellab_engine.Builder(device="cuda")`."""
+
+from kernellab import gpu, interpreter
+from kernellab.errors import KernellabError
+
+
+def builder(cpu: interpreter.Builder) -> interpreter.Builder:
+    """`cpu` runs the operators that have no GPU kernel."""
+    if not gpu.simulating() and (obstacle := gpu.obstacle()):
+        raise KernellabError(
+            f'device="cuda" needs a GPU, but {obstacle}. Use device="cpu", or start Python with {gpu.SWITCH}=1 '
+            "to try small inputs on Numba's simulator"
+        )
+    from kernellab_engine.cuda.running import Builder  # only now, since importing numba.cuda can't be undone
+
+    return Builder(cpu)
