@@ -102,7 +102,7 @@ def gradcheck(
         except runner.KernelError as error:
             return GradientReport(name, fault=error.fault)
     parts = zip(labels, yours, measured, strict=True)
-    return GradientReport(name, tuple(Slopes(*label, got, *found) for label, got, found in parts))
+    return GradientReport(name, tuple(Slopes(label, axes, got, *found) for (label, axes), got, found in parts))
 
 
 def _is_ours(function: Function) -> bool:
@@ -118,7 +118,8 @@ def _slopes(terms: Callable[[], Array], x: Array) -> tuple[Array, Array, float]:
     middle = terms()
     rising, falling = np.empty(x.shape), np.empty(x.shape)
     for index in np.ndindex(x.shape):
-        value, step = x[index], STEP * max(1.0, abs(x[index]))
+        value = float(x[index])
+        step = STEP * max(1.0, abs(value))
         for side, nudge in ((rising, step), (falling, -step)):
             x[index] = value + nudge
             side[index] = (terms() - middle).sum() / nudge  # Subtracting first, the terms that stay put cancel exactly.

@@ -6,6 +6,7 @@ from html import escape
 
 import numpy as np
 
+from kernellab.checker.wording import _axis_name
 from kernellab.exercises._working import joined, number
 from kernellab.plots.picture import GREEN, RED
 from kernellab.runner import Fault
@@ -37,7 +38,7 @@ class Slopes:
             yield f"{self.name}: all {compared} cells agree.{skipped}"
             return
         cells = np.argwhere(wrong)
-        names = self.axes if len(self.axes) == wrong.ndim else [f"axis-{axis} index" for axis in range(wrong.ndim)]
+        names = self.axes if len(self.axes) == wrong.ndim else [_axis_name(a, wrong.ndim) for a in range(wrong.ndim)]
         places = [
             f"every {name}" if len(hit) == size else f"{name} {joined([*map(str, hit)], ', ')}"
             for name, size, hit in zip(names, wrong.shape, map(np.unique, cells.T), strict=True)
