@@ -131,7 +131,8 @@ class Expr:
     def _early_shape(self) -> Shape | None:
         """The shape, if it is known without input, so that a mistake is reported on the line that makes it."""
         if isinstance(self.layer, Feed):
-            return self.layer.shape and tuple(AnyBatch(1) if size is None else size for size in self.layer.shape)
+            sizes = self.layer.shape
+            return None if sizes is None else tuple(AnyBatch(1) if size is None else size for size in sizes)
         known = [source.shape for source in self.inputs if source.shape is not None]
         # A product's fit may depend on the batch size.
         if len(known) < len(self.inputs) or self.layer in (Arithmetic("multiply"), ScaledBy()):
