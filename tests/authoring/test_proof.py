@@ -2,7 +2,7 @@
 
 import pytest
 
-from kernellab import exercises
+from kernellab import exercises, golden
 from kernellab.checker.mutants import survivors
 from kernellab_grader.course import files, scaffold
 from kernellab_grader.course.proof import prove
@@ -83,3 +83,9 @@ def test_bugs_and_assumptions_that_no_case_shows_survive():
     exercise.limit("three-only", "")(lambda x: len(x) == 3)
     exercise.limit("four-only", "")(lambda x: len(x) == 4)
     assert [bug.slug for bug in survivors(exercise, seed=0)] == ["sign-kept", "three-only"]
+
+
+# tests/checker covers the exercises that bear a golden function's name.
+@pytest.mark.parametrize("name", [name for name in exercises.built_in() if not hasattr(golden, name)])
+def test_an_exercise_that_borrows_anothers_bugs_lists_none_that_its_cases_miss(name):
+    assert [bug.says for bug in survivors(exercises.get(name), seed=2**61 + 3)] == []
