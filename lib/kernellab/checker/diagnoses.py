@@ -40,6 +40,8 @@ HINTS = {
     "wrong-reduction": "How should the values be combined into one?",
     "wrong-divisor": "How many values went into the sum?",
     "rounded-index": "The source of cell i is int(i / scale). Which way does int round?",
+    "missing-relu": "What happens to a sum just before it is stored?",
+    "early-relu": "ReLU must see the whole sum, with its bias.",
     "wrong-layout": "Which axis of each array holds the channels? Look at how you unpack shapes, and at every index.",
     "not-a-view": "Which NumPy call gives the same memory another shape?",
     "not-a-copy": "A copy needs an array of its own.",

@@ -45,17 +45,17 @@ exercise = Exercise(
 )
 
 
-@exercise.bug("missing-relu", "Your negative outputs stay negative.", "What happens to a sum just before it is stored?")
+@exercise.bug("missing-relu", "Your negative outputs stay negative.")
 def no_relu(right: Kernel, x: Array, weight: Array, bias: Array) -> Array:
     return right(x, weight, bias) - right(x, -weight, -bias)
 
 
-@exercise.bug("early-relu", "You apply ReLU before the bias is in the sum.", "ReLU must see the whole sum.")
+@exercise.bug("early-relu", "You apply ReLU before the bias is in the sum.")
 def relu_before_bias(right: Kernel, x: Array, weight: Array, bias: Array) -> Array:
     return right(x, weight, 0 * bias) + bias[:, None, None]
 
 
-@exercise.bug("early-relu", "You apply ReLU after every input channel.", "ReLU must see the whole sum.")
+@exercise.bug("early-relu", "You apply ReLU after every input channel.")
 def relu_each_channel(right: Kernel, x: Array, weight: Array, bias: Array) -> Array:
     out = bias[:, None, None]
     for channel in range(x.shape[1]):
