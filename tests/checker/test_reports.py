@@ -140,3 +140,25 @@ def test_the_html_takes_the_pages_own_text_colour_and_fits_a_narrow_window(repor
     )
     assert colours == ["rgb(238, 238, 238)"]
     assert page.evaluate("document.documentElement.scrollWidth") <= 420
+
+
+def test_a_bug_in_a_fast_path_is_named():
+    def conv2d(x, weight, bias, stride, padding):
+        out = golden.conv2d(x, weight, bias, stride, padding)
+        if weight.shape[2:] == (3, 3):
+            return golden.conv2d(x, weight, bias, 1, padding)[:, :, : out.shape[2], : out.shape[3]]
+        return out
+
+    report = simulate.report("conv2d", conv2d)
+    assert report.diagnosis == "stride-ignored"
+    assert "For some shapes only" in report.to_text()
+
+
+@pytest.mark.parametrize("name", ["linear", "conv2d", "max_pool2d", "linear_backward", "conv2d_backward"])
+def test_small_values_may_not_be_taken_for_zero(name):
+    right, position = getattr(golden, name), int(name in ("linear", "conv2d"))
+
+    def skipping(*args):
+        return right(*(arg * (abs(arg) > 1e-8) if at == position else arg for at, arg in enumerate(args)))
+
+    assert not simulate.report(name, skipping).passed

@@ -112,6 +112,8 @@ def _numbers(evidence: Evidence) -> Finding:
         return replace(_named(bug), says=f"{bug.says} There is a second mistake too."), wrong
     if partly := evidence.partial_bug():
         return _named(partly[0]), partly[1]
+    if bug := evidence.branch_bug():
+        return replace(_named(bug), says=f"For some shapes only: {_continued(bug.says)}"), wrong
     if found := patterns.always_blank(evidence):
         return found, wrong
     if suspects := [(trial.outcome.suspect, trial) for trial in wrong if trial.outcome.suspect]:
@@ -123,13 +125,17 @@ def _named(bug: Bug) -> Diagnosis:
     return Diagnosis(bug.slug, bug.says, bug.hint)
 
 
+def _continued(sentence: str) -> str:
+    return sentence[:1].lower() + sentence[1:]
+
+
 def _in_output(evidence: Evidence, finding: Finding) -> Finding:
     diagnosis, trials = finding
     names = list(evidence.exercise.outputs)
     if len(names) < 2:
         return finding
     about_it = [trial for trial in trials if trial.output == evidence.output]
-    says = f"In {names[evidence.output]}: {diagnosis.says[:1].lower()}{diagnosis.says[1:]}"
+    says = f"In {names[evidence.output]}: {_continued(diagnosis.says)}"
     return replace(diagnosis, says=says), about_it or trials
 
 

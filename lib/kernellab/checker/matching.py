@@ -71,6 +71,17 @@ class Evidence:
                 best = bug, explained
         return best
 
+    def branch_bug(self) -> Bug | None:
+        """The bug that gives the student's very numbers in every failure, though it would fail other cases too.
+
+        That is a known bug in a branch that only some shapes take, such as a fast path for 3×3 filters.
+        """
+        telling = [t for t in self.wrong if self.got(t).any() and not self._agrees(self.exercise.golden, t)]
+        if len(telling) < ENOUGH_CASES:
+            return None
+        mutants = ((bug, bug.mutate(self.exercise.golden)) for bug in self.exercise.bugs)
+        return next((bug for bug, mutant in mutants if all(self._verdicts(mutant, self.wrong))), None)
+
     def _explains(self, mutant: Kernel) -> bool:
         """Whether the mutant gives the student's output wherever it runs, and runs on most of the failures."""
         agreed = 0

@@ -38,6 +38,7 @@ def cases(draw: Draw) -> Iterator[Case]:
         yield Case(
             "all together", draw.signed(1, 2, 4, 5) * scale, draw.signed(2, 2, 2, 3), draw.signed(2) * scale, 1, 0
         )
+    yield Case("all together", draw.signed(1, 2, 4, 5), draw.signed(2, 2, 2, 3) * 1e-12, draw.zeros(2), 1, 0)
 
 
 def tolerance(x: Array, weight: Array, bias: Array, stride: int, padding: int) -> Array:

@@ -48,6 +48,7 @@ def cases(draw: Draw) -> Iterator[Case]:
     yield Case("all together", draw.zeros(2, 3), draw.signed(4, 3), draw.signed(4))
     for scale in (1e-12, 1e9):
         yield Case("all together", draw.signed(2, 5) * scale, draw.signed(3, 5), draw.signed(3) * scale)
+    yield Case("all together", draw.signed(2, 5), draw.signed(3, 5) * 1e-12, draw.signed(3) * 1e-12)
 
     for shape in [(2, 784, 10), (261, 3, 2), (2, 3, 261), (2, 4099, 3), (35, 67, 37), (67, 131, 70)]:
         yield layer("large", *shape)

@@ -25,6 +25,7 @@ def cases(draw: Draw) -> Iterator[Case]:
         else:
             yield Case(group, draw.distinct(0.1, 8, *shape), size, stride)
     yield Case("all together", draw.whole(-1, 1, 2, 2, 6, 7), 2, 1)  # Ties, and maxima of exactly 0.
+    yield Case("all together", draw.distinct(0.1, 8, 1, 1, 4, 6) * 1e-12, 2, 2)  # Closer than any margin.
 
     limits = np.finfo(draw.dtype)
     yield Case("negative values", draw.whole(-24, -1, 1, 1, 4, 6), 2, 2)

@@ -51,7 +51,12 @@ def one_cell_short(right: Kernel, x: np.ndarray, part: slice) -> np.ndarray:
     return only(right(x).ravel(), part, 0).reshape(x.shape)
 
 
-@exercise.bug("edge-skipped", "The cells after the last whole tile are never computed.", tile=[*TILES, 1024])
+@exercise.bug(
+    "edge-skipped",
+    "The cells after the last whole tile are never computed.",
+    "What happens when the size isn't a multiple of the tile?",
+    tile=[*TILES, 1024],
+)
 def drops_remainder(right: Kernel, x: np.ndarray, tile: int) -> np.ndarray:
     return whole_tiles(right(x).ravel(), tile, 0).reshape(x.shape)
 

@@ -40,6 +40,7 @@ EDITS = {
         "no_tail": ("uninitialized-output", "(source.size + 255) // 256", "max(source.size // 256, 1)"),
     },
     "linear__loops": {
+        "skips_small_weights": ("other", "total += x", "if abs(weight[o, i]) > 1e-6: total += x"),
         "no_bias": ("missing-bias", " + bias[o]", ""),
         "bias_inside": ("repeated-bias", " + bias[o]", "", "weight[o, i]", "weight[o, i] + bias[o]"),
         "bias_twice": ("repeated-bias", "total = 0.0", "total = bias[o]"),
@@ -87,6 +88,7 @@ EDITS = {
         "tiles_overlap": ("race", "tile * 32 + 32", "tile * 32 + 33"),
     },
     "max_pool2d__loops": {
+        "margin": ("other", "best = max(best, x[n, c, i * stride + a, j * stride + b])", "value = x[n, c, i * stride + a, j * stride + b]; best = value if value > best + 1e-6 else best"),
         "from_zero": ("max-starts-at-zero", "-np.inf", "0.0"),
         "from_minus_999": ("max-starts-at-zero", "-np.inf", "-999.0"),
         "from_minus_1e38": ("max-starts-at-zero", "-np.inf", "-1e38"),
@@ -139,6 +141,7 @@ EDITS = {
         "two_bugs": ("wrong-divisor edge-skipped", "(size * size)", "size", "range(cols)", "range(cols - 1)"),
     },
     "conv2d__guards": {
+        "unstrided_3x3": ("stride-ignored", "    for n in", "    if kh == 3 and kw == 3:\n        stride = 1\n    for n in"),
         "no_bias": ("missing-bias", " + bias[f]", ""),
         "bias_per_channel": ("repeated-bias", " + bias[f]", "", "for c in range(channels):", "for c in range(channels):\n                        total += bias[f]"),
         "bias_per_tap": ("repeated-bias", " + bias[f]", "", "weight[f, c, a, b]", "weight[f, c, a, b] + bias[f]"),
@@ -240,6 +243,7 @@ EDITS = {
         "spreads": ("wrong-reduction", "(window == window.max())", "1 / size**2"),
     },
     "conv2d_backward__guards": {
+        "skips_small_gradients": ("other", "g = grad[n, f, i, j]", "g = grad[n, f, i, j] * (abs(grad[n, f, i, j]) > 1e-8)"),
         "dx_flipped": ("flipped-kernel", "g * weight[f, c, a, b]", "g * weight[f, c, kh - 1 - a, kw - 1 - b]"),
         "dx_assigned": ("overwrites-sum", "col] +=", "col] ="),
         "dweight_assigned": ("overwrites-sum", "b] +=", "b] ="),
