@@ -34,6 +34,11 @@ def test_what_only_the_simulator_runs_is_refused(reports, label):
     ]["text"]
 
 
+def test_a_refusal_has_its_cause_and_its_line(reports):
+    assert "can't allocate" in reports["allocates"]["text"]
+    assert "out[cell] = fetch(x, cell)" in reports["plain helper"]["text"]
+
+
 def test_the_engines_kernels_compile():
     code = """
 import numpy as np

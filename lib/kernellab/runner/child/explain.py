@@ -1,8 +1,8 @@
 """Turns an exception, or Numba's wall of text, into the student's line and one sentence."""
 
+import os
 import re
 import traceback
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -80,7 +80,7 @@ def _compile_site(error: BaseException, text: str, function: str) -> sites.Site 
     loc: Any = getattr(error, "loc", None)
     places = [(loc.filename, loc.line)] if loc else []
     places += re.findall(r" (?:at|from) (.+) \((\d+)\)", text) + re.findall(r'File "(.+)", line (\d+)', text)
-    places += [(str(Path(name).absolute()), line) for name, line in places]  # Numba shortens some paths
+    places += [(os.path.abspath(name), line) for name, line in places]  # noqa: PTH100 (Numba shortens paths, with ..)
     return next((sites.Site(name, int(line), function) for name, line in places if sites.is_students(name)), None)
 
 

@@ -130,7 +130,7 @@ class _Launch(kernelapi.FakeCUDAModule):
             if waiting is None:
                 return
             if absent := next((thread for thread, stop in stops.items() if stop != stops[waiting]), None):
-                message = f"This barrier holds {waiting}, but thread {absent.index} never gets to it."
+                message = f"This barrier holds {waiting}, but thread {absent.number} never gets to it."
                 hint = "Every thread of a block must reach every syncthreads. Guard the accesses, not the barrier."
                 raise KernelError(Fault("divergent-syncthreads", message, hint=hint, **stops[waiting]))
             self.trace.barriers += 1

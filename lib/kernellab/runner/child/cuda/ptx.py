@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Callable
-from types import SimpleNamespace
+from dataclasses import replace
+from types import CodeType, SimpleNamespace
 from typing import Any
 
 import numba
 import numpy as np
 
 from kernellab.runner import Fault, KernelError, Outcome
-from kernellab.runner.child import calls, explain
+from kernellab.runner.child import calls, explain, sites
 
 OLDEST_GPU = (7, 5)  # the compute capability of a T4, which is what Colab lends
 
@@ -51,7 +52,7 @@ def _launcher(kernel: Any, *_: Any, **__: Any) -> Callable[..., None]:
         try:
             _compile(kernel.py_func, args)
         except Exception as error:
-            raise KernelError(_refusal(error, kernel.py_func.__name__)) from None
+            raise KernelError(_refusal(error, kernel.py_func.__code__)) from None
 
     return launch
 
@@ -63,13 +64,13 @@ def _compile(function: Any, args: tuple[Any, ...]) -> None:
     cuda.compile_ptx(function, types, cc=OLDEST_GPU)
 
 
-def _refusal(error: Exception, kernel: str) -> Fault:
-    fault = explain.typing_fault(error, None)
-    said, hint = fault.message, fault.hint
-    if re.search(r"NRT required|Unknown attribute '(empty|zeros|ones|full)", str(error)):
+def _refusal(error: Exception, kernel: CodeType) -> Fault:
+    fault = explain.typing_fault(error, sites.Site(kernel.co_filename, kernel.co_firstlineno, kernel.co_name))
+    said, hint = fault.message, fault.hint and fault.hint.replace("@njit", "@cuda.jit(device=True)")
+    if re.search(r"NRT required|numpy_empty_nd|Unknown attribute '(empty|zeros|ones|full)", str(error)):
         said, hint = "A kernel can't allocate an array.", "Use cuda.local.array, or keep the value in a variable."
-    message = f"The simulator runs {kernel}, but a GPU would refuse it. {said}"
-    return Fault(**vars(fault) | {"message": message, "hint": hint})
+    message = f"The simulator runs {kernel.co_name}, but a GPU would refuse it. {said}"
+    return replace(fault, message=message, hint=hint)
 
 
 def _nothing() -> None:

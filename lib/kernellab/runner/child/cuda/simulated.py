@@ -1,5 +1,6 @@
 """Calls a host function whose kernels run on the simulator, and decides what, if anything, it did wrong."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -69,7 +70,7 @@ def _borrowed(watch: Watch) -> Fault | None:
     worker, site = watch.arithmetic or ("code compiled for the CPU", None)
     place = site.place() if site else {}
     if not launching.record.launches:
-        return Fault(**vars(NO_LAUNCH) | place)
+        return replace(NO_LAUNCH, **place)
     hint = "The host may allocate, pad, reshape and copy. Move the rest into a kernel."
     return Fault("borrowed", f"Your host function does arithmetic itself, with {worker}.", hint=hint, **place)
 

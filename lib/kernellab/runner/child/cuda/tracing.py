@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import FrameType
 from typing import Any, NamedTuple, NoReturn
 
@@ -17,10 +17,10 @@ UNSET_HINT = "A new array on the device holds whatever was there before. Give a 
 
 class Thread(NamedTuple):
     block: tuple[int, ...]
-    index: tuple[int, ...]
+    number: tuple[int, ...]
 
     def __str__(self) -> str:
-        return f"thread {self.index} of block {self.block}"
+        return f"thread {self.number} of block {self.block}"
 
 
 class Access(NamedTuple):
@@ -71,7 +71,7 @@ class Trace:
         if self.outside.slug == "out-of-bounds" and complete and not self.strays & self.writers:
             message = f"A thread that has no cell to compute isn't stopped. {self.outside.message}"
             hint = "Blocks are whole, so the grid is larger than the output. What should the spare threads do?"
-            return Fault(**vars(self.outside) | {"slug": "missing-guard", "message": message, "hint": hint})
+            return replace(self.outside, slug="missing-guard", message=message, hint=hint)
         return self.outside
 
     def touch(self, array: "Traced", index: tuple[int, ...], frame: FrameType, value: Any = None) -> bool:
@@ -112,8 +112,8 @@ class Trace:
         if array.memory.shared:
             slug, hint = "missing-syncthreads", "Threads run in any order. Where must each wait for all the others?"
             message = (
-                f"In block {now.thread.block}, thread {now.thread.index} {verb} {cell}, which thread "
-                f"{other.thread.index} {did} on line {other.line}, with no cuda.syncthreads() between the two."
+                f"In block {now.thread.block}, thread {now.thread.number} {verb} {cell}, which thread "
+                f"{other.thread.number} {did} on line {other.line}, with no cuda.syncthreads() between the two."
             )
         else:
             slug, hint = "race", "Threads run at the same time. Give each output cell to one thread alone."
