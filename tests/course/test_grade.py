@@ -179,7 +179,9 @@ def test_a_failure_of_the_grader_is_no_zero_and_is_tried_again(graded, monkeypat
     assert scores(graded.out)["sample-02"] == 4
 
 
-@pytest.mark.parametrize("step", ["batch.Batch._lesson", "batch.open_pool", "scores.copy_timestamp", "scores.replace"])
+@pytest.mark.parametrize(
+    "step", ["batch.Batch._lesson", "batch.open_pool", "scores.copy_exchange_files", "scores.replace"]
+)
 def test_an_interrupted_run_exports_no_old_score_and_is_finished_by_the_next(graded, monkeypatch, step):
     def interrupt(*arguments, **options):
         raise KeyboardInterrupt

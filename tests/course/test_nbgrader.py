@@ -43,6 +43,24 @@ def test_nbgraders_route_and_kernellabs_agree(course, tmp_path):
     assert scores(out) == expected
 
 
+@pytest.mark.parametrize("grader", ["kernellab", "nbgrader"])
+def test_feedback_goes_back_through_the_exchange(course, tmp_path, grader):
+    handed_in = submit(course, course.root / "submitted", "sample-01", tiny.RIGHT)
+    handed_in.with_name("timestamp.txt").write_text("2027-03-05 12:00:00.000000 UTC")
+    handed_in.with_name("submission_secret.txt").write_text("ab" * 64)
+    if grader == "kernellab":
+        kernellab(course.root, "grade")
+    else:
+        assert nbgrader(course, "autograde", LESSON) == 0
+
+    exchange = tmp_path / "exchange"
+    exchange.mkdir()
+    assert nbgrader(course, "generate_feedback", LESSON) == 0
+    assert nbgrader(course, "release_feedback", LESSON, f"--Exchange.root={exchange}") == 0
+    [page] = exchange.glob("*/feedback/*.html")
+    assert "sample-01" in page.read_text(encoding="utf-8")
+
+
 def test_nbgrader_does_not_grade_unguarded_when_its_config_fails(course, tmp_path):
     trace = tmp_path / "ran"
     submit(course, course.root / "submitted", "sample-01", [("def total", f"open({str(trace)!r}, 'w')\ndef total")])

@@ -60,7 +60,7 @@ class Batch:
             else:
                 replace(record, notes=notes).save(self.course)
             submission.stage(self.course.root / "submitted")
-            scores.copy_timestamp(self.course, key, lesson)
+            scores.copy_exchange_files(self.course, key, lesson)
 
     def _earlier(self, arrived: set[tuple[str, str]]) -> Iterator[Work]:
         """Work from other downloads, so that a mended test reaches the whole class."""

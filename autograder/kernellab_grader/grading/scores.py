@@ -10,6 +10,7 @@ from kernellab_grader.course import files
 from kernellab_grader.course.layout import Course
 from kernellab_grader.grading.records import Record, autograded_digest
 from kernellab_grader.judge.job import Result
+from kernellab_grader.plugins.folders import EXCHANGE_FILES
 
 
 def find_notebook(gradebook: Gradebook, key: str, lesson: str) -> SubmittedNotebook | None:
@@ -52,7 +53,7 @@ def store(gradebook: Gradebook, course: Course, record: Record, result: Result) 
         shutil.rmtree(path.parent, ignore_errors=True)
     else:
         files.write(path, result.notebook)
-        copy_timestamp(course, key, lesson)
+        copy_exchange_files(course, key, lesson)
     if result.traceback:
         files.write(course.private / "errors" / key / f"{lesson}.txt", result.traceback)
     replace(
@@ -67,11 +68,12 @@ def store(gradebook: Gradebook, course: Course, record: Record, result: Result) 
     ).save(course)
 
 
-def copy_timestamp(course: Course, key: str, lesson: str) -> None:
-    """Formgrader and `nbgrader autograde` take a submission as graded when the two timestamps agree."""
-    timestamp, graded = course.submitted(key, lesson).with_name("timestamp.txt"), course.autograded(key, lesson)
-    if timestamp.is_file() and not timestamp.is_symlink() and graded.is_file():
-        files.write(graded.with_name(timestamp.name), timestamp.read_bytes())
+def copy_exchange_files(course: Course, key: str, lesson: str) -> None:
+    graded = course.autograded(key, lesson)
+    for name in EXCHANGE_FILES:
+        file = course.submitted(key, lesson).with_name(name)
+        if file.is_file() and not file.is_symlink() and graded.is_file():
+            files.write(graded.with_name(name), file.read_bytes())
 
 
 def _sources(notebook: str | bytes | None) -> dict[str, str]:

@@ -4,11 +4,14 @@ from pathlib import Path
 
 from nbgrader.utils import remove, rmtree
 
+# Formgrader takes a submission as graded when the timestamps agree, and `release_feedback` needs both files.
+EXCHANGE_FILES = ("timestamp.txt", "submission_secret.txt")
+
 
 def keep_only(folder: Path, suffix: str) -> None:
     """Files beside a master would reach the student, and Formgrader would serve a student's own pages and scripts."""
     for path in folder.glob("*"):
         if path.is_dir():
             rmtree(str(path))
-        elif path.suffix != suffix and path.name != "timestamp.txt":
+        elif path.suffix != suffix and path.name not in EXCHANGE_FILES:
             remove(str(path))
