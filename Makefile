@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 PYTEST := "$(BIN)/python" -m pytest -n logical --maxprocesses 4 --dist loadfile
 
-.PHONY: demo lab test test-slow lint
+.PHONY: demo lab test test-slow test-ptx lint
 
 demo: $(VENV)/installed
 	"$(BIN)/kernellab" demo
@@ -17,6 +17,12 @@ test: $(VENV)/installed-for-tests
 
 test-slow: $(VENV)/installed-for-tests
 	$(PYTEST) -m slow
+
+# numba-cuda replaces numba.cuda for its whole environment, so it gets one of its own.
+test-ptx:
+	$(PYTHON) -m venv $(VENV)/cuda
+	$(VENV)/cuda/bin/python -m pip install --quiet --editable '.[cuda]' hypothesis pytest pytest-timeout
+	$(VENV)/cuda/bin/python -m pytest tests/cuda/test_ptx.py
 
 lint: $(VENV)/installed-for-tests
 	"$(BIN)/ruff" check

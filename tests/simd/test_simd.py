@@ -40,7 +40,11 @@ def test_other_widths(env, bits):
 
 @on_x86
 def test_avx512_gets_whole_registers_and_masks():
-    code = "from tests.simd.programs import everything as f; f.compile('(f4[::1], f4[::1], f4[::1])'); print(*f.inspect_asm().values())"
+    code = """
+from tests.simd.programs import everything
+everything.compile("(f4[::1], f4[::1], f4[::1])")
+print(*everything.inspect_asm().values())
+"""
     assembly = python("-c", code, NUMBA_CPU_NAME="skylake-avx512", NUMBA_CPU_FEATURES="+avx512f,+avx512vl,+fma")
     assert any("vfmadd" in line and "zmm" in line for line in assembly.splitlines())
     assert "{%k" in assembly

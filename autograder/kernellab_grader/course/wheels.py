@@ -4,11 +4,11 @@ import base64
 import hashlib
 from dataclasses import dataclass
 from importlib import metadata
+from importlib.util import find_spec
 from pathlib import Path
 
 from packaging.requirements import Requirement
 
-import kernellab
 from kernellab import datasets
 from kernellab_grader.course import files
 
@@ -38,21 +38,20 @@ def student_wheel() -> Wheel:
 
 def grader_wheel() -> Wheel:
     """With the grader and the engine, but without the built-in masters."""
-    import kernellab_engine
-    import kernellab_grader
-
-    members = _library() | _package(kernellab_grader.__file__) | _package(kernellab_engine.__file__)
+    members = _library() | _package("kernellab_grader") | _package("kernellab_engine")
     members = {name: data for name, data in members.items() if not name.startswith("kernellab_grader/masters/")}
     return _wheel("grader", members, leave_out=set())
 
 
 def _library() -> dict[str, bytes]:
     data = [*sorted(datasets.FOLDER.glob("*.npz")), *datasets.FOLDER.glob("README.md")]
-    return _package(kernellab.__file__) | {f"kernellab/data/{file.name}": file.read_bytes() for file in data}
+    return _package("kernellab") | {f"kernellab/data/{file.name}": file.read_bytes() for file in data}
 
 
-def _package(init_file: str) -> dict[str, bytes]:
-    folder = Path(init_file).parent
+def _package(name: str) -> dict[str, bytes]:
+    spec = find_spec(name)
+    assert spec and spec.origin, f"{name} is installed with the grader"
+    folder = Path(spec.origin).parent
     paths = [path.relative_to(folder.parent) for path in sorted(folder.rglob("*")) if path.is_file()]
     return {
         path.as_posix(): (folder.parent / path).read_bytes()
