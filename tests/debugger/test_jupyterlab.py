@@ -1,18 +1,12 @@
 """The explorer as a widget, in a real JupyterLab."""
 
-import os
-import socket
-import subprocess
-import sys
-import time
-
 import nbformat
-import psutil
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 from playwright.sync_api import expect
 
 from tests.debugger.test_explorer import checked, point
+from tests.lab import open_in_lab
 
 pytestmark = [pytest.mark.browser, pytest.mark.slow]
 
@@ -26,29 +20,8 @@ def lab(tmp_path):
     kernelspec = {"name": "python3", "display_name": "Python 3", "language": "python"}
     cells = [new_code_cell(CELL), new_code_cell("")]
     nbformat.write(new_notebook(cells=cells, metadata={"kernelspec": kernelspec}), tmp_path / "explore.ipynb")
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
-    options = [
-        *("--no-browser", "--allow-root", "--expose-app-in-browser", "--ip=127.0.0.1", f"--port={port}"),
-        *("--ServerApp.port_retries=0", "--IdentityProvider.token=test", "--LabApp.extension_manager=readonly"),
-        "--LabApp.news_url=",
-        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-    ]
-    folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
-    env = os.environ | {name: str(tmp_path / name) for name in folders}
-    with (tmp_path / "lab.log").open("wb") as log:
-        command = [sys.executable, "-m", "jupyterlab", *options]
-        server = psutil.Popen(command, cwd=tmp_path, env=env, stdout=log, stderr=subprocess.STDOUT)
-    try:
-        while "is running at" not in (said := (tmp_path / "lab.log").read_text(encoding="utf-8")):
-            assert server.poll() is None, said
-            time.sleep(0.2)
-        yield f"http://127.0.0.1:{port}/lab/tree/explore.ipynb?token=test"
-    finally:
-        for process in [*server.children(recursive=True), server]:
-            process.kill()
-        server.wait()
+    with open_in_lab(tmp_path / "explore.ipynb") as address:
+        yield address
 
 
 def test_choose_draw_and_point_in_jupyterlab(lab, page, tmp_path):
