@@ -129,3 +129,13 @@ def test_the_shared_samples_are_judged_as_labelled(shared):
 def test_a_huge_result_ends_the_check_before_it_fills_the_memory():
     report = kl.check(njit(lambda x: np.zeros((2000, 2000), x.dtype)), "relu")
     assert (report.diagnosis, report.score, report.groups) == ("wrong-shape", 0, {})
+
+
+def test_a_wrapper_may_skip_its_kernel_for_some_cases_but_not_for_all():
+    compiled = njit(lambda x: np.ascontiguousarray(x.transpose(0, 2, 3, 1)).copy())
+
+    def wrapper(skips):
+        return lambda x: x.transpose(0, 2, 3, 1).copy() if skips(x) else compiled(x)
+
+    assert kl.check(wrapper(lambda x: x.shape[1] == 1), "to_nhwc").passed
+    assert kl.check(wrapper(lambda x: x.ndim == 4), "to_nhwc").diagnosis == "not-jitted"

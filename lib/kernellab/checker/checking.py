@@ -71,17 +71,21 @@ def assert_kernel(
 
 
 def _with_safety_checks(session: runner.Session, exercise: Exercise, cases: Sequence[Case]) -> list[Trial]:
-    trials = []
+    trials, compiled = [], False
     untypable: dict[tuple[Any, ...], runner.Outcome] = {}
     for case in cases:
         outcome = untypable.get(_signature(case)) or session.call(case.args)
         trials.append(trial := Trial(exercise, case, outcome))
+        compiled = compiled or not outcome.uncompiled or outcome.fault is not None
         if (outcome.fault and outcome.fault.slug in FATAL) or _bytes(outcome.value) > _bytes(
             trial.expected
         ) + SPARE_BYTES:
             break
         if outcome.fault and outcome.fault.slug == "typing-error":
             untypable[_signature(case)] = outcome
+    if not compiled:  # A right wrapper may have a shortcut for some cases, but not for all.
+        fault = runner.Fault("not-jitted", "Your function never calls anything that Numba compiles.")
+        return [Trial(exercise, cases[0], runner.Outcome(fault=fault))]
     return trials
 
 

@@ -63,6 +63,7 @@ class Outcome:
     printed: str = ""
     aliases: bool = False  # the value shared memory with an argument
     suspect: Fault | None = None  # legal, but the likely cause if the value is wrong
+    uncompiled: bool = False  # a checked call of a wrapper that called nothing compiled
 
 
 class KernelError(KernellabError):

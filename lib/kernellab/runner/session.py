@@ -177,7 +177,8 @@ def _outcome(reply: dict[str, Any]) -> Outcome:
         fault, suspect = (Fault.from_plain(reply[key]) if key in reply else None for key in ("fault", "suspect"))
     except (TypeError, ValueError):
         raise KernelError(_GARBLED) from None
-    return Outcome(reply.get("value"), fault, aliases=reply.get("aliases") is True, suspect=suspect)
+    flags = {name: reply.get(name) is True for name in ("aliases", "uncompiled")}
+    return Outcome(reply.get("value"), fault, "", suspect=suspect, **flags)
 
 
 def _crash(exit_code: int | None) -> Fault:

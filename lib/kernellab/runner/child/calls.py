@@ -34,6 +34,7 @@ class Program:
         self.contents = contents
         self.copies: dict[bool, shipping.Copy] = {}  # the function to be checked, and the function as it was written
         self.last_results: list[np.ndarray] = []
+        self.uncompiled = False
         sites.sources.update(self.contents.get("sources", {}))
 
     @property
@@ -60,7 +61,7 @@ class Program:
             fault = self.input_fault(args, originals, aliases) or self.reuse_fault(results)
         if checked and not fault and findings.may_depend_on_unset(value):
             fault = self.unset_fault(value, originals)
-        return Outcome(value, fault, aliases=aliases, suspect=suspect)
+        return Outcome(value, fault, aliases=aliases, suspect=suspect, uncompiled=self.uncompiled)
 
     def run(self, args: tuple[Any, ...], kwargs: dict[str, Any], fill_round: int) -> tuple[Any, Fault | None]:
         findings.begin(list(findings.arrays_in((args, kwargs))) if self.rules else [], fill_round)
@@ -79,6 +80,7 @@ class Program:
                 value = function(*args, **kwargs)
         except BaseException as error:
             failure = explain.fault_for(error)
+        self.uncompiled = watch is not None and not watch.compiled_calls
         if self.rules and not (failure and failure.slug == "not-implemented") and (refusal := self.refusal(watch)):
             return None, refusal
         return value, findings.first_fault() or failure

@@ -124,7 +124,15 @@ def _reply(outcome: Outcome, program: calls.Program) -> bytes:
     fields = {name: asdict(fault) for name, fault in faults.items() if fault}
     try:
         return wire.encode(
-            {"reply": {"value": outcome.value, "aliases": outcome.aliases, "parallel": program.parallel, **fields}}
+            {
+                "reply": {
+                    "value": outcome.value,
+                    "aliases": outcome.aliases,
+                    "uncompiled": outcome.uncompiled,
+                    "parallel": program.parallel,
+                    **fields,
+                }
+            }
         )
     except (wire.WireError, MemoryError) as error:
         fault = Fault("exception", f"Your function's result can't be used: {str(error) or 'it is too large'}.")
