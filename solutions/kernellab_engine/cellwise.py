@@ -82,8 +82,8 @@ def apply(
     if loops.lanes == 1 and formula == "copy" and limits == NO_LIMITS and transposed(plan, places[1], out):
         return out
     kernel = cells.map_cells(plan.dtype, formula, loops.lanes, loops.widths)
-    args = loops.outer, loops.inner, len(loops.inner), plan.constant(limits), *places
-    plan.call(kernel, *args, items=len(loops.outer), work=4 * len(loops.outer) * len(loops.inner))
+    args = loops.outer, loops.inner, len(loops.inner), plan.constant(limits)
+    plan.call(kernel, *args, *places, items=len(loops.outer), work=4 * len(loops.outer) * len(loops.inner))
     return out
 
 

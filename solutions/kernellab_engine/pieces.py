@@ -11,7 +11,7 @@ from kernellab_engine.places import lanes_used
 from kernellab_engine.plan import lanes_of
 
 # A piece's largest layer takes about this much, so that it is still in the cache when the next layer reads it.
-PIECE_BYTES = 64_000
+PIECE_BYTES = 90_000
 # With an image in each lane a piece can't be smaller than a vector, so that layout is for layers up to this size.
 LANE_PIECE_BYTES = 1_000_000
 

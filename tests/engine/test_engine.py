@@ -45,6 +45,24 @@ def test_winograd_with_ragged_edges(shape, filters, in_lanes, pooled):
     assert_matches_golden(graph, rng.normal(size=shape))
 
 
+@pytest.mark.parametrize("stride", [1, 2])
+@pytest.mark.parametrize(("channels", "filters"), [(1, 21), (19, 19), (8, 16)])
+def test_strips_of_grey_and_depthwise_layers(channels, filters, stride):
+    rng, source = np.random.default_rng(0), placeholder("x", (2, channels, 7, 31))
+    node = conv(rng, source, groups=channels, filters=filters, size=(3, 3), stride=stride, padding=(1, 0, 0, 1))
+    graph = Graph((source,), (op.transpose(op.relu(node), order=(0, 2, 3, 1)),))
+    assert "slide" in kernels_of(graph)[0] or stride == 1  # there, planar input may stay planar
+    assert_matches_golden(graph, rng.normal(size=source.shape))
+
+
+@pytest.mark.parametrize(("channels", "filters"), [(8, 8), (16, 24), (12, 16), (40, 16)])
+def test_winograd_on_few_and_many_channels(channels, filters):
+    rng, source = np.random.default_rng(0), placeholder("x", (3, channels, 22, 26))
+    assert_matches_golden(
+        Graph((source,), (conv(rng, source, filters=filters, size=(3, 3)),)), rng.normal(size=source.shape)
+    )
+
+
 @pytest.mark.parametrize("batch", [1, 7])
 def test_threads_share_steps_or_pieces(batch):
     rng, source = np.random.default_rng(0), placeholder("x", (batch, 16, 50, 60))

@@ -4,6 +4,7 @@ import _thread
 import ctypes
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import threading
@@ -126,12 +127,15 @@ def test_the_standard_streams_do_not_reach_the_conversation():
     assert pack(noisy)() == ""
 
 
-def test_the_interrupt_button_stops_the_call_and_the_child():
+def test_the_interrupt_button_stops_the_call_and_the_child(request):
+    # A shell starts a background job with interrupts ignored. A notebook's kernel has this handler.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     with Session(misbehave, rules=False) as session:
         pid = session.call(["nothing"]).value
         threading.Timer(0.5, _thread.interrupt_main).start()
         with pytest.raises(KeyboardInterrupt):
-            session.call(["spin"], checked=False, cpu_seconds=600)
+            session.call(["spin"], checked=False, cpu_seconds=60)
     wait_until_gone(pid)
 
 

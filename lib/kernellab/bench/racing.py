@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import entry_points
+from typing import Any
 
 import numba
 import numpy as np
@@ -107,7 +108,7 @@ def best_batching(function: peers.Function, workload: Workload) -> tuple[Callabl
     return calls[best], best
 
 
-def agrees(got: object, expected: object) -> bool:
+def agrees(got: Any, expected: Any) -> bool:
     ours, theirs = (value if isinstance(value, list | tuple) else [value] for value in (got, expected))
     return all(
         a.shape == b.shape and np.allclose(a, b, rtol=0, atol=AGREEMENT * np.abs(b).max(initial=0))

@@ -128,6 +128,8 @@ def panels(failure: Failure) -> list[tuple[str, list[list[str]]]]:
 def credit(report: Report) -> str:
     if report.fault and report.fault.slug in UNSAFE and report.score == 0:
         return "Unsafe code earns no credit, even where its numbers are right."
+    if report.groups and not any(report.groups.values()) and not report.fault:
+        return "Credit goes by groups of cases that pass whole, and this shows in every group."
     return ""
 
 

@@ -41,6 +41,17 @@ def call(_: Any, step: Any, bases: Any, first: Any, last: Any) -> Any:
     return types.void(step, bases, types.int64, types.int64), emit
 
 
+@intrinsic
+def claim(_: Any, counter: Any, count: Any) -> Any:
+    """Adds to counter[0] and returns what it held, in one step that no other thread can split."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
+        cell = context.make_array(signature.args[0])(context, builder, args[0]).data
+        return builder.atomic_rmw("add", cell, args[1], "monotonic")
+
+    return types.int64(counter, types.int64), emit
+
+
 @compiled()
 def address(array: np.ndarray) -> int:
     return np.int64(array.ctypes.data)  # type: ignore[return-value]
@@ -62,12 +73,24 @@ def run_pieces(steps: np.ndarray, bases: np.ndarray, arrays: np.ndarray, starts:
             call(steps[step], bases, 0, steps[step, ITEMS])
 
 
+@compiled()
+def run_claimed(
+    steps: np.ndarray, bases: np.ndarray, arrays: np.ndarray, starts: np.ndarray, taken: np.ndarray, count: int
+) -> None:
+    own = bases.copy()  # or the threads' rows would share a cache line
+    while True:
+        first = claim(taken, count)
+        if first >= len(starts):
+            return
+        run_pieces(steps, own, arrays, starts[first : first + count])
+
+
 @compiled(parallel=True)
 def share_pieces(steps: np.ndarray, bases: np.ndarray, arrays: np.ndarray, starts: np.ndarray, threads: int) -> None:
-    """`bases` has a row for each thread."""
+    """`bases` has a row for each thread. Pieces are claimed a few at a time, since cores are seldom equally free."""
+    taken, count = np.zeros(1, np.int64), 1 + len(starts) // (32 * threads)
     for thread in prange(threads):
-        mine = starts[len(starts) * thread // threads : len(starts) * (thread + 1) // threads]
-        run_pieces(steps, bases[thread], arrays, mine)
+        run_claimed(steps, bases[thread], arrays, starts, taken, count)
 
 
 @compiled(parallel=True)

@@ -12,7 +12,7 @@ from functools import reduce
 import numpy as np
 
 from kernellab.simd.vector import Vector
-from kernellab_engine.kernels.jit import Cells, Number, Pointer, Table, kernel, moved, unrolled
+from kernellab_engine.kernels.jit import Cells, Number, Pointer, Table, keep_order, kernel, moved, unrolled
 from kernellab_engine.kernels.product import clamped
 
 OUTPUTS, PATCH, POINTS = 4, 6, 36
@@ -109,3 +109,50 @@ def from_points(lanes: int, bias_width: int, pool: int) -> Callable[..., None]:
                 interpolate_patch(source, corner, row_step, col_step, shift, limits, lanes, bias_width, pool)
 
     return from_points
+
+
+@unrolled
+def multiply_tile(
+    x: Pointer, weights: Pointer, out: Pointer, height: int, width: int,
+    channels: int, planes_in: int, planes_out: int, x_width: int, weight_width: int,
+) -> None:  # fmt: skip
+    lanes = max(x_width, weight_width)
+    tile: list[list[Vector]] = [[] for _ in range(height)]
+    for channel in range(channels):
+        plane, lane = divmod(channel, weight_width)
+        held = [
+            (weights + (channel * width + column) * weight_width).fetch(weight_width, lanes) for column in range(width)
+        ]
+        for row, sums in enumerate(tile):
+            cell = (x + ((row * planes_in + plane) * POINTS * lanes + lane)).fetch(x_width, lanes)
+            sums[:] = [cell.fma(w, sums[column]) if channel else cell * w for column, w in enumerate(held)]
+            keep_order(*sums)
+    for row, sums in enumerate(tile):
+        for column, vector in enumerate(sums):
+            (out + (row * planes_out + column) * POINTS * lanes).store(vector)
+
+
+@kernel
+def multiply_points(
+    height: int, width: int, channels: int, planes_out: int, x_width: int, weight_width: int
+) -> Callable[..., None]:
+    """The products between the transforms, for so few channels that `product` would spend its time starting tiles.
+
+    Here every offset is a constant and the sum is written out. An item is a point.
+    """
+    lanes, planes_in = max(x_width, weight_width), -(-channels // weight_width)
+
+    def multiply_points(first: int, last: int, x: Cells, weights: Cells, out: Cells, patch_count: int) -> None:
+        for point in range(first, last):
+            for plane in range(0, planes_out, width):
+                panel = moved(weights, (point * planes_out + plane) * channels * weight_width)
+                patch = 0
+                while patch < patch_count:
+                    source = moved(x, (patch * planes_in * POINTS + point) * lanes)
+                    target = moved(out, ((patch * planes_out + plane) * POINTS + point) * lanes)
+                    multiply_tile(
+                        source, panel, target, height, width, channels, planes_in, planes_out, x_width, weight_width
+                    )
+                    patch += height
+
+    return multiply_points
