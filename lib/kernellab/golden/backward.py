@@ -71,7 +71,7 @@ def resize_nearest_backward(
     dx = np.zeros((*grad.shape[:2], in_h, in_w))
     shapes.gradient(grad.shape, shapes.resize_nearest(dx.shape, scale_h, scale_w))
     rows, cols = nearest_sources(in_h, scale_h), nearest_sources(in_w, scale_w)
-    np.add.at(dx, (slice(None), slice(None), rows[:, None], cols), grad)
+    np.add.at(dx.transpose(2, 3, 0, 1), (rows[:, None], cols), grad.transpose(2, 3, 0, 1))
     return relayout(dx.astype(working_dtype([grad])), layout, TO_NHWC)
 
 
