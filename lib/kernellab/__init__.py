@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from kernellab.threads import follow_quota
+
 if TYPE_CHECKING:
     from kernellab.builder import Builder
     from kernellab.checker import assert_kernel, check
@@ -40,6 +42,8 @@ _HOMES = {
     "train": "training.live",
 }
 _MODULES = {"datasets", "exercises", "golden", "gpu", "nn", "plots", "questions", "simd"}
+
+follow_quota()
 
 
 def __getattr__(name: str) -> Any:

@@ -2,9 +2,13 @@
 
 import math
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
+
+BLAS_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
 def cpu_quotas(root: Path) -> Iterator[float]:
@@ -27,17 +31,29 @@ def cpu_quotas(root: Path) -> Iterator[float]:
                     yield quota / period
 
 
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def available_threads(root: Path = Path("/")) -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    limits = [cores, *cpu_quotas(root)]
+    limits = [cores(), *cpu_quotas(root)]
     with suppress(KeyError, ValueError):
         limits.append(float(os.environ["CPU_LIMIT"]))  # JupyterHub's spawners set it
     return max(1, math.floor(min(limits)))
 
 
 def follow_quota() -> None:
-    """Caps the thread pools of libraries that are loaded from now on, unless the user has chosen a size."""
+    """Caps Numba's and BLAS's threads, which would count the host's cores. The user's own choice stands."""
     threads = available_threads()
-    if threads < (os.cpu_count() or 1):
-        for name in ("NUMBA_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
-            os.environ.setdefault(name, str(threads))
+    if threads >= cores():
+        return
+    if not any(name in os.environ for name in BLAS_VARIABLES):
+        os.environ.update(dict.fromkeys(BLAS_VARIABLES, str(threads)))
+        if "numpy" in sys.modules:
+            import_module("threadpoolctl").threadpool_limits(threads, user_api="blas")
+    if "NUMBA_NUM_THREADS" in os.environ:
+        return
+    if numba := sys.modules.get("numba"):  # it has read its variables already
+        numba.set_num_threads(threads)
+    else:
+        os.environ["NUMBA_NUM_THREADS"] = str(threads)

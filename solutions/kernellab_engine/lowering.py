@@ -7,6 +7,7 @@ from functools import partial, reduce
 import numpy as np
 
 from kernellab import operators
+from kernellab.errors import KernellabError
 from kernellab.golden.forward import nearest_sources
 from kernellab.graph import Graph, Node, placeholder
 from kernellab_engine import cellwise
@@ -33,6 +34,8 @@ def lower(plan: Layout, graph: Graph, inputs: list[Place]) -> list[Value]:
     values.update(zip(graph.inputs, inputs, strict=True))
     for chain in chains(graph):
         head, last = chain.nodes[0], chain.nodes[-1]
+        if head.op not in RULES:
+            raise KernellabError(f"layer {head.name}: the engine has no kernel for {head.op.name}")
         if 0 in last.shape:
             values[last] = Place.new(last.shape)
         else:

@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 
 import pytest
 
@@ -29,3 +31,15 @@ def test_threads_follow_the_cpu_quota(tmp_path, monkeypatch, membership, files, 
     assert available_threads(tmp_path) == threads
     monkeypatch.setenv("CPU_LIMIT", "1.5")
     assert available_threads(tmp_path) == 1
+
+
+@pytest.mark.parametrize("before", ["", "import numba", "import numba; numba.get_num_threads()"])
+def test_importing_kernellab_caps_numba_and_blas(before):
+    code = f"""{before}
+import kernellab, numba, threadpoolctl
+assert numba.njit(lambda: 7)() == 7
+blas = [pool["num_threads"] for pool in threadpoolctl.threadpool_info() if pool["user_api"] == "blas"]
+print(numba.get_num_threads(), max(blas, default=1))
+"""
+    env = {name: value for name, value in os.environ.items() if not name.endswith("_THREADS")} | {"CPU_LIMIT": "1"}
+    assert subprocess.check_output([sys.executable, "-c", code], env=env, text=True) == "1 1\n"

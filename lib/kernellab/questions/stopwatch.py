@@ -18,6 +18,7 @@ from kernellab.checker.compare import Trial
 from kernellab.errors import KernellabError
 from kernellab.exercises import Case, Draw, Exercise
 from kernellab.shapes import Shape
+from kernellab.threads import BLAS_VARIABLES
 
 # By the rank of the weight: the shapes of x and of the weight, and the multiply-adds that they take.
 WORK: dict[int, tuple[Shape, Shape, int]] = {
@@ -28,7 +29,6 @@ SETTINGS = {"stride": 1, "padding": 0}
 
 # The best call counts: other work on the machine can only add time.
 FEWEST_CALLS, MOST_CALLS, ENOUGH_SECONDS = 3, 25, 0.6
-THREAD_VARIABLES = ("NUMBA_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ def measure(kernel: Any, exercise: Exercise, seed: int, against: str = "plain", 
     draw, yardstick = Draw(seed, np.float32), reference(against)
     seconds: list[float] = []
     reference_rate = 0.0
-    env = dict.fromkeys(THREAD_VARIABLES, str(threads))
+    env = dict.fromkeys(("NUMBA_NUM_THREADS", *BLAS_VARIABLES), str(threads))
     # Golden gets one thread, or its idle ones would spin while the next call is timed.
     with runner.Session(kernel, env=env) as session, threadpool_limits(1, user_api="blas"):
         # The first call compiles.

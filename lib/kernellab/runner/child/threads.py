@@ -2,14 +2,15 @@
 
 import os
 
+from kernellab.threads import cores
+
 _single = False
 
 
 def reserve() -> None:
     """Numba fixes its largest number of threads when it is imported, so call this before."""
     global _single
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    _single = os.environ.get("NUMBA_NUM_THREADS", str(cores)) == "1"
+    _single = os.environ.get("NUMBA_NUM_THREADS", str(cores())) == "1"
     if _single:
         os.environ["NUMBA_NUM_THREADS"] = "2"
 
