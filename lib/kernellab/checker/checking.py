@@ -83,7 +83,8 @@ def _with_safety_checks(session: runner.Session, exercise: Exercise, cases: Sequ
             break
         if outcome.fault and outcome.fault.slug == "typing-error":
             untypable[_signature(case)] = outcome
-    if not compiled:  # A right wrapper may have a shortcut for some cases, but not for all.
+    # A right wrapper may have a shortcut for some cases, but not for all. Only a view needs no kernel.
+    if not compiled and not all(trial.outcome.aliases for trial in trials):
         fault = runner.Fault("not-jitted", "Your function never calls anything that Numba compiles.")
         return [Trial(exercise, cases[0], runner.Outcome(fault=fault))]
     return trials

@@ -16,8 +16,11 @@ def groups(trials: Sequence[Trial]) -> dict[str, bool]:
     runs_in = {trial.dtype for trial in trials if not trial.fault}
     passed: dict[str, bool] = {}
     dtypes_pass = True
+    # A real mistake in a long sum can be as small as float32's rounding. Beside larger ones, it is no dtype's.
+    mistaken = {trial.case.group for trial in trials if trial.flaw is Flaw.VALUES}
     for trial in trials:
-        by_dtype = trial.flaw in (Flaw.DTYPE, Flaw.PRECISION) or (bool(runs_in) and trial.dtype not in runs_in)
+        imprecise = trial.flaw is Flaw.PRECISION and trial.case.group not in mistaken
+        by_dtype = imprecise or trial.flaw is Flaw.DTYPE or (bool(runs_in) and trial.dtype not in runs_in)
         passed[trial.case.group] = passed.get(trial.case.group, True) and (trial.flaw is None or by_dtype)
         dtypes_pass &= not by_dtype
     return passed if dtypes_pass else passed | {DTYPE_GROUP: False}
