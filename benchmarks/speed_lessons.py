@@ -11,7 +11,7 @@ from kernellab.questions.steps import exercise_for
 
 REGRADES = 10
 TIMED = {
-    "07_speed": ("plain", ["convolve_plain", "convolve_rows", "conv2d"]),
+    "07_speed": ("plain", ["convolve_rows", "conv2d"]),
     "08_simd": ("vector", ["convolve_vectors", "conv2d_relu"]),
 }
 

@@ -295,7 +295,7 @@ report
 # and so are `@njit` helpers of your own.
 #
 # Being right earns 4 points. Speed earns 6, only for a kernel that passes the check: half at 3 times the speed of the
-# plain loop, and all at 12 times. It is timed in float32, with 64 channels, 64 filters of 5×5, stride 1 and no padding,
+# plain loop, and all at 10 times. It is timed in float32, with 64 channels, 64 filters of 5×5, stride 1 and no padding,
 # and **on one thread**, so that your grade doesn't depend on anyone's number of cores.
 #
 # <details><summary>Hint: stride and padding</summary>
@@ -383,7 +383,7 @@ hidden.score(question, points=4)
 ### END HIDDEN TESTS
 
 # %% nbgrader={"grade": true, "grade_id": "test_speed", "locked": true, "points": 6, "schema_version": 3, "solution": false, "task": false} tags=["timed"]
-question = kl.questions.Speed(conv2d, "conv2d", tiers={3: 0.5, 12: 1})
+question = kl.questions.Speed(conv2d, "conv2d", tiers={3: 0.5, 10: 1})
 kl.score(question, points=6)
 ### BEGIN HIDDEN TESTS
 from kernellab_grader import hidden

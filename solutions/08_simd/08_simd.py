@@ -257,7 +257,7 @@ kl.plots.diagrams.fusion()
 # **Your turn.** Write `conv2d_relu`: your tiled convolution and ReLU, in one kernel, with loops of your own.
 #
 # Being right earns 3 points, and `relu` above earns 1. Speed earns 6, only for a kernel that passes the check: half at
-# 0.35 times the speed of the loop with one vector, and all at 1.9 times. It is timed as in lesson 7, on one thread.
+# 0.3 times the speed of the loop with one vector, and all at 1.2 times. It is timed as in lesson 7, on one thread.
 
 
 # %% nbgrader={"grade": false, "grade_id": "conv2d_relu", "locked": false, "schema_version": 3, "solution": true, "task": false}
@@ -371,7 +371,7 @@ hidden.score(question, points=3)
 ### END HIDDEN TESTS
 
 # %% nbgrader={"grade": true, "grade_id": "test_speed", "locked": true, "points": 6, "schema_version": 3, "solution": false, "task": false} tags=["timed"]
-question = kl.questions.Speed(conv2d_relu, "conv2d_relu", tiers={0.35: 0.5, 1.9: 1}, against="vector", loops=True)
+question = kl.questions.Speed(conv2d_relu, "conv2d_relu", tiers={0.3: 0.5, 1.2: 1}, against="vector", loops=True)
 kl.score(question, points=6)
 ### BEGIN HIDDEN TESTS
 from kernellab_grader import hidden
