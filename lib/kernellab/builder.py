@@ -58,7 +58,7 @@ class Builder(interpreter.Builder):
         name = self.exercise(node)
         if name is None:
             return super().kernel(node)
-        return partial(_lowering(node)[1], partial(_call, name, self._callable(name)), **node.attrs)
+        return partial(_lowering(node)[1], partial(_call, name, self.function(name)), **node.attrs)
 
     def calls(self, node: Node, inputs: Sequence[np.ndarray]) -> list[tuple[str, tuple[Any, ...]]]:
         """The (exercise, arguments) of each call that the node makes to a given kernel, for these inputs."""
@@ -74,7 +74,8 @@ class Builder(interpreter.Builder):
         _lowering(node)[1](record, *inputs, **node.attrs)
         return made
 
-    def _callable(self, name: str) -> Kernel:
+    def function(self, name: str) -> Kernel:
+        """The given kernel itself if it is safe to call here, and else its handle in the runner."""
         given = self.kernels[name]
         packed = runner.pack(given)
         # A warning means that this process holds an older version than the one that would be checked.

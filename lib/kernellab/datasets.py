@@ -9,6 +9,7 @@ from kernellab import nn
 # A wheel carries the data inside the package, and a checkout beside it.
 _PACKAGED = Path(__file__).with_name("data")
 FOLDER = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2] / "datasets"
+NO_ANSWER = -1
 
 
 def _load(name: str) -> dict[str, np.ndarray]:
@@ -26,6 +27,11 @@ def mnist_train() -> tuple[np.ndarray, np.ndarray]:
     """The first 10,000 training images, and their labels."""
     data = _load("mnist_train")
     return data["images"], data["labels"]
+
+
+def answers(logits: np.ndarray) -> np.ndarray:
+    """The digit that each row of logits stands for, or NO_ANSWER where they aren't all numbers."""
+    return np.where(np.isfinite(logits).all(axis=1), logits.argmax(axis=1), NO_ANSWER)
 
 
 def cnn_params() -> dict[str, np.ndarray]:

@@ -22,5 +22,5 @@ def import_extra(module: str, extra: str) -> ModuleType:
     except ImportError as error:
         raise MissingExtraError(
             f"this needs {module}, which comes with kernellab's extra '{extra}'. "
-            f"In the kernellab folder, run: pip install '.[{extra}]'"
+            f'Run: pip install "kernellab[{extra}]"'
         ) from error

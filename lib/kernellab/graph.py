@@ -110,6 +110,19 @@ class Graph:
                 readers[source].append(node)
         return readers
 
+    @cached_property
+    def varying(self) -> set[Node]:
+        """The inputs, and the layers that depend on them."""
+        nodes = set(self.inputs)
+        for node in self.layers:
+            if nodes.intersection(node.inputs):
+                nodes.add(node)
+        return nodes
+
+    def last_read_by(self, node: Node) -> list[Node]:
+        """The nodes whose values can be dropped once this layer has run."""
+        return [source for source in set(node.inputs).difference(self.outputs) if self.readers[source][-1] is node]
+
     def with_inputs(self, shapes: Iterable[Shape]) -> Graph:
         """The same network, node for node, for inputs of other shapes."""
         new = {node: placeholder(node.name, shape) for node, shape in zip(self.inputs, shapes, strict=True)}
@@ -127,13 +140,9 @@ class Graph:
         if len(sizes) != 1 or sizes == {()}:
             return None
         ((batch,),) = sizes
-        varying = set(self.inputs)
-        for node in self.layers:
-            if varying.intersection(node.inputs):
-                varying.add(node)
-                if 0 in (node.attrs.get("axis"), *node.attrs.get("axes", ())):
-                    return None
-        if not varying.issuperset(self.outputs):
+        varying = self.varying
+        along_batch = (0 in (node.attrs.get("axis"), *node.attrs.get("axes", ())) for node in varying)
+        if any(along_batch) or not varying.issuperset(self.outputs):
             return None
         # Whatever else mixes samples shows in the shapes, once the batch is a size that nothing else has.
         other = batch + 1_000_003

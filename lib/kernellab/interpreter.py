@@ -48,9 +48,8 @@ class Builder:
             for node, kernel in kernels.items():
                 with np.errstate(all="ignore"):
                     values[node] = np.asarray(kernel(*(values[source] for source in node.inputs)), dtype, order="C")
-                for source in set(node.inputs).difference(graph.outputs):
-                    if graph.readers[source][-1] is node:
-                        del values[source]
+                for source in graph.last_read_by(node):
+                    del values[source]
             return tuple(values[node].copy() for node in graph.outputs)
 
         return in_pieces(run, graph, dtype)

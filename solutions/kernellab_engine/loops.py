@@ -65,5 +65,5 @@ class Builder(kl.Builder):
     def __init__(self) -> None:
         super().__init__(relu=relu, linear=linear, max_pool2d=max_pool2d, conv2d=conv2d)
 
-    def _callable(self, name: str) -> Callable[..., Any]:
+    def function(self, name: str) -> Callable[..., Any]:
         return self.kernels[name]  # they are the instructor's, so they need no check first

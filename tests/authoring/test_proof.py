@@ -4,7 +4,8 @@ import pytest
 
 from kernellab import exercises, golden
 from kernellab.checker.mutants import survivors
-from kernellab_grader.course import files, scaffold
+from kernellab_grader import files
+from kernellab_grader.course import scaffold
 from kernellab_grader.course.proof import prove
 from tests.course.tiny import LESSON, MASTER, edit, kernellab, make_course, marks
 

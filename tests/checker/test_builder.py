@@ -25,7 +25,7 @@ class Strict(kl.Builder):
         names = ["relu", "linear", "max_pool2d", "avg_pool2d", "conv2d", "resize_nearest"]
         super().__init__(**{name: getattr(golden, name) for name in names})
 
-    def _callable(self, name):
+    def function(self, name):
         def kernel(*args):
             for arg in args:
                 if isinstance(arg, np.ndarray):

@@ -8,7 +8,7 @@ from traitlets.config import Config
 
 from kernellab.errors import KernellabError
 from kernellab_grader import plugins
-from kernellab_grader.course.layout import RELEASE, SOURCE
+from kernellab_grader.places import RELEASE, SOURCE
 
 FORMAT = 1
 CELL_SECONDS = 600  # Validate's own 30 is too little for a cell that compiles four kernels on a slow laptop

@@ -9,11 +9,7 @@ from pathlib import Path
 from traitlets.config import Config, PyFileConfigLoader
 
 from kernellab.errors import KernellabError
-from kernellab_grader.judge.job import SECRET_FILE
-
-CONFIG = "nbgrader_config.py"
-SOURCE = "solutions"
-RELEASE = "assignments"
+from kernellab_grader.places import CONFIG, PRIVATE, RELEASE, SECRET_FILE, SOURCE, exercise_files
 
 
 def is_litter(path: Path) -> bool:
@@ -54,8 +50,7 @@ class Course:
 
     @property
     def private(self) -> Path:
-        """kernellab's own files. They never go to students or into git."""
-        return self.root / ".kernellab"
+        return self.root / PRIVATE
 
     @property
     def lessons(self) -> list[str]:
@@ -96,8 +91,7 @@ class Course:
 
     @property
     def exercises(self) -> list[Path]:
-        """The instructor's own exercises."""
-        return sorted(self.root.glob("exercises/[!.]*.py"))
+        return exercise_files(self.root)
 
     @property
     def secret_file(self) -> Path:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from kernellab import exercises
 from kernellab.errors import KernellabError
-from kernellab_grader.course import files
+from kernellab_grader import files
 from kernellab_grader.course.layout import Course
 from kernellab_grader.course.scaffold import template
 

@@ -14,8 +14,7 @@ from kernellab import exercises
 from kernellab.checker import VISIBLE_SEED
 from kernellab.checker.mutants import survivors
 from kernellab.errors import KernellabError
-from kernellab_grader import hidden
-from kernellab_grader.course import files
+from kernellab_grader import files, hidden
 from kernellab_grader.course.handouts import answered
 from kernellab_grader.course.layout import Course
 from kernellab_grader.course.masters import FORMAT, Master, as_json

@@ -6,9 +6,10 @@ import tempfile
 from pathlib import Path
 
 from kernellab.errors import KernellabError
-from kernellab_grader.course import files
+from kernellab_grader import files
 from kernellab_grader.course.config import FORMAT
-from kernellab_grader.course.layout import CONFIG, RELEASE, SOURCE, Course
+from kernellab_grader.course.layout import Course
+from kernellab_grader.places import CONFIG, PRIVATE, RELEASE, SOURCE
 
 PACKAGE = Path(__file__).resolve().parents[1]
 TEMPLATES = PACKAGE / "course" / "templates"
@@ -33,7 +34,7 @@ def init(root: Path, masters: dict[str, Path] | None = None) -> Course:
     root = root.resolve()
     if root.exists() and not root.is_dir():
         raise KernellabError(f"{root} is a file. Name a folder for the course.")
-    for name in (CONFIG, SOURCE, RELEASE, ".kernellab", "gradebook.db"):
+    for name in (CONFIG, SOURCE, RELEASE, PRIVATE, "gradebook.db"):
         if (root / name).exists() or (root / name).is_symlink():
             raise KernellabError(f"{root / name} already exists, and init never overwrites. Name a new folder.")
 

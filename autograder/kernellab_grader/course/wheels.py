@@ -4,13 +4,12 @@ import base64
 import hashlib
 from dataclasses import dataclass
 from importlib import metadata
-from importlib.util import find_spec
-from pathlib import Path
 
 from packaging.requirements import Requirement
 
 from kernellab import datasets
-from kernellab_grader.course import files
+from kernellab_grader import files
+from kernellab_grader.places import package_folder
 
 GRADER_ONLY = {"babel", "charset-normalizer", "filelock", "markdown-it-py", "nh3", "python-dateutil", "tqdm", "tzdata"}
 INSTRUCTOR_EXTRAS = {"all", "dask", "test"}
@@ -49,9 +48,7 @@ def _library() -> dict[str, bytes]:
 
 
 def _package(name: str) -> dict[str, bytes]:
-    spec = find_spec(name)
-    assert spec and spec.origin, f"{name} is installed with the grader"
-    folder = Path(spec.origin).parent
+    folder = package_folder(name)
     paths = [path.relative_to(folder.parent) for path in sorted(folder.rglob("*")) if path.is_file()]
     return {
         path.as_posix(): (folder.parent / path).read_bytes()

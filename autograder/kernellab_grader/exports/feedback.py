@@ -3,6 +3,7 @@
 import zipfile
 from pathlib import Path
 
+from kernellab_grader import files
 from kernellab_grader.exports.rows import Row
 from kernellab_grader.intake.ids import can_name_folder, hashed_key
 from kernellab_grader.intake.register import Register
@@ -32,10 +33,10 @@ def write_feedback_zip(path: Path, out: Path, register: Register, named: dict[st
     if not pages:
         path.unlink(missing_ok=True)
         return []
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}")
-    with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+    with (
+        files.replacing(path) as partial,
+        zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive,
+    ):
         for name, page in pages.items():
             archive.write(page, name)
-    partial.replace(path)
     return [path]

@@ -32,9 +32,8 @@ def _filled(worksheet: Worksheet, rows: dict[str, Row], notices: list[str]) -> l
         if row and row.final_score is not None and row.max_score:
             maximum = "" if worksheet.maximum is None else cells[worksheet.maximum]
             out_of = platform_maximum(maximum, row.lesson, row.max_score, "Moodle", notices)
-            grade = (
-                f"{min(out_of, row.final_score * out_of / row.max_score):.2f}"  # Moodle refuses more than the maximum
-            )
+            # Moodle refuses more than the maximum.
+            grade = f"{min(out_of, row.final_score * out_of / row.max_score):.2f}"
             cells[worksheet.grade] = grade.replace(".", ",") if "," in maximum else grade
         lines.append(cells)
     return lines

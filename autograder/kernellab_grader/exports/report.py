@@ -7,11 +7,12 @@ from urllib.parse import quote
 
 import jinja2
 
+from kernellab_grader import files
 from kernellab_grader.exports.feedback import feedback_path
 from kernellab_grader.exports.rows import Row
 from kernellab_grader.exports.sheets import points
 from kernellab_grader.exports.statistics import LessonStatistics
-from kernellab_grader.intake.register import Register, write_whole
+from kernellab_grader.intake.register import Register
 
 _SANDBOXES = {"bubblewrap", "landlock"}
 
@@ -42,5 +43,5 @@ def write_report(out: Path, register: Register, rows: list[Row], notices: list[s
         notices=notices,
         feedback_link=feedback_link,
     )
-    write_whole(out / "report.html", page.encode("utf-8", "replace"))
+    files.write(out / "report.html", page.encode("utf-8", "replace"))
     return out / "report.html"

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, tzinfo
 from pathlib import Path
 
+from kernellab_grader import files
 from kernellab_grader.exports.rows import Row
-from kernellab_grader.intake.register import write_whole
 from kernellab_grader.intake.tables import number
 
 # Also after a semicolon, where a spreadsheet in much of Europe starts a new cell.
@@ -19,7 +19,7 @@ _HARMLESS = re.compile(r"[+-]|[+-]?\d+([.,]\d+)?")
 def write_csv(path: Path, rows: Iterable[Sequence[str]]) -> Path:
     text = io.StringIO()
     csv.writer(text).writerows([as_text(cell) for cell in row] for row in rows)
-    write_whole(path, text.getvalue().encode("utf-8", "replace"))
+    files.write(path, text.getvalue().encode("utf-8", "replace"))
     return path
 
 

@@ -10,10 +10,10 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from kernellab.errors import KernellabError
-from kernellab_grader import intake
-from kernellab_grader.course import files
-from kernellab_grader.course.layout import RELEASE, SOURCE, Course
+from kernellab_grader import files, intake
+from kernellab_grader.course.layout import Course
 from kernellab_grader.grading import idle
+from kernellab_grader.places import RELEASE, SOURCE
 
 
 def grade(

@@ -9,8 +9,7 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-from kernellab_grader import intake, judge
-from kernellab_grader.course import files
+from kernellab_grader import files, intake, judge
 from kernellab_grader.course.layout import Course
 from kernellab_grader.grading.jobs import lesson_job
 from kernellab_grader.judge.job import GRADER_ERROR, OK

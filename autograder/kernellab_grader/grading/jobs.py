@@ -13,8 +13,7 @@ from typing import TypeVar
 from nbgrader.coursedir import CourseDirectory
 
 from kernellab.errors import KernellabError, import_extra
-from kernellab_grader import judge
-from kernellab_grader.course import files
+from kernellab_grader import files, judge
 from kernellab_grader.course.layout import Course
 from kernellab_grader.judge.job import GRADER_ERROR, Job, Result
 from kernellab_grader.plugins import make_job

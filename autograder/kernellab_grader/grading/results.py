@@ -9,8 +9,7 @@ from pathlib import Path
 from nbgrader.api import Gradebook, SubmittedNotebook
 
 from kernellab.errors import KernellabError
-from kernellab_grader import exports, feedback, intake, sandbox
-from kernellab_grader.course import files
+from kernellab_grader import exports, feedback, files, intake, sandbox
 from kernellab_grader.course.layout import Course
 from kernellab_grader.grading.jobs import lesson_job, rubric_digest
 from kernellab_grader.grading.records import INTERRUPTED, UNFINISHED, Record, load_record, recorded

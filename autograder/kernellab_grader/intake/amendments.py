@@ -5,8 +5,8 @@ from collections import Counter
 from datetime import datetime
 
 from kernellab.errors import KernellabError
+from kernellab_grader.charsets import check_encoding
 from kernellab_grader.intake.dates import DateReader, find_zone
-from kernellab_grader.intake.encodings import check_encoding
 from kernellab_grader.intake.ids import composed
 from kernellab_grader.intake.moodle import Worksheet
 from kernellab_grader.intake.options import Options

@@ -11,6 +11,7 @@ from kernellab_grader.intake.ids import composed
 from kernellab_grader.intake.layouts import Sent, assign, is_named_by_platform
 from kernellab_grader.intake.options import Options
 from kernellab_grader.intake.recognition import Lessons, Likeness
+from kernellab_grader.places import CONFIG
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ def read_download(source: Path, lessons: Lessons, options: Options, notices: lis
 
 def _list_unwrapped(source: Path, options: Options, notices: list[str]) -> list[File]:
     """The download's files, also if it was zipped once more on its way here."""
-    if (source / "nbgrader_config.py").is_file():
+    if (source / CONFIG).is_file():
         raise KernellabError(f"{source} is a course. Give the download, or the folder of submissions (submitted).")
     files = list_download(source, options.encoding, notices)
     work = [file for file in files if file.has_suffix(".ipynb", ".zip")]

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import IO
 
 from kernellab.errors import KernellabError
-from kernellab_grader.intake.encodings import guess_encoding, unicode_encoding
+from kernellab_grader.charsets import guess_encoding, unicode_encoding
 
 MIB = 2**20
 MAX_NOTEBOOK_BYTES = 50 * MIB

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from kernellab_grader.intake.encodings import unicode_encoding
+from kernellab_grader.charsets import unicode_encoding
 
 _JSON_STRING = re.compile(r'"((?:[^"\\\n]++|\\.)*+)"?')
 _MAX_STRINGS = 300_000

@@ -1,13 +1,14 @@
 """What is known about the class and has no place in nbgrader's gradebook. Kept in `.kernellab/register.json`."""
 
 import json
-import os
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from kernellab.errors import KernellabError
+from kernellab_grader import files
 from kernellab_grader.intake.ids import composed, hashed_key, plain_key
+from kernellab_grader.places import PRIVATE
 
 FORMAT = 1
 ALL_LESSONS = "*"
@@ -69,7 +70,7 @@ class Register:
 
     @classmethod
     def open(cls, course_root: Path) -> "Register":
-        path = course_root / ".kernellab" / "register.json"
+        path = course_root / PRIVATE / "register.json"
         if not path.exists():
             return cls(path)
         try:
@@ -83,7 +84,7 @@ class Register:
     def save(self) -> None:
         stored = asdict(self) | {"entries": [asdict(entry) for entry in self.entries.values()]}
         del stored["path"], stored["notices"], stored["restated_due_dates"], stored["restated_times"]
-        write_whole(self.path, json.dumps({"format": FORMAT, **stored}).encode("utf-8"))
+        files.write(self.path, json.dumps({"format": FORMAT, **stored}))
 
     def enrol(self, people: list[Person]) -> list[str]:
         """Each person's key. A key, once given, never changes, and no two differ by case alone."""
@@ -115,14 +116,6 @@ class Register:
 
     def penalty(self, lesson: str) -> float | None:
         return self.penalties.get(lesson, self.penalties.get(ALL_LESSONS))
-
-
-def write_whole(path: Path, data: bytes) -> None:
-    """Replace a file in one step, so that a run that is killed leaves the old one or the new one."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
-    partial.write_bytes(data)
-    partial.replace(path)
 
 
 def _revive(stored: dict[str, Any]) -> dict[str, Any]:

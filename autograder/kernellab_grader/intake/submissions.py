@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from kernellab.errors import KernellabError
+from kernellab_grader import files
 from kernellab_grader.intake.amendments import apply_options, check_options
 from kernellab_grader.intake.dates import DateReader, find_zone
 from kernellab_grader.intake.download import Choice, read_download
 from kernellab_grader.intake.files import File
 from kernellab_grader.intake.options import Options
 from kernellab_grader.intake.recognition import Lessons
-from kernellab_grader.intake.register import Entry, Person, Register, write_whole
+from kernellab_grader.intake.register import Entry, Person, Register
 
 
 @dataclass(frozen=True)
@@ -42,9 +43,9 @@ class Submission:
         folder = submitted / self.key / self.lesson
         notebook, stamp = folder / f"{self.lesson}.ipynb", folder / "timestamp.txt"
         if not notebook.is_file() or hashlib.sha256(notebook.read_bytes()).hexdigest() != self.digest:
-            write_whole(notebook, self.read())
+            files.write(notebook, self.read())
         if self.submitted_at:
-            write_whole(stamp, f"{self.submitted_at:%Y-%m-%d %H:%M:%S.%f} UTC".encode())
+            files.write(stamp, f"{self.submitted_at:%Y-%m-%d %H:%M:%S.%f} UTC".encode())
         else:
             stamp.unlink(missing_ok=True)
 

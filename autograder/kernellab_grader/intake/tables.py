@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kernellab.errors import KernellabError
-from kernellab_grader.intake.encodings import guess_encoding, unicode_encoding
+from kernellab_grader.charsets import guess_encoding, unicode_encoding
 
 MAX_TABLE_BYTES = 20 * 2**20
 _MAX_TITLE_ROWS = 30

@@ -8,6 +8,7 @@ from typing import Any
 from nbformat import NotebookNode
 
 from kernellab import runner
+from kernellab.cells import NoShell
 from kernellab.questions import Verdict
 from kernellab_grader import hidden
 from kernellab_grader.judge.answers import Missing
@@ -18,7 +19,6 @@ from kernellab_grader.judge.points import award, verdict_in
 from kernellab_grader.notebooks.code import analyse, is_check
 from kernellab_grader.notebooks.master import MasterCell
 from kernellab_grader.notebooks.reading import clean
-from kernellab_grader.sandbox.resident import NoShell
 
 _FILE = "<master>"
 _FAULTS = (runner.KernelError, RaisedError)

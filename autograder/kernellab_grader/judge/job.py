@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass, field
 
-SECRET_FILE = ".kernellab/secret"  # in the root of a course
-
 OK = "ok"
 UNREADABLE = "unreadable"
 TOO_LARGE = "too-large"

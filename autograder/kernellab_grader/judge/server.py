@@ -18,6 +18,7 @@ from pathlib import Path
 
 import psutil
 
+from kernellab.processes import memory_bytes
 from kernellab_grader import sandbox
 from kernellab_grader.judge import trial
 from kernellab_grader.judge.job import GRADER_ERROR, TOO_LARGE, Job, Limits, Result
@@ -96,12 +97,12 @@ def _watch(judge: psutil.Process, reader: int, limits: Limits, homes: Path) -> R
     while not (ready := select.select([reader, 0], [], [], _POLL_SECONDS)[0]):
         if time.monotonic() > deadline:
             return Result(GRADER_ERROR, f"grading hadn't finished after {limits.wall_seconds:g} s")
-        if processes.memory_bytes([judge]) > limits.memory_mb << 20:
+        if memory_bytes([judge]) > limits.memory_mb << 20:
             return Result(GRADER_ERROR, f"the tests themselves used over {limits.memory_mb} MB of memory")
         confined = processes.descendants(spare=[judge.pid])
         if (
             len(confined) > limits.processes
-            or processes.memory_bytes(confined) > limits.memory_mb << 20
+            or memory_bytes(confined) > limits.memory_mb << 20
             or folders.size(homes) > limits.disk_mb << 20
         ):
             judge.suspend()  # it would start a new sandbox at once, into the clearing

@@ -11,6 +11,7 @@ from dataclasses import replace
 from importlib import resources
 from typing import Any
 
+from kernellab.processes import cpu_seconds
 from kernellab.runner import wire
 from kernellab_grader.judge.job import Limits
 from kernellab_grader.sandbox import Sandbox, processes
@@ -122,11 +123,11 @@ class _Stopwatch:
     def __init__(self) -> None:
         self.cpu = self.idle = 0.0
         self.last_read = time.monotonic()
-        self._total = processes.cpu_seconds(processes.descendants())
+        self._total = cpu_seconds(processes.descendants())
 
     def read(self) -> None:
         running = processes.descendants()
-        now, total = time.monotonic(), processes.cpu_seconds(running)
+        now, total = time.monotonic(), cpu_seconds(running)
         used = max(total - self._total, 0)
         self.cpu += used
         if not processes.any_busy(running):

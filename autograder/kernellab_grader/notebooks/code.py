@@ -7,11 +7,8 @@ import symtable
 import warnings
 from dataclasses import dataclass
 
-from IPython.core.inputtransformer2 import TransformerManager
+from kernellab.cells import as_python
 
-# Magics that only wrap Python, which still has to run.
-_WRAPPING_CELL_MAGIC = re.compile(r"\A(\s*)%%(?:time|capture|prun)\b.*")
-_WRAPPING_LINE_MAGIC = re.compile(r"^([ \t]*+(?:[\w, ]++=[ \t]*+)?)%time[ \t]+", re.MULTILINE)
 _LONGEST_WITH_MAGICS = 50_000  # IPython reads the whole cell again for each one
 _CHECK = re.compile(r"((kl|kernellab)\.)?(check|score|assert_kernel)")
 _DEMONSTRATION = re.compile(r"(kl|kernellab)\.(check|score|assert_kernel|gradcheck|diff|explore|(plots|questions)\..+)")
@@ -31,7 +28,7 @@ class Code:
 def analyse(source: str) -> Code:
     python = source
     if (statements := _parse(python)) is None and len(source) <= _LONGEST_WITH_MAGICS:
-        python = _without_magics(source)
+        python = as_python(source)
         statements = _parse(python)
     if statements is None:
         names = frozenset(re.findall(r"^(?:def|class) +(\w+)", source, re.MULTILINE))
@@ -79,16 +76,6 @@ def _parse(python: str) -> tuple[ast.stmt, ...] | None:
             return tuple(ast.parse(python).body)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
-
-
-def _without_magics(source: str) -> str:
-    source = _WRAPPING_LINE_MAGIC.sub(r"\1", _WRAPPING_CELL_MAGIC.sub(r"\1", source))
-    body = re.sub(r"\A(?:[ \t]*\n)+", "", source)
-    try:
-        python = TransformerManager().transform_cell(body)
-    except Exception:  # it has a syntax error, which running the cell will report
-        return source
-    return "\n" * (source.count("\n") - body.count("\n")) + python
 
 
 def _globals_read(table: symtable.SymbolTable) -> set[str]:

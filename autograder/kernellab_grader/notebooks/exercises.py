@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from kernellab.errors import KernellabError
+from kernellab_grader.places import exercise_files
 
 MAX_BYTES = 100_000
 _OPENING = "# Run this cell first. It tells kl.check about this lesson's exercises.\nimport kernellab as kl\n"
@@ -15,8 +16,7 @@ _CALL = r'\s*kl\.exercises\.unpack\("\w+", """[\w+/=\s]*"""\)'
 
 def used_by(code: str, course: Path) -> dict[str, bytes]:
     """The files of the exercises whose names stand in quotes in `code`. Each follows those that it names in turn."""
-    # kernellab.exercises would import NumPy, which nbgrader's config must not wait for.
-    unread = {path.stem: path for path in sorted(course.glob("exercises/[!._]*.py")) if path.is_file()}
+    unread = {path.stem: path for path in exercise_files(course)}
     used = {}
 
     def visit(text: str) -> None:

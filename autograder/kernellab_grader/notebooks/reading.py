@@ -1,23 +1,16 @@
 """From the bytes of a file to its cells. Of a student's notebook only the text is kept: no outputs, no settings."""
 
-import codecs
 import json
 import re
 from dataclasses import dataclass, field
 from typing import Any
 
 from kernellab.errors import KernellabError
+from kernellab_grader.charsets import marked_encoding
 
 MAX_CELLS = 2000
 MAX_TEXT = 1_000_000  # characters in all cells, not counting outputs or pasted pictures
 
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF8: "utf-8-sig",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 _OTHER_FORMATS = {b"%PDF": "a PDF", b"PK\3\4": "a zip archive", b"<": "a web page", b"{\\rtf": "a rich text document"}
 _PICTURE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 # Colab pastes a picture into the text itself.
@@ -70,10 +63,9 @@ def clean(text: str) -> str:
 
 
 def _decode(content: bytes, notes: list[str]) -> str:
-    for mark, encoding in _MARKS.items():
-        if content.startswith(mark):
-            notes.append("The file began with a byte order mark, which was removed.")
-            return content.decode(encoding, "replace")
+    if encoding := marked_encoding(content):
+        notes.append("The file began with a byte order mark, which was removed.")
+        return content.decode(encoding, "replace")
     try:
         return content.decode("utf-8")
     except UnicodeDecodeError:

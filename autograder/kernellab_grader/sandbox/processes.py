@@ -37,22 +37,6 @@ def reap_children() -> None:
             pass
 
 
-def cpu_seconds(processes: Collection[psutil.Process]) -> float:
-    total = 0.0
-    for process in processes:
-        with contextlib.suppress(psutil.Error):
-            total += sum(process.cpu_times()[:4])  # user and system, its own and of children that have ended
-    return total
-
-
-def memory_bytes(processes: Collection[psutil.Process]) -> int:
-    total = 0
-    for process in processes:
-        with contextlib.suppress(psutil.Error):
-            total += process.memory_info().rss
-    return total
-
-
 def any_busy(processes: Collection[psutil.Process]) -> bool:
     """Whether one is running, or waits only for a core or for the disk."""
     return any(_status(process) in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP) for process in processes)

@@ -17,6 +17,7 @@ from collections.abc import Callable
 from typing import Any
 
 from kernellab import runner
+from kernellab.cells import NoShell
 from kernellab.runner import wire
 
 CELL_FILE = "<ipython-input-{}-graded>"  # Numba's cache=True accepts only this form for code that has no file
@@ -33,13 +34,6 @@ class Printed(io.TextIOBase):
     def write(self, text: str) -> int:
         self.text += text[: self.limit - len(self.text)]
         return len(text)
-
-
-class NoShell:
-    """What `%magic` and `!command` lines call. They do nothing."""
-
-    def __getattr__(self, name: str) -> Callable[..., None]:
-        return lambda *args, **kwargs: None
 
 
 def no_input(prompt: object = "") -> str:

@@ -9,13 +9,12 @@ import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 
-INSTRUCTOR_PACKAGES = ("kernellab_grader", "kernellab_engine")
-# The parts of kernellab that know expected values. A notebook may use them; the runner of its kernels may not.
-ANSWER_MODULES = ("golden", "exercises", "checker", "operators")
+from kernellab.runner import ANSWER_MODULES
+from kernellab_grader.places import package_folder
 
+INSTRUCTOR_PACKAGES = ("kernellab_grader", "kernellab_engine")
 _SYSTEM = (
     *("/bin", "/lib", "/lib32", "/lib64", "/usr/bin", "/usr/lib", "/usr/lib64", "/usr/local/lib"),
     *("/etc/alternatives", "/etc/ld.so.cache", "/etc/localtime", "/usr/share/fonts", "/usr/share/zoneinfo"),
@@ -32,7 +31,7 @@ class View:
 
 
 def view(private_folders: tuple[str, ...] = (), *, answers: bool = True) -> View:
-    package = _package_folder("kernellab")
+    package = package_folder("kernellab")
     libraries = [path for path in map(Path, sys.path) if path.is_absolute() and _holds_distributions(path)]
     named = [*map(Path, _SYSTEM), *_python(), *libraries, package, *_data_files()]
     named += map(Path, os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep))
@@ -44,10 +43,10 @@ def view(private_folders: tuple[str, ...] = (), *, answers: bool = True) -> View
     hidden = [folder for folder in private if not any(path.is_relative_to(folder) for path in real)]
     around = [folder for folder in private if folder not in hidden]
     hidden += [part for folder in around for part in _all_but(folder, real)]
-    hidden += [_package_folder(name).resolve() for name in INSTRUCTOR_PACKAGES]
+    hidden += [package_folder(name).resolve() for name in INSTRUCTOR_PACKAGES]
     if not answers:
-        modules = [package.resolve() / (name + suffix) for name in ANSWER_MODULES for suffix in ("", ".py")]
-        hidden += [*modules, package.resolve() / "__pycache__"]
+        modules = [package.resolve() / name.removeprefix("kernellab.") for name in ANSWER_MODULES]
+        hidden += [*modules, *(module.with_suffix(".py") for module in modules), package.resolve() / "__pycache__"]
 
     readable = _outermost(real)
     return View(
@@ -67,12 +66,6 @@ def _data_files() -> list[Path]:
     from kernellab import datasets
 
     return sorted(datasets.FOLDER.glob("*.npz"))
-
-
-def _package_folder(name: str) -> Path:
-    spec = find_spec(name)
-    assert spec and spec.origin, f"{name} is installed with the grader"
-    return Path(spec.origin).parent
 
 
 def _holds_distributions(folder: Path) -> bool:

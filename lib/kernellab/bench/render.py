@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from kernellab.bench.racing import YARDSTICK, Race
 from kernellab.plots.picture import Picture, captioned
+from kernellab.style import BLUE, GREY, RED
 
-COLOURS = {"engine": "#0072b2", "yours": "#d55e00", YARDSTICK: "#555555"}
+COLOURS = {"engine": BLUE, "yours": RED, YARDSTICK: GREY}
 OTHERS = "#b5b5b5"
 
 

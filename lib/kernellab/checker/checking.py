@@ -77,9 +77,8 @@ def _with_safety_checks(session: runner.Session, exercise: Exercise, cases: Sequ
         outcome = untypable.get(_signature(case)) or session.call(case.args)
         trials.append(trial := Trial(exercise, case, outcome))
         compiled = compiled or not outcome.uncompiled or outcome.fault is not None
-        if (outcome.fault and outcome.fault.slug in FATAL) or _bytes(outcome.value) > _bytes(
-            trial.expected
-        ) + SPARE_BYTES:
+        too_large = _bytes(outcome.value) > _bytes(trial.expected) + SPARE_BYTES
+        if too_large or (outcome.fault and outcome.fault.slug in FATAL):
             break
         if outcome.fault and outcome.fault.slug == "typing-error":
             untypable[_signature(case)] = outcome

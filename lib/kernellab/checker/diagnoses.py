@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from kernellab.runner import NOT_THEIR_OWN
+
 HINTS = {
     "not-implemented": "Replace the `raise NotImplementedError()` with your code, and run that cell again.",
     "not-jitted": "Put @njit above the function that does the arithmetic.",
@@ -53,7 +55,7 @@ HINTS = {
 }
 
 # After one of these, further cases would only repeat it.
-FATAL = frozenset({"not-implemented", "not-jitted", "borrowed", "crash", "hang", "no-shared-memory"})
+FATAL = frozenset({*NOT_THEIR_OWN, "crash", "hang", "no-shared-memory"})
 
 
 @dataclass(frozen=True)

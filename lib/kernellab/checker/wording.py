@@ -8,26 +8,25 @@ import numpy as np
 
 from kernellab import exercises
 from kernellab.exercises._working import joined, number
-from kernellab.runner import UNSAFE
+from kernellab.runner import NOT_THEIR_OWN, UNSAFE
 
 if TYPE_CHECKING:
     from kernellab.checker.report import Failure, Report
 
 MOST_ROWS, MOST_COLUMNS, MOST_PLANES = 8, 10, 3
 MOST_LINES, MOST_CHARACTERS = 20, 2000
-NEVER_CALLED = frozenset({"not-implemented", "not-jitted", "borrowed"})
 
 
 def tally(report: Report) -> str:
     if report.passed:
         return f"{report.exercise}: all {report.cases} cases pass."
-    if report.diagnosis in NEVER_CALLED or not (report.groups or report.cases_passed):
+    if report.diagnosis in NOT_THEIR_OWN or not (report.groups or report.cases_passed):
         return f"{report.exercise}:"
     return f"{report.exercise}: {report.cases_passed} of {report.cases} cases pass."
 
 
 def shows_case(report: Report) -> bool:
-    return report.failure is not None and report.diagnosis not in NEVER_CALLED
+    return report.failure is not None and report.diagnosis not in NOT_THEIR_OWN
 
 
 def fault_lines(report: Report) -> tuple[str, str]:
@@ -86,13 +85,13 @@ def pattern(failure: Failure) -> str:
     places = []
     for axis, length in enumerate(wrong.shape):
         hit = np.flatnonzero(wrong.swapaxes(0, axis).reshape(length, -1).any(axis=1))
-        name = failure.axes[axis] if len(failure.axes) == wrong.ndim else _axis_name(axis, wrong.ndim)
+        name = failure.axes[axis] if len(failure.axes) == wrong.ndim else axis_name(axis, wrong.ndim)
         if length > 1:
             places.append(f"every {name}" if len(hit) == length else f"{name} {_runs(hit)} (of 0–{length - 1})")
     return f"{wrong.sum()} of {wrong.size} cells {'is' if wrong.sum() == 1 else 'are'} wrong: {'; '.join(places)}."
 
 
-def _axis_name(axis: int, rank: int) -> str:
+def axis_name(axis: int, rank: int) -> str:
     return "cell" if rank == 1 else {rank - 1: "column", rank - 2: "row"}.get(axis, f"axis-{axis} index")
 
 

@@ -42,7 +42,7 @@ def compare(model: Model, builder: Builder, arrays: Sequence[np.ndarray], thorou
     piece = graph.with_batch(size) if graph.batch and size < graph.batch else graph
 
     in_context = builder.within(graph, dtype)
-    last, varying = maps.channels_last(piece), maps.varying(piece)
+    last, varying = maps.channels_last(piece), piece.varying
     layers = [
         LayerCheck(in_context, piece, group, dtype, graph.batch if group[-1] in varying else None, group[-1] in last)
         for group in builder.groups(piece)
@@ -81,7 +81,7 @@ def prepare(model: Model, builder: Builder, arrays: Sequence[np.ndarray]) -> tup
 def piece_size(graph: Graph) -> int:
     if not graph.batch:
         return 1
-    cells = sum(math.prod(node.shape) for node in maps.varying(graph)) // graph.batch
+    cells = sum(math.prod(node.shape) for node in graph.varying) // graph.batch
     # A piece of one sample would hide a kernel that gets only its first image right.
     pieces = math.ceil(graph.batch / max(2, PIECE_CELLS // max(cells, 1)))
     return math.ceil(graph.batch / pieces)

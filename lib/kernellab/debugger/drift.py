@@ -68,7 +68,6 @@ def _disturbed(graph: Graph, golden: Values, dtype: np.dtype, scattered: bool, s
             limit = rounding.limit(node, inputs, [rounding.NO_ERROR] * len(inputs), output, dtype)
             noise = (limit + eps * np.abs(output)) * signs.reshape(signs.shape + (1,) * (output.ndim - signs.ndim))
             values[node] = output + np.where(np.isfinite(noise), noise, 0)
-        for source in set(node.inputs).difference(graph.outputs):
-            if graph.readers[source][-1] is node:
-                del values[source]
+        for source in graph.last_read_by(node):
+            del values[source]
     return [values[node] for node in graph.outputs]

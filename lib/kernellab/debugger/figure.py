@@ -6,7 +6,8 @@ from matplotlib.figure import Figure, SubFigure
 from kernellab.debugger.render import headline
 from kernellab.debugger.results import Diff, Evidence, LayerErrors
 from kernellab.plots.arrays import largest, show
-from kernellab.plots.picture import BLUE, GREY, RED, Note, Picture
+from kernellab.plots.picture import Note, Picture
+from kernellab.style import BLUE, GREY, RED
 
 MOST_BARS = 40
 LOWEST, HIGHEST = 1e-4, 1e6

@@ -13,26 +13,8 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
+from kernellab.cells import NoShell, as_python
 from kernellab.runner import Limits, pack, wire
-
-MAGICS_THAT_RUN_THEIR_CELL = ("%%time", "%%capture", "%%prun")
-
-
-class SilentShell:
-    """Stands in for IPython, so that `%pip install` and `!rm` do nothing."""
-
-    def __getattr__(self, name: str) -> Callable[..., None]:
-        return lambda *args, **kwargs: None
-
-
-def as_python(source: str) -> str:
-    from IPython.core.inputtransformer2 import TransformerManager
-
-    first, newline, rest = source.lstrip("\n").partition("\n")
-    if first.split()[:1] and first.split()[0] in MAGICS_THAT_RUN_THEIR_CELL:
-        source = newline + rest
-    # IPython drops empty lines at the top, and line numbers should stay as the student sees them.
-    return "\n" * (len(source) - len(source.lstrip("\n"))) + TransformerManager().transform_cell(source)
 
 
 def statements(source: str, filename: str, where: str, module: ModuleType) -> Iterator[tuple[str, Callable[[], Any]]]:
@@ -78,7 +60,7 @@ def main() -> None:
         sys.path.insert(0, request["folder"])
         # A file isn't run as a script, so that its `if __name__ == "__main__"` part stays out.
         module = ModuleType("kernels_under_test" if request["file"] else "__main__")
-        vars(module).update(get_ipython=SilentShell, display=lambda *args, **kwargs: None)
+        vars(module).update(get_ipython=NoShell, display=lambda *args, **kwargs: None)
         if request["file"]:
             module.__file__ = request["file"]
         sys.modules[module.__name__] = module

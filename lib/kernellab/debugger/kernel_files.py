@@ -17,7 +17,7 @@ from typing import IO, Any
 import psutil
 
 import kernellab as kl
-from kernellab import exercises, operators
+from kernellab import exercises, operators, processes
 from kernellab.debugger.results import Finding
 from kernellab.errors import KernellabError
 from kernellab.interpreter import Builder
@@ -125,9 +125,7 @@ def _run_child(request: dict[str, Any]) -> tuple[str, list[str], dict[str, Kerne
             notes += message.get("notes", [])
         return place, notes, {}, message
     finally:
-        for process in reversed(_tree(child)):
-            with suppress(psutil.Error):
-                process.kill()
+        processes.kill(reversed(processes.tree(child.pid)))
         child.wait()
 
 
@@ -145,11 +143,8 @@ def _next_message(child: psutil.Process, messages: "queue.SimpleQueue[Any]") -> 
     while True:
         with suppress(queue.Empty):
             return messages.get(timeout=0.25)
-        seconds = memory = 0.0
-        for process in _tree(child):
-            with suppress(psutil.Error):
-                seconds += sum(process.cpu_times()[:4])
-                memory += process.memory_info().rss
+        tree = processes.tree(child.pid)
+        seconds, memory = processes.cpu_seconds(tree), processes.memory_bytes(tree)
         start = seconds if start is None else start
         if busy is None or seconds > busy + 0.5:
             busy, busy_at = seconds, time.monotonic()
@@ -157,9 +152,3 @@ def _next_message(child: psutil.Process, messages: "queue.SimpleQueue[Any]") -> 
             return "crash"
         if max(seconds - start, time.monotonic() - busy_at) > STATEMENT_SECONDS:
             return "hang"
-
-
-def _tree(child: psutil.Process) -> list[psutil.Process]:
-    with suppress(psutil.Error):
-        return [child, *child.children(recursive=True)]
-    return []

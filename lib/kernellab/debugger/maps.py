@@ -13,15 +13,6 @@ KEEPS_LAYOUT = {"relu", "unary", "binary", "softmax", "concat", "pad", "take", "
 WIDEST_ROW = 16
 
 
-def varying(graph: Graph) -> set[Node]:
-    """The inputs, and the layers that depend on them."""
-    nodes = set(graph.inputs)
-    for node in graph.layers:
-        if nodes.intersection(node.inputs):
-            nodes.add(node)
-    return nodes
-
-
 def channels_last(graph: Graph) -> set[Node]:
     """The nodes that hold NHWC images, as far as the transposes around them tell."""
     last: set[Node] = set()

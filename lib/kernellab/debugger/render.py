@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from html import escape
 
 from kernellab.debugger.results import Diff, Errors, LayerErrors
+from kernellab.style import GREEN, RED, boxed
 
 HEADINGS = ("layer", "operator", "shape", "ran on", "abs error", "rel error", "of limit", "")
 NUMERIC_COLUMNS = range(4, 7)
@@ -128,11 +129,9 @@ def to_html(diff: Diff) -> str:
         for title, rows in _sections(diff)
     )
     paragraphs = "".join(f'<p style="white-space: pre-wrap">{escape(text)}</p>' for text in details(diff))
-    # The classes keep MathJax away from a name with dollar signs.
-    return (
-        f'<div class="tex2jax_ignore mathjax_ignore" style="border-left: 4px solid '
-        f'{"#009e73" if diff.passed else "#d55e00"}; padding: 0.2em 0.8em; overflow-x: auto">'
+    return boxed(
         f'<p style="white-space: pre-wrap"><strong>{escape(headline(diff))}</strong></p>{paragraphs}'
         f'<table style="border-collapse: collapse; margin-left: 0"><thead>{line(HEADINGS, "th")}</thead>'
-        f"<tbody>{body}</tbody></table></div>"
+        f"<tbody>{body}</tbody></table>",
+        GREEN if diff.passed else RED,
     )

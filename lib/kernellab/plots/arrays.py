@@ -11,7 +11,8 @@ from matplotlib.patches import Rectangle
 
 from kernellab import golden
 from kernellab.errors import ShapeError
-from kernellab.plots.picture import ORANGE, Picture, captioned
+from kernellab.plots.picture import Picture, captioned
+from kernellab.style import ORANGE
 
 MOST_COLUMNS = 8
 

@@ -8,18 +8,18 @@ import numpy as np
 from kernellab import datasets, nn
 from kernellab.errors import KernellabError, ShapeError
 from kernellab.plots.arrays import MOST_COLUMNS, show
-from kernellab.plots.picture import INK, RED, Picture, captioned
+from kernellab.plots.picture import Picture, captioned
 from kernellab.plots.running import kindly, run
+from kernellab.style import INK, RED
 
 MOST_DIGITS = 64
-_NO_ANSWER = -1
 
 
 @kindly
 def predictions(network: nn.Expr, count: int = 16, **kernels: Any) -> Picture:
     """The first `count` digits, each under the network's answer."""
     images, labels, answers, credit = _classify(network, count, MOST_DIGITS, kernels)
-    return _grid(images, labels, answers, f"{(answers == labels).sum()} of {count} digits read correctly", credit)
+    return digit_grid(images, labels, answers, f"{(answers == labels).sum()} of {count} digits read correctly", credit)
 
 
 @kindly
@@ -31,14 +31,14 @@ def mistakes(network: nn.Expr, count: int = 1000, **kernels: Any) -> Picture:
     title = f"{len(wrong):,} of {count:,} digits read wrongly" + (
         f": the first {len(shown)}" * (len(shown) < len(wrong))
     )
-    return _grid(images[shown], labels[shown], answers[shown], title, credit)
+    return digit_grid(images[shown], labels[shown], answers[shown], title, credit)
 
 
 @kindly
 def confusion(network: nn.Expr, count: int = 1000, **kernels: Any) -> Picture:
     """For each true digit among the first `count`, how often the network gives each answer."""
     _, labels, answers, credit = _classify(network, count, 10_000, kernels)
-    answered = answers != _NO_ANSWER
+    answered = answers != datasets.NO_ANSWER
     counts = np.zeros((10, 10), int)
     np.add.at(counts, (labels[answered], answers[answered]), 1)
     title = f"{counts.trace():,} of {count:,} digits read correctly ({counts.trace() / count:.1%})"
@@ -73,10 +73,10 @@ def _classify(
     if graph.outputs[0].shape != (count, 10):
         raise ShapeError(f"the network must give 10 logits for each digit, but gives shape {graph.outputs[0].shape}")
     (logits,), credit = run(graph, images, kernels)
-    return images, labels, np.where(np.isfinite(logits).all(axis=1), logits.argmax(axis=1), _NO_ANSWER), credit
+    return images, labels, datasets.answers(logits), credit
 
 
-def _grid(images: np.ndarray, labels: np.ndarray, answers: np.ndarray, title: str, credit: str) -> Picture:
+def digit_grid(images: np.ndarray, labels: np.ndarray, answers: np.ndarray, title: str, credit: str) -> Picture:
     rows = max(1, -(-len(images) // MOST_COLUMNS))
     figure = captioned(9, 0.5 + 1.35 * rows, credit)
     figure.suptitle(title, weight="bold", size=12)
@@ -84,7 +84,7 @@ def _grid(images: np.ndarray, labels: np.ndarray, answers: np.ndarray, title: st
     for index, (image, label, answer) in enumerate(zip(images, labels, answers, strict=True)):
         axes = figure.add_subplot(rows, MOST_COLUMNS, index + 1)
         show(axes, image[:, :, 0])
-        said = "?" if answer == _NO_ANSWER else str(answer)
+        said = "?" if answer == datasets.NO_ANSWER else str(answer)
         readings.append(f"{label} as {said}")
         if answer == label:
             axes.set_title(f"{said} ✓", size=11)

@@ -7,15 +7,15 @@ import numpy as np
 
 from kernellab import datasets, nn, runner
 from kernellab.errors import KernellabError
-from kernellab.plots.digits import _NO_ANSWER, _grid
+from kernellab.plots.digits import digit_grid
 from kernellab.plots.picture import Picture
 from kernellab.plots.running import kindly, run
-from kernellab.questions.trial import Trial
+from kernellab.questions.running import RunnerBuilder
 
 MOST_DIGITS = 8
 
 
-class _Simulated(Trial):
+class _Simulated(RunnerBuilder):
     """A layer has too many accesses to trace. Nothing is compiled either, so no child is worth keeping."""
 
     def __init__(self, kernels: Mapping[str, Any], *, lenient: bool = False) -> None:
@@ -34,6 +34,6 @@ def predictions_cuda(network: nn.Expr, count: int = 3, **kernels: Any) -> Pictur
         raise KernellabError(f"the simulator is slow, so this picture takes 1 to {MOST_DIGITS} digits, not {count}")
     images, labels = (array[:count] for array in datasets.mnist_test())
     (logits,), credit = run(network.model().graph([images]), images, kernels, _Simulated)
-    answers = np.where(np.isfinite(logits).all(axis=1), logits.argmax(axis=1), _NO_ANSWER)
+    answers = datasets.answers(logits)
     title = f"{(answers == labels).sum()} of {count} digits read correctly, on the simulator"
-    return _grid(images, labels, answers, title, credit.replace("@njit", "a launch"))
+    return digit_grid(images, labels, answers, title, credit.replace("@njit", "a launch"))

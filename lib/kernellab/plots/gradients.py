@@ -8,9 +8,10 @@ import numpy as np
 from kernellab import datasets, golden, nn
 from kernellab.errors import KernellabError
 from kernellab.plots.arrays import show, side_by_side
-from kernellab.plots.picture import BLUE, GREY, Picture, captioned
+from kernellab.plots.picture import Picture, captioned
 from kernellab.plots.running import kindly
-from kernellab.questions.training import checked
+from kernellab.questions.running import checked
+from kernellab.style import BLUE, GREY
 from kernellab.training.descent import kernels_of
 
 DIGITS = 4

@@ -8,10 +8,11 @@ from kernellab import datasets, nn
 from kernellab.errors import KernellabError, ShapeError
 from kernellab.graph import Graph
 from kernellab.plots.arrays import MOST_COLUMNS, largest, show, side_by_side
-from kernellab.plots.picture import BLUE, ORANGE, Picture, captioned
+from kernellab.plots.picture import Picture, captioned
 from kernellab.plots.running import kindly, run
+from kernellab.questions.running import RunnerBuilder
 from kernellab.questions.steps import exercise_for
-from kernellab.questions.trial import Trial
+from kernellab.style import BLUE, ORANGE
 
 
 @kindly
@@ -21,8 +22,8 @@ def result(kernel: Any, exercise: str, *args: Any) -> Picture:
     expected = exercise_for(exercise).expected(args)[0]
     if expected.ndim not in (2, 4):
         raise ShapeError(f"only a plane or a batch of images can be drawn, but {exercise} gives shape {expected.shape}")
-    with Trial({exercise: kernel}, lenient=True) as trial:
-        yours = trial.call(exercise, args, expected.shape)
+    with RunnerBuilder({exercise: kernel}, lenient=True) as builder:
+        yours = builder.call(exercise, args, expected.shape)
     if expected.ndim == 2:
         yours, expected = yours[None, None], expected[None, None]
     return _channels(yours[0], expected[0], f"The result of {exercise}", "")

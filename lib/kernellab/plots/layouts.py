@@ -8,10 +8,10 @@ import numpy as np
 from kernellab import datasets, nn
 from kernellab.arrays import TO_NCHW
 from kernellab.exercises._layouts import as_nhwc
-from kernellab.plots.digits import _NO_ANSWER, _grid
+from kernellab.plots.digits import digit_grid
 from kernellab.plots.picture import Picture
 from kernellab.plots.running import kindly
-from kernellab.questions.training import checked
+from kernellab.questions.running import checked
 from kernellab.training.descent import kernels_of
 
 DIGITS = 8
@@ -29,6 +29,8 @@ def predictions_nhwc(network: nn.Expr, conv2d_nhwc: Callable[..., Any]) -> Pictu
             return kernels["conv2d_nhwc"](*laid_out).transpose(TO_NCHW)
 
         logits, _ = nn.differentiate(network, {"conv2d": conv2d}, images=images)
-    answers = np.where(np.isfinite(logits).all(axis=1), logits.argmax(axis=1), _NO_ANSWER)
+    answers = datasets.answers(logits)
     title = f"{(answers == labels).sum()} of {DIGITS} digits read correctly"
-    return _grid(images, labels, answers, title, "Computed by your conv2d_nhwc. Golden filled in the other layers.")
+    return digit_grid(
+        images, labels, answers, title, "Computed by your conv2d_nhwc. Golden filled in the other layers."
+    )

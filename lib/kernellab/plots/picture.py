@@ -10,9 +10,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-# Okabe and Ito's colours, which stay apart for colour-blind readers.
-BLUE, ORANGE, GREEN, RED = "#0072b2", "#e69f00", "#009e73", "#d55e00"
-INK, GREY = "#1a1a1a", "#666666"
+from kernellab.style import BLUE, INK, boxed
 
 _DOTS_PER_INCH = 132
 _SCREEN_PIXELS_PER_INCH = 88
@@ -65,4 +63,4 @@ class Note:
         return self.text
 
     def _repr_html_(self) -> str:
-        return f'<p style="border-left: 4px solid {BLUE}; padding: 0.4em 0.8em">{escape(self.text)}</p>'
+        return boxed(escape(self.text), BLUE)

@@ -9,7 +9,7 @@ import numpy as np
 from kernellab import exercises
 from kernellab.graph import Graph
 from kernellab.plots.picture import Note, Picture
-from kernellab.questions.trial import Stopped, Trial, require_used
+from kernellab.questions.running import RunnerBuilder, Stopped, require_used
 from kernellab.runner import Fault
 
 Arguments = ParamSpec("Arguments")
@@ -43,16 +43,16 @@ def kindly(plot: Callable[Arguments, Picture]) -> Callable[Arguments, Picture | 
 
 
 def run(
-    graph: Graph, images: np.ndarray, kernels: Mapping[str, Any], kind: type[Trial] = Trial
+    graph: Graph, images: np.ndarray, kernels: Mapping[str, Any], kind: type[RunnerBuilder] = RunnerBuilder
 ) -> tuple[tuple[np.ndarray, ...], str]:
     """The graph's outputs, and a caption that says which layers were the student's and which were golden's."""
     require_used(graph, kernels)
-    with kind(kernels, lenient=True) as trial:
-        outputs = trial.run(graph, images)
+    with kind(kernels, lenient=True) as builder:
+        outputs = builder.run(graph, images)
     if not kernels:
         return outputs, "Computed by golden alone."
-    excuses = _excuses(trial.stand_ins)
-    yours = [name for name in kernels if name not in trial.stand_ins]
+    excuses = _excuses(builder.stand_ins)
+    yours = [name for name in kernels if name not in builder.stand_ins]
     if not yours:
         raise NothingToShow(excuses)
     needed = dict.fromkeys(node.op.name for node in graph.layers if node.op.name in exercises.names())

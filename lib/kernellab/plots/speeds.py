@@ -5,10 +5,11 @@ from typing import Any
 
 from kernellab import runner
 from kernellab.checker import VISIBLE_SEED, check
-from kernellab.plots.picture import BLUE, GREY, Note, Picture, captioned
+from kernellab.plots.picture import Note, Picture, captioned
 from kernellab.questions import stopwatch
 from kernellab.questions.speed import REFERENCES
 from kernellab.questions.steps import STEPS, exercise_for
+from kernellab.style import BLUE, GREY
 from kernellab.threads import available_threads
 
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from html import escape
 
+from kernellab.style import GREEN, RED, boxed
+
 
 @dataclass(frozen=True, repr=False)
 class Finding:
@@ -20,12 +22,9 @@ class Finding:
         return f"{self.exercise}: {self.summary}\n{self.evidence}".rstrip()
 
     def to_html(self) -> str:
-        sign, colour = ("✓", "#009e73") if self.passed else ("✗", "#d55e00")
+        sign, colour = ("✓", GREEN) if self.passed else ("✗", RED)
         evidence = f'<pre style="white-space: pre-wrap">{escape(self.evidence)}</pre>' if self.evidence else ""
-        return (
-            f'<div style="border-left: 4px solid {colour}; padding: 0.4em 0.8em">'
-            f"<strong>{sign} {escape(self.exercise)}:</strong> {escape(self.summary)}{evidence}</div>"
-        )
+        return boxed(f"<strong>{sign} {escape(self.exercise)}:</strong> {escape(self.summary)}{evidence}", colour)
 
     __repr__ = to_text
     _repr_html_ = to_html

@@ -8,7 +8,7 @@ from kernellab import datasets, exercises, nn
 from kernellab.errors import KernellabError
 from kernellab.graph import Graph, in_order
 from kernellab.questions.finding import Finding
-from kernellab.questions.trial import Stopped, Trial, arguments, require_used
+from kernellab.questions.running import RunnerBuilder, Stopped, arguments, require_named, require_used
 
 _ONLY_MOVE_VALUES = ("transpose", "reshape")
 
@@ -17,8 +17,7 @@ class _NetworkQuestion:
     """Scores nothing unless every kernel named is the student's own, and runs safely on these inputs."""
 
     def __init__(self, network: nn.Expr, count: int, /, **kernels: Any) -> None:
-        if not kernels:
-            raise KernellabError("name the student's kernels, as in conv2d=conv2d: golden alone earns no points")
+        require_named(kernels)
         if count < 1:
             raise KernellabError(f"a question needs at least one image, not {count}")
         self.network, self.count, self.kernels = network, count, kernels
@@ -28,8 +27,8 @@ class _NetworkQuestion:
         graph = network.model().graph([images])
         require_used(graph, self.kernels)
         try:
-            with Trial(self.kernels) as trial:
-                (got,) = trial.run(graph, images)
+            with RunnerBuilder(self.kernels) as builder:
+                (got,) = builder.run(graph, images)
         except Stopped as stop:
             summary = f"this needs your own working {stop.kernel}."
             return Finding(self._title(), 0.0, stop.fault.slug, summary, f"{stop.fault}\n{_advice([stop.kernel])}")
@@ -94,8 +93,8 @@ class Labels(_NetworkQuestion):
         return "labels"
 
     def _compare(self, got: np.ndarray, graph: Graph, images: np.ndarray) -> Finding:
-        (expected,) = Trial({}).run(graph, images)
-        agree = int(((got.argmax(axis=1) == expected.argmax(axis=1)) & np.isfinite(got).all(axis=1)).sum())
+        (expected,) = RunnerBuilder({}).run(graph, images)
+        agree = int((datasets.answers(got) == expected.argmax(axis=1)).sum())
         summary = f"{agree:,} of {self.count:,} are the same as golden's."
         if agree == self.count:
             return Finding(self._title(), 1.0, None, summary)

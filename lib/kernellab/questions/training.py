@@ -1,19 +1,14 @@
 """The question that trains a network for a few steps on the kernels that it names, beside golden."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
-from functools import partial
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from kernellab import datasets, exercises, nn, runner
-from kernellab.checker.compare import Flaw, Trial
+from kernellab import datasets, nn
 from kernellab.errors import KernellabError
-from kernellab.exercises import Case
 from kernellab.questions.finding import Finding
-from kernellab.questions.trial import Stopped
+from kernellab.questions.running import Stopped, checked, require_named
 from kernellab.training.descent import Descent, kernels_of, shuffled
 
 BATCH = 2
@@ -24,8 +19,7 @@ class Steps:
     """Do `count` steps of training give golden's losses and parameters? Golden runs the kernels that aren't named."""
 
     def __init__(self, network: nn.Expr, count: int, /, **kernels: Any) -> None:
-        if not kernels:
-            raise KernellabError("name the student's kernels, as in conv2d=conv2d: golden alone earns no points")
+        require_named(kernels)
         if count < 1:
             raise KernellabError(f"a question needs at least one step, not {count}")
         kernels_of(network, kernels)
@@ -59,19 +53,3 @@ class Steps:
             return Finding("training", 1.0, None, summary, "\n".join(lines))
         lines += [f"These differ: {', '.join(strayed) or 'the losses'}.", "To find the cause, check each kernel."]
         return Finding("training", 0.0, "other", f"after {self.count} steps, it has left golden's.", "\n".join(lines))
-
-
-@contextmanager
-def checked(kernels: Mapping[str, Any]) -> Iterator[dict[str, Callable[..., Any]]]:
-    """The kernels as functions that run in the runner, with its safety checks. A fault raises `Stopped`."""
-
-    def call(name: str, session: runner.Session, *args: Any) -> Any:
-        trial = Trial(exercises.get(name), Case("", *args), session.call(args))
-        if trial.fault:
-            raise Stopped(name, trial.fault)
-        if trial.flaw in (Flaw.STRUCTURE, Flaw.SHAPE):
-            raise Stopped(name, runner.Fault("wrong-shape", "Its result has the wrong shape."))
-        return trial.outcome.value
-
-    with ExitStack() as sessions:
-        yield {name: partial(call, name, sessions.enter_context(runner.Session(f))) for name, f in kernels.items()}

@@ -2,12 +2,15 @@
 
 from kernellab.runner import wire
 from kernellab.runner.kernel import Kernel, pack, unpack
-from kernellab.runner.outcome import DID_NOT_RUN, UNSAFE, Fault, KernelError, Outcome
-from kernellab.runner.server import Limits, configure, warm_up
+from kernellab.runner.lenders import ANSWER_MODULES
+from kernellab.runner.outcome import DID_NOT_RUN, NOT_THEIR_OWN, UNSAFE, Fault, KernelError, Outcome
+from kernellab.runner.server import Limits, configure
 from kernellab.runner.session import Session
 
 __all__ = [
+    "ANSWER_MODULES",
     "DID_NOT_RUN",
+    "NOT_THEIR_OWN",
     "UNSAFE",
     "Fault",
     "Kernel",
@@ -18,6 +21,5 @@ __all__ = [
     "configure",
     "pack",
     "unpack",
-    "warm_up",
     "wire",
 ]

@@ -5,18 +5,12 @@ from typing import Any
 
 from kernellab.errors import KernellabError
 
-DID_NOT_RUN: tuple[str, ...] = (
-    "not-implemented",
-    "not-jitted",
-    "borrowed",
-    "typing-error",
-    "exception",
-    "crash",
-    "hang",
+NOT_THEIR_OWN = ("not-implemented", "not-jitted", "borrowed")
+DID_NOT_RUN = (*NOT_THEIR_OWN, "typing-error", "exception", "crash", "hang", "bad-launch", "no-shared-memory")
+UNSAFE = (
+    *("out-of-bounds", "negative-index", "race", "uninitialized-output", "modifies-input"),
+    *("missing-guard", "missing-syncthreads", "divergent-syncthreads"),
 )
-DID_NOT_RUN += ("bad-launch", "no-shared-memory")
-UNSAFE: tuple[str, ...] = ("out-of-bounds", "negative-index", "race", "uninitialized-output", "modifies-input")
-UNSAFE += ("missing-guard", "missing-syncthreads", "divergent-syncthreads")
 
 
 @dataclass(frozen=True)

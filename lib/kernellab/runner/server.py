@@ -14,6 +14,7 @@ from typing import Any
 
 import psutil
 
+from kernellab import processes
 from kernellab.runner import wire
 
 MAX_IDLE = 4  # a network holds a session for each kind of layer
@@ -73,12 +74,7 @@ class Server:
         """The CPU seconds and the bytes of memory that the server and its descendants have used."""
         if rescan:
             self._tree = self._descendants()
-        seconds, memory = 0.0, 0
-        for process in self._tree:
-            with suppress(psutil.Error):
-                seconds += sum(process.cpu_times()[:4])
-                memory += process.memory_info().rss
-        return seconds, memory
+        return processes.cpu_seconds(self._tree), processes.memory_bytes(self._tree)
 
     def exit_code(self) -> int | None:
         with suppress(subprocess.TimeoutExpired):
@@ -91,9 +87,7 @@ class Server:
             return
         self._killed = True
         _running.discard(self)
-        for process in reversed(self._descendants()):
-            with suppress(psutil.Error):
-                process.kill()
+        processes.kill(reversed(self._descendants()))
         if sys.platform != "win32":
             with suppress(OSError):
                 os.killpg(self.process.pid, signal.SIGKILL)
@@ -102,11 +96,7 @@ class Server:
             self.process.stdin.close()
 
     def _descendants(self) -> list[psutil.Process]:
-        with suppress(psutil.Error):
-            if self.process.poll() is None:
-                root = psutil.Process(self.process.pid)
-                return [root, *root.children(recursive=True)]
-        return []
+        return processes.tree(self.process.pid) if self.process.poll() is None else []
 
     def _write(self, data: bytes) -> None:
         assert self.process.stdin
@@ -161,12 +151,6 @@ def configure(
         _settings = Settings(wrap, limits or Limits(), env)
         while _idle:
             _idle.pop().kill()
-
-
-def warm_up() -> None:
-    """Start a server in the background, so that the first check doesn't wait for Numba to load."""
-    with _lock:
-        _idle.append(acquire({}))
 
 
 def acquire(extra_env: Mapping[str, str]) -> Server:

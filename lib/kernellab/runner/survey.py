@@ -20,16 +20,9 @@ from numba.core.typing.templates import builtin_registry
 from numba.experimental.jitclass.base import JitClassType
 
 from kernellab.runner.jitted import python_function, serial_twin
+from kernellab.runner.lenders import LENDERS, borrowed, within
 from kernellab.runner.outcome import Fault
 
-# The child refuses to import these: they hold the answers.
-HIDDEN = ("kernellab.golden", "kernellab.exercises", "kernellab.checker", "kernellab.operators")
-LENDERS = (
-    *HIDDEN,
-    *("kernellab.Builder", "kernellab.builder", "kernellab.nn", "kernellab_engine", "kernellab_grader"),
-    *("scipy", "torch", "torchvision", "tensorflow", "keras", "jax", "jaxlib", "onnx", "onnxruntime", "cupy", "mlx"),
-    *("sklearn", "skimage", "cv2", "PIL", "pandas", "numexpr", "opt_einsum", "tinygrad"),
-)
 # A function that names one of these may compile something while it runs.
 _COMPILERS = (
     "numba.core.decorators",
@@ -41,20 +34,9 @@ _COMPILERS = (
 _STANDARD_LIBRARY = (sysconfig.get_path("stdlib"), str(Path(sys.base_prefix, "DLLs")))
 
 
-def within(name: str, packages: tuple[str, ...]) -> str | None:
-    """The one of `packages` that the dotted name lies in."""
-    return next((package for package in packages if f"{name}.".startswith(f"{package}.")), None)
-
-
 def filename_of(code: CodeType) -> str:
     """Numba's own generated code is called <string> too, and the child tells the student's code by its file."""
     return "<your code>" if code.co_filename == "<string>" else code.co_filename
-
-
-def borrowed(lender: str, **place: Any) -> Fault:
-    return Fault(
-        "borrowed", f"Your function hands its work to {lender}.", hint="Write the arithmetic yourself.", **place
-    )
 
 
 class Survey:

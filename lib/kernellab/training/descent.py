@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numpy.typing import DTypeLike
 
-from kernellab import golden, nn
+from kernellab import datasets, golden, nn
 from kernellab.errors import KernellabError, ShapeError
 from kernellab.graph import in_order
 from kernellab.nn.gradients import SETTINGS, Kernels
@@ -42,10 +42,9 @@ class Descent:
             yield float(loss)
 
     def answers(self, images: Array) -> Array:
-        """The digit that the network reads in each image, or −1 where its logits aren't numbers."""
         pieces = np.array_split(self._scaled(images), math.ceil(len(images) / 250))
         logits = np.concatenate([nn.differentiate(self.network, self.kernels, images=piece)[0] for piece in pieces])
-        return np.where(np.isfinite(logits).all(axis=1), logits.argmax(axis=1), -1)
+        return datasets.answers(logits)
 
     def _scaled(self, images: Array) -> Array:
         return (images / BRIGHTEST).astype(self.dtype)

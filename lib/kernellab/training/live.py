@@ -15,8 +15,7 @@ from kernellab.builder import Builder
 from kernellab.errors import KernellabError, ShapeError
 from kernellab.plots.gradients import loss_curve
 from kernellab.plots.picture import Note, Picture
-from kernellab.questions.trial import NOT_THEIR_OWN
-from kernellab.runner import KernelError
+from kernellab.runner import NOT_THEIR_OWN, KernelError
 from kernellab.training.descent import RATE, Descent, kernels_of, shuffled
 
 REDRAW_SECONDS = 2.0
@@ -58,7 +57,7 @@ def train(
     yours = [name for name, report in reports.items() if report.diagnosis not in NOT_THEIR_OWN]
     if kernels and not yours:
         return Note("No picture yet: none of these kernels is written. It will appear here once your own code runs.")
-    descent = Descent(network, {name: builder._callable(name) for name in yours}, seed)
+    descent = Descent(network, {name: builder.function(name) for name in yours}, seed)
     credit = _credit(needed, yours, [name for name in yours if not reports[name].passed])
 
     losses: list[float] = []

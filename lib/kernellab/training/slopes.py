@@ -6,10 +6,10 @@ from html import escape
 
 import numpy as np
 
-from kernellab.checker.wording import _axis_name
+from kernellab.checker.wording import axis_name
 from kernellab.exercises._working import joined, number
-from kernellab.plots.picture import GREEN, RED
 from kernellab.runner import Fault
+from kernellab.style import GREEN, RED, boxed
 
 MOST_ROWS, MOST_COLUMNS = 8, 9
 Grid = list[list[tuple[str, bool]]]  # Each cell's text, and whether it is wrong.
@@ -38,7 +38,7 @@ class Slopes:
             yield f"{self.name}: all {compared} cells agree.{skipped}"
             return
         cells = np.argwhere(wrong)
-        names = self.axes if len(self.axes) == wrong.ndim else [_axis_name(a, wrong.ndim) for a in range(wrong.ndim)]
+        names = self.axes if len(self.axes) == wrong.ndim else [axis_name(a, wrong.ndim) for a in range(wrong.ndim)]
         places = [
             f"every {name}" if len(hit) == size else f"{name} {joined([*map(str, hit)], ', ')}"
             for name, size, hit in zip(names, wrong.shape, map(np.unique, cells.T), strict=True)
@@ -110,7 +110,7 @@ class GradientReport:
             parts += [f"<div>{escape(sentence)}</div>" for sentence in slopes.sentences()]
             if tables := "".join(_table(*entry) for entry in slopes.grids().items()):
                 parts.append(f'<div style="display: flex; flex-wrap: wrap; gap: 1.5em; margin: 0.5em 0">{tables}</div>')
-        return f'<div style="border-left: 4px solid {colour}; padding: 0.4em 0.8em">{"".join(parts)}</div>'
+        return boxed("".join(parts), colour)
 
     __repr__ = to_text
     _repr_html_ = to_html

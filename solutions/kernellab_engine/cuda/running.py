@@ -39,9 +39,8 @@ class Builder(interpreter.Builder):
             }
             for node, step in steps.items():
                 values[node] = step(values)
-                for source in set(node.inputs).difference(graph.outputs):
-                    if graph.readers[source][-1] is node:
-                        del values[source]
+                for source in graph.last_read_by(node):
+                    del values[source]
             return tuple(values[node].on_host(node.shape).copy() for node in graph.outputs)
 
         return run

@@ -75,7 +75,7 @@ class Recorder:
         self._single = self.graph.with_batch(1) if self.graph.batch else self.graph
         self._nodes = [*self._single.nodes, *self._single.outputs]
         self._positions = {node: position for position, node in enumerate(self._single.nodes)}
-        self._last, self._varying = maps.channels_last(self._single), maps.varying(self._single)
+        self._last, self._varying = maps.channels_last(self._single), self._single.varying
         self._rigs: dict[int, Rig] = {}
         self._latest: tuple[int, Take] | None = None
 

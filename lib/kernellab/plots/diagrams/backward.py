@@ -7,7 +7,8 @@ from scipy import special
 
 from kernellab import golden
 from kernellab.plots.diagrams.sheet import Box, Sheet, number
-from kernellab.plots.picture import BLUE, GREEN, GREY, ORANGE, Picture
+from kernellab.plots.picture import Picture
+from kernellab.style import BLUE, GREEN, GREY, ORANGE
 
 
 def chain() -> Picture:

@@ -3,7 +3,8 @@
 from kernellab import nn
 from kernellab.graph import in_order
 from kernellab.plots.diagrams.sheet import Box, Sheet
-from kernellab.plots.picture import BLUE, GREEN, GREY, ORANGE, Picture
+from kernellab.plots.picture import Picture
+from kernellab.style import BLUE, GREEN, GREY, ORANGE
 
 _ROW_HEIGHT = 1.2
 

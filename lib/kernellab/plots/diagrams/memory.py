@@ -5,7 +5,8 @@ import numpy as np
 from kernellab import golden
 from kernellab.golden.forward import nearest_sources
 from kernellab.plots.diagrams.sheet import Sheet
-from kernellab.plots.picture import BLUE, GREEN, GREY, ORANGE, RED, Picture
+from kernellab.plots.picture import Picture
+from kernellab.style import BLUE, GREEN, GREY, ORANGE, RED
 
 
 def views() -> Picture:

@@ -9,7 +9,8 @@ from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyArrowPatch, Rectangle
 
-from kernellab.plots.picture import GREY, INK, Picture
+from kernellab.plots.picture import Picture
+from kernellab.style import GREY, INK
 
 _INCHES_PER_CELL = 0.38
 

@@ -4,7 +4,8 @@ import numpy as np
 
 from kernellab import exercises
 from kernellab.plots.diagrams.sheet import Box, Sheet, digits
-from kernellab.plots.picture import BLUE, GREEN, GREY, ORANGE, Picture
+from kernellab.plots.picture import Picture
+from kernellab.style import BLUE, GREEN, GREY, ORANGE
 
 
 def loop_order() -> Picture:

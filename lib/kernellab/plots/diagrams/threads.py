@@ -4,7 +4,8 @@ import numpy as np
 
 from kernellab import golden
 from kernellab.plots.diagrams.sheet import Box, Sheet, digits
-from kernellab.plots.picture import BLUE, GREEN, GREY, ORANGE, RED, Picture
+from kernellab.plots.picture import Picture
+from kernellab.style import BLUE, GREEN, GREY, ORANGE, RED
 
 
 def thread_line() -> Picture:

@@ -8,7 +8,8 @@ import numpy as np
 from kernellab import golden
 from kernellab.errors import KernellabError
 from kernellab.plots.diagrams.sheet import Box, Sheet, digits, number, products, term
-from kernellab.plots.picture import BLUE, GREEN, GREY, ORANGE, Picture
+from kernellab.plots.picture import Picture
+from kernellab.style import BLUE, GREEN, GREY, ORANGE
 
 Cells = Sequence[tuple[int, int]]
 _LONGEST_SIDE = 12

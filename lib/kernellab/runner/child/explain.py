@@ -10,8 +10,8 @@ from numba.core import errors
 
 from kernellab.runner.child import findings, sites
 from kernellab.runner.child.compiler import record
+from kernellab.runner.lenders import LENDERS, borrowed, within
 from kernellab.runner.outcome import Fault
-from kernellab.runner.survey import LENDERS, borrowed, within
 
 _ALLOCATORS = ("empty", "zeros", "ones", "full", "reshape", "ndindex")
 _DIVISION_HINT = "`/` always gives a float, even for 4 / 2. Use `//`, or int()."

@@ -15,7 +15,7 @@ from numba.core import event
 from kernellab import gpu
 from kernellab.runner import Fault, Outcome, wire
 from kernellab.runner.child import calls, compiler
-from kernellab.runner.survey import HIDDEN, within
+from kernellab.runner.lenders import ANSWER_MODULES, within
 
 CLOSED = 99  # the exit code of a worker whose session ended in good order
 HEARTBEAT_SECONDS = 0.25
@@ -158,5 +158,5 @@ class _Printer(io.TextIOBase):
 
 class _HideAnswers:
     def find_spec(self, name: str, *_: Any) -> None:
-        if within(name, HIDDEN):
+        if within(name, ANSWER_MODULES):
             raise ModuleNotFoundError(f"{name} can't be used here", name=name)

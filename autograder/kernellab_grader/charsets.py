@@ -1,4 +1,4 @@
-"""Text whose encoding isn't written down: CSV files, and the names in older zips."""
+"""Text whose encoding isn't written down: notebooks, CSV files, and the names in older zips."""
 
 import codecs
 import re
@@ -25,11 +25,15 @@ def check_encoding(name: str) -> None:
         raise KernellabError(f"--encoding: {name!r} is not an encoding. Try cp1252, gbk or shift_jis.") from None
 
 
+def marked_encoding(data: bytes) -> str | None:
+    """The encoding that a byte order mark names."""
+    return next((encoding for mark, encoding in _MARKS if data.startswith(mark)), None)
+
+
 def unicode_encoding(data: bytes) -> str | None:
     """Which Unicode encoding this is, if any."""
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
+    if encoding := marked_encoding(data):
+        return encoding
     start = data[:400]
     if start.count(0) > len(start) / 4:
         return "utf-16-le" if start[1::2].count(0) > start[::2].count(0) else "utf-16-be"

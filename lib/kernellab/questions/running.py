@@ -1,16 +1,17 @@
 """Run a network on a student's kernels, in the runner, and keep account of whose code did the work."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
 from kernellab import exercises, interpreter, runner
+from kernellab.checker.compare import Flaw, Trial
 from kernellab.errors import KernellabError
+from kernellab.exercises import Case
 from kernellab.graph import Graph, Node
-
-NOT_THEIR_OWN = ("not-implemented", "not-jitted", "borrowed")
 
 # The safety checks are slow, so of a larger batch they see only the start.
 _LARGEST_CHECKED_BATCH = 24
@@ -25,10 +26,10 @@ class Stopped(Exception):
         self.kernel, self.fault = kernel, fault
 
 
-class Trial(interpreter.Builder):
+class RunnerBuilder(interpreter.Builder):
     """A builder for one run, in float64. Any fault stops it, unless it is `lenient`.
 
-    A lenient trial is for pictures. It shows what an unsafe kernel returns, and lets golden stand in for a kernel
+    A lenient one is for pictures. It shows what an unsafe kernel returns, and lets golden stand in for a kernel
     that isn't the student's own. `stand_ins` then has the reason, by the kernel's name.
     """
 
@@ -59,7 +60,7 @@ class Trial(interpreter.Builder):
                 self.call(name, (x[:2], *rest), (2, *node.shape[1:]))
                 return self.call(name, (x, *rest), (len(x), *node.shape[1:]), checked=False)
         except Stopped as stop:
-            if not (self._lenient and stop.fault.slug in NOT_THEIR_OWN):
+            if not (self._lenient and stop.fault.slug in runner.NOT_THEIR_OWN):
                 raise
             self.stand_ins[name] = stop.fault
             self._sessions[name].close()  # The next kernel can have its process.
@@ -81,12 +82,33 @@ class Trial(interpreter.Builder):
         return value
 
 
+@contextmanager
+def checked(kernels: Mapping[str, Any]) -> Iterator[dict[str, Callable[..., Any]]]:
+    """The kernels as functions that run in the runner, with its safety checks. A fault raises `Stopped`."""
+
+    def call(name: str, session: runner.Session, *args: Any) -> Any:
+        trial = Trial(exercises.get(name), Case("", *args), session.call(args))
+        if trial.fault:
+            raise Stopped(name, trial.fault)
+        if trial.flaw in (Flaw.STRUCTURE, Flaw.SHAPE):
+            raise Stopped(name, runner.Fault("wrong-shape", "Its result has the wrong shape."))
+        return trial.outcome.value
+
+    with ExitStack() as sessions:
+        yield {name: partial(call, name, sessions.enter_context(runner.Session(f))) for name, f in kernels.items()}
+
+
 def arguments(node: Node, arrays: Sequence[np.ndarray]) -> list[Any]:
     """A layer's arrays and settings, in the order that its exercise takes them."""
     settings = [np.unique(node.attrs[name]) for name in exercises.get(node.op.name).parameters[len(arrays) :]]
     if any(len(values) > 1 for values in settings):
         raise KernellabError(f"layer {node.name}: a student's {node.op.name} takes one number for both directions")
     return [*arrays, *(values.item() for values in settings)]
+
+
+def require_named(kernels: Mapping[str, Any]) -> None:
+    if not kernels:
+        raise KernellabError("name the student's kernels, as in conv2d=conv2d: golden alone earns no points")
 
 
 def require_used(graph: Graph, kernels: Mapping[str, Any]) -> None:

@@ -1,0 +1,22 @@
+"""The names of things in a course, and where the installed packages are."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+CONFIG = "nbgrader_config.py"
+SOURCE = "solutions"
+RELEASE = "assignments"
+PRIVATE = ".kernellab"  # kernellab's own files, which never go to students or into git
+SECRET_FILE = f"{PRIVATE}/secret"
+
+
+def exercise_files(course: Path) -> list[Path]:
+    """The instructor's own exercises."""
+    # kernellab.exercises would import NumPy, which nbgrader's config must not wait for.
+    return [path for path in sorted(course.glob("exercises/[!._]*.py")) if path.is_file()]
+
+
+def package_folder(name: str) -> Path:
+    spec = find_spec(name)
+    assert spec and spec.origin, f"{name} is installed with the grader"
+    return Path(spec.origin).parent
