@@ -15,12 +15,16 @@ dependencies:
   - jinja2>=3.1
   - jupyterlab>=4.2
   - jupytext>=1.16
+  - latex2mathml>=3.77
   - markdown-it-py>=3
   - matplotlib-base>=3.8
+  - mdit-py-plugins>=0.4
   - nbgrader>=0.9.5,<0.10
   - nh3>=0.3
   - numba>=0.68,<0.69
   - numpy>=2
+  - openpyxl>=3.1
+  - packaging
   - pillow>=10
   - psutil>=5.9
   - pygments>=2.17

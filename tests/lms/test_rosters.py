@@ -1,11 +1,36 @@
+import io
+from datetime import date, datetime
+
+import openpyxl
 import pytest
 
 from kernellab.errors import KernellabError
+from kernellab_grader.intake.tables import read_table
 from tests.lms.classroom import WORK
 
 ROSTER = 'student_id,name,email\n007,"Échantillon, 01",s1@example.edu\ns2,"Sample, 02",s2@example.edu\n'
 SEMICOLONS = ROSTER.replace('"', "").replace(",", ";").replace("; ", ", ")
+
+
+def workbook(*rows, far_cell=None):
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    for row in rows:
+        book.active.append(row)
+    if far_cell:
+        book.active[far_cell] = "stray"
+    book.create_sheet("Notes")
+    book.save(saved)
+    return saved.getvalue()
+
+
 SAVED = {
+    "workbook": workbook(
+        ["Class list"],
+        [],
+        ["student_id", "name", "email"],
+        [7, "Échantillon, 01", "s1@example.edu"],
+        ["s2", "Sample, 02", "s2@example.edu"],
+    ),
     "plain": ROSTER.encode(),
     "byte order mark": ROSTER.encode("utf-8-sig"),
     "Windows": ROSTER.replace("\n", "\r\n").encode("cp1252"),
@@ -41,13 +66,24 @@ def test_rosters_as_spreadsheets_save_them(room, saved):
         ('id,name\n1,"Sample\n2,Other\n', "never closed"),
         ("id,name\n1.23457E+11,Sample\n", "line 2: a spreadsheet rounded"),
         ("PK\x03\x04", "Save the sheet as CSV"),
+        (workbook(), "empty"),
+        (SAVED["workbook"][:-40], "damaged"),
+        (workbook(["id"], far_cell="A200000"), "100,000 rows"),
     ],
+    ids=lambda value: value if isinstance(value, str) else "workbook",
 )
 def test_a_bad_roster_is_refused_by_name(room, content, cause):
     roster = room.file(content)
     with pytest.raises(KernellabError, match=f"{roster.name}.*{cause}"):
         room.take_in(room.folder({"a/01_linear/x.ipynb": WORK}), rosters=(roster,))
     assert not room.register.path.exists()
+
+
+def test_a_workbook_keeps_long_ids_and_bare_dates_and_says_which_sheet_was_read(room):
+    rows = [123456789012.0, date(2027, 3, 4)], ["s2", datetime(2027, 3, 4)], ["s3", datetime(2027, 3, 4, 17, 30)]
+    table = read_table(room.file(workbook(["id", "due"], *rows)), None, notices := [])
+    assert table.rows == [["123456789012", "2027-03-04"], ["s2", "2027-03-04 00:00:00"], ["s3", "2027-03-04 17:30:00"]]
+    assert "only the sheet 'Sheet'" in notices[0]
 
 
 def test_a_hand_made_roster_meets_a_download_by_name_unless_two_share_it(room):

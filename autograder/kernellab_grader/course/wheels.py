@@ -11,7 +11,10 @@ from kernellab import datasets
 from kernellab_grader import files
 from kernellab_grader.places import package_folder
 
-GRADER_ONLY = {"babel", "charset-normalizer", "filelock", "markdown-it-py", "nh3", "python-dateutil", "tqdm", "tzdata"}
+GRADER_ONLY = {
+    *("babel", "charset-normalizer", "filelock", "latex2mathml", "markdown-it-py", "mdit-py-plugins", "nh3"),
+    *("openpyxl", "packaging", "python-dateutil", "tqdm", "tzdata"),
+}
 INSTRUCTOR_EXTRAS = {"all", "dask", "test"}
 
 

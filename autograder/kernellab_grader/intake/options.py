@@ -22,15 +22,15 @@ class Options:
     encoding: str | None = None
 
 
-_CSV = click.Path(exists=True, dir_okay=False, path_type=Path)
+_SHEET = click.Path(exists=True, dir_okay=False, path_type=Path)
 _OPTIONS = [
     click.option("--lesson", metavar="NAME", help="The lesson that the download and the options below are about."),
     click.option(
         "--roster",
         "rosters",
-        type=_CSV,
+        type=_SHEET,
         multiple=True,
-        help="A class list, Canvas's gradebook or Moodle's grading worksheet, as CSV. May be repeated.",
+        help="A class list, Canvas's gradebook or Moodle's grading worksheet, as CSV or .xlsx. May be repeated.",
     ),
     click.option("--due", metavar="TIME", help="The due date, such as '2027-03-05 23:59', or 'none'."),
     click.option(
@@ -39,8 +39,8 @@ _OPTIONS = [
         metavar="PERCENT",
         help="The share of the lesson's points that each started day of lateness costs.",
     ),
-    click.option("--times", type=_CSV, help="A CSV of students and the times at which they submitted."),
-    click.option("--extensions", type=_CSV, help="A CSV of students and their extra days, or their own due dates."),
+    click.option("--times", type=_SHEET, help="A sheet of students and the times at which they submitted."),
+    click.option("--extensions", type=_SHEET, help="A sheet of students and their extra days, or their own due dates."),
     click.option("--timezone", metavar="ZONE", help="The zone of times that name none, such as Europe/Berlin."),
     click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read a date such as 03/04/2027."),
     click.option("--encoding", metavar="NAME", help="The encoding of CSVs and names in zips, where it isn't Unicode."),

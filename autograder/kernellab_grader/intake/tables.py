@@ -1,4 +1,4 @@
-"""CSV files as spreadsheets save them: any encoding and separator, with titles above and blank rows between."""
+"""Sheets as spreadsheets save them: any encoding and separator, with titles above and blank rows between."""
 
 import csv
 import io
@@ -10,6 +10,7 @@ from pathlib import Path
 
 from kernellab.errors import KernellabError
 from kernellab_grader.charsets import guess_encoding, unicode_encoding
+from kernellab_grader.intake.workbooks import as_csv, is_workbook
 
 MAX_TABLE_BYTES = 20 * 2**20
 _MAX_TITLE_ROWS = 30
@@ -65,6 +66,8 @@ class Table:
 
 def read_table(path: Path, encoding: str | None, notices: list[str]) -> Table:
     text = _read_text(path, encoding, notices)
+    if not re.search(r"\w", text):
+        raise KernellabError(f"{path}: the file is empty")
     try:
         # The separator is the one under which a row looks most like a header.
         score, _, separator, start = max(
@@ -102,9 +105,11 @@ def _read_text(path: Path, encoding: str | None, notices: list[str]) -> str:
     except OSError as error:
         raise KernellabError(f"{path}: {error.strerror}") from error
     if len(data) > MAX_TABLE_BYTES:
-        raise KernellabError(f"{path}: a CSV file may be {MAX_TABLE_BYTES // 2**20} MiB at most")
+        raise KernellabError(f"{path}: a sheet may be {MAX_TABLE_BYTES // 2**20} MiB at most")
+    if is_workbook(data):
+        return as_csv(path, data, notices)
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise KernellabError(f"{path}: this is a workbook or a zip. Save the sheet as CSV, and give that.")
+        raise KernellabError(f"{path}: this kind of file can't be read. Save the sheet as CSV or .xlsx, and give that.")
     encoding = unicode_encoding(data) or encoding
     if encoding is None:
         encoding = guess_encoding(data, western=("cp1252", "mac_roman"))
@@ -113,8 +118,6 @@ def _read_text(path: Path, encoding: str | None, notices: list[str]) -> str:
         text = data.decode(encoding).replace("\ufeff", "").rstrip("\x1a\x00")
     except UnicodeError:
         raise KernellabError(f"{path}: not {encoding} text. Save it as UTF-8, or give --encoding.") from None
-    if not re.search(r"\w", text):
-        raise KernellabError(f"{path}: the file is empty")
     return text
 
 
