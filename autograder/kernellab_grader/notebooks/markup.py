@@ -8,12 +8,15 @@ from urllib.parse import unquote
 import nh3
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
+from mdit_py_plugins.dollarmath import dollarmath_plugin
+
+from kernellab_grader.notebooks import formulas
 
 MAX_PICTURES = 20  # one picture can be named any number of times
 
 
 def to_html(markdown: str, pictures: Mapping[str, str]) -> str:
-    """HTML tags and links stay text. Of pictures, only the cell's own attachments are shown."""
+    """HTML tags and links stay text, and TeX is drawn. Of pictures, only the cell's own attachments are shown."""
     shown: list[str] = []
 
     def picture(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:
@@ -25,8 +28,18 @@ def to_html(markdown: str, pictures: Mapping[str, str]) -> str:
         return f'<img src="{escape(pictures[name])}" alt="{escape(token.content)}" style="max-width: 100%">'
 
     parser = MarkdownIt("js-default").disable(["link", "autolink"])
+    parser.use(dollarmath_plugin, allow_labels=False, allow_digits=False, double_inline=True)
+    for rule in ("math_inline", "math_inline_double", "math_block"):
+        parser.add_render_rule(rule, _formula)
     parser.add_render_rule("image", picture)
     return parser.render(markdown)
+
+
+def _formula(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:
+    token = tokens[index]
+    typed = escape(f"{token.markup}{token.content}{token.markup}")
+    drawn = formulas.to_mathml(token.content, display=token.markup == "$$")
+    return f'<span title="{typed}">{drawn}</span>' if drawn else typed
 
 
 def sanitize(html: str) -> str:
@@ -44,9 +57,10 @@ def _unless_it_fetches(tag: str, attribute: str, value: str) -> str | None:
 
 
 _cleaner = nh3.Cleaner(
-    tags=(nh3.ALLOWED_TAGS | {"section", "tfoot"}) - {"a", "area", "map"},
+    tags=(nh3.ALLOWED_TAGS | {"section", "tfoot"} | formulas.TAGS) - {"a", "area", "map"},
     attributes={
         **nh3.ALLOWED_ATTRIBUTES,
+        **dict.fromkeys(formulas.TAGS, formulas.ATTRIBUTES),
         "*": {"class", "style", "title", "role", "aria-label", "aria-hidden"},
         "details": {"open"},
     },
