@@ -97,6 +97,11 @@ def test_a_constant_earns_nothing(name, constant):
     assert scoring.score([simulate.trial(exercise, kernel, case) for case in exercise.cases(3)]) == 0
 
 
+def test_a_flipped_filter_keeps_the_groups_that_are_about_something_else():
+    report = simulate.report("conv2d", lambda x, weight, *rest: golden.conv2d(x, weight[..., ::-1, ::-1], *rest))
+    assert [group for group, passed in report.groups.items() if not passed] == ["window", "all together", "large"]
+
+
 def test_the_manual_explains_every_diagnosis():
     manual = (Path(__file__).parents[2] / "docs/diagnoses.md").read_text(encoding="utf-8")
     declared = [exercises.get(name) for name in NAMES]

@@ -22,7 +22,7 @@ def test_the_demo_twice(tmp_path):
     for _ in range(2):
         output = kernellab(tmp_path, "demo", "--out", "demo")
         right, flipped, strideless, untouched = scores(tmp_path / "demo").values()
-        assert right == 10 and flipped < 10 and 0 < strideless < 10 and untouched == 0
+        assert right == 10 and 0 < flipped < 10 and 0 < strideless < 10 and untouched == 0
         page = (tmp_path / output.partition("feedback page: ")[2].splitlines()[0]).read_text(encoding="utf-8")
         assert page.count("data:image/png") >= 2
     report = (tmp_path / "demo/report.html").read_text(encoding="utf-8")

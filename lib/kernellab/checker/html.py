@@ -30,8 +30,8 @@ def render(report: Report) -> str:
     parts += [_block(escape(also)), _code(source)]
     if report.failure and wording.shows_case(report):
         parts += _failure(report.failure)
-    if wording.shows_groups(report):
-        parts.append(_block("Groups of cases: " + " ".join(_group(*group) for group in report.groups.items())))
+    for label, names, passed in wording.groups(report):
+        parts.append(_block(f"{label}: {', '.join(_group(name, passed) for name in names)}"))
     parts.append(_block(escape(wording.credit(report))))
     if report.printed:
         parts += [_block("Your kernel printed:"), _code(wording.printed(report))]
@@ -91,9 +91,9 @@ def _cell(content: str, style: str = "") -> str:
 
 
 def _group(name: str, passed: bool) -> str:
-    colour, sign = (GREEN, "✓") if passed else (RED, "✗")
+    colour = GREEN if passed else RED
     style = f"white-space:nowrap;padding:1px 7px;border-radius:9px;background-color:rgba({colour},0.18)"
-    return f'<span style="{style}">{sign} {escape(name)}</span>'
+    return f'<span style="{style}">{escape(name)}</span>'
 
 
 def _code(content: str) -> str:

@@ -25,9 +25,7 @@ def render(report: Report) -> str:
     lines += filter(None, [also, source and f"  {source}"])
     if report.failure and wording.shows_case(report):
         lines += ["", *failure_lines(report.failure)]
-    if wording.shows_groups(report):
-        for label, passed in (("Groups that pass", True), ("Groups that fail", False)):
-            lines.append(f"{label}: {', '.join(name for name, ok in report.groups.items() if ok == passed)}")
+    lines += [f"{label}: {', '.join(names)}" for label, names, _ in wording.groups(report)]
     lines += filter(None, [wording.credit(report)])
     if report.printed:
         lines += ["Your kernel printed:", textwrap.indent(wording.printed(report), "  ")]

@@ -132,8 +132,12 @@ def credit(report: Report) -> str:
     return ""
 
 
-def shows_groups(report: Report) -> bool:
-    return not report.passed and report.score > 0
+def groups(report: Report) -> list[tuple[str, list[str], bool]]:
+    """For partial credit: a label, its groups, and whether they pass."""
+    if report.passed or not report.score:
+        return []
+    labels = {True: "Groups that pass", False: "Groups that fail"}
+    return [(labels[ok], [name for name, passed in report.groups.items() if passed == ok], ok) for ok in labels]
 
 
 def printed(report: Report) -> str:

@@ -28,6 +28,8 @@ def cases(draw: Draw) -> Iterator[Case]:
             bias = draw.signed(filters)
             if number == 0 and math.prod(shape) <= SMALL:
                 x, weight, bias = draw.ramp(*shape), draw.ramp(*weight.shape, start=1), draw.whole(1, 9, filters) * 100
+            if group not in ("window", "all together", "large"):
+                weight = same_when_flipped(weight)
             yield Case(group, x, weight, bias * (group in ("bias", "all together", "large")), stride, padding)
 
     delta = draw.zeros(1, 1, 3, 3)
@@ -39,6 +41,12 @@ def cases(draw: Draw) -> Iterator[Case]:
             "all together", draw.signed(1, 2, 4, 5) * scale, draw.signed(2, 2, 2, 3), draw.signed(2) * scale, 1, 0
         )
     yield Case("all together", draw.signed(1, 2, 4, 5), draw.signed(2, 2, 2, 3) * 1e-12, draw.zeros(2), 1, 0)
+
+
+def same_when_flipped(weight: Array) -> Array:
+    """For the groups that are about something else, so that a flipped filter doesn't lose them all."""
+    taps = np.arange(weight[0, 0].size)
+    return weight.reshape(*weight.shape[:2], -1)[..., np.minimum(taps, taps[::-1])].reshape(weight.shape)
 
 
 def tolerance(x: Array, weight: Array, bias: Array, stride: int, padding: int) -> Array:
