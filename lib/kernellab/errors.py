@@ -1,5 +1,6 @@
 """Errors that a user can mend. The command line prints them as one line."""
 
+import re
 from importlib import import_module
 from types import ModuleType
 
@@ -20,7 +21,15 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return import_module(module)
     except ImportError as error:
+        packages = " ".join(f'"{needed}"' for needed in _requirements(extra))
         raise MissingExtraError(
-            f"this needs {module}, which comes with kernellab's extra '{extra}'. "
-            f'Run: pip install "kernellab[{extra}]"'
+            f"this needs {module}, from kernellab's extra '{extra}'. Run: pip install {packages}"
         ) from error
+
+
+def _requirements(extra: str) -> list[str]:
+    """By their own names, which pip finds from any folder, whether kernellab came from a checkout or a bundle."""
+    from importlib.metadata import requires
+
+    split = (line.partition(";") for line in requires("kernellab") or ())
+    return [needed.strip() for needed, _, marker in split if re.search(rf"""extra == ['"]{extra}['"]""", marker)]

@@ -108,7 +108,7 @@ def test_external_data_outside_the_folder_is_not_read(tmp_path):
 def test_a_missing_extra_is_named(tmp_path, monkeypatch, file, module, extra):
     (tmp_path / file).write_bytes(ONNX if extra == "onnx" else (FOLDER / "sequential_2.h5").read_bytes())
     monkeypatch.setitem(sys.modules, module, None)
-    assert f'pip install "kernellab[{extra}]"' in refusal(tmp_path / file)
+    assert f"extra '{extra}'. Run: pip install \"{module}>=" in refusal(tmp_path / file)
 
 
 def test_neither_extra_is_imported_until_a_file_needs_it():
