@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from kernellab.threads import available_threads
-from kernellab_grader import intake
+from kernellab_grader import intake, quick_start  # noqa: F401
 from kernellab_grader.course.layout import Course
 
 PATH = click.Path(path_type=Path)

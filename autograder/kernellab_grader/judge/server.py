@@ -19,7 +19,7 @@ from pathlib import Path
 import psutil
 
 from kernellab.processes import memory_bytes
-from kernellab_grader import sandbox
+from kernellab_grader import quick_start, sandbox  # noqa: F401
 from kernellab_grader.judge import trial
 from kernellab_grader.judge.job import GRADER_ERROR, TOO_LARGE, Job, Limits, Result
 from kernellab_grader.sandbox import folders, processes
