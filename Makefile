@@ -36,6 +36,7 @@ $(VENV)/installed: pyproject.toml
 	"$(BIN)/python" -m pip install --quiet --editable .
 	touch $@
 
-$(VENV)/installed-for-tests: $(VENV)/installed
+$(VENV)/installed-for-tests: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
 	"$(BIN)/python" -m pip install --quiet --editable '.[test]'
-	touch $@
+	touch $@ $(VENV)/installed

@@ -1,6 +1,8 @@
-"""The manual's Python runs, page by page, and its links lead somewhere."""
+"""The manual's Python and its commands run, page by page, and its links lead somewhere."""
 
+import os
 import re
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -12,27 +14,53 @@ import kernellab_engine
 from kernellab import golden, nn
 from kernellab.bench.peers import to_onnx
 from kernellab_engine import loops
+from kernellab_grader import files
+from kernellab_grader.course import demo, scaffold
+from tests.course.tiny import BIN, rows
+from tests.cuda.lesson import python
 from tests.lessons.masters import master
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 ELSEWHERE = {
-    "exercises.md": "tests/course follows it as a walk-through",
+    "exercises.md": "tests/authoring follows it as a walk-through",
     "instructor.md": "it needs Slurm",
     "hub.md": "it configures a JupyterHub",
-    "gpu.md": "it needs a GPU or the simulator's process",
+    "gpu.md": "it needs the simulator's process, and has a test of its own",
 }
 
 
-def examples(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M)
+def examples(page, language="python"):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M)
+
+
+def commands(page):
+    """Its lines that call kernellab. The others install, or start a server."""
+    lines = "".join(examples(ROOT / page, "sh")).replace("\\\n", "").splitlines()
+    return [line for line in lines if line.startswith("kernellab ")]
+
+
+def shell(lines, folder, status=0):
+    env = os.environ | {"HOME": str(folder), "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+    done = subprocess.run(["bash", "-ec", "\n".join(lines)], cwd=folder, env=env, capture_output=True, text=True)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done.stdout
+
+
+def write_model(path):
+    path.write_bytes(to_onnx(kl.datasets.course_cnn().model().graph([kl.datasets.mnist_test()[0][:20]])))
+
+
+@pytest.fixture
+def course(tmp_path):
+    return scaffold.init(tmp_path / "course", {demo.LESSON: scaffold.built_in_masters()[demo.LESSON]})
 
 
 def readers_names(folder):
     """What a page takes its reader to have at hand."""
     images, labels = (array[:20] for array in kl.datasets.mnist_test())
     cnn, rng = kl.datasets.course_cnn(), np.random.default_rng(0)
-    (folder / "net.onnx").write_bytes(to_onnx(cnn.model().graph([images])))
+    write_model(folder / "net.onnx")
     modules = {"kl": kl, "np": np, "nn": nn, "golden": golden, "kernellab_engine": kernellab_engine}
     networks = {"cnn": cnn, "model": cnn, "network": cnn, "images": images, "labels": labels}
     arrays = {"x": rng.random((1, 28, 28, 1)), "weight": rng.random((2, 28, 1, 1)), "bias": np.ones(2)}
@@ -50,6 +78,51 @@ def test_examples_run(page, tmp_path, monkeypatch):
         file = tmp_path / f"example{number}.py"
         file.write_text(source, encoding="utf-8")
         exec(compile(source, file, "exec"), names)
+
+
+@pytest.mark.slow
+def test_the_gpu_example_runs_on_the_simulator():
+    # The course's CNN would take the simulator minutes, so the reader's `model` is a small one.
+    prelude = """
+import numpy as np, kernellab as kl, kernellab_engine
+from kernellab import nn
+model = nn.Softmax()(nn.Flatten()(nn.ReLU()(nn.Input2d("images", 3, 4, 2))))
+images = np.random.default_rng(0).normal(size=(2, 3, 4, 2))
+"""
+    printed = python("\n".join([prelude, *examples(ROOT / "docs/gpu.md")]))
+    assert printed.startswith("Every layer") and " cuda " in printed and " engine " in printed
+
+
+@pytest.mark.slow
+def test_the_first_commands_make_a_course_and_grade_it(tmp_path, course):
+    guide, readme = commands("docs/instructor.md"), commands("README.md")
+    assert [line.split("#")[0].split() for line in readme] == [line.split("#")[0].split() for line in guide[:3]]
+    download = {"sample01_1_11_mine.ipynb": course.handout(demo.LESSON).read_bytes()}
+    files.write(tmp_path / "my-course/submissions.zip", files.zip_bytes(download))
+    shell(guide, tmp_path)
+    assert (tmp_path / "my-course/course.zip").is_file()
+    assert rows(tmp_path / "my-course/results")["1"]["status"] == "ok"
+
+
+@pytest.mark.slow
+def test_the_late_work_example_charges_for_what_the_extension_leaves(course):
+    submitted = course.submitted("sample-01", demo.LESSON)
+    files.write(submitted, course.handout(demo.LESSON).read_bytes())
+    files.write(submitted.with_name("timestamp.txt"), "2027-03-08 12:00:00 UTC")
+    files.write(course.root / "extensions.csv", *examples(ROOT / "docs/platforms.md", "csv"))
+    shell(commands("docs/platforms.md"), course.root)
+    assert rows(course.root / "results")["sample-01"]["days_late"] == "1"
+
+
+@pytest.mark.slow
+def test_the_debuggers_commands_say_what_its_page_says(tmp_path, course):
+    files.write(tmp_path / f"{demo.LESSON}.ipynb", demo.sample_notebook(course, demo.LESSON, [demo.FLIPPED]))
+    write_model(tmp_path / "net.onnx")
+    on_notebook, on_engine = commands("docs/debugger.md")
+    headline = shell([on_notebook], tmp_path, status=1).splitlines()[0]
+    assert "First divergence" in headline and headline in (ROOT / "docs/debugger.md").read_text(encoding="utf-8")
+    shell([on_engine], tmp_path)
+    assert (tmp_path / "net.html").is_file()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

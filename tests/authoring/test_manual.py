@@ -21,6 +21,8 @@ from kernellab_grader.course.demo import sample_notebook
 from kernellab_grader.grading import gradescope
 from tests.course.tiny import BIN, edit, make_course, scores
 
+pytestmark = pytest.mark.slow
+
 PAGE = (Path(__file__).parents[2] / "docs/exercises.md").read_text(encoding="utf-8")
 BLOCKS = re.findall(r"^```\w+\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL)
 NEW, EXERCISE, ANSWER, RELEASE, RELEASED, REFUSED, HAND_OUT_AND_GRADE, FEEDBACK = BLOCKS
@@ -94,26 +96,22 @@ def test_the_bundle_and_the_exchange_hand_out_one_notebook_that_checks_alone(wal
     assert FEEDBACK.strip() in report and points == "5.0"
 
 
-@pytest.mark.slow
 def test_a_bug_that_no_case_shows_stops_the_release(copied):
     edit(copied / "exercises/leaky_relu.py", "draw.signed(5, 3), 2.0", "draw.signed(5, 3), 0.5")
     assert shell(copied, RELEASE, status=1) == REFUSED
 
 
-@pytest.mark.slow
 def test_editing_the_exercise_regrades_with_the_new_cases(copied):
     edit(copied / "exercises/leaky_relu.py", '"slope 0.1", draw.signed', '"large", draw.signed')
     assert "Graded 2 " in shell(copied, "kernellab grade")
     assert scores(copied / "results")["sample-01"] == pytest.approx(20 / 3, abs=0.01)
 
 
-@pytest.mark.slow
 def test_validate_passes_a_right_answer_outside_the_course(walked, tmp_path):
     files.write(tmp_path / "lesson.ipynb", sample_notebook(walked.course, LESSON, []))
     assert Validator(config=Config({"Execute": {"timeout": 600}})).validate(str(tmp_path / "lesson.ipynb")) == {}
 
 
-@pytest.mark.slow
 def test_stock_nbgrader_gives_the_same_points(copied):
     settings = "c.CourseDirectory.source_directory = 'solutions'\nc.Execute.timeout = 600\n"
     files.write(copied / "nbgrader_config.py", "c = get_config()\n" + settings)
@@ -123,7 +121,6 @@ def test_stock_nbgrader_gives_the_same_points(copied):
         assert gradebook.find_submission(LESSON, "sample-01").score == 5
 
 
-@pytest.mark.slow
 def test_gradescope_gives_the_same_points(walked, tmp_path):
     shell(walked.course.root, shlex.join(["kernellab", "gradescope", LESSON, str(tmp_path / "autograder.zip")]))
     shutil.unpack_archive(tmp_path / "autograder.zip", tmp_path / "source")

@@ -18,6 +18,8 @@ from kernellab.errors import KernellabError
 from kernellab_grader import judge, plugins
 from tests.judge.kit import SECRET, answer, check, code, find, handed_in, notebook, setup, text, written
 
+pytestmark = pytest.mark.slow
+
 CONFIG = "c.CourseDirectory.course_id = 'course'\nc.CourseDirectory.root = {root!r}\n"
 PLUGINS = "from kernellab_grader.plugins import configure\nconfigure(c)\n"
 EXERCISE = """
@@ -167,7 +169,6 @@ def test_feedback_in_a_browser(course, page):
         assert shown in page.inner_text("main")
 
 
-@pytest.mark.slow
 @pytest.mark.browser
 def test_no_script_of_a_students_runs_in_formgrader(course, page, tmp_path):
     with Gradebook(f"sqlite:///{course.root}/gradebook.db") as gradebook:
@@ -195,7 +196,6 @@ def test_no_script_of_a_students_runs_in_formgrader(course, page, tmp_path):
         server.wait()
 
 
-@pytest.mark.slow
 def test_the_judge_alone_gives_what_autograde_gave(course):
     job = plugins.make_job(coursedir(course.root), "lesson", damaged_and_full_of_scripts())
     result = judge.grade(job)
@@ -203,7 +203,6 @@ def test_the_judge_alone_gives_what_autograde_gave(course):
     assert json.loads(result.notebook)["metadata"]["kernellab"]["repairs"] == list(result.repairs)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("resubmitted", ["crashes", "unreadable"])
 def test_old_points_never_stay_after_force(course, tmp_path, resubmitted):
     root = shutil.copytree(course.root, tmp_path / "course", symlinks=True)
@@ -215,7 +214,6 @@ def test_old_points_never_stay_after_force(course, tmp_path, resubmitted):
     assert (now["test_negate"], now["test_double"]) == ((0, 3) if resubmitted == "crashes" else (None, None))
 
 
-@pytest.mark.slow
 def test_stock_nbgrader_grades_the_same_master_with_the_same_seed(tmp_path):
     load = setup(f"kl.exercises.load({str(tmp_path / 'exercises/negate.py')!r})", "load")
     seed = check("seed", "hidden.seed() % 1000 / 1000")
