@@ -1,15 +1,43 @@
 """What `kernellab doctor` says about grading on this machine."""
 
+import os
+import stat
+from contextlib import suppress
+from pathlib import Path
+
 from kernellab.doctor import Finding
 from kernellab.errors import KernellabError
 from kernellab_grader import sandbox
+from kernellab_grader.course.layout import Course
+from kernellab_grader.course.scaffold import built_in_masters
 
 
 def findings() -> list[Finding]:
+    return [_isolation(), _solutions()] if "JUPYTERHUB_USER" in os.environ else [_isolation()]
+
+
+def _isolation() -> Finding:
     try:
         level = sandbox.choose()
     except KernellabError as error:
-        return [Finding("isolation", False, str(error))]
+        return Finding("isolation", False, str(error))
     stronger = sandbox.LEVELS[: sandbox.LEVELS.index(level)]
     passed_over = [f"Not {name}: {sandbox.obstacle(name) or 'KERNELLAB_ISOLATION is set'}." for name in stronger]
-    return [Finding("isolation", level != "process", " ".join([sandbox.describe(level), *passed_over]))]
+    return Finding("isolation", level != "process", " ".join([sandbox.describe(level), *passed_over]))
+
+
+def _solutions() -> Finding:
+    """A hub's users often share one machine."""
+    masters = list(built_in_masters().values())
+    with suppress(KernellabError):  # outside a course
+        course = Course.find()
+        masters += [path for lesson in course.lessons for path in (course.master(lesson), course.source(lesson))]
+    if exposed := sorted({str(master.parents[1]) for master in masters if _anyone_can_read(master)}):
+        detail = f"any user of this machine can read {' and '.join(exposed)}. Close each with: chmod o-rwx FOLDER"
+        return Finding("solutions", False, detail)
+    return Finding("solutions", True, "only their owner and group can read the masters")
+
+
+def _anyone_can_read(file: Path) -> bool:
+    reachable = file.is_file() and all(folder.stat().st_mode & stat.S_IXOTH for folder in file.resolve().parents)
+    return reachable and bool(file.stat().st_mode & stat.S_IROTH)
