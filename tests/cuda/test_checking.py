@@ -14,6 +14,8 @@ WINDOW, PIXEL = "tile[row + down, col + across]", "x[image, channel, top + row +
 CORNER = "largest = x[image, channel, row * stride, col * stride]"
 ON_HOST = "return np.maximum(out.copy_to_host(), 0).reshape(x.shape)"
 BIAS = "total = bias[out_channel]"
+PLAIN = "def fetch(x, cell):\n    return x[cell]\ndef cuda_copy"
+JITABLE = "from numba import extending\n@extending.register_jitable\ndef first(x):\n    return x[0]\ndef cuda_copy"
 
 # label: (diagnosis, exercise, old text, new text, ...)
 VARIANTS = {
@@ -27,6 +29,8 @@ VARIANTS = {
     "tile never read": ("no-shared-memory", SHARED, WINDOW, PIXEL),
     "tile of any size": ("typing-error", SHARED, "(TILE, TILE)", "(TILE, BLOCK + weight.shape[3])"),
     "too few blocks": ("uninitialized-output", "cuda_copy", "math.ceil(x.size / threads)", "1"),
+    "grid on its side": ("uninitialized-output", "cuda_linear", "output, sample =", "sample, output ="),
+    "plain helper": ("typing-error", "cuda_copy", "= x[cell]", "= fetch(x, cell)", "def cuda_copy", PLAIN),
     "one huge block": ("bad-launch", "cuda_copy", "threads = 64", "threads = x.size"),
     "left of the array": ("negative-index", "cuda_copy", "x[cell]", "x[cell - 1]"),
     "one cell for all": ("race", "cuda_copy", "out[cell]", "out[0]"),
@@ -42,7 +46,8 @@ VARIANTS = {
         None,
         "cuda_copy",
         "out[cell] = x[cell]", "cuda.atomic.add(out, cell, fetch(x, cell))",
-        "def cuda_copy", "@cuda.jit(device=True)\ndef fetch(x, cell):\n    return x[cell:][0]\ndef cuda_copy",
+        "def cuda_copy", "@cuda.jit(device=True)\ndef fetch(x, cell):\n    return first(x[cell:])\ndef cuda_copy",
+        "def cuda_copy", JITABLE,
         "cuda.device_array(", "np.zeros(",
         "result.copy_to_host()", "result",
     ),
@@ -65,6 +70,7 @@ def test_a_hazard_is_shown_with_its_threads_and_its_line(reports):
     assert "thread (1, 0) writes tile[0, 1], which thread (0, 0) reads" in reports["no first barrier"]["text"]
     assert "Thread (1,) of block (0,) reads x[1]" in reports["no guard"]["text"]
     assert "out[cell] = x[cell]" in reports["no guard"]["text"]
+    assert "copy_kernel, line" in reports["plain helper"]["text"]
 
 
 def test_a_pass_says_whether_it_was_compiled(reports):

@@ -7,7 +7,8 @@ from kernellab.exercises._cuda import on_gpu
 
 
 def many_blocks(draw: Draw) -> Iterator[Case]:
-    for batch, inputs, outputs in [(35, 2, 37), (2, 37, 3)]:
+    # A grid with its axes exchanged still covers an output that is nearly square.
+    for batch, inputs, outputs in [(35, 2, 37), (2, 37, 3), (37, 2, 2), (2, 2, 37)]:
         yield Case("many blocks", draw.signed(batch, inputs), draw.signed(outputs, inputs), draw.signed(outputs))
 
 

@@ -19,6 +19,7 @@ from numba.cuda.simulator import kernelapi
 from numba.cuda.simulator.cudadrv.devicearray import FakeCUDAArray
 
 from kernellab.runner.child import wrappers
+from kernellab.runner.child.cuda.helpers import plain_helper
 from kernellab.runner.child.cuda.tracing import Memory, Strayed, Thread, Trace, Traced, place, refuse, unset
 from kernellab.runner.outcome import Fault, KernelError
 
@@ -65,6 +66,8 @@ def _cells(array: Any) -> np.ndarray:
 
 
 def _call(kernel: Any, *args: Any) -> Any:
+    if fault := plain_helper(kernel.fn):
+        raise KernelError(fault)
     if running := simulated._get_kernel_context():
         with kernelapi.swapped_cuda_module(kernel.fn, running):
             return kernel.fn(*args)

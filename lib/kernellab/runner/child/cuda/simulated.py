@@ -83,6 +83,6 @@ def _unset(value: Any, traces: list[tracing.Trace]) -> Fault | None:
         return None
     index = tuple(missing[0].tolist())
     message = f"No thread writes {len(missing):,} of your result's {value.size:,} cells. The first is {list(index)}."
-    hint = "Are there enough blocks along every axis, and does the guard let every real cell through?"
+    hint = "Are there enough blocks along every axis? Which thread should take that cell, and does its guard let it?"
     unwritten = Fault("uninitialized-output", message, index=index, hint=hint)
     return next(filter(None, (trace.unset_in_shared for trace in traces)), unwritten)
