@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from numba import njit
 
 import kernellab as kl
 from kernellab import exercises
@@ -39,6 +40,13 @@ def test_a_mistake_is_named(name, kernel, slug):
     assert report.diagnosis == slug and report.says in report.to_text() and report.to_html()
 
 
+def test_a_report_on_nhwc_shows_rows_and_columns():
+    report = simulate.report(
+        "resize_nearest_nhwc", lambda *args: exercises.get("resize_nearest_nhwc").golden(*args) + 1
+    )
+    assert "In out[0, :, :, 0]:" in report.to_text()
+
+
 def test_resizing_is_graded_only_where_right_formulas_agree():
     names = ("resize_nearest", "resize_nearest_nhwc", "resize_nearest_backward")
     scales = {scale for name in names for case in exercises.get(name).cases(1) for scale in case.args[-2:]}
@@ -66,6 +74,18 @@ def test_a_squeeze_with_right_values_can_still_lose_a_group(old, new, slug, grou
 def test_a_squeeze_with_no_kernel_is_not_told_to_add_njit_to_itself():
     report = kl.questions.reshaping(lambda x, dims, copy: np.squeeze(x, dims), "squeeze")
     assert (report.diagnosis, report.score) == ("not-jitted", 0) and "Leave this function plain" in report.hint
+
+
+def test_a_squeeze_is_told_of_its_unwritten_helper_and_of_its_own_njit():
+    @njit
+    def copy_row(values):
+        raise NotImplementedError()
+
+    def squeeze(x, dims, copy):
+        return copy_row(x).reshape(list(x.shape))
+
+    assert kl.questions.reshaping(squeeze, "squeeze").says == "Your copy_row isn't written yet."
+    assert "Take @njit off" in kl.questions.reshaping(njit(squeeze), "squeeze").hint
 
 
 @pytest.mark.slow

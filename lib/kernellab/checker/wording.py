@@ -37,6 +37,8 @@ def fault_lines(report: Report) -> tuple[str, str]:
     if also and report.failure and report.failure.fault is None:
         also = f"In another case: {also}"
     line = f"line {report.fault.line}" if report.fault.line else ""
+    if line and report.fault.function not in (None, report.function):
+        line = f"{report.fault.function}, {line}"  # A helper may be in another cell.
     return also, ": ".join(filter(None, [line, (report.fault.source or "").strip()]))
 
 
@@ -103,10 +105,13 @@ def _runs(indices: np.ndarray) -> str:
 def visible_part(failure: Failure) -> tuple[tuple[Any, ...], str]:
     """The index of a small grid of the output around the first wrong cell, and how a student would write it."""
     shape, index = failure.expected.shape, failure.index or ()
-    part: list[Any] = list(index[:-2])
-    for at, length, most in zip(index[-2:], shape[-2:], (MOST_ROWS, MOST_COLUMNS)[-len(shape) :], strict=False):
-        start = max(0, min(at - most // 2, length - most))
-        part.append(slice(start, start + most) if length > most else slice(None))
+    part: list[Any] = list(index)
+    plane = list(range(len(index)))[-2:]
+    if len(failure.axes) == len(index) and {"row", "column"} <= set(failure.axes):
+        plane = sorted(map(failure.axes.index, ("row", "column")))
+    for axis, most in zip(reversed(plane), (MOST_COLUMNS, MOST_ROWS), strict=False):
+        start = max(0, min(index[axis] - most // 2, shape[axis] - most))
+        part[axis] = slice(start, start + most) if shape[axis] > most else slice(None)
     written = [str(p) if isinstance(p, int) else ":" if p.stop is None else f"{p.start}:{p.stop}" for p in part]
     return tuple(part), f"{failure.output}[{', '.join(written)}]" if part else failure.output
 

@@ -38,7 +38,11 @@ def layout_change(golden: Kernel, order: tuple[int, ...], axes: Sequence[str]) -
 
     exercise = Exercise(golden, cases, tolerance=exact, outputs={"out": axes}, explain=explain)
 
-    @exercise.bug("wrong-layout", "You change the shape, and leave the cells in their old order.", "Reshape or move?")
+    @exercise.bug(
+        "wrong-layout",
+        "You change the shape, and leave the cells in their old order.",
+        "reshape moves nothing. Where in the result does each cell of x belong?",
+    )
     def reshaped(right: Kernel, x: Array) -> Array:
         return x.reshape(right(x).shape)
 

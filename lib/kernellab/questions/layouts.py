@@ -13,6 +13,7 @@ from kernellab.checker.diagnoses import HINTS
 from kernellab.errors import KernellabError
 from kernellab.exercises import Case, Draw
 from kernellab.questions.finding import Finding
+from kernellab.runner.jitted import python_function
 
 # x's shape, and dims that don't fit it.
 REFUSED = {
@@ -38,6 +39,13 @@ class Reshape:
         report = check(self.kernel, self.exercise, seed=seed)
         if report.diagnosis == "not-jitted":
             return replace(report, hint=_NEEDS_A_KERNEL)
+        if report.diagnosis == "typing-error" and python_function(self.kernel):
+            says = "Numba can't compile this function, because the rank of its result depends on dims."
+            return replace(report, says=says, hint=f"Take @njit off. {_NEEDS_A_KERNEL}", fault=None)
+        helper = report.fault and report.fault.function
+        if report.diagnosis == "not-implemented" and report.fault and helper not in (None, report.function):
+            says = f"Your {helper} isn't written yet."
+            return replace(report, says=says, fault=replace(report.fault, message=says))
         if not report.score:
             return report
         cases = [case for case in exercises.get(self.exercise).cases(seed) if case.args[0].dtype == np.float64]
