@@ -9,6 +9,7 @@ from numba import njit
 import kernellab as kl
 from kernellab import exercises
 from kernellab.plots import Note
+from kernellab.plots.gradients import loss_curve
 from tests.checker import simulate
 from tests.lessons.kernels import answers
 
@@ -42,6 +43,7 @@ def test_training_learns_repeats_with_its_seed_and_leaves_the_network_alone(mlp)
 def test_a_run_that_blows_up_says_so(mlp):
     run = kl.train(mlp, 50, rate=1e30)
     assert len(run.losses) < 50 and "Is the rate too large?" in run.alt and run.accuracy < 0.2
+    assert "from 2.7 to 2.3, with a peak of 900." in loss_curve([2.7, 900, 2.3], 3, "", "").alt
 
 
 def test_an_unwritten_kernel_gets_no_picture_from_golden(mlp):
@@ -109,6 +111,17 @@ def test_every_known_bug_has_a_report_that_renders(name):
     for bug in {bug.says: bug for bug in exercise.bugs}.values():
         report = simulate.report(name, bug.mutate(exercise.golden))
         assert not report.passed and report.says in report.to_text() and report.to_html()
+
+
+@pytest.mark.parametrize(
+    ("name", "kernel", "says"),
+    [
+        ("linear_backward", lambda *args: kl.golden.linear_backward(*args)[::-1], "another of the gradients"),
+        ("conv2d_backward", lambda grad, *rest: kl.golden.conv2d_backward(grad * (grad > 0), *rest), "negative cells"),
+    ],
+)
+def test_a_mistake_in_a_backward_kernel_is_named(name, kernel, says):
+    assert says in simulate.report(name, kernel).says
 
 
 @pytest.mark.slow

@@ -3,6 +3,7 @@
 A mutant may spoil all three. They are matched one by one, so it also finds a kernel that spoils only one.
 """
 
+import itertools
 import math
 from typing import Any
 
@@ -88,5 +89,19 @@ def add_gradient_bugs(exercise: Exercise, rank: int) -> None:
     @exercise.bug("first-image-only", "You pair every item's gradient with the same item of x.", part=[FIRST, LAST])
     def same_input(right: Kernel, grad: Array, x: Array, *rest: Any, part: slice) -> Gradients:
         return right(grad, np.broadcast_to(x[part], x.shape), *rest)
+
+    @exercise.bug("wrong-gate", "You skip the negative cells of grad.", "Only a gradient of exactly 0 adds nothing.")
+    def positive_only(right: Kernel, grad: Array, *rest: Any) -> Gradients:
+        return right(np.maximum(grad, 0), *rest)
+
+    @exercise.bug(
+        "wrong-shape",
+        "You return another of the gradients in its place.",
+        "The order is dx, dweight, dbias.",
+        order=list(itertools.permutations(range(3)))[1:],
+    )
+    def misordered(right: Kernel, *args: Any, order: tuple[int, ...]) -> tuple[Array, ...]:
+        gradients = right(*args)
+        return tuple(gradients[place] for place in order)
 
     add_output_bugs(exercise)

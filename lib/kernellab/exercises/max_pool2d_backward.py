@@ -128,6 +128,17 @@ def written_unstrided(right: Kernel, grad: Array, x: Array, size: int, stride: i
 
 
 @exercise.bug(
+    "stride-ignored",
+    "You write at the winner's place within its window, so every gradient lands in the top left corner.",
+    "Where in x does that window start?",
+)
+def written_in_corner(right: Kernel, grad: Array, x: Array, size: int, stride: int) -> Array:
+    dx = np.zeros(x.shape)
+    dx[:, :, :size, :size] = (winners(windows(x, size, stride)) * grad[..., None, None]).sum(axis=(2, 3))
+    return dx
+
+
+@exercise.bug(
     "edge-skipped", "An edge of grad is never read.", part=[ALL_BUT_LAST, ALL_BUT_FIRST], axes=[(2, 3), (2,), (3,)]
 )
 def edge_unread(right: Kernel, grad: Array, *rest: Any, part: slice, axes: tuple[int, ...]) -> Array:

@@ -53,16 +53,20 @@ def train(
     if not 0 <= rate < math.inf:
         raise KernellabError(f"rate is a number from 0 up, not {rate!r}")
     needed, builder = kernels_of(network, kernels), Builder(**kernels)
-    reports = {name: builder.report(name) for name in kernels}
+    screen, reports = _Screen(), {}
+    for number, name in enumerate(kernels, 1):
+        screen.say(f"Checking your {name} ({number} of {len(kernels)})…")
+        reports[name] = builder.report(name)
     yours = [name for name, report in reports.items() if report.diagnosis not in NOT_THEIR_OWN]
     if kernels and not yours:
+        screen.clear()
         return Note("No picture yet: none of these kernels is written. It will appear here once your own code runs.")
     descent = Descent(network, {name: builder.function(name) for name in yours}, seed)
     credit = _credit(needed, yours, [name for name in yours if not reports[name].passed])
 
     losses: list[float] = []
     images, labels = (array[:test_digits] for array in datasets.mnist_test())
-    screen = _Screen()
+    screen.say("Compiling…")
     try:
         with np.errstate(all="ignore"):
             for loss in descent.steps(shuffled(*datasets.mnist_train(), batch, seed), steps, rate):
@@ -95,8 +99,12 @@ class _Screen:
     def __init__(self) -> None:
         ipython = sys.modules.get("IPython")
         in_notebook = ipython and hasattr(ipython.get_ipython(), "kernel")
-        self._handle = ipython.display.display(Note("Compiling…"), display_id=True) if ipython and in_notebook else None
+        self._handle = ipython.display.display(Note("Starting…"), display_id=True) if ipython and in_notebook else None
         self._due = 0.0
+
+    def say(self, text: str) -> None:
+        if self._handle:
+            self._handle.update(Note(text))
 
     def show(self, draw: Callable[[], Picture]) -> None:
         if self._handle and time.monotonic() >= self._due:
