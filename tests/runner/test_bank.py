@@ -43,6 +43,7 @@ def test_a_fault_is_named_with_its_line_and_index(entry):
     print(fault, fault.hint)
     assert fault.slug == entry.slug
     assert entry.says in fault.message
+    assert entry.hint in (fault.hint or "")
     assert "\n" not in fault.message
     assert len(fault.message) < 260
     if entry.index:

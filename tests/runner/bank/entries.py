@@ -13,14 +13,15 @@ class Entry:
     says: str
     index: tuple | None
     loops: bool
+    hint: str
 
 
 class Bank(list):
-    def add(self, slug=None, says="", index=None, loops=False, quick=False, name=None):
+    def add(self, slug=None, says="", index=None, loops=False, quick=False, name=None, hint=""):
         """The line that a fault must name ends in `# here`. Only `quick` entries run outside CI."""
 
         def record(function):
-            entry = Entry(function, slug, says, index, loops)
+            entry = Entry(function, slug, says, index, loops, hint)
             self.append(pytest.param(entry, id=name or function.__name__, marks=() if quick else pytest.mark.slow))
             return function
 

@@ -10,7 +10,7 @@ from numba import njit, objmode, prange
 from numpy import dot as numpy_dot
 
 import kernellab as kl
-from kernellab import golden
+from kernellab import golden, simd
 from tests.runner.bank.entries import Bank
 from tests.runner.bank.right import into
 
@@ -358,3 +358,21 @@ def imports_inside(x, weight, bias):
     import math  # here
 
     return math.pi
+
+
+@bank.add("typing-error", "a float32 vector and a float", hint="simd.broadcast")
+@njit
+def number_for_a_vector(x, weight, bias):
+    return simd.total(simd.maximum(simd.zeros(x), bias[0]))  # here
+
+
+@bank.add("typing-error", "such as x.ravel(), not a 2-D float32 array")
+@njit
+def vector_from_a_matrix(x, weight, bias):
+    return simd.total(simd.load(x, 0))  # here
+
+
+@bank.add("typing-error", "no dot()", hint="same dtype")
+@njit
+def product_of_two_dtypes(x, weight, bias):
+    return np.dot(x, np.zeros((5, 4)))  # here

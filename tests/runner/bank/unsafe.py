@@ -127,7 +127,7 @@ def in_a_stencil(x, weight, bias):
     return too_wide(x)
 
 
-@bank.add("out-of-bounds", "reads one[0:", (0,), quick=True)
+@bank.add("out-of-bounds", "reads one[0:", (0,), hint="partial calls", quick=True)
 @njit
 def vector_without_a_tail(x, weight, bias):
     one = bias[:1]

@@ -14,7 +14,8 @@ from kernellab.runner.lenders import LENDERS, borrowed, within
 from kernellab.runner.outcome import Fault
 
 _ALLOCATORS = ("empty", "zeros", "ones", "full", "reshape", "ndindex")
-_DIVISION_HINT = "`/` always gives a float, even for 4 / 2. Use `//`, or int()."
+_DIVISION_HINT = "`/` always gives a float, even for 4 / 2. Use `//` between whole numbers, and otherwise int()."
+_VECTOR_HINT = "A number isn't a vector. simd.broadcast(array, index) and simd.zeros(array) each make one."
 
 
 def fault_for(error: BaseException) -> Fault:
@@ -111,6 +112,7 @@ def _sentence(text: str) -> tuple[str, str | None]:
         name = "This value" if found[3].startswith("$") else f"The variable {found[3]}"
         hint = "A compiled variable keeps one type. Use a second name"
         hint += ", or see whether an index is missing." if "array" in first + second else "."
+        hint = _VECTOR_HINT if _mixes_vector_and_number([found[1], found[2]]) else hint
         return f"{name} is {first} in one place and {second} in another.", hint
     if found := re.search(r"Can't unify return type from the following types: (.+)", text):
         kinds = " and ".join(map(_spoken, _split(found[1])))
@@ -159,12 +161,21 @@ def _no_implementation(name: str, arguments: list[str], text: str) -> tuple[str,
         return f"A bound of this {name} is a float.", _DIVISION_HINT
     if found := re.search(r"unexpected keyword argument '(\w+)'", text):
         return f"Numba's {name}() lacks the argument {found[1]}.", "Write that part as a loop."
-    hint = (
-        "Is an index missing, so that a row stands where you meant a cell?"
-        if "array(" in ", ".join(arguments)
-        else None
-    )
-    return f"Numba has no {name}() for {' and '.join(map(_spoken, arguments)) or 'no arguments'}.", hint
+    if found := re.search(r"(simd\.\w+ takes a one-dimensional.*), not (.+)", text):
+        return f"{found[1]}, not {_spoken(found[2])}.", "Which row of it do you mean?"
+    message = f"Numba has no {name}() for {' and '.join(map(_spoken, arguments)) or 'no arguments'}."
+    if _mixes_vector_and_number(arguments) and not name.startswith("store"):
+        return message, _VECTOR_HINT
+    if name in ("dot", "matmul") and len(set(re.findall(r"array\((\w+)", ", ".join(arguments)))) > 1:
+        return message, "Both arrays need the same dtype. Which of them did you allocate without one?"
+    if "array(" in ", ".join(arguments):
+        return message, "Is an index missing, so that a row stands where you meant a cell?"
+    return message, None
+
+
+def _mixes_vector_and_number(kinds: list[str]) -> bool:
+    spoken = set(map(_spoken, kinds))
+    return bool(spoken & {"a float32 vector", "a float64 vector"}) and bool(spoken & {"a float", "an integer"})
 
 
 def _bad_subscript(arguments: list[str]) -> tuple[str, str | None]:
@@ -211,6 +222,8 @@ def _split(kinds: str) -> list[str]:
 def _spoken(kind: str) -> str:
     if array := re.match(r"(?:\w+=)?(?:readonly )?array\((\w+), (\d+)d", kind):
         return f"a {array[2]}-D {array[1]} array"
+    if vector := re.match(r"vector\(\d+ x (\w+)", kind):
+        return f"a {vector[1]} vector"
     for pattern, words in (
         (r"u?int\d+|(Integer)?Literal\[int", "an integer"),
         (r"float\d+", "a float"),

@@ -123,11 +123,12 @@ class _Access:
         self.cell = tuple(axis[m.AT] for axis in self.axes)
         self.index = tuple(axis[m.START] for axis in self.axes)
         self.is_region = any(axis[m.KIND] == m.SLICE for axis in self.axes)
+        self.is_vector = any(axis[m.KIND] == m.RUN and axis[m.STOP] - axis[m.START] > 1 for axis in self.axes)
         self.verb = {m.WRITE: "writes", m.LOCATE: "indexes"}.get(self.words[m.ACTION], "reads")
 
     def subscript(self) -> str:
         def spell(axis: list[int]) -> str:
-            if axis[m.KIND] in (m.INDEX, m.UNSIGNED):
+            if axis[m.KIND] in (m.INDEX, m.UNSIGNED) or (axis[m.KIND] == m.RUN and not self.is_vector):
                 return str(axis[m.START])
             whole = axis[m.KIND] == m.SLICE and abs(axis[m.STOP]) >= 1 << 62
             return f"{axis[m.START] or ''}:" if whole else f"{axis[m.START]}:{axis[m.STOP]}"
@@ -151,6 +152,10 @@ def _outside(access: _Access) -> Fault:
         message = f"Your code {access.verb} {cell}, which its strides put outside the memory that it views."
         return access.fault("out-of-bounds", message, hint, access.cell)
     extent = access.shape[access.axis]
+    if access.is_vector and 0 <= access.index[0] < extent:
+        hint = "This vector hangs over the end. How many cells are left? The partial calls touch only that many."
+    elif len(access.shape) > 1:
+        hint += " Or are the indices, or the names that unpack a shape, in the wrong order?"
     reach = f"axis {access.axis} runs from 0 to {extent - 1}" if extent else f"axis {access.axis} is empty"
     message = f"Your code {access.verb} {access.subscript()}, but {access.name} has shape {access.shape}: {reach}."
     return access.fault("out-of-bounds", message, hint)
