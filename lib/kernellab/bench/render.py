@@ -41,10 +41,14 @@ def to_picture(races: Sequence[Race], sgemm: float, threads: int) -> Picture:
         for race in races
     ]
     caption = (
-        f"GFLOP/s on {threads} thread(s); longer is faster. The dashes mark this machine's sgemm, {sgemm / 1e9:.0f}. "
-        "Winograd can pass it, since it skips multiplications that are counted here."
+        f"GFLOP/s on {threads} thread{'s' * (threads > 1)}; longer is faster. "
+        f"The dashes mark this machine's speed on a large matrix product, {sgemm / 1e9:.0f}."
     )
-    figure = captioned(8, sum(0.45 + 0.22 * len(rate) for rate in rates) + 0.3, caption)
+    if any("engine" in rate for rate in rates):
+        caption += " Winograd can pass it, since it skips multiplications that are counted here."
+    absent = {name: timing.note for race in races for name, timing in race.timings.items() if not timing.seconds}
+    absences = "".join(f" No bar for {name}: {note.rstrip('.')}." for name, note in absent.items())
+    figure = captioned(8, sum(0.45 + 0.22 * len(rate) for rate in rates) + 0.3, caption + absences)
     panels = figure.subplots(len(races), squeeze=False, sharex=True)[:, 0]
     for panel, race, rate in zip(panels, races, rates, strict=True):
         bars = panel.barh(list(rate), list(rate.values()), color=[COLOURS.get(name, OTHERS) for name in rate])
@@ -55,7 +59,8 @@ def to_picture(races: Sequence[Race], sgemm: float, threads: int) -> Picture:
         panel.invert_yaxis()
         panel.margins(x=0.1)
         panel.spines[["top", "right"]].set_visible(False)
-    winners = [
-        f"{race.title}: {max(rate, key=rate.__getitem__)}" for race, rate in zip(races, rates, strict=True) if rate
+    results = [
+        f"{race.title}: {', '.join(f'{name} {speed:.1f}' for name, speed in rate.items())}."
+        for race, rate in zip(races, rates, strict=True)
     ]
-    return Picture.of(figure, f"Bars of GFLOP/s. The fastest on each workload: {'; '.join(winners)}.")
+    return Picture.of(figure, f"Bars of GFLOP/s. {' '.join(results)}{absences}")

@@ -1,49 +1,71 @@
 """How fast a student's kernels are. Only one that passes its check is timed."""
 
+import hashlib
 from collections.abc import Callable
 from typing import Any
 
-from kernellab import runner
+from kernellab import golden, runner
 from kernellab.checker import VISIBLE_SEED, check
 from kernellab.plots.picture import Note, Picture, captioned
 from kernellab.questions import stopwatch
-from kernellab.questions.speed import REFERENCES
+from kernellab.questions.speed import BUSY, REFERENCES, multiple
 from kernellab.questions.steps import STEPS, exercise_for
 from kernellab.style import BLUE, GREY
 from kernellab.threads import available_threads
+
+# Each call is compared with golden, which takes longer than the call. A picture needs fewer than a grade does.
+MOST_CALLS = 10
+
+_readings: dict[tuple[bytes, str, str, int], stopwatch.Reading] = {}
 
 
 def speeds(*, against: str = "plain", threads: int | None = 1, **kernels: Callable[..., Any]) -> Picture | Note:
     """A bar for each kernel, named by its exercise or practice step, as in `speeds(conv2d=conv2d)`.
 
+    The last kernel is always timed. The others keep their readings from earlier pictures, until they are edited.
     threads: None for as many as this machine allows.
     """
     threads = threads or available_threads()
-    readings, failing = {}, []
-    for name, kernel in kernels.items():
-        try:
-            if check(kernel, exercise_for(name), loops=name in STEPS).passed:
-                readings[name] = stopwatch.measure(kernel, exercise_for(name), VISIBLE_SEED, against, threads)
-                continue
-        except stopwatch.WrongWhenTimed:
-            pass
-        failing.append(name)
-    left_out = f"{', '.join(failing)} must pass the check before being timed" if failing else ""
+    readings = {
+        name: reading
+        for name, kernel in kernels.items()
+        if (reading := _reading(kernel, name, against, threads, afresh=name == list(kernels)[-1]))
+    }
+    failing = [name for name in kernels if name not in readings]
+    left_out = f"{', '.join(failing)} must pass the check before being timed." if failing else ""
     if not readings:
-        return Note(f"No picture yet: {left_out}.")
+        return Note(f"No picture yet: {left_out}")
     reference = max(reading.reference_rate for reading in readings.values())
     rates = {REFERENCES[against]: reference} | {name: reading.rate for name, reading in readings.items()}
-    labels = [f"{rate / reference:.1f}×" for rate in rates.values()]
+    labels = [f"{2 * rate / 1e9:.1f} GFLOP/s, {multiple(rate / reference)}" for rate in rates.values()]
+    remarks = f"{left_out} {BUSY if any(reading.busy for reading in readings.values()) else ''}".strip()
 
-    caption = f"GFLOP/s in float32 on {threads} thread(s); longer is faster. {left_out and left_out + '.'}"
-    figure = captioned(7, 0.7 + 0.4 * len(rates), caption)
+    caption = f"GFLOP/s in float32 on {threads} thread{'s' * (threads > 1)}; longer is faster. {remarks}"
+    figure = captioned(8, 0.7 + 0.4 * len(rates), caption)
     axes = figure.subplots()
     bars = axes.barh(list(rates), [2 * rate / 1e9 for rate in rates.values()], color=[GREY] + [BLUE] * len(readings))
     axes.bar_label(bars, labels, padding=3)
     axes.invert_yaxis()
-    axes.margins(x=0.12)
+    axes.margins(x=0.35)
     axes.spines[["top", "right"]].set_visible(False)
-    return Picture.of(figure, "Bars of speed: " + ", ".join(map(" ".join, zip(rates, labels, strict=True))) + ".")
+    bars_in_words = "; ".join(map(": ".join, zip(rates, labels, strict=True)))
+    return Picture.of(figure, f"Bars of speed. {bars_in_words}. {remarks}".strip())
+
+
+def _reading(
+    kernel: Callable[..., Any], name: str, against: str, threads: int, afresh: bool
+) -> stopwatch.Reading | None:
+    """None for a kernel that is wrong."""
+    exercise = exercise_for(name)
+    if not check(kernel, exercise, loops=name in STEPS).passed:
+        return None
+    key = (hashlib.sha256(runner.pack(kernel).payload).digest(), name, against, threads)
+    if afresh or key not in _readings or _readings[key].busy:
+        try:
+            _readings[key] = stopwatch.measure(kernel, exercise, VISIBLE_SEED, against, threads, MOST_CALLS)
+        except stopwatch.WrongWhenTimed:
+            return None
+    return _readings[key]
 
 
 def race(conv2d_relu: Callable[..., Any]) -> Picture | Note:
@@ -58,7 +80,7 @@ def race(conv2d_relu: Callable[..., Any]) -> Picture | Note:
         _, weight, bias = (source.value for source in workload.graph.layers[0].inputs)
         return lambda x: [conv2d_relu(x, weight, bias)]
 
-    contenders = {"NumPy": racing.installed_contenders()["NumPy"], "yours": yours, racing.YARDSTICK: peers.onnx_runtime}
+    contenders = {"NumPy": racing.on_builder(golden.Builder()), "yours": yours, racing.YARDSTICK: peers.onnx_runtime}
     layers = [((2, 3, 228, 228), 4, 5), ((100, 8, 26, 26), 8, 3), ((1, 128, 30, 30), 128, 3)]
     races = [racing.race(workloads.convolution(*layer, relu=True), contenders, threads=1, rounds=3) for layer in layers]
     with racing.thread_limit(1):

@@ -1,5 +1,6 @@
 """The question that asks for a fast kernel."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
@@ -10,7 +11,14 @@ from kernellab.questions import stopwatch
 from kernellab.questions.finding import Finding
 from kernellab.questions.steps import exercise_for
 
-REFERENCES = {"plain": "a plain loop", "vector": "a loop with one vector"}
+REFERENCES = {"plain": "a loop with one sum", "vector": "a loop with one vector"}
+BUSY = "The computer was busy with other work, which can make a kernel seem several times slower than it is."
+
+
+def multiple(speed: float) -> str:
+    """Rounded down, so that a speed just short of a tier never seems to reach it."""
+    decimals = 2 if speed < 2 else 1
+    return f"{math.floor(speed * 10**decimals) / 10**decimals:.{decimals}f}×"
 
 
 @dataclass(frozen=True, repr=False)
@@ -52,7 +60,9 @@ class Speed:
             return Timed(title, 0, wrong.fault.slug, f"Your kernel failed while it was timed. {wrong.fault.message}")
         speed = reading.rate / reading.reference_rate
         share = max((share for least, share in self.tiers.items() if speed >= least), default=0)
-        summary = f"{speed:.1f}× the speed of {REFERENCES[self.against]} ({2 * reading.rate / 1e9:.1f} GFLOP/s)."
+        summary = f"{multiple(speed)} the speed of {REFERENCES[self.against]}, at {2 * reading.rate / 1e9:.1f} GFLOP/s."
+        if reading.busy and share < 1:
+            summary += f" {BUSY}"
         ladder = "\n".join(
             f"{'✓' if speed >= least else '✗'} {least:g}× earns {earned:.0%} of the points"
             for least, earned in sorted(self.tiers.items())

@@ -29,14 +29,17 @@ SETTINGS = {"stride": 1, "padding": 0}
 
 # The best call counts: other work on the machine can only add time.
 FEWEST_CALLS, MOST_CALLS, ENOUGH_SECONDS = 3, 25, 0.6
+# The computer counts as busy if this process waits for a core half as long as it works, by more than a clock's error.
+BUSY_SHARE, BUSY_SECONDS = 0.5, 0.1
 
 
 @dataclass(frozen=True)
 class Reading:
-    """Multiply-adds a second."""
+    """Multiply-adds a second. On a `busy` computer the short reference still finds a free moment, and kernels don't."""
 
     rate: float
     reference_rate: float
+    busy: bool = False
 
 
 class WrongWhenTimed(Exception):
@@ -96,23 +99,29 @@ def timed_case(exercise: Exercise, draw: Draw) -> tuple[Case, int]:
     return Case("timed", *((arrays | SETTINGS)[name] for name in exercise.parameters)), multiply_adds
 
 
-def measure(kernel: Any, exercise: Exercise, seed: int, against: str = "plain", threads: int = 1) -> Reading:
+def measure(
+    kernel: Any, exercise: Exercise, seed: int, against: str = "plain", threads: int = 1, most_calls: int = MOST_CALLS
+) -> Reading:
     """Every call gets new inputs, and its output is compared with golden."""
     draw, yardstick = Draw(seed, np.float32), reference(against)
     seconds: list[float] = []
-    reference_rate = 0.0
+    reference_rate = elapsed = worked = 0.0
     env = dict.fromkeys(("NUMBA_NUM_THREADS", *BLAS_VARIABLES), str(threads))
     # Golden gets one thread, or its idle ones would spin while the next call is timed.
     with runner.Session(kernel, env=env) as session, threadpool_limits(1, user_api="blas"):
         # The first call compiles.
-        while len(seconds) <= FEWEST_CALLS or (len(seconds) <= MOST_CALLS and sum(seconds[1:]) < ENOUGH_SECONDS):
+        while len(seconds) <= FEWEST_CALLS or (len(seconds) <= most_calls and sum(seconds[1:]) < ENOUGH_SECONDS):
             case, multiply_adds = timed_case(exercise, draw)
             start = time.perf_counter()
             reference_rate = max(reference_rate, yardstick() / (time.perf_counter() - start))
             start = time.perf_counter()
             outcome = session.call(case.args, checked=False)
             seconds.append(time.perf_counter() - start)
+            start, start_of_work = time.perf_counter(), time.thread_time()
             if outcome.fault or Trial(exercise, case, outcome).flaw:
                 wrong = runner.Fault("other", "It passes the check, but its output for a large input is wrong.")
                 raise WrongWhenTimed(outcome.fault or wrong)
-    return Reading(multiply_adds / min(seconds[1:]), reference_rate)
+            elapsed += time.perf_counter() - start
+            worked += time.thread_time() - start_of_work
+    busy = elapsed - worked > max(BUSY_SHARE * worked, BUSY_SECONDS)
+    return Reading(multiply_adds / min(seconds[1:]), reference_rate, busy)
