@@ -13,9 +13,9 @@
 # arithmetic. You will measure first, and then change one thing at a time: the order of the loops, `fastmath`, threads,
 # and at last the shape of the problem itself. You need lesson 3's convolution in your head. Allow two hours.
 #
-# > **On Colab, or if the next cell says `No module named 'kernellab'`:** upload your course's bundle (the zip that this
-# > notebook came in), and unpack it with `!unzip -o NAME.zip`. Go to the folder that holds `requirements.txt` with
-# > `%cd`, run `%pip install -r requirements.txt`, and restart the notebook's kernel.
+# > **On Colab,** first upload your course's bundle (the zip that this notebook came in) to the Files pane. In a new cell,
+# > run `!unzip -o "*.zip" requirements.txt "wheels/*"` and then `%pip install -r requirements.txt`. Choose **Runtime →
+# > Restart session**. Anywhere else, `No module named …` means that Jupyter wasn't started as the bundle's README says.
 
 # %% nbgrader={"grade": false, "grade_id": "setup", "locked": true, "schema_version": 3, "solution": false, "task": false}
 import numpy as np
@@ -41,7 +41,7 @@ import time
 
 @njit
 def sum_of_squares(values):
-    total = values.dtype.type(0)
+    total = values.dtype.type(0)  # a zero of the array's dtype
     for cell in range(len(values)):
         total += values[cell] * values[cell]
     return total
@@ -59,7 +59,8 @@ for attempt in range(3):
 # `kl.plots.speeds` follows all three.
 #
 # It reports **GFLOP/s**, billions of floating-point operations a second, where a multiply-add counts as two. For scale
-# it also times *a plain loop*, much like `sum_of_squares`.
+# it also times *a loop with one sum*, much like `sum_of_squares`, and gives each speed as a multiple of that one's.
+# Expect your first kernel to be slower still. Close other programs first: a busy computer spoils any measurement.
 #
 # **Your turn.** Write the baseline, `convolve_plain`: your `conv2d` from lesson 3, with a stride of 1 and no padding.
 # Leaving those two out keeps the next steps short. They come back in the last one, which alone carries points.
@@ -94,22 +95,25 @@ report
 kl.plots.speeds(convolve_plain=convolve_plain)
 
 # %% [markdown]
-# ## Step 2: loop order, and contiguous rows
+# ## Step 2: loop order
 #
-# One core can do 50 to 150 GFLOP/s. Why did you get about 2? An addition takes three or four clock ticks, and in
+# A processor has several **cores**, each of which runs code by itself, to a clock of some three billion ticks a second.
+# One core can do 50 to 150 GFLOP/s. Why did you get only 1 or 2? An addition takes three or four ticks, and in
 # `total += ...` each must wait for the one before. Meanwhile the core could have started dozens, for it has **vector
-# instructions** that work on 4 to 16 neighbouring cells at once.
+# instructions** that work on 4 to 16 cells at once.
 #
-# Numba uses them by itself, if the innermost loop is long, walks along neighbouring cells, and has steps that don't
-# depend on each other. So turn the loops inside out: hold one weight still, and walk along a row.
+# Those cells must be **contiguous**: side by side in memory, as the cells along an array's last axis are. Numba uses
+# vector instructions by itself, if the innermost loop is long, walks along such cells, and has steps that don't depend
+# on each other. So turn the loops inside out: hold one weight still, and walk along a row.
 
 # %% tags=["demo"]
 kl.plots.diagrams.loop_order()
 
 # %% [markdown]
-# The compiler must be able to *see* that the cells are neighbours. With an index such as `col + across` it can't: that
-# might be negative, and wrap round. Take a slice before the innermost loop instead, such as `part = line[across:]`. A
-# slice is a view, so nothing is copied. Then index it with the bare loop variable.
+# The compiler must be able to *see* that the cells are neighbours, and the surest way is to pick out the rows before
+# the innermost loop. Leave off the last index, and `line = x[image, channel, row]` is a whole row. The **slice**
+# `line[2:7]` is its cells 2 to 6, and `line[2:]` runs to its end. These are views: nothing is copied, and a write to
+# one lands in the array itself.
 #
 # **Your turn.** Write `convolve_rows`, whose innermost loop runs along an output row.
 #
@@ -170,7 +174,8 @@ print((large + small) - large, (large - large) + small)
 # `@njit(fastmath=True)` says that any order will do. It also promises that there is no NaN and no infinity, so keep it
 # away from a maximum that starts at `-np.inf`. The check allows for any order of a sum.
 #
-# **Your turn.** Write lesson 1's `linear` again, and time it. Then add `fastmath=True`, and run all three cells again.
+# **Your turn.** Write lesson 1's `linear` again, and time it. Note its speed, change `fastmath` to `True`, and run
+# all three cells again.
 #
 # <details><summary>Hint: it gained less than you hoped</summary>
 #
@@ -204,16 +209,22 @@ kl.plots.speeds(linear=linear)
 # %% [markdown]
 # ## Step 4: threads, with `prange`
 #
-# So far one core has done all the work. In a function with `parallel=True`, a loop over `prange` is shared among the
-# cores, and its iterations run at the same time. So **no two of them may write the same cell**. If they do, that is a
-# **race**: the result is wrong now and then, depending on which thread came first. The check finds a race every time.
+# So far one core has done all the work. In a function with `parallel=True`, write `prange` in place of a loop's `range`,
+# and its iterations are dealt out to **threads**, one on each core, which run at the same time. So **no two iterations
+# may write the same cell**. If they do, that is a **race**: the result is wrong now and then, depending on which thread
+# came first. The check finds a race every time.
 #
-# **Your turn.** Copy `convolve_rows`, and make one of its loops a `prange`. Compiling takes longer now.
+# **Your turn.** Copy the body of `convolve_rows`, and make one of its loops a `prange`. Compiling takes longer now.
 #
 # <details><summary>Hint: which loop?</summary>
 #
 # For each loop, ask whether two of its iterations ever add into the same output cell. Of the safe ones, take one that
 # lies far outside, since starting threads takes time, and that is still long when the batch has only one image.
+# </details>
+# <details><summary>Hint: it is right, but no faster</summary>
+#
+# Without `parallel=True`, `prange` is just `range`. And threads need idle cores: the picture's caption says how many
+# threads ran, and whether the computer was busy.
 # </details>
 
 
@@ -252,9 +263,13 @@ kl.plots.speeds(convolve_rows=convolve_rows, convolve_parallel=convolve_parallel
 # %% [markdown]
 # ## Step 5: im2col
 #
-# `convolve_rows` loads two vectors and stores one for every multiply-add, so it waits for memory. The matrix product
-# behind `np.dot` doesn't: people have tuned it for decades, and lesson 8 shows how. To use it, copy every window into
-# one column of a matrix, in the order of a flattened filter. The copy is called **im2col**, for "image to columns".
+# `convolve_rows` reads two vectors and writes one for every multiply-add, so it waits for memory. The **matrix product**
+# `np.dot(a, b)` doesn't: people have tuned it for decades, and lesson 8 shows how. A matrix is an array of rank 2. Cell
+# `[i, j]` of the product is row `i` of `a` times column `j` of `b`, cell by cell, added up. So shapes `(m, k)` and
+# `(k, n)` give `(m, n)`.
+#
+# That is a convolution, if each row of `a` is a flattened filter, and each column of `b` a window in the same order.
+# Copying the windows into such a matrix is called **im2col**, for "image to columns".
 
 # %% tags=["demo"]
 kl.plots.diagrams.im2col()
@@ -295,18 +310,24 @@ report
 # and so are `@njit` helpers of your own.
 #
 # Being right earns 4 points. Speed earns 6, only for a kernel that passes the check: half at 3 times the speed of the
-# plain loop, and all at 10 times. It is timed in float32, with 64 channels, 64 filters of 5×5, stride 1 and no padding,
-# and **on one thread**, so that your grade doesn't depend on anyone's number of cores.
+# loop with one sum, and all at 10 times. It is timed in float32, with 64 channels, 64 filters of 5×5, stride 1 and no
+# padding, and **on one thread**, so that your grade doesn't depend on anyone's number of cores.
 #
 # <details><summary>Hint: stride and padding</summary>
 #
 # If you first copy the image into a larger array of zeros, no inner loop needs an `if`. The stride changes only where
-# each window starts.
+# each window starts. Write a new helper for that: the check of step 5 calls `im2col` with its three arguments.
 # </details>
 # <details><summary>Hint: what does np.dot want?</summary>
 #
 # Two matrices of one dtype. Which reshape makes each filter a row? What shape has the product, and what is still
 # missing from it?
+# </details>
+# <details><summary>Hint: it is right, but short of 10 times</summary>
+#
+# Step 2's loops earn the first half, and the second takes `np.dot`. Call it once for each image, with all the filters.
+# What is left is the copying: does its innermost loop walk along a row? If the caption says that the computer was busy,
+# measure again before you change anything.
 # </details>
 
 
@@ -364,14 +385,15 @@ kl.plots.confusion(kl.datasets.course_cnn(), conv2d=conv2d)
 # 1. (1 point) In the plain kernel every addition waits for the one before, and uses one lane. Along a row the sums are
 #    independent and the cells are neighbours, so the compiler uses vector instructions and the core overlaps them.
 # 2. (1 point) About 25 times. The copy costs the same however many filters then use it, so it doesn't pay for a layer
-#    with very few filters, or one whose matrix is far too large for the cache.
+#    with very few filters, or one whose matrix is far too large for the processor's cache.
 # ### END SOLUTION
 
 # %% [markdown]
 # ## Your points
 #
-# After you hand in, these cells are run again on other numbers. The grader times the plain loop too, so a slower or
-# faster computer changes little. Before you hand in, choose **Kernel → Restart Kernel and Run All Cells**, and save.
+# After you hand in, these cells are run again on other numbers. The grader times your kernel and the loop with one sum
+# afresh, so a slow or busy computer of your own costs you nothing. Before you hand in, choose
+# **Kernel → Restart Kernel and Run All Cells**, and save.
 
 # %% nbgrader={"grade": true, "grade_id": "test_conv2d", "locked": true, "points": 4, "schema_version": 3, "solution": false, "task": false}
 question = kl.questions.Kernel(conv2d, "conv2d")

@@ -13,9 +13,9 @@
 # engine that serves networks in production. On the right layer you can win. There are four steps: vectors, a
 # convolution on vectors, a tile of registers, and fusion. Allow two hours.
 #
-# > **On Colab, or if the next cell says `No module named 'kernellab'`:** upload your course's bundle (the zip that this
-# > notebook came in), and unpack it with `!unzip -o NAME.zip`. Go to the folder that holds `requirements.txt` with
-# > `%cd`, run `%pip install -r requirements.txt`, and restart the notebook's kernel.
+# > **On Colab,** first upload your course's bundle (the zip that this notebook came in) to the Files pane. In a new cell,
+# > run `!unzip -o "*.zip" requirements.txt "wheels/*"` and then `%pip install -r requirements.txt`. Choose **Runtime →
+# > Restart session**. Anywhere else, `No module named …` means that Jupyter wasn't started as the bundle's README says.
 
 # %% nbgrader={"grade": false, "grade_id": "setup", "locked": true, "schema_version": 3, "solution": false, "task": false}
 import numpy as np
@@ -43,7 +43,7 @@ print(f"{simd.REGISTERS} vector registers of {simd.VECTOR_BITS} bits")
 print(simd.lanes(np.ones(1, np.float32)), "lanes of float32,", simd.lanes(np.ones(1, np.float64)), "of float64")
 
 # %% [markdown]
-# These work inside `@njit`, on one-dimensional, contiguous arrays such as `x.ravel()`:
+# These work inside `@njit`, on contiguous arrays of rank 1, such as `x.ravel()` or a row `x[image, channel, row]`:
 #
 # | call | gives or does |
 # | --- | --- |
@@ -53,6 +53,8 @@ print(simd.lanes(np.ones(1, np.float32)), "lanes of float32,", simd.lanes(np.one
 # | `simd.broadcast(a, i)`, `simd.zeros(a)` | a vector with `a[i]`, or 0, in every lane |
 # | `u + v`, `u * v`, `simd.maximum(u, v)` | lane by lane |
 # | `simd.fma(u, v, w)` | `u * v + w` in one instruction, a *fused multiply-add* |
+#
+# Vectors and plain numbers don't mix: where you would write `0` or `a[i]`, use `zeros` or `broadcast`.
 #
 # An array is seldom a whole number of vectors long. The cells left over are its **tail**. A whole `load` there would
 # read past the end, and a whole `store` would wreck whatever lies next in memory.
@@ -112,17 +114,24 @@ report
 kl.plots.diagrams.loop_order()
 
 # %% [markdown]
-# **Your turn.** Write `convolve_vectors`, with a stride of 1 and no padding.
+# **Your turn.** Write `convolve_vectors`, with a stride of 1 and no padding. The picture of its speed has a new scale,
+# *a loop with one vector*: lesson 7's loop with one sum, with a whole vector of sums in its place.
 #
 # <details><summary>Hint: where do I start?</summary>
 #
 # From the plain convolution of lesson 3, with its `total`. Let the loop over output columns take steps of a whole
 # vector, and let `total` be a vector. What should it start as?
 # </details>
-# <details><summary>Hint: one-dimensional arrays</summary>
+# <details><summary>Hint: my arrays have rank 4</summary>
 #
-# A row such as `x[image, channel, row]` is one, and that is the easy way. It is faster to `ravel()` each array once and
-# count cells yourself: a step down is `width` cells, and a step to the next channel is `height * width`.
+# Leave off the last index to get a row, of `x`, of `weight` or of the output, and give that index to the call instead.
+# Or `ravel()` each array once and count cells yourself: a step down is `width` cells, and a step to the next channel is
+# `height * width`.
+# </details>
+# <details><summary>Hint: the end of a row</summary>
+#
+# Every output row has a tail, and a short row is nothing else. How many of its cells are still to be made? That is how
+# many to store, and how many to load for each weight.
 # </details>
 
 
@@ -162,12 +171,13 @@ kl.plots.speeds(convolve_vectors=convolve_vectors, against="vector")
 # %% [markdown]
 # ## Step 3: a tile of registers
 #
-# At best you are level with *a loop with one vector*, and held up by the same thing. A multiply-add takes four clock ticks,
+# At best you are level with the loop with one vector, and held up by the same thing. A multiply-add takes four ticks,
 # and yours each wait for the one before. But the core can *start* two every tick. To keep it busy takes eight sums
 # that don't depend on each other.
 #
-# There is a second limit: about two loads a tick. You do two loads for each multiply-add. A **register tile** lifts
-# both limits. With 4 filters by 2 vectors of pixels, each vector that you load is used four times, and each weight twice.
+# There is a second limit: about two loads a tick. A broadcast is a load too, so you do two for each multiply-add. A
+# **register tile** lifts both limits: it works on several filters and several vectors of a row at once. With 4 filters
+# by 2 vectors, each vector of pixels that you load is used four times, and each weight twice.
 
 # %% tags=["demo"]
 kl.plots.diagrams.register_tile()
@@ -258,6 +268,13 @@ kl.plots.diagrams.fusion()
 #
 # Being right earns 3 points, and `relu` above earns 1. Speed earns 6, only for a kernel that passes the check: half at
 # 0.3 times the speed of the loop with one vector, and all at 1.2 times. It is timed as in lesson 7, on one thread.
+#
+# <details><summary>Hint: it is right, but short of 1.2 times</summary>
+#
+# Step 2's kernel earns the first half, and the second takes a tile. Count what your innermost loop does: two loads, four
+# broadcasts, eight multiply-adds into eight variables, and no store. If the report says that the computer was busy,
+# measure again before you change anything.
+# </details>
 
 
 # %% nbgrader={"grade": false, "grade_id": "conv2d_relu", "locked": false, "schema_version": 3, "solution": true, "task": false}
@@ -317,8 +334,12 @@ report
 # %% [markdown]
 # ## The race
 #
-# Three layers, each with its ReLU, on one thread. If ONNX Runtime has no bar, run `%pip install onnx onnxruntime`.
-# It puts *filters* across the lanes, where you put pixels. Before you run the cell, guess which layer suits whom.
+# Three layers, each with its ReLU, on one thread: 4 filters on large images, 8 on small ones, and 128 on small ones.
+# ONNX Runtime puts *filters* across the lanes, where you put pixels. Before you run the cell, guess which layer suits
+# whom. Each title starts with the shape of `x`, and *NumPy* is golden.
+#
+# If the caption says that ONNX Runtime isn't installed, run `%pip install onnx onnxruntime` in a new cell, delete that
+# cell, and race again.
 
 # %% tags=["demo"]
 kl.plots.race(conv2d_relu)
@@ -336,7 +357,8 @@ kl.plots.predictions(kl.questions.fused_cnn(), conv2d_relu=conv2d_relu)
 #
 # 1. Count the loads and broadcasts for each multiply-add in a tile of 4 filters by 2 vectors, and in one of 8 by 4. Why
 #    would the larger tile be slower all the same, on a processor with 16 vector registers?
-# 2. Give your results in the race. Why do you do better against ONNX Runtime on the first layer than on the last?
+# 2. Give your results in the race. Why should your kernel do better against ONNX Runtime on the first layer than on the
+#    last? Think of whose lanes are full.
 
 # %% [markdown] nbgrader={"grade": true, "grade_id": "written", "locked": false, "points": 2, "schema_version": 3, "solution": true, "task": false}
 # ### BEGIN SOLUTION
@@ -349,8 +371,8 @@ kl.plots.predictions(kl.questions.fused_cnn(), conv2d_relu=conv2d_relu)
 # %% [markdown]
 # ## Your points
 #
-# After you hand in, these cells are run again on other numbers, and perhaps with another number of lanes. Before you
-# do, choose **Kernel → Restart Kernel and Run All Cells**, and save.
+# After you hand in, these cells are run again on other numbers, and perhaps with another number of lanes. The speed is
+# measured afresh too. Before you hand in, choose **Kernel → Restart Kernel and Run All Cells**, and save.
 
 # %% nbgrader={"grade": true, "grade_id": "test_relu", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 question = kl.questions.Kernel(relu, "relu", loops=True)

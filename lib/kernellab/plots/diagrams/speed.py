@@ -41,7 +41,7 @@ def im2col() -> Picture:
     sheet.mark(columns.part(0, 1, 4, 1), BLUE)
     filters = np.array([[1, 0, 0, 1], [0, 1, -1, 0]])
     flat = sheet.grid(filters, 1, 8, "two flattened filters")
-    out = sheet.grid(filters @ exercises.get("im2col").golden(image, 2, 2), 8, 8, "filters @ columns")
+    out = sheet.grid(filters @ exercises.get("im2col").golden(image, 2, 2), 8, 8, "np.dot(filters, columns)")
     sheet.arrow((5.3, 9), (7.7, 9))
     sheet.mark(flat.part(0, 0, 1, 4), ORANGE)
     sheet.mark(out.part(0, 1), GREEN)
