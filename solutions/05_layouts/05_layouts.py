@@ -13,9 +13,9 @@
 # without moving a number, then move them all into the layout that image files and TensorFlow use. You will convolve in
 # that layout, and resize images in both. Have your `conv2d` of lesson 3 at hand, and allow two hours.
 #
-# > **On Colab, or if the next cell says `No module named 'kernellab'`:** upload your course's bundle (the zip that this
-# > notebook came in), and unpack it with `!unzip -o NAME.zip`. Go to the folder that holds `requirements.txt` with
-# > `%cd`, run `%pip install -r requirements.txt`, and restart the notebook's kernel.
+# > **On Colab,** first upload your course's bundle (the zip that this notebook came in) to the Files pane. In a new cell,
+# > run `!unzip -o "*.zip" requirements.txt "wheels/*"` and then `%pip install -r requirements.txt`. Choose **Runtime →
+# > Restart session**. Anywhere else, `No module named …` means that Jupyter wasn't started as the bundle's README says.
 
 # %% nbgrader={"grade": false, "grade_id": "setup", "locked": true, "schema_version": 3, "solution": false, "task": false}
 import numpy as np
@@ -75,7 +75,8 @@ print("the view sees", view[0, 0], "and the copy still has", copy[0, 0])
 # Numba must know the rank of every array when it compiles, and here the rank depends on the values in `dims`. So
 # `squeeze` is a **wrapper**: plain Python, with no `@njit`, that works out a shape and leaves the cells to a kernel.
 #
-# **Your turn.** First write that kernel, `copy_row`. Then write `squeeze`, which calls it when a copy is wanted.
+# **Your turn.** First write that kernel, `copy_row`. Then write `squeeze`, which calls it when a copy is wanted. One check
+# tests them both.
 #
 # <details><summary>Hint: how do I count a dimension once?</summary>
 #
@@ -134,7 +135,8 @@ kl.questions.reshaping(squeeze, "squeeze")  # kl.check, and tests of views, copi
 # | `(2, 3)` | `(1, 1)` | `(2, 1, 3)`: the same number twice counts once |
 # | `(2, 3)` | `(3,)` or `(-4,)` | a `ValueError`: the result has only three dimensions |
 #
-# **Your turn.** Write `expand_dims`, as another wrapper around `copy_row`. No case names one position from both ends.
+# **Your turn.** Write `expand_dims`, as another wrapper around `copy_row`. You may assume that different numbers in
+# `dims` mean different positions.
 #
 # <details><summary>Hint</summary>
 #
@@ -167,15 +169,15 @@ kl.questions.reshaping(expand_dims, "expand_dims")
 # Your kernels so far take NCHW: batch, channels, height, width. **NHWC** puts the channels last, so that the values of
 # one pixel lie side by side. How far you must go in memory for one step along an axis is that axis's **memory stride**.
 # (It has nothing to do with a window's stride.) The last axis has a memory stride of one cell, and each axis before it
-# steps over all that follow.
+# steps over all that follow. Here is an image of 2×2 pixels, numbered 0 to 3, each with a red, green and blue value.
 
 # %% tags=["demo"]
 kl.plots.diagrams.strides()
 
 # %% [markdown]
-# An array keeps these in `.strides`, in bytes: eight to a `float64`. `transpose` reorders the axes by reordering the
-# strides, so it is a view, and nothing moves. It *looks* like NHWC, but memory is still in the old order. Compare its
-# strides with those of a real NHWC array.
+# An array keeps these in `.strides`, in bytes: eight to a `float64`. `transpose(0, 2, 3, 1)` puts the axes in that order,
+# so axis 1, the channels, goes last. It only reorders the strides: the result is a view, and nothing moves. It *looks*
+# like NHWC, but memory is still in the old order. Compare its strides with those of a real NHWC array.
 
 # %% tags=["demo"]
 nchw = np.zeros((1, 3, 2, 2))
@@ -260,7 +262,8 @@ kl.plots.diagrams.hwio()
 #
 # <details><summary>Hint: where do I start?</summary>
 #
-# From your `conv2d`. Go through every line that unpacks a shape, makes an array or indexes one.
+# From your `conv2d`. Go through every line that unpacks a shape, makes an array or indexes one. If the check finds
+# an index out of bounds, compare the order on each of those lines with the docstring.
 # </details>
 # <details><summary>Hint: which loop goes innermost?</summary>
 #
@@ -326,7 +329,7 @@ else:
 # columns each have their own scale, and follow the same two rules.
 #
 # - A length of `n` becomes `int(n * scale)`.
-# - Output position `i` copies input position `int(i / scale)`, or the last one if that is past the end.
+# - Output position `i` copies input position `int(i / scale)`.
 #
 # Try a scale of 0.5, 0.75 and 2 in the picture. Which cells are copied twice, and which never?
 
@@ -354,7 +357,7 @@ def resize_nearest(x, scale_h, scale_w):
     batch, channels, height, width = x.shape
     out = np.empty((batch, channels, int(height * scale_h), int(width * scale_w)), dtype=x.dtype)
     for image, channel, row, col in np.ndindex(out.shape):
-        in_row, in_col = min(int(row / scale_h), height - 1), min(int(col / scale_w), width - 1)
+        in_row, in_col = int(row / scale_h), int(col / scale_w)
         out[image, channel, row, col] = x[image, channel, in_row, in_col]
     return out
     ### END SOLUTION
@@ -375,7 +378,7 @@ def resize_nearest_nhwc(x, scale_h, scale_w):
     batch, height, width, channels = x.shape
     out = np.empty((batch, int(height * scale_h), int(width * scale_w), channels), dtype=x.dtype)
     for image, row, col in np.ndindex(out.shape[:3]):
-        in_row, in_col = min(int(row / scale_h), height - 1), min(int(col / scale_w), width - 1)
+        in_row, in_col = int(row / scale_h), int(col / scale_w)
         for channel in range(channels):
             out[image, row, col, channel] = x[image, in_row, in_col, channel]
     return out
@@ -411,7 +414,7 @@ kl.plots.predictions_nhwc(kl.datasets.course_cnn(), conv2d_nhwc)
 # ## A question in words (2 points)
 #
 # 1. An array of `float64` has shape `(10, 64, 256, 256)` in NCHW. How many bytes apart are two neighbouring columns of one
-#    channel? And after `to_nhwc`? Use that to explain the first two times of step 4.
+#    channel? And after `to_nhwc`? Use that to explain the first two timings of step 4.
 # 2. `squeeze` can return a view. `transpose` does too, and at once. Why does `to_nhwc` go to the trouble of copying?
 
 # %% [markdown] nbgrader={"grade": true, "grade_id": "written", "locked": false, "points": 2, "schema_version": 3, "solution": true, "task": false}

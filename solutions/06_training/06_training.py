@@ -13,9 +13,9 @@
 # course CNN to read. Each layer needs one more kernel for that, which runs it backwards. All the calculus that you need
 # is the slope of a line. Have your notebooks of lessons 4 and 5 at hand, and allow two hours.
 #
-# > **On Colab, or if the next cell says `No module named 'kernellab'`:** upload your course's bundle (the zip that this
-# > notebook came in), and unpack it with `!unzip -o NAME.zip`. Go to the folder that holds `requirements.txt` with
-# > `%cd`, run `%pip install -r requirements.txt`, and restart the notebook's kernel.
+# > **On Colab,** first upload your course's bundle (the zip that this notebook came in) to the Files pane. In a new cell,
+# > run `!unzip -o "*.zip" requirements.txt "wheels/*"` and then `%pip install -r requirements.txt`. Choose **Runtime →
+# > Restart session**. Anywhere else, `No module named …` means that Jupyter wasn't started as the bundle's README says.
 
 # %% nbgrader={"grade": false, "grade_id": "setup", "locked": true, "schema_version": 3, "solution": false, "task": false}
 import numpy as np
@@ -50,7 +50,8 @@ print("the slope at x = 5 is", round((loss_of(5 + step) - loss_of(5 - step)) / (
 # %% [markdown]
 # That takes two runs for each value, and the CNN has 6,722 parameters. **Backpropagation** gets all their slopes from one
 # run forward and one back. It rests on the **chain rule**: if a layer triples every nudge, and the loss moves 30 times as
-# far as that layer's output, then it moves 90 times as far as the layer's input.
+# far as that layer's output, then it moves 90 times as far as the layer's input. Here is `loss_of` as three layers.
+# (The 30 is the slope of squaring, at 15: 15.001² is 225.03.)
 
 # %% tags=["demo"]
 kl.plots.diagrams.chain()
@@ -179,14 +180,19 @@ kl.check(softmax_cross_entropy_backward, "softmax_cross_entropy_backward")
 # what it says, and take the bug out again.
 
 # %% tags=["demo"]
-kl.gradcheck(softmax_cross_entropy_backward, "softmax_cross_entropy_backward", forward=softmax_cross_entropy)
+kl.gradcheck(
+    softmax_cross_entropy_backward,
+    "softmax_cross_entropy_backward",
+    forward=softmax_cross_entropy,
+)
 
 # %% [markdown]
 # ## Step 4: the linear layer, backwards
 #
 # A linear layer has three inputs, so its backward kernel returns three gradients, as `return dx, dweight, dbias`. Each
 # output is a sum of products, plus a bias. In a product, **the slope for one factor is the other factor**: nudge the 2 in
-# 2 × 5, and the product moves 5 times as far. A bias is simply added, so its slope is 1.
+# 2 × 5, and the product moves 5 times as far. A bias is simply added, so its slope is 1. The picture works out
+# one cell of `dweight`. Before you code, do the same on paper for `dx[0, 3]`: which products did `x[0, 3]` go into?
 
 # %% tags=["demo"]
 kl.plots.diagrams.linear_backward()
@@ -263,8 +269,8 @@ def max_pool2d_backward(grad, x, size, stride):
 kl.check(max_pool2d_backward, "max_pool2d_backward")
 
 # %% [markdown]
-# In lesson 5's resize, output position `i` is a copy of input position `int(i / scale)`, or of the last one if that is
-# past the end. The course CNN doesn't resize, but networks that draw images do.
+# In lesson 5's resize, output position `i` is a copy of input position `int(i / scale)`. The course CNN doesn't resize,
+# but networks that draw images do.
 
 # %% tags=["demo"]
 kl.plots.diagrams.resize_backward()
@@ -285,7 +291,7 @@ def resize_nearest_backward(grad, in_h, in_w, scale_h, scale_w):
     ### BEGIN SOLUTION
     dx = np.zeros((grad.shape[0], grad.shape[1], in_h, in_w), dtype=grad.dtype)
     for image, channel, row, col in np.ndindex(grad.shape):
-        in_row, in_col = min(int(row / scale_h), in_h - 1), min(int(col / scale_w), in_w - 1)
+        in_row, in_col = int(row / scale_h), int(col / scale_w)
         dx[image, channel, in_row, in_col] += grad[image, channel, row, col]
     return dx
     ### END SOLUTION
@@ -463,7 +469,7 @@ def conv2d(x, weight, bias, stride, padding):
 # digits that it never trained on.
 #
 # The next cell checks and compiles your kernels, and then takes 40 steps, to show that the loss falls. **Once it does,
-# set `steps` to 1000**, which shows it each of the 10,000 training digits once or twice. Your network should then read more
+# set `steps` to 1000**, which shows the network each of the 10,000 training digits once or twice. It should then read more
 # than 95 digits in 100. Then go back to 40 steps, and try a `rate` of 0.001, and of 1, for the written question.
 
 # %% tags=["demo"]

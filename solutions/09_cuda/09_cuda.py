@@ -14,12 +14,13 @@
 #
 # **You don't need a GPU.** Without one, the next cell picks Numba's simulator, which runs each thread as plain Python.
 # It is slow, so the arrays here are small. With an NVIDIA GPU, run `%pip install "numba-cuda[cu12]"` (about 430 MB)
-# first, and restart the notebook's kernel. That is of use with no GPU too: the checks then also compile your kernels,
-# and so find code that the simulator accepts and a GPU would refuse.
+# first, and restart the notebook's kernel. That is of use with no GPU too: the checks then also compile your kernels
+# to **PTX**, a GPU's own language, and so find code that the simulator accepts and a GPU would refuse. Without it, each
+# check that passes has a warning that says so. The warning takes no points off.
 #
-# > **On Colab, or if the next cell says `No module named 'kernellab'`:** upload your course's bundle (the zip that this
-# > notebook came in), and unpack it with `!unzip -o NAME.zip`. Go to the folder that holds `requirements.txt` with
-# > `%cd`, run `%pip install -r requirements.txt`, and restart the notebook's kernel.
+# > **On Colab,** first upload your course's bundle (the zip that this notebook came in) to the Files pane. In a new cell,
+# > run `!unzip -o "*.zip" requirements.txt "wheels/*"` and then `%pip install -r requirements.txt`. Choose **Runtime →
+# > Restart session**. Anywhere else, `No module named …` means that Jupyter wasn't started as the bundle's README says.
 
 # %% nbgrader={"grade": false, "grade_id": "setup", "locked": true, "schema_version": 3, "solution": false, "task": false}
 import math
@@ -35,7 +36,8 @@ from numba import cuda
 # Here is what you are about to build. On a CPU, a loop visits the output's cells in turn. On a GPU there is no such
 # loop. You write a **kernel**, which computes *one* cell, and launch it on as many **threads** as there are cells. All
 # run the same code, and each asks `cuda.grid(1)` which one it is. Threads come in **blocks** of equal size, and the
-# blocks make up the **grid**.
+# blocks make up the **grid**. `cuda.threadIdx.x` counts within a block, so `cuda.grid(1)` is the block's number times
+# its size, plus that.
 
 # %% tags=["demo"]
 kl.plots.diagrams.thread_line()
@@ -57,7 +59,8 @@ print(f"{unchanged} of {len(sent)} arrays came back unchanged")
 # %% [markdown]
 # A kernel returns nothing: it writes into an array that it is given. So every answer in this lesson has two parts, the
 # kernel and a plain **host function**, which allocates, launches and copies back, but does no arithmetic on the data.
-# `kernel[blocks, threads](...)` is the launch. A block has at most 1,024 threads.
+# `kernel[blocks, threads](...)` is the launch. A block has at most 1,024 threads. A kernel works on single numbers: it can
+# read `.shape` and `.size`, but can't make an array, or use `np.sum` and the like.
 #
 # Look at the picture again. Blocks are whole, so the last one has threads with no cell. A GPU doesn't check indices, and
 # those threads would overwrite whatever lies after `out`. An `if` that stops them is called a **guard**.
@@ -180,9 +183,10 @@ report
 # %% [markdown]
 # ## Step 4: the linear layer
 #
-# A grid can have two or three axes, which saves the dividing. Launch with tuples, as in `kernel[(5, 3), (8, 8)]`, and
-# `cuda.grid(2)` gives a thread its `(x, y)`. Let `x` be the output's *column*. Threads with neighbouring `x` run
-# together, and a GPU is fastest when they touch neighbouring cells.
+# A grid can have two or three axes, which saves the dividing. Launch with tuples: `kernel[(5, 3), (8, 8)]` is 5 blocks
+# across and 3 down, each of 8×8 threads. CUDA always gives the axis that runs across *first*, the reverse of a shape. So
+# a thread finds its place with `col, row = cuda.grid(2)`. Threads that are side by side run together, and a GPU is
+# fastest when they touch neighbouring cells.
 
 # %% tags=["demo"]
 kl.plots.diagrams.thread_rows()
@@ -297,11 +301,18 @@ kl.plots.diagrams.thread_tile()
 # - `cuda.shared.array((rows, cols), x.dtype)` makes the tile. Its shape must be a constant, so size it for the largest
 #   filter.
 # - *Every* thread must reach *every* barrier. A spare thread can't return early now, and it may have cells to load.
-# - `cuda.threadIdx.x` and `.y` are a thread's place in its block. `cuda.blockIdx.x`, `.y` and `.z` are the block's place.
+# - `cuda.threadIdx.x` and `.y` are a thread's column and row in its block. `cuda.blockIdx.x`, `.y` and `.z` are the
+#   block's place in the grid.
 #
 # **Your turn.** Write convolution with stride 1, no padding, and filters of up to 5×5. Use blocks of `BLOCK` × `BLOCK`
 # threads, and let the grid's third axis choose the image and the filter.
 #
+# <details><summary>Hint: where do I start?</summary>
+#
+# Get the grid right first, with no tile: a thread finds its output cell from `blockIdx` and `threadIdx`, and reads its
+# window from `x`. Then ask which pixel belongs in the tile's top left cell. The tile holds one channel at a time, so for
+# each channel the block loads it, waits, and adds to its sums.
+# </details>
 # <details><summary>Hint: more cells than threads</summary>
 #
 # A thread can start at its own place in the tile, and step on by `BLOCK` until it leaves the tile, both down and across.
@@ -367,7 +378,13 @@ report
 
 # %% tags=["demo"]
 cnn = kl.datasets.course_cnn()
-kl.plots.predictions_cuda(cnn, conv2d=cuda_conv2d, relu=cuda_relu, max_pool2d=cuda_max_pool2d, linear=cuda_linear)
+kl.plots.predictions_cuda(
+    cnn,
+    conv2d=cuda_conv2d,
+    relu=cuda_relu,
+    max_pool2d=cuda_max_pool2d,
+    linear=cuda_linear,
+)
 
 # %% [markdown]
 # ## A question in words (2 points)

@@ -82,7 +82,7 @@ def digit_grid(images: np.ndarray, labels: np.ndarray, answers: np.ndarray, titl
     figure.suptitle(title, weight="bold", size=12)
     readings = []
     for index, (image, label, answer) in enumerate(zip(images, labels, answers, strict=True)):
-        axes = figure.add_subplot(rows, MOST_COLUMNS, index + 1)
+        axes = figure.add_subplot(rows, min(len(images), MOST_COLUMNS), index + 1)
         show(axes, image[:, :, 0])
         said = "?" if answer == datasets.NO_ANSWER else str(answer)
         readings.append(f"{label} as {said}")

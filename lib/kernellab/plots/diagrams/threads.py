@@ -56,12 +56,14 @@ def thread_rows() -> Picture:
     """Each thread of a linear layer reads a row of x and a row of the weight."""
     sheet, rows, weights = Sheet(21, 9.4), digits(2, 4, high=4), digits(3, 4, high=4)
     x, weight = sheet.grid(rows, 2, 1.2, "x"), sheet.grid(weights, 2, 4.7, "weight")
-    threads = sheet.grid(np.array([[f"{col},{row}" for col in range(3)] for row in range(2)]), 9, 3, "threads (x, y)")
+    threads = sheet.grid(
+        np.array([[f"{col},{row}" for col in range(3)] for row in range(2)]), 9, 3, "threads (col, row)"
+    )
     out = sheet.grid(golden.linear(rows, weights, np.zeros(3)), 15, 3, "out")
     for box in (x.part(1, 0, 1, 4), weight.part(2, 0, 1, 4), threads.part(1, 2), out.part(1, 2)):
         sheet.mark(box, ORANGE)
     _reads_and_writes(sheet, x, threads, out)
-    sheet.text(10.5, 8.6, "Thread (2, 1) computes out[1, 2]: its x is the column. The bias is 0 here.")
+    sheet.text(10.5, 8.6, "Thread (2, 1) computes out[1, 2]: CUDA names the column first. The bias is 0 here.")
     return sheet.picture(
         "A grid of threads 3 wide and 2 high. Thread (2, 1) reads row 1 of x and row 2 of the weight, and writes "
         "out[1, 2]."
