@@ -3,6 +3,8 @@ import copy
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from nbformat import from_dict
+from nbgrader.utils import compute_checksum
 
 from kernellab_grader.notebooks import reading
 from kernellab_grader.notebooks.master import Role, read_master
@@ -84,6 +86,16 @@ def test_each_repair_is_named(cells):
     for note in ("Missing cells were restored: 'setup'", "Changed cells were restored: 'test_halve'", "moved"):
         assert note in notes
     assert "counted once: 'test_double'" in notes
+
+
+@pytest.mark.parametrize(("points", "is_blamed"), [(1, False), (2, True), ("many", True), ({}, True)])
+def test_a_student_is_not_blamed_for_a_test_that_was_mended_since(cells, points, is_blamed):
+    released = find(cells, "test_halve")
+    released["source"] = "assert halve(1) == 0"
+    released["metadata"]["nbgrader"] |= {"checksum": compute_checksum(from_dict(released)), "points": points}
+    parts, notes = repair(cells)
+    assert ("Changed cells" in notes) == is_blamed
+    assert any(part.role is Role.OWN for part in parts) == is_blamed
 
 
 @pytest.mark.parametrize("position", [3, 4])

@@ -97,6 +97,8 @@ class _Matching:
             if place := by_id.get(cell.grade_id or "") or next(iter(twins), None):
                 self.place[cell] = place
                 last = self.master.index(place)
+                if place.role is Role.TEST and cell.is_as_released:  # it is the instructor who has mended it since
+                    self.untouched.add(cell)
 
     def in_place(self, target: MasterCell) -> list[Cell]:
         return [cell for cell in self.cells if self.place.get(cell) is target]
@@ -167,9 +169,10 @@ class _Matching:
             self.notes.append("The cells had lost their metadata. Answers were found by the names that they define.")
         fixed = [cell for cell in self.master if cell.role in (Role.SETUP, Role.TEST) and cell.grade_id]
         copies = {target: self.in_place(target) for target in fixed}
+        changed = {place for cell, place in self.place.items() if not (cell in self.untouched or cell.is_as_released)}
         damage = {
             "Missing cells were restored": [cell for cell in fixed if not copies[cell]],
-            "Changed cells were restored": [cell for cell in fixed if not self.untouched.issuperset(copies[cell])],
+            "Changed cells were restored": [cell for cell in fixed if cell in changed],
             "Copied cells were counted once": [cell for cell in fixed if len(copies[cell]) > 1],
         }
         self.notes += [f"{what}: {_named(cells)}." for what, cells in damage.items() if cells]

@@ -32,6 +32,7 @@ class Cell:
     grade_id: str | None = None
     tags: tuple[str, ...] = ()
     pictures: dict[str, str] = field(default_factory=dict)  # data URIs by attachment name
+    is_as_released: bool = False  # by its own checksum, which a student can forge and an older release also has
 
 
 def read(content: bytes, notes: list[str]) -> list[Cell]:
@@ -111,7 +112,20 @@ def _cell(cell: dict[str, Any]) -> Cell:
         grade_id=_get(_get(metadata, "nbgrader", dict), "grade_id", str) or None,
         tags=tuple(tag for tag in _get(metadata, "tags", list) if isinstance(tag, str)),
         pictures=pictures,
+        is_as_released=is_code and _has_its_checksum(source, _get(metadata, "nbgrader", dict)),
     )
+
+
+def _has_its_checksum(code: str, nbgrader: dict[str, Any]) -> bool:
+    # Imported late: the judge's processes import this module for `clean` alone.
+    from nbformat import NotebookNode
+    from nbgrader.utils import compute_checksum
+
+    cell = NotebookNode(source=code, cell_type="code", metadata=NotebookNode(nbgrader=nbgrader))
+    try:
+        return compute_checksum(cell) == nbgrader["checksum"]
+    except (KeyError, TypeError, ValueError, OverflowError):
+        return False
 
 
 def _text(value: Any) -> str:
