@@ -7,6 +7,7 @@ import time
 
 import pytest
 
+from kernellab_grader import files
 from tests.course import tiny
 from tests.course.tiny import BIN, LESSON, NOT_ACTIVATED, edit, kernellab, scores, submit
 
@@ -56,6 +57,7 @@ def test_feedback_goes_back_through_the_exchange(course, tmp_path, grader):
     exchange = tmp_path / "exchange"
     exchange.mkdir()
     assert nbgrader(course, "generate_feedback", LESSON) == 0
+    files.write(course.root / "feedback/sent-by-mail" / LESSON / f"{LESSON}.html", "has no place in the exchange")
     assert nbgrader(course, "release_feedback", LESSON, f"--Exchange.root={exchange}") == 0
     [page] = exchange.glob("*/feedback/*.html")
     assert "sample-01" in page.read_text(encoding="utf-8")
@@ -105,6 +107,9 @@ def test_an_instructor_works_in_formgrader(page, course, lab, tmp_path):
     page.goto(f"{lab['url']}formgrader/gradebook/{LESSON}/{LESSON}")
     page.locator("tbody tr", has_text="1 / 6").get_by_text("Submission #").click()
     page.wait_for_load_state("networkidle")
+    assert "not associative" in page.get_by_text("Marking scheme").locator("..").inner_text()
+    page.get_by_role("link", name="written").click()
+    assert page.evaluate("document.activeElement.id") == "written"
     for field, value, saved in [
         ("input#written", "1.5", "api/grade/"),
         ("#written-comment", "Say why.", "api/comment/"),
@@ -116,4 +121,6 @@ def test_an_instructor_works_in_formgrader(page, course, lab, tmp_path):
 
     kernellab(course.root, "export")
     assert scores(course.root / "results") == {"sample-01": 2.5, "sample-02": 4}
-    assert "Say why." in tiny.page(course.root / "results", "sample-01")
+    feedback = tiny.page(course.root / "results", "sample-01")
+    assert "Say why." in feedback
+    assert "not associative" not in feedback + course.autograded("sample-01", LESSON).read_text()

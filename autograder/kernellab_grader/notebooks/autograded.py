@@ -27,7 +27,7 @@ def write(
     cells = [_cell(part, outputs.get(part, []), verdicts.get(part, {})) for part in parts]
     if repairs:
         listed = "**Notes from the grader**\n\n" + "".join(f"- {repair}\n" for repair in repairs)
-        cells.insert(0, v4.new_markdown_cell(_inert(listed, {}), metadata={"kernellab": {"role": "notes"}}))
+        cells.insert(0, v4.new_markdown_cell(inert(listed, {}), metadata={"kernellab": {"role": "notes"}}))
     for number, cell in enumerate(cells):
         cell.id = f"cell-{number}"
     metadata = {
@@ -44,7 +44,7 @@ def _cell(part: Part, outputs: list[NotebookNode], verdict: dict[str, Any]) -> N
     if part.is_code:
         cell.update(cell_type="code", execution_count=None, outputs=outputs)
     elif part.by_student:
-        cell.update(cell_type="markdown", source=_inert(part.source, part.pictures))
+        cell.update(cell_type="markdown", source=inert(part.source, part.pictures))
     else:
         cell.update(cell_type="markdown")
         if part.master and part.master.attachments:
@@ -57,7 +57,7 @@ def _cell(part: Part, outputs: list[NotebookNode], verdict: dict[str, Any]) -> N
     return cell
 
 
-def _inert(markdown: str, pictures: Mapping[str, str]) -> str:
+def inert(markdown: str, pictures: Mapping[str, str]) -> str:
     """One line of finished HTML, which a second Markdown renderer passes on as it is."""
     html = to_html(markdown, pictures).replace("\n", "&#10;").replace("$", "&#36;").replace("\\", "&#92;")
     return without_math(html)

@@ -22,3 +22,5 @@ def configure(c: Any) -> None:
     c.AssignLatePenalties.plugin_class = "kernellab_grader.intake.late_plugin.PenaltyPerDay"
     c.GenerateFeedback.exporter_class = "kernellab_grader.plugins.feedback.FeedbackExporter"
     c.GenerateFeedback.preprocessors = []
+    c.HTMLExporter.preprocessors = ["kernellab_grader.plugins.formgrader.MarkingSchemes"]
+    c.ExchangeFactory.release_feedback = "kernellab_grader.plugins.exchange.ReleaseFeedback"

@@ -1,0 +1,49 @@
+"""Puts the master's answer under the student's as Formgrader draws the page, so that it is never saved with it."""
+
+import re
+from html import escape
+from pathlib import Path
+from typing import Any
+
+from nbconvert.preprocessors import Preprocessor
+from nbformat import NotebookNode, v4
+from nbgrader.coursedir import CourseDirectory
+
+from kernellab_grader.notebooks.autograded import inert
+from kernellab_grader.notebooks.master import MasterCell, Role, read_master
+
+_MARKER_LINE = re.compile(r"^.*(BEGIN|END) (SOLUTION|MARK SCHEME).*\n?", re.MULTILINE)
+_BOX = "margin-bottom: 1em; padding: 0.5em 1em; border-left: 4px solid #8a6d3b; background: #fcf8e3"
+
+
+class MarkingSchemes(Preprocessor):
+    def preprocess(self, nb: NotebookNode, resources: dict[str, Any]) -> tuple[NotebookNode, dict[str, Any]]:
+        if "submission_id" not in resources:  # not Formgrader's page, so it may be meant for a student
+            return nb, resources
+        coursedir = CourseDirectory(config=self.config)
+        folder = coursedir.format_path(coursedir.source_directory, ".", resources["assignment_id"])
+        path = Path(folder, f"{resources['notebook_id']}.ipynb")
+        master = read_master(path.read_bytes()) if path.is_file() else []
+        schemes = {cell.grade_id: _scheme(cell) for cell in master if _has_scheme(cell)}
+        for index, cell in reversed(list(enumerate(nb.cells))):
+            if scheme := schemes.get(cell.metadata.get("nbgrader", {}).get("grade_id")):
+                nb.cells.insert(index + 1, scheme)
+        # A lesson is long. Formgrader names each box for a mark by its grade_id.
+        if links := [f'<a href="#{escape(name)}">{escape(name)}</a>' for name in schemes]:
+            nb.cells.insert(0, _box(f"<b>Go to the answer to mark:</b> {', '.join(links)}"))
+        return nb, resources
+
+
+def _has_scheme(cell: MasterCell) -> bool:
+    is_marked_by_hand = cell.points is not None and cell.role is not Role.TEST
+    return is_marked_by_hand and cell.source.strip() != cell.handed_out.strip()
+
+
+def _scheme(cell: MasterCell) -> NotebookNode:
+    text = _MARKER_LINE.sub("", cell.source)
+    html = inert(f"````\n{text}\n````" if cell.is_code else text, {})
+    return _box(f"<b>Marking scheme</b> (students don't see it){html}")
+
+
+def _box(html: str) -> NotebookNode:
+    return v4.new_markdown_cell(f'<div style="{_BOX}">{html}</div>')
