@@ -83,6 +83,14 @@ def test_edits_to_the_notebook_reach_the_master_the_handout_and_the_gradebook(co
         assert gradebook.find_assignment(LESSON).max_score == 10
 
 
+def test_a_heading_that_names_other_points_is_pointed_out(course):
+    asked = "# %% [markdown]\n# ## Why? (2 points)\n\n# %% [markdown] nbgrader"
+    edit(course.master(LESSON), "# %% [markdown] nbgrader", asked)
+    assert "Warning" not in kernellab(course.root, "release", "--no-proof")
+    edit(course.master(LESSON), '"points": 2', '"points": 4')
+    assert "worth 4, but the heading above it says 'Why? (2 points)'" in kernellab(course.root, "release", "--no-proof")
+
+
 def test_running_the_notebook_does_not_undo_an_edit_to_the_master(course):
     def run(cells):
         cells["total"].outputs = [nbformat.v4.new_output("stream", text="printed")]

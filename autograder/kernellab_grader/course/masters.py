@@ -4,8 +4,9 @@ import json
 import os
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import jupytext
@@ -20,6 +21,7 @@ from kernellab_grader.course.layout import Course
 KERNELSPEC = {"display_name": "Python 3", "language": "python", "name": "python3"}
 FORMAT = "py:percent"
 POINTS = re.compile(r"(\bscore\(.*?\bpoints\s*=\s*)\d[\d.]*", re.DOTALL)
+HEADING_POINTS = re.compile(r"^#+ +(.*\((\d+(?:\.\d+)?) points?\)) *$", re.MULTILINE)
 # What editors and nbgrader add by themselves. It is not an edit.
 INCIDENTAL = {"deletable", "editable", "slideshow", "lines_to_next_cell", "lines_to_end_of_cell_marker", "id", "vscode"}
 
@@ -61,7 +63,7 @@ def read_master(course: Course, lesson: str) -> Master:
     if paired.is_file():
         _inline_pictures(cells, nbformat.reads(paired.read_text(encoding="utf-8-sig"), 4))
     _name_cells(cells)
-    notes += _match_points(cells, script)
+    notes += [*_match_points(cells, script), *_stale_headings(cells)]
     notebook = nbformat.v4.new_notebook(metadata=nbformat.from_dict({"kernelspec": KERNELSPEC}))
     notebook.cells = cells
     header = from_script.metadata if from_script else notebook.metadata
@@ -176,3 +178,13 @@ def _match_points(cells: list[NotebookNode], script: Path) -> list[str]:
                 f"{grade_id(cell)} is worth {points:g} by its metadata, so its code now says points={points:g}"
             )
     return notes
+
+
+def _stale_headings(cells: list[NotebookNode]) -> Iterator[str]:
+    """Prose is the instructor's to change: the heading may count other cells too."""
+    for question, answer in pairwise(cells):
+        if question.cell_type == "markdown" and grade_id(answer) and answer.metadata.nbgrader.get("grade"):
+            points = answer.metadata.nbgrader.get("points")
+            for heading, said in HEADING_POINTS.findall(question.source)[-1:]:
+                if float(said) != points:
+                    yield f"Warning: {grade_id(answer)} is worth {points}, but the heading above it says {heading!r}"
