@@ -8,6 +8,7 @@ import threading
 
 import pytest
 from filelock import FileLock
+from nbconvert import HTMLExporter
 from nbgrader.api import Gradebook
 
 from kernellab_grader import judge
@@ -59,6 +60,8 @@ def test_every_submission_has_a_row_and_a_page(graded):
     assert "sums (1).ipynb" in page(graded.out, "id[3]")
     assert all(LESSON in page(graded.out, student) for student in FIRST)
     assert "10014" not in page(graded.out, "sample-02")
+    assert rows(graded.out)["sample-04"]["attention"].startswith("The file ")
+    assert "<p>The file " in page(graded.out, "sample-04")
 
 
 def test_an_unchanged_run_imports_nothing_slow(graded):
@@ -92,7 +95,22 @@ def test_a_resubmission_with_no_timestamp_is_regraded_alone_and_keeps_its_marks(
     assert "Graded 1 " in graded.grade()
     assert scores(graded.out) == FIRST | {"sample-02": 5.5}
     assert "Nearly &lt;b&gt;there" in page(graded.out, "sample-02")
-    assert "review it" in rows(graded.out)["sample-02"]["notes"]
+    assert all("review it" in rows(graded.out)["sample-02"][column] for column in ("notes", "attention"))
+
+
+def test_a_mark_out_of_another_maximum_needs_a_person(graded):
+    mark_by_hand(graded.course, "sample-01", 2, "Well put.")
+    edit(graded.course.master(LESSON), '"points": 2', '"points": 1')
+    kernellab(graded.root, "release", "--no-proof")
+    assert "need a person: 2." in graded.export()  # and the unreadable one
+    assert "review it" in rows(graded.out)["sample-01"]["attention"]
+
+
+def test_only_formgrader_is_shown_the_marking_scheme(graded):
+    exporter, path = HTMLExporter(config=graded.course.config), graded.course.autograded("sample-01", LESSON)
+    where = {"assignment_id": LESSON, "notebook_id": LESSON}
+    assert "not associative" not in exporter.from_filename(path, resources=where)[0]
+    assert "not associative" in exporter.from_filename(path, resources=where | {"submission_id": "1"})[0]
 
 
 def test_a_damaged_resubmission_does_not_keep_the_old_score(graded):
@@ -120,7 +138,7 @@ def test_a_test_added_later_regrades_everyone_and_keeps_manual_grades(graded, tm
 
     graded.download = tmp_path / "latecomer"
     submit(graded.course, graded.download, "sample-05", tiny.UNTOUCHED)
-    graded.grade()
+    assert "sums has not been proven" in graded.grade()
     assert scores(graded.out) == {
         "sample-01": 11,
         "sample-02": 6,
@@ -159,10 +177,10 @@ def test_removing_a_marked_cell_needs_consent(graded):
 
 def test_a_late_penalty_reaches_the_row_and_the_gradebook_without_a_regrade(graded):
     (graded.download / "sample-01" / LESSON / "timestamp.txt").write_text("2030-01-03 06:00:00 UTC")
-    before = page(graded.out, "sample-01")
-    assert "Graded 0 " in graded.grade("--due", "2030-01-01 12:00", "--late-penalty", "25")
+    (roster := graded.root / "roster.csv").write_text("id,name\nsample-01,Sample One\n")
+    assert "Graded 0 " in graded.grade("--due", "2030-01-01 12:00", "--late-penalty", "25", "--roster", roster)
     assert scores(graded.out)["sample-01"] == 4 - 2 * 0.25 * 6
-    assert page(graded.out, "sample-01") != before
+    assert all(text in page(graded.out, "sample-01") for text in ("Late penalty, 2 days", "Sample One"))
     assert graded.course.autograded("sample-01", LESSON).with_name("timestamp.txt").exists()
     with Gradebook(graded.course.db_url) as gradebook:
         assert gradebook.find_submission(LESSON, "sample-01").late_submission_penalty == 3

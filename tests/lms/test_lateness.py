@@ -71,8 +71,10 @@ def test_late_on_canvas_waits_for_a_time(room):
     assert "LATE" in rows["1"]["attention"]
     assert (rows["1"]["score"], rows["1"]["final"], rows["2"]["attention"]) == ("8", "no", "")
     assert [row["ID"] for row in read_csv(room.out / "canvas/gradebook.csv")] == ["", "2"]
+    (held,) = [notice for notice in room.summary.notices if "Left out" in notice]
+    assert "--times" in held
 
-    room.amend(times=room.file("ID,Submitted at\n1,2027-11-06 09:00\n"))
+    room.amend(times=room.file("ID,Assignment,Submitted at\n1,Lab 1,2027-11-06 09:00\n"))
     room.take_in(source)
     assert [room.export()["1"][column] for column in ("score", "final", "attention")] == ["7", "yes", ""]
 
@@ -97,6 +99,7 @@ def test_a_students_own_timestamp_counts_for_nothing(room):
         ({"times": "id,lesson\na,01_linear\n"}, "column of times"),
         ({"extensions": "id,lesson,days\na,01_linear,-1\n"}, "line 2.*extension"),
         ({"extensions": "id,lesson,days\na,linaer,1\n"}, "line 2.*no lesson"),
+        ({"extensions": "id,lesson,days\na,Linear and pooling,1\n"}, "line 2.*no lesson"),
     ],
 )
 def test_unclear_options_change_nothing(room, options, cause):

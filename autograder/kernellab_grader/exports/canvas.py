@@ -10,6 +10,7 @@ from kernellab_grader.exports.sheets import platform_maximum, points, write_csv
 from kernellab_grader.intake.register import Register
 from kernellab_grader.intake.rosters import people_in
 from kernellab_grader.intake.tables import Table, number
+from kernellab_grader.intake.titles import closeness, closest
 
 _ASSIGNMENT = re.compile(r"(.*)[(（]\d+[)）]")
 _IDENTITY = ["Student", "LastName", "FirstName", "ID", "SIS User ID", "SIS Login ID", "Integration ID", "Root Account"]
@@ -101,21 +102,5 @@ def _column(table: Table, lesson: str, max_score: float, notices: list[str]) -> 
 
 
 def _find_assignment(header: list[str], lesson: str) -> int | None:
-    """The one column whose title has the lesson's name, or else its words, or else its number as "Lab 3"."""
-    titles = {index: _words(match[1]) for index, cell in enumerate(header) if (match := _ASSIGNMENT.fullmatch(cell))}
-    own = _words(lesson)
-    topic, numbers = {word for word in own if not word.isdigit()}, {word for word in own if word.isdigit()}
-    for fits in (
-        lambda words: words == own,
-        lambda words: words >= own,
-        lambda words: topic and words >= topic and not any(map(str.isdigit, words - numbers)),
-        lambda words: numbers and words in ({"lab"} | numbers, {"lesson"} | numbers),
-    ):
-        matches = [index for index, words in titles.items() if fits(words)]
-        if matches:
-            return matches[0] if len(matches) == 1 else None
-    return None
-
-
-def _words(title: str) -> set[str]:
-    return {word.lstrip("0") or "0" for word in re.findall(r"\d+|[^\W\d_]+", title.casefold())}
+    titles = {index: match[1] for index, cell in enumerate(header) if (match := _ASSIGNMENT.fullmatch(cell))}
+    return closest({index: closeness(title, lesson) for index, title in titles.items()})

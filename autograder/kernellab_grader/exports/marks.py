@@ -28,3 +28,4 @@ class Marks:
     questions: tuple[Question, ...] = ()
     repairs: tuple[str, ...] = ()
     isolation: str = ""  # "bubblewrap", "landlock", or any other word for no sandbox
+    doubts: tuple[str, ...] = ()  # manual grades that a person should look at again

@@ -1,6 +1,6 @@
 """Everything that `grade` and `export` write, but for the feedback pages themselves."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,14 +34,23 @@ def write_all(
     try:
         files = [write_grades(out / "grades.csv", rows, find_zone(register.timezone))]
         uploads = [*write_canvas(out, register, rows), *write_moodle(out, register, rows)]
-        held = sum(row.score is not None and row.final_score is None for row in rows)
-        if uploads and held:
-            register.notices.append(
-                f"Left out of the uploads until marked or decided: {held} of the scores. "
-                "Mark written answers in Formgrader, then run kernellab export."
-            )
+        if uploads:
+            register.notices += _held_back(rows)
         notices = list(dict.fromkeys(register.notices))
         files += [write_report(out, register, rows, notices), *uploads]
     except OSError as error:
         raise KernellabError(f"can't write in {out}: {error.strerror}. Is a file there open elsewhere?") from error
     return Summary(rows, files, notices)
+
+
+def _held_back(rows: list[Row]) -> Iterator[str]:
+    if unmarked := sum(bool(row.unmarked) for row in rows):
+        yield (
+            f"Left out of the uploads until marked: {unmarked} of the scores. "
+            "Mark written answers in Formgrader, then run kernellab export."
+        )
+    if undecided := sum(row.lateness.is_undecided for row in rows):
+        yield (
+            f"Left out of the uploads until it is known how late they are: {undecided} of the scores. "
+            "Run kernellab export with --times and --due."
+        )

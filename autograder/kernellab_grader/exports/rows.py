@@ -7,6 +7,7 @@ from kernellab_grader.exports.marks import Marks
 from kernellab_grader.intake.lateness import Lateness
 from kernellab_grader.intake.register import Entry, Person, Register
 from kernellab_grader.intake.rosters import ClassList
+from kernellab_grader.wording import sentence
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class Row:
         """Why a person should look at this submission, besides marking its written answers."""
         if self.status == "missing":
             return ""
-        failure = "" if self.status == "ok" else (self.reason or self.status).rstrip(".") + "."
+        failure = "" if self.status == "ok" else sentence(self.reason or self.status)
         return " ".join(filter(None, [failure, *self.doubts, self.lateness.doubt]))
 
     @property
@@ -98,6 +99,8 @@ def _rows_of(
         if key in class_list.unlisted and status != "unknown-student":
             doubts.append("Not on the roster.")
         graded = status == "ok"
+        if graded and marks:
+            doubts += marks.doubts
         late = lateness.get((key, lesson), Lateness()) if graded else Lateness(days=None)
         yield Row(person, lesson, status, max_score, reason, key, entry, marks if graded else None, late, tuple(doubts))
     if was_collected and max_score is not None:

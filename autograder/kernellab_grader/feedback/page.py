@@ -12,6 +12,7 @@ from pygments.lexers import PythonLexer
 from kernellab_grader.feedback import sections
 from kernellab_grader.feedback.marks import Mark
 from kernellab_grader.notebooks.markup import sanitize, to_html
+from kernellab_grader.wording import sentence
 
 MAX_CODE_SHOWN = 20_000  # characters of one cell
 
@@ -21,8 +22,10 @@ def render(
     *,
     student: str,
     lesson: str,
+    name: str = "",
     marks: Mapping[str, Mark] | None = None,
     late_penalty: float = 0,
+    days_late: int = 0,
     notice: str = "",
 ) -> str:
     """The page for an autograded notebook. With no notebook, it only gives the notice of why there is no grade.
@@ -36,12 +39,14 @@ def render(
     return _template().render(
         student=student,
         lesson=lesson,
+        name=name,
         is_graded=notebook is not None,
         notice=notice,
         repairs=repairs,
         sections=found,
         scored=scored,
         late_penalty=late_penalty,
+        days_late=days_late,
         total=max(earned - late_penalty, 0),
         maximum=sum(section.max_score or 0 for section in scored),
         waiting=sum(section.max_score or 0 for section in scored if section.score is None),
@@ -61,6 +66,7 @@ def _template() -> jinja2.Template:
     environment.filters.update(
         points=lambda value: f"{round(value, 2):g}",
         markdown=lambda text: Markup(to_html(text, {})),
+        sentence=sentence,
         sanitized=lambda html: Markup(sanitize(html)),
         python=_python,
     )

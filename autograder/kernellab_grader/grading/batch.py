@@ -10,7 +10,8 @@ from tqdm import tqdm
 
 from kernellab_grader import intake
 from kernellab_grader.course.layout import Course
-from kernellab_grader.course.masters import read_master, save_master
+from kernellab_grader.course.masters import Master, read_master, save_master
+from kernellab_grader.course.proof import reminders
 from kernellab_grader.grading import scores
 from kernellab_grader.grading.jobs import lesson_job, open_pool, rubric_digest
 from kernellab_grader.grading.lessons import record_lesson
@@ -24,6 +25,7 @@ class Batch:
     def __init__(self, course: Course, gradebook: Gradebook, private: list[Path]) -> None:
         self.course, self.gradebook, self.private = course, gradebook, private
         self.lessons: dict[str, tuple[Job, str]] = {}
+        self.masters: dict[str, Master] = {}
         self.notes: list[str] = []
 
     def grade(self, submissions: list[intake.Submission], jobs: int, scheduler: str | None, force: bool) -> int:
@@ -34,6 +36,8 @@ class Batch:
         work = [*self._arrived(submissions, force), *self._earlier(arrived)]
         if not work:
             return 0
+        graded_by = [self.masters[lesson] for lesson in sorted({record.lesson for record, _ in work})]
+        self.notes += [f"Warning: {reminder}" for reminder in reminders(self.course, graded_by)]
         queue = ((record, replace(self._lesson(record.lesson)[0], submitted=read())) for record, read in work)
         with open_pool(jobs, scheduler) as pool, tqdm(total=len(work), desc="Grading", unit="notebook") as bar:
             for record, result in pool.run(queue):
@@ -44,7 +48,7 @@ class Batch:
     def _lesson(self, lesson: str) -> tuple[Job, str]:
         """The job and the rubric's digest, from the master as it is now, whether or not that was released."""
         if lesson not in self.lessons:
-            master = read_master(self.course, lesson)
+            master = self.masters[lesson] = read_master(self.course, lesson)
             record_lesson(self.gradebook, self.course, master)
             self.notes += [f"{lesson}: {note}" for note in save_master(self.course, master)]
             job = lesson_job(self.course, lesson, self.private)

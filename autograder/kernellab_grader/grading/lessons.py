@@ -44,9 +44,18 @@ def record_lesson(gradebook: api.Gradebook, course: Course, master: Master, drop
     for kind, name in wanted:
         row = recorded.get((kind, name)) or _add_cell(gradebook, notebook, kind, cells[name])
         if kind is not api.SolutionCell:
-            row.max_score, row.cell_type = float(cells[name].metadata.nbgrader.points), cells[name].cell_type
+            _set_points(row, float(cells[name].metadata.nbgrader.points))
+            row.cell_type = cells[name].cell_type
     _record_sources(gradebook, notebook, cells)
     gradebook.db.commit()
+
+
+def _set_points(cell: api.GradeCell | api.TaskCell, points: float) -> None:
+    if points != cell.max_score:
+        for grade in cell.grades or []:
+            if grade.manual_score is not None:
+                grade.needs_manual_grade = True  # the mark stands, but it was given out of another maximum
+    cell.max_score = points
 
 
 def _manual_marks(cell: api.BaseCell) -> int:

@@ -62,6 +62,8 @@ def write_results(course: Course, gradebook: Gradebook, register: intake.Registe
     statuses = ", ".join(f"{count} {status}" for status, count in Counter(row.status for row in summary.rows).items())
     lines = [sandbox.describe(level) for level in sorted({marks.isolation for marks in everyone} - {""})]
     lines += [*summary.notices, f"In the course: {statuses}."]
+    if flagged := sum(bool(row.attention) for row in summary.rows):
+        lines.append(f"Submissions that need a person: {flagged}. The top of report.html says why.")
     if any(marks.status == GRADER_ERROR for marks in everyone):
         lines.append(f"The grader failed on some. The next run tries again; details are in {course.private / 'errors'}")
     lines += [f"Wrote {path}" for path in (*summary.files, out / "feedback")]
@@ -90,7 +92,7 @@ def _marks(key: str, lesson: str, notebook: SubmittedNotebook | None, record: Re
 
     outcomes = {outcome.cell: outcome for outcome in record.outcomes} if record else {}
     answers = {cell.name for cell in notebook.notebook.solution_cells + notebook.notebook.task_cells}
-    questions, unmarked, repairs = [], 0, list(record.repairs) if record else []
+    questions, unmarked, doubts = [], 0, []
     for grade in sorted(notebook.grades, key=lambda grade: grade.name):
         outcome = outcomes.get(grade.name)
         no_score = grade.auto_score is None and grade.manual_score is None
@@ -105,15 +107,16 @@ def _marks(key: str, lesson: str, notebook: SubmittedNotebook | None, record: Re
         elif grade.max_score:
             questions.append(exports.Question(grade.name, grade.score, grade.max_score))
         if record and grade.manual_score is not None and grade.needs_manual_grade:
-            repairs.append(f"The manual grade of {grade.name} was kept, but the work has changed: review it.")
+            doubts.append(f"The manual grade of {grade.name} was kept, but the work or its points changed: review it.")
     return exports.Marks(
         key,
         lesson,
         score=notebook.score,
         unmarked=unmarked,
         questions=tuple(questions),
-        repairs=tuple(repairs),
+        repairs=(*(record.repairs if record else ()), *doubts),
         isolation=record.isolation if record else "",
+        doubts=tuple(doubts),
     )
 
 
@@ -135,8 +138,7 @@ def _write_page(
         content["notice"] = NOT_FINAL_NOTICE if marks.status in NOT_FINAL else marks.reason
     elif notebook is not None and graded.is_file():
         text = graded.read_text(encoding="utf-8")
-        content["marks"] = dict(sorted(feedback.marks_of(notebook).items()))
-        content["late_penalty"] = notebook.late_submission_penalty or 0
+        content |= feedback.from_gradebook(notebook)
     else:
         content["notice"] = "Your graded notebook is missing. Ask your instructor to grade it again."
     ending = f"\n<!-- {files.digest(version('kernellab'), text or '', repr(content))} -->\n"

@@ -13,6 +13,7 @@ from kernellab_grader.intake.options import Options
 from kernellab_grader.intake.register import ALL_LESSONS, Extension, Person, Register
 from kernellab_grader.intake.rosters import ClassList, Index, is_canvas_gradebook, people_in
 from kernellab_grader.intake.tables import Table, number, read_table
+from kernellab_grader.intake.titles import closeness, closest
 
 _LENGTH = re.compile(r"(?P<count>[^ dhw]+) ?(?P<unit>d|days?|h|hrs?|hours?|w|weeks?)?", re.IGNORECASE)
 _HOURS_IN = {"h": 1, "d": 24, "w": 7 * 24}
@@ -169,6 +170,9 @@ class _Sheets:
         for lesson in self.lessons:
             if re.sub(r"[\W_]", "", lesson.casefold()) == re.sub(r"[\W_]", "", text.casefold()):
                 return [lesson]
+        if titled := closest({lesson: closeness(text, lesson) for lesson in self.lessons}):
+            self.register.notices.append(f"{table.source}: {text!r} was taken to be {titled}.")
+            return [titled]
         raise table.error(row, f"there is no lesson {text!r}. The lessons are {', '.join(self.lessons)}.")
 
     def _set_time(self, key: str, lesson: str, moment: datetime) -> None:

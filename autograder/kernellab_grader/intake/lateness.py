@@ -30,9 +30,13 @@ class Lateness:
     is_undecided: bool = False  # known to be late, but not by how much, so the score isn't final
 
 
+def started_days(seconds_late: float) -> int:
+    return math.ceil(seconds_late / _DAY)
+
+
 def penalty(score: float, max_score: float, seconds_late: float, percent_a_day: float) -> float:
     """Each started day costs a share of the lesson's points, down to a score of zero."""
-    return max(0.0, min(score, math.ceil(seconds_late / _DAY) * max_score * percent_a_day / 100))
+    return max(0.0, min(score, started_days(seconds_late) * max_score * percent_a_day / 100))
 
 
 def settle(gradebook: Gradebook, register: Register) -> dict[tuple[str, str], Lateness]:
@@ -88,7 +92,7 @@ def _lateness(submission: SubmittedAssignment, entry: Entry | None, is_penalised
     lost = sum(notebook.late_submission_penalty or 0.0 for notebook in submission.notebooks)
     marked_late = entry is not None and entry.marked_late
     if submitted_at and due:
-        return Lateness(submitted_at, due, math.ceil(submission.total_seconds_late / _DAY), lost)
+        return Lateness(submitted_at, due, started_days(submission.total_seconds_late), lost)
     if marked_late:
         missing = "the due date isn't known. Give --due." if submitted_at else "its time isn't known. Give --times."
         return Lateness(submitted_at, due, None, lost, f"Canvas marks this LATE, but {missing}", is_penalised)

@@ -28,7 +28,6 @@ class FeedbackExporter(Exporter):
                 Path(filename).read_text(encoding="utf-8"),
                 student=ids["student"],
                 lesson=ids["notebook"],
-                marks=feedback.marks_of(graded),
-                late_penalty=graded.late_submission_penalty or 0,
+                **feedback.from_gradebook(graded),
             )
         return page, {**resources, "output_extension": ".html"}
