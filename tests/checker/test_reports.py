@@ -58,6 +58,16 @@ def test_a_students_text_stays_text(report):
     assert page.count(html.escape(tag)) == 8
 
 
+def test_code_in_a_hint_is_drawn_as_code(report):
+    assert re.search(r"Use <span [^>]+>a &lt; b</span>\.", replace(report, hint="Use `a < b`.").to_html())
+
+
+def test_a_bias_added_for_each_channel_is_shown_in_whole_numbers():
+    report = simulate.report("conv2d", lambda x, w, bias, *rest: golden.conv2d(x, w, bias * x.shape[1], *rest))
+    assert report.diagnosis == "repeated-bias"
+    assert report.failure.args[0].shape == (1, 2, 2, 3) and not (report.failure.expected % 1).any()
+
+
 def test_a_flood_of_prints_is_cut(report):
     text = replace(report, printed="spam\n" * 1000).to_text()
     assert text.count("spam") == 20

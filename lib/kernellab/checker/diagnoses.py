@@ -36,7 +36,7 @@ HINTS = {
     "repeated-bias": "How many times does the line that adds the bias run, for one cell?",
     "flipped-kernel": "Which corner of the filter meets the window's top left?",
     "transposed-weight": "What does each axis of the weight stand for?",
-    "stride-ignored": "Where does the window of output row i start?",
+    "stride-ignored": "Where does the window of output row i start, and how far apart are the rows inside it?",
     "padding-wrong": "Which row of x lies under the top of the first window, and what if there is no such row?",
     "max-starts-at-zero": "What can a maximum start from that no value lies below?",
     "wrong-reduction": "How should the values be combined into one?",

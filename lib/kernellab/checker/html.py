@@ -6,6 +6,7 @@ colour and backgrounds are translucent, so any theme suits. Whatever colour says
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from html import escape
 from typing import TYPE_CHECKING
@@ -38,7 +39,7 @@ def render(report: Report) -> str:
     parts += [
         _labelled("Warning", escape(warning), f"background-color:rgba({AMBER},0.2)") for warning in report.warnings
     ]
-    parts.append(_labelled("Hint", escape(report.hint)))
+    parts.append(_labelled("Hint", _prose(report.hint)))
     if call := wording.try_it(report):
         parts.append(_labelled("Try it", f'<span style="{MONO}">{escape(call)}</span>'))
     style = (
@@ -94,6 +95,11 @@ def _group(name: str, passed: bool) -> str:
     colour = GREEN if passed else RED
     style = f"white-space:nowrap;padding:1px 7px;border-radius:9px;background-color:rgba({colour},0.18)"
     return f'<span style="{style}">{escape(name)}</span>'
+
+
+def _prose(sentence: str) -> str:
+    """What the text puts between backticks is code."""
+    return re.sub(r"`([^`]+)`", rf'<span style="{MONO}">\1</span>', escape(sentence))
 
 
 def _code(content: str) -> str:

@@ -83,7 +83,7 @@ def pattern(failure: Failure) -> str:
     if wrong is None or wrong.size == 1:
         return ""
     if wrong.all():
-        return f"All {wrong.size} cells are wrong."
+        return "Both cells are wrong." if wrong.size == 2 else f"All {wrong.size} cells are wrong."
     places = []
     for axis, length in enumerate(wrong.shape):
         hit = np.flatnonzero(wrong.swapaxes(0, axis).reshape(length, -1).any(axis=1))
@@ -125,7 +125,7 @@ def panels(failure: Failure) -> list[tuple[str, list[list[str]]]]:
             rows = [[number(value) for value in row[:MOST_COLUMNS]] for row in plane[:MOST_ROWS]]
             rows = [[*row, "…"] for row in rows] if plane.shape[1] > MOST_COLUMNS else rows
             rows += [["…"] * len(rows[0])] if len(plane) > MOST_ROWS else []
-            shown.append((f"{label} {channel} of 0–{len(planes) - 1}" if len(planes) > 1 else label, rows))
+            shown.append((f"{label}, plane {channel} (of 0–{len(planes) - 1})" if len(planes) > 1 else label, rows))
     return shown
 
 

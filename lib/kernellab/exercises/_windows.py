@@ -31,6 +31,7 @@ STRIDED_TAPS = on_either_axis(
     lambda i, k, size, stride, padding: (i + k) * stride - padding,
     lambda i, k, size, stride, padding: i + k * stride - padding,
 )
+STUCK_TAPS = on_either_axis(lambda i, k, size, stride, padding: i * stride + 0 * k - padding)
 WRONG_STEPS = {
     "Your window moves by 1, whatever the stride is.": STEP_OF_ONE,
     "Your window moves by its own size, whatever the stride is.": STEP_OF_SIZE,

@@ -15,7 +15,7 @@ from kernellab.exercises._exercise import IMAGES, Kernel
 from kernellab.exercises._loops import ALL_BUT_FIRST, ALL_BUT_LAST, FIRST, LAST, TILES, add_image_bugs, only
 from kernellab.exercises._loops import same_shape as if_square
 from kernellab.exercises._tolerance import largest
-from kernellab.exercises._windows import WRONG_OFFSETS, WRONG_STEPS, Places, positions, unroll
+from kernellab.exercises._windows import STUCK_TAPS, WRONG_OFFSETS, WRONG_STEPS, Places, positions, unroll
 from kernellab.exercises._working import dot
 
 Array = np.ndarray
@@ -41,6 +41,8 @@ def cases(draw: Draw) -> Iterator[Case]:
             "all together", draw.signed(1, 2, 4, 5) * scale, draw.signed(2, 2, 2, 3), draw.signed(2) * scale, 1, 0
         )
     yield Case("all together", draw.signed(1, 2, 4, 5), draw.signed(2, 2, 2, 3) * 1e-12, draw.zeros(2), 1, 0)
+    # A bias that is added once for each channel fails here, where the numbers can be followed by hand.
+    yield Case("all together", draw.ramp(1, 2, 2, 3), draw.ramp(1, 2, 2, 2, start=1), draw.whole(1, 9, 1) * 100, 1, 0)
 
 
 def same_when_flipped(weight: Array) -> Array:
@@ -165,6 +167,12 @@ for says, steps in WRONG_STEPS.items():
 exercise.bug("padding-wrong", "Your windows are shifted: they don't start at −padding.", places=WRONG_OFFSETS)(
     misplaced
 )
+exercise.bug(
+    "other",
+    "Your loops move through the filter, but not through the window: several weights meet the same pixel.",
+    "Does every loop's variable appear in the image's index?",
+    places=STUCK_TAPS,
+)(misplaced)
 
 
 @exercise.bug("stride-ignored", "The stride is never used.")

@@ -60,7 +60,7 @@ def tolerance(x: Array, weight: Array, bias: Array) -> Array:
 
 def explain(output: str, index: tuple[int, ...], x: Array, weight: Array, bias: Array) -> Working:
     sample, unit = index
-    panels = {f"x[{sample}]": x[sample], f"weight[{unit}]": weight[unit]}
+    panels = {f"x[{sample}]" if len(x) > 1 else "x": x[sample], f"weight[{unit}]": weight[unit]}
     return Working(panels, dot(x[sample], weight[unit], bias[unit]))
 
 

@@ -372,6 +372,18 @@ def vector_from_a_matrix(x, weight, bias):
     return simd.total(simd.load(x, 0))  # here
 
 
+@bank.add("typing-error", "range is given a tuple", hint="Which of its entries")
+@njit
+def range_of_a_shape(x, weight, bias):
+    return len(range(bias.shape))  # here
+
+
+@bank.add("typing-error", ".ravel is used without being called", hint=".ravel()")
+@njit
+def method_never_called(x, weight, bias):
+    return x.ravel.shape[0]  # here
+
+
 @bank.add("typing-error", "no dot()", hint="same dtype")
 @njit
 def product_of_two_dtypes(x, weight, bias):

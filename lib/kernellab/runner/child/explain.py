@@ -100,7 +100,11 @@ def _sentence(text: str) -> tuple[str, str | None]:
     if "opcode (IMPORT_" in text:
         return "Compiled code can't import.", "Move the import above the function."
     if found := re.search(r"NameError: name '(\w+)' is not defined", text):
-        return f"The name {found[1]} isn't defined.", "Check its spelling, and run the cell that defines it."
+        hint = "Check its spelling, and run the cell that defines it. A helper from another lesson must be pasted too."
+        return f"The name {found[1]} isn't defined.", hint
+    if found := re.search(r"(?:of type|parameters \(|>>> \w+\()\s*BoundFunction\(array\.(\w+) ", text):
+        hint = f"Write `.{found[1]}()`, with brackets: on this line, or where this function is called."
+        return f".{found[1]} is used without being called.", hint
     if found := re.search(r"Use of unsupported NumPy function '(?:numpy\.)?([\w.]+)'", text):
         return _lacks(f"np.{found[1]}")
     if found := re.search(r"Unknown attribute '(\w+)' of type (.+)", text):
@@ -159,6 +163,11 @@ def _no_implementation(name: str, arguments: list[str], text: str) -> tuple[str,
         return message, "Is an index missing on the right, so that it gives a row and not a cell?"
     if name in ("range", "prange", "slice") and any(argument.startswith("float") for argument in arguments):
         return f"A bound of this {name} is a float.", _DIVISION_HINT
+    if name in ("range", "prange") and "Tuple" in ", ".join(arguments):
+        return (
+            f"This {name} is given a tuple, and needs a number.",
+            "A shape is a tuple. Which of its entries do you mean?",
+        )
     if found := re.search(r"unexpected keyword argument '(\w+)'", text):
         return f"Numba's {name}() lacks the argument {found[1]}.", "Write that part as a loop."
     if found := re.search(r"(simd\.\w+ takes a one-dimensional.*), not (.+)", text):
