@@ -37,6 +37,10 @@ def test_a_layer_alone_earns_half_and_the_verdict_gives_nothing_away(found):
     assert not any(name in marked.to_text().replace('("c1", 0)', "") for name, _ in found.values())
 
 
+def test_a_layer_that_does_not_exist_is_not_called_right():
+    assert "A: the network has no layer 'conv1'" in verdict({"A": ("conv1", 0)}).evidence
+
+
 def test_a_blank_or_malformed_answer_earns_nothing():
     def blank():
         raise NotImplementedError()

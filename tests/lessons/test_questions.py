@@ -125,6 +125,7 @@ def test_a_practice_step_has_cases_in_each_of_its_groups_and_both_dtypes(name):
         (("nn.ReLU()(nn.Conv2d(second", "(nn.Conv2d(second"), "MaxPool2d(kernel_size=2, stride=2) doesn't belong"),
         (('"c3"', '"c5"'), "its name or one of its numbers"),
         (("16 * 4 * 4", "784"), "layer f"),
+        (("nn.Flatten()(", "nn.Flatten("), "two pairs of brackets"),
         (('nn.Linear("f", 16 * 4 * 4, 10)', ""), "ends too soon"),
         (("return nn.Linear", "nn.Linear"), "returned None"),
     ],
@@ -133,3 +134,10 @@ def test_assembly_says_where_a_network_goes_wrong(edit, says):
     finding = kl.questions.assembly(answers("04_mnist", build_cnn=edit)["build_cnn"], like=CNN)
     assert says in finding.to_text()
     assert finding.passed == (says == "every layer is right")
+
+
+def test_assembly_shows_the_line_that_raised():
+    def build():
+        return nn.Conv2d("c1", 3, 8, 3)(nn.Input2d("images", 28, 28, 1))
+
+    assert ': return nn.Conv2d("c1", 3, 8, 3)' in kl.questions.assembly(build, like=CNN).evidence

@@ -133,11 +133,18 @@ class Culprits:
         if not isinstance(guess, tuple | list) or len(guess) != 2 or not isinstance(guess[0], str):
             return 0, 'give the name of a layer and the number of a channel, as in ("c1", 0).'
         layer, channel, _ = _planted(self.hunt.name, network)
-        if guess[0].strip().lower() != layer:
+        named = guess[0].strip().lower()
+        if named not in _layer_names():
+            return 0, f"the network has no layer {guess[0]!r}. Use the names that the debugger shows."
+        if named != layer:
             return 0, "that layer is right when it runs alone. Which one isn't?"
         if str(guess[1]).strip() != str(channel):
             return 0.5, "the right layer, but another channel."
         return 1, "located."
+
+
+def _layer_names() -> set[str]:
+    return {node.name for node in datasets.course_cnn().model().graph([np.zeros((1, 28, 28, 1))]).layers}
 
 
 def _failed(slug: str, summary: str) -> Finding:

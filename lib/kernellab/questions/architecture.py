@@ -1,13 +1,17 @@
 """Check a network that a student has assembled with `nn`."""
 
+import traceback
 from collections.abc import Callable
 from dataclasses import astuple, replace
 from itertools import zip_longest
 from typing import Any
 
 from kernellab import nn, shapes
+from kernellab.errors import ShapeError
 from kernellab.graph import in_order
 from kernellab.questions.finding import Finding
+
+_TWO_CALLS = "A layer needs two pairs of brackets: its settings, then what comes before it, as in nn.ReLU()(x)."
 
 
 def assembly(build: Callable[[], nn.Expr], *, like: nn.Expr) -> Finding:
@@ -21,7 +25,7 @@ def assembly(build: Callable[[], nn.Expr], *, like: nn.Expr) -> Finding:
     except NotImplementedError:
         return Finding(name, 0.0, "not-implemented", "not written yet.")
     except Exception as error:
-        return Finding(name, 0.0, "exception", "it stopped with an error.", f"{type(error).__name__}: {error}")
+        return Finding(name, 0.0, "exception", "it stopped with an error.", _explained(error, build))
     if not isinstance(network, nn.Expr):
         hint = "Call each layer on the one before, as in nn.ReLU()(x), and return the last result."
         return Finding(name, 0.0, "other", f"it returned {network!r}, which isn't a network.", hint)
@@ -39,6 +43,19 @@ def assembly(build: Callable[[], nn.Expr], *, like: nn.Expr) -> Finding:
             continue
         return Finding(name, 0.0, "other", problem, "\n".join(["Right so far:", *matched]) if matched else "")
     return Finding(name, 1.0, None, "every layer is right.")
+
+
+def _explained(error: Exception, build: Callable[[], nn.Expr]) -> str:
+    """The error, under the student's line that raised it."""
+    file = getattr(getattr(build, "__code__", None), "co_filename", None)
+    own = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file]
+    lines = [f"line {frame.lineno}: {frame.line}" for frame in own[-1:] if frame.line]
+    lines.append(f"{type(error).__name__}: {error}")
+    if isinstance(error, ShapeError):
+        lines.append("Hint: A layer's number of inputs must match what the layer before it gives.")
+    elif "nn expression" in str(error) or "__init__() takes" in str(error):
+        lines.append(f"Hint: {_TWO_CALLS} Check this line, and the one before.")
+    return "\n".join(lines)
 
 
 def _label(expr: nn.Expr) -> str:
