@@ -22,7 +22,7 @@ def test_a_picture_says_whose_kernels_made_it():
 def test_feature_maps_show_the_students_own_error():
     conv2d = answers("03_convolution", conv2d=("total = bias[out_channel]", "total = 0.0"))["conv2d"]
     picture = plots.feature_maps(CNN, "c1", conv2d=conv2d, linear=kernels.unwritten)
-    assert f"largest difference is {np.abs(kl.datasets.cnn_params()['c1.bias']).max():.2g}," in picture.alt
+    assert f"largest difference is {np.abs(kl.datasets.cnn_params()['c1.bias']).max():.3g}," in picture.alt
     assert picture.alt.endswith("Computed by your conv2d alone.")
 
 

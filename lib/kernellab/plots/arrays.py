@@ -60,7 +60,7 @@ def pixels(image: np.ndarray, top: int = 6, left: int = 5) -> Picture:
 
 def gallery(planes: Mapping[str, np.ndarray]) -> Picture:
     """Images side by side, each under its title and its shape."""
-    figure = Figure(figsize=(2.4 * len(planes), 2.8), layout="constrained")
+    figure = Figure(figsize=(2.4 * len(planes), 3), layout="constrained")
     for axes, (title, plane) in zip(figure.subplots(1, len(planes), squeeze=False)[0], planes.items(), strict=True):
         _require_rank(plane, 2, title)
         show(axes, plane)
@@ -69,12 +69,12 @@ def gallery(planes: Mapping[str, np.ndarray]) -> Picture:
     return Picture.of(figure, f"Images side by side: {titles}.")
 
 
-def filters(weight: np.ndarray, image: np.ndarray | None = None) -> Picture:
+def filters(weight: np.ndarray, image: np.ndarray | None = None, *, label: str = "filter") -> Picture:
     """The first input channel of up to eight filters. With an HWC `image`, also the feature map that each makes."""
     _require_rank(weight, 4, "a bank of filters")
     weight = weight[:MOST_COLUMNS]
-    rows = {"filter": weight[:, 0]}
-    alt = f"{len(weight)} filters of {weight.shape[2]} by {weight.shape[3]} weights, red if positive and blue if not."
+    rows = {label: weight[:, 0]}
+    alt = f"{len(weight)} {label}s of {weight.shape[2]} by {weight.shape[3]} weights, red if positive and blue if not."
     if image is not None:
         _require_rank(image, 3, "an image with its channels")
         rows["feature map"] = golden.conv2d(image.transpose(2, 0, 1)[None], weight, np.zeros(len(weight)))[0]
@@ -95,7 +95,7 @@ def side_by_side(yours: np.ndarray, expected: np.ndarray, names: Sequence[str], 
     with np.errstate(all="ignore"):
         difference = yours - expected
     scale, error = largest(expected) or 1.0, largest(difference)
-    verdict = f"The largest difference is {error:.2g}, among values of up to {scale:.3g}."
+    verdict = f"The largest difference is {error:.3g}, among values of up to {scale:.3g}."
     if not np.isfinite(yours).all():
         verdict += " Yellow cells are NaN or infinite."
     # Rounding alone should look blank, so the scale of the difference never gets that fine.

@@ -45,7 +45,7 @@ def convolution(
     image = digits(*shape, low=1, high=5)
     weight = np.array([[1, 0, -1], [2, 1, 0], [0, -2, 3]])
     out = golden.conv2d(image[None, None] * 1.0, weight[None, None] * 1.0, np.zeros(1), stride, padding)[0, 0]
-    title = f"Convolution: stride {stride}, padding {padding}"
+    title = "Convolution" + f", stride {stride}" * (stride != 1) + f", padding {padding}" * (padding != 0)
     return _film(title, image, weight, out, (3, 3), stride, padding, at, lambda window: products(window, weight))
 
 

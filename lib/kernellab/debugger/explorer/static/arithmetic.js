@@ -62,7 +62,8 @@ function convolved(node, index, chosen, choose) {
   const open = chosen >= offset && chosen < offset + channels ? chosen - offset : shown[0];
   const b = bias.golden.at([index[1]]);
   const window = grid(`window in channel ${offset + open}`, windowAt(node, index, offset + open));
-  const working = line(window, sign("⊙"), grid("filter", taps(open)), sign("→"), term("sum of products", sums[open]));
+  const total = line(sign("→"), term("sum of products", sums[open])); // One piece, so that they wrap together.
+  const working = line(window, sign("⊙"), grid("filter", taps(open)), total);
   const button = (channel) =>
     element(
       "button",
