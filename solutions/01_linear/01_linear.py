@@ -13,9 +13,9 @@
 # Today you write two, `relu` and `linear`, and they are enough to read handwriting. You need Python's loops and
 # functions, and nothing else. Allow an hour and a half.
 #
-# > **On Colab, or if a cell below says `No module named 'kernellab'`:** upload your course's bundle (the zip that this
-# > notebook came in), and unpack it with `!unzip -o NAME.zip`. Go to the folder that holds `requirements.txt` with
-# > `%cd`, run `%pip install -r requirements.txt`, and restart the notebook's kernel.
+# > **On Colab,** first upload your course's bundle (the zip that this notebook came in) to the Files pane. In a new cell,
+# > run `!unzip -o "*.zip" requirements.txt "wheels/*"` and then `%pip install -r requirements.txt`. Choose **Runtime →
+# > Restart session**. Anywhere else, `No module named …` means that Jupyter wasn't started as the bundle's README says.
 
 # %% [markdown]
 # Run each cell with **Shift+Enter**, from the top down. Your own code goes where a cell says `YOUR CODE HERE`, in place
@@ -42,10 +42,13 @@ kl.plots.predictions(mlp)
 # A NumPy array is a block of numbers. Its **shape** gives its length along each **axis**, and the number of axes is its
 # **rank**. A digit has shape `(28, 28)`: 28 rows and 28 columns of ink, from 0 to 255. `digit[row, col]` is one of them,
 # counting from zero.
+#
+# `images` below has shape `(10000, 28, 28, 1)`: images, rows, columns, and one colour. In an index, a number picks one
+# place on its axis, and a colon keeps the whole axis.
 
 # %% tags=["demo"]
 images, labels = kl.datasets.mnist_test()
-digit = images[0, :, :, 0]  # the first of 10,000; a colon keeps a whole axis
+digit = images[0, :, :, 0]  # image 0, every row, every column, colour 0
 print("shape:", digit.shape, "  dtype:", digit.dtype, "  digit[8, 7]:", digit[8, 7])
 kl.plots.pixels(digit)
 
@@ -143,10 +146,14 @@ report
 # When it passes, break it on purpose: leave out the `dtype`, or stop the loop one short. Run both cells again, and read
 # the report. It is easier to learn its ways on a bug that you know. Then mend it.
 #
+# A report names the mistake, and shows the smallest input that goes wrong: `x (7,)` means that `x` has shape `(7,)`.
+# Paste its **Try it** line into a new cell to run that input yourself. You can also put a `print` in your kernel, and
+# the report will show what it printed.
+#
 # ## Step 4: ReLU on any shape
 #
 # A network gives ReLU arrays of rank 1, 2, 3 or 4. You don't need four versions. In memory every array is one long row
-# anyway, and two methods move between the two ways of seeing it. Both work in Numba.
+# anyway. `x.ravel()` gives you that row, and `row.reshape(shape)` folds a row into a shape. Both work in Numba.
 
 # %% tags=["demo"]
 kl.plots.diagrams.flatten()
@@ -194,7 +201,7 @@ kl.plots.diagrams.neuron()
 
 # %% [markdown]
 # A **linear layer** is several neurons that all see the same inputs. Each owns one row of `weight` and one entry of
-# `bias`, and makes one output. Work out why output 2 is 7, then change `at` to `(0, 2)` to check your working.
+# `bias`, and makes one output. Work out why output 2 is 7, then change the `1` in `at` to `2` to check your working.
 
 # %% tags=["demo"]
 kl.plots.diagrams.linear(at=(0, 1), samples=1)
@@ -233,6 +240,8 @@ report
 #
 # Networks take a **batch**: many samples, stacked along a new first axis. Every sample meets the same weights, and no
 # sample affects another.
+#
+# An index may leave out the last axes. `x[1]` is the whole of row 1, an array of rank 1, and `out[1] = row` fills a row.
 
 # %% tags=["demo"]
 kl.plots.diagrams.linear(at=(1, 2))
@@ -286,7 +295,7 @@ kl.plots.diagrams.network(mlp)
 
 # %% tags=["demo"]
 first_layer = kl.datasets.mlp_params()["f1.weight"]
-kl.plots.filters(first_layer[:8].reshape((8, 1, 28, 28)))
+kl.plots.filters(first_layer[:8].reshape((8, 1, 28, 28)), label="neuron")
 
 # %% [markdown]
 # Now run it on your own two kernels.

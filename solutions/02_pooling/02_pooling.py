@@ -13,9 +13,9 @@
 # as a grid, and shrink it step by step. You will write the two kernels that do the shrinking, `max_pool2d` and
 # `avg_pool2d`, and put the first into a network that reads digits. Allow an hour and a half.
 #
-# > **On Colab, or if the next cell says `No module named 'kernellab'`:** upload your course's bundle (the zip that this
-# > notebook came in), and unpack it with `!unzip -o NAME.zip`. Go to the folder that holds `requirements.txt` with
-# > `%cd`, run `%pip install -r requirements.txt`, and restart the notebook's kernel.
+# > **On Colab,** first upload your course's bundle (the zip that this notebook came in) to the Files pane. In a new cell,
+# > run `!unzip -o "*.zip" requirements.txt "wheels/*"` and then `%pip install -r requirements.txt`. Choose **Runtime →
+# > Restart session**. Anywhere else, `No module named …` means that Jupyter wasn't started as the bundle's README says.
 
 # %% nbgrader={"grade": false, "grade_id": "setup", "locked": true, "schema_version": 3, "solution": false, "task": false}
 import numpy as np
@@ -43,7 +43,8 @@ kl.plots.gallery(
 # ## Step 1: halve one image
 #
 # The patch that an output cell looks at is its **window**. Start with windows of 2×2 that sit side by side, and keep the
-# largest value of each. This image has an odd number of columns. The last one fills no window, so it is left out.
+# largest value of each. Each window starts two cells after the one before: that step is called the **stride**. This
+# image has an odd number of columns. The last one fills no window, so it is left out.
 
 # %% tags=["demo"]
 kl.plots.diagrams.pooling("max", shape=(4, 7), at=[(0, 0), (0, 1), (1, 2)])
@@ -88,7 +89,7 @@ report
 # %% [markdown]
 # ## Step 2: any size, any stride
 #
-# The 2 in `halve` did two jobs. It was the window's **size**, and it was the **stride**: how far the window moves from
+# The 2 in `halve` did two jobs. It was the window's **size**, and it was the stride: how far the window moves from
 # one output cell to the next, across and down. They needn't be equal. With size 3 and stride 2, windows overlap.
 
 # %% tags=["demo"]
@@ -146,7 +147,8 @@ report
 #
 # An image can have several planes, called **channels**. A photograph has three: red, green and blue. Inside a network it
 # may have dozens. And images come in batches, so a kernel gets an array of rank 4. The order of its axes is called
-# **NCHW**: the **n**umber of images, then **c**hannels, **h**eight and **w**idth.
+# **NCHW**: the **n**umber of images, then **c**hannels, **h**eight and **w**idth. Four indices choose a number, and
+# two choose a whole plane: `x[1, 2]` is channel 2 of image 1.
 
 # %% tags=["demo"]
 kl.plots.diagrams.nchw(at=(1, 2, 0, 3))
@@ -246,8 +248,8 @@ cnn = kl.datasets.course_cnn()
 kl.plots.diagrams.network(cnn)
 
 # %% [markdown]
-# A channel inside a network is called a **feature map**. Here are the eight that leave the first pooling layer, from your
-# kernel and from golden. If yours is right, the bottom row is blank.
+# A channel inside a network is called a **feature map**. Here are the eight that leave the first pooling layer,
+# `"maxpool1"`, from your kernel and from golden. If yours is right, the bottom row is blank.
 
 # %% tags=["demo"]
 kl.plots.feature_maps(cnn, "maxpool1", max_pool2d=max_pool2d)

@@ -13,9 +13,9 @@
 # read handwritten digits. You get there in four steps, each a small change to the one before: slide a filter, add a
 # stride, add padding, add channels. Allow two hours.
 #
-# > **On Colab, or if the next cell says `No module named 'kernellab'`:** upload your course's bundle (the zip that this
-# > notebook came in), and unpack it with `!unzip -o NAME.zip`. Go to the folder that holds `requirements.txt` with
-# > `%cd`, run `%pip install -r requirements.txt`, and restart the notebook's kernel.
+# > **On Colab,** first upload your course's bundle (the zip that this notebook came in) to the Files pane. In a new cell,
+# > run `!unzip -o "*.zip" requirements.txt "wheels/*"` and then `%pip install -r requirements.txt`. Choose **Runtime →
+# > Restart session**. Anywhere else, `No module named …` means that Jupyter wasn't started as the bundle's README says.
 
 # %% nbgrader={"grade": false, "grade_id": "setup", "locked": true, "schema_version": 3, "solution": false, "task": false}
 import numpy as np
@@ -82,8 +82,8 @@ report
 
 # %% [markdown]
 # Now put it to work. This filter subtracts what is on the left from what is on the right, so it answers to upright
-# edges and gives zero wherever the image is flat. Change it to find level edges, and then to blur. You will need what
-# you see for the written question.
+# edges and gives zero wherever the image is flat. Red is positive, and blue is negative. Change it to find level edges,
+# and then to blur: a blur makes each cell the average of its window.
 
 # %% tags=["demo"]
 edges = np.array([[-1.0, 0.0, 1.0], [-1.0, 0.0, 1.0], [-1.0, 0.0, 1.0]])
@@ -258,12 +258,13 @@ report
 # ## Your kernel reads digits
 #
 # The course's convolutional network (CNN) has four convolutions, named `c1` to `c4`. Here are the feature maps of the
-# first, from your kernel and from golden, the NumPy reference. If yours is right, the bottom row is blank. Try `"c2"`,
-# `"c3"` and `"c4"` too: the deeper the layer, the less its maps look like the digit.
+# second, from your kernel and from golden, the NumPy reference. If yours is right, the bottom row is blank. Try `"c1"`,
+# `"c3"` and `"c4"` too: the deeper the layer, the less its maps look like the digit. (`c1` has only one input channel,
+# so it can look right even when your channels are wrong.)
 
 # %% tags=["demo"]
 cnn = kl.datasets.course_cnn()
-kl.plots.feature_maps(cnn, "c1", conv2d=conv2d)
+kl.plots.feature_maps(cnn, "c2", conv2d=conv2d)
 
 # %% [markdown]
 # And here is the whole network, with your kernel in all four places. Golden runs the other layers for now. In the next
@@ -278,7 +279,8 @@ kl.plots.predictions(cnn, conv2d=conv2d)
 # A classmate's `conv2d` applies every filter upside down and mirrored. They tested it with a 3×3 blur, whose nine
 # weights are all 1/9, and it matched golden on every image.
 #
-# 1. Why did that test miss the bug? What would their kernel give for the `edges` filter of step 1?
+# 1. Why did that test miss the bug? What would their kernel give for step 1's filter, whose rows are all
+#    `[-1, 0, 1]`?
 # 2. Give a small image and filter that would expose the bug, with the right output and theirs.
 
 # %% [markdown] nbgrader={"grade": true, "grade_id": "written", "locked": false, "points": 2, "schema_version": 3, "solution": true, "task": false}
@@ -307,7 +309,7 @@ hidden.score(question, points=10)
 # %% nbgrader={"grade": true, "grade_id": "figure_feature_maps", "locked": true, "points": 0, "schema_version": 3, "solution": false, "task": false}
 # Your feedback will show feature maps from your kernel here.
 ### BEGIN HIDDEN TESTS
-kl.plots.feature_maps(kl.datasets.course_cnn(), "c1", conv2d=conv2d)
+kl.plots.feature_maps(kl.datasets.course_cnn(), "c2", conv2d=conv2d)
 ### END HIDDEN TESTS
 
 # %% nbgrader={"grade": true, "grade_id": "figure_predictions", "locked": true, "points": 0, "schema_version": 3, "solution": false, "task": false}

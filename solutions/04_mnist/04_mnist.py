@@ -13,9 +13,9 @@
 # CNN, and run it on your code alone. It gets about 99 digits in 100 right. Have your notebooks of lessons 1 to 3 at
 # hand, and allow two hours.
 #
-# > **On Colab, or if the next cell says `No module named 'kernellab'`:** upload your course's bundle (the zip that this
-# > notebook came in), and unpack it with `!unzip -o NAME.zip`. Go to the folder that holds `requirements.txt` with
-# > `%cd`, run `%pip install -r requirements.txt`, and restart the notebook's kernel.
+# > **On Colab,** first upload your course's bundle (the zip that this notebook came in) to the Files pane. In a new cell,
+# > run `!unzip -o "*.zip" requirements.txt "wheels/*"` and then `%pip install -r requirements.txt`. Choose **Runtime →
+# > Restart session**. Anywhere else, `No module named …` means that Jupyter wasn't started as the bundle's README says.
 
 # %% nbgrader={"grade": false, "grade_id": "setup", "locked": true, "schema_version": 3, "solution": false, "task": false}
 import numpy as np
@@ -176,7 +176,8 @@ kl.plots.diagrams.layouts()
 # - `compile` takes a **builder**, which chooses the code for each layer. `kl.golden.Builder()` uses golden throughout.
 #   `kl.Builder(conv2d=conv2d)` uses the kernels that you name, and golden for the rest.
 #
-# Here are lesson 3's edge filter and its transpose. ReLU keeps only the edges where ink begins.
+# Here are two filters: lesson 3's for upright edges, and the same with rows and columns exchanged (`.T`). ReLU keeps
+# only the edges where ink begins. `images[:1]` is a batch of the first image alone.
 
 # %% tags=["demo"]
 upright = np.array([[-1.0, 0.0, 1.0], [-1.0, 0.0, 1.0], [-1.0, 0.0, 1.0]])
@@ -272,6 +273,10 @@ kl.plots.mistakes(network, **kernels)
 #
 # When a network's answer is wrong, the answer says nothing about why: one bad layer spoils all that follow it. So the
 # **layer debugger** runs each layer *alone*, on golden's input to it, and names the first one that differs.
+#
+# An error such as `2.7e-15`, which is 2.7 × 10⁻¹⁵, is only rounding: floats keep a fixed number of digits. A layer is
+# wrong when its error is over the **limit**, the most that rounding could explain. Layers that ran on `given` used the
+# kernels that you gave the builder.
 
 # %% tags=["demo"]
 kl.diff(cnn, kl.Builder(**kernels), images=images[:20])
@@ -305,6 +310,14 @@ for name in "ABC":
 # <details><summary>Hint: one network seems to have no bug</summary>
 #
 # A test can show only the bugs that its inputs reach. What would a more thorough tester change in the next cell?
+# </details>
+# <details><summary>Hint: I tried more digits, and it still seems right</summary>
+#
+# This bug needs a rare input: none of the first 200 digits shows it, but some of the first 1,000 do.
+# </details>
+# <details><summary>Hint: which channel does <code>kl.diff</code> mean?</summary>
+#
+# It names the worst cell, as in `c2[5, 3, 0, 9]`. Those four indices are in NCHW order.
 # </details>
 
 # %% tags=["demo"]
