@@ -10,8 +10,10 @@ from datetime import datetime
 from pathlib import Path
 
 from nbgrader.api import Gradebook
+from sqlalchemy import make_url
 
 from kernellab_grader import exports, intake
+from kernellab_grader.grading.database import stamp_version
 
 LINEAR, POOLING = "01_linear", "02_pooling"
 MAX_SCORE = 10
@@ -53,9 +55,10 @@ def read_csv(path):
 
 @functools.cache
 def empty_gradebook():
-    """Made once, since nbgrader starts alembic for each new one."""
     with tempfile.TemporaryDirectory() as folder:
-        with Gradebook(f"sqlite:///{folder}/gradebook.db") as book:
+        url = make_url(f"sqlite:///{folder}/gradebook.db")
+        stamp_version(url)
+        with Gradebook(url) as book:
             for lesson in MASTERS:
                 book.add_assignment(lesson)
                 book.add_notebook(lesson, lesson)

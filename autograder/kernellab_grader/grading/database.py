@@ -22,7 +22,7 @@ def open_gradebook(course: Course) -> Iterator[Gradebook]:
     else:
         url = sqlalchemy.make_url(course.db_url)
     try:
-        _stamp_version(url)
+        stamp_version(url)
         with Gradebook(url, course.config.CourseDirectory.get("course_id") or "default_course") as gradebook:
             yield gradebook
     except (sqlalchemy.exc.DatabaseError, InvalidEntry) as error:
@@ -35,7 +35,7 @@ def open_gradebook(course: Course) -> Iterator[Gradebook]:
         raise KernellabError(f"{course.db_file or url}: {cause}") from error
 
 
-def _stamp_version(url: sqlalchemy.URL) -> None:
+def stamp_version(url: sqlalchemy.URL) -> None:
     """nbgrader would stamp a new gradebook by running `alembic` from PATH, where it may not be."""
     engine = sqlalchemy.create_engine(url)
     try:
