@@ -85,6 +85,8 @@ def test_a_damaged_canvas_download(course):
     assert uploaded == {"": "20", "1": "18", "2": "0"}
     with zipfile.ZipFile(course.root / "out/canvas/01_linear-feedback.zip") as archive:
         assert b"final (2).ipynb" in archive.read("sample01_LATE_1_11_01_linear.html")
+        assert b"No notebook was handed in, only 01_linear.pdf" in archive.read("sample04_4_14_01_linear.html")
+        assert b"has no grade yet" in archive.read("sample03_3_13_01_linear.html")
 
 
 def test_a_moodle_download_costs_the_same_under_nbgrader(course):

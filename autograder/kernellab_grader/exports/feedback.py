@@ -24,11 +24,11 @@ def _has_twin(register: Register, key: str, student_id: str) -> bool:
 
 
 def write_feedback_zip(path: Path, out: Path, register: Register, named: dict[str, Row]) -> list[Path]:
-    """Zip the pages of the rows whose score is final, under the given names. Returns the zip, if there is one."""
+    """Zip the pages that are ready for their students, under the given names. Returns the zip, if there is one."""
     pages = {
         name.replace("\\", "_").lstrip(".~/"): page
         for name, row in named.items()
-        if row.final_score is not None and (page := feedback_path(out, register, row.key, row.lesson)).is_file()
+        if row.is_feedback_ready and (page := feedback_path(out, register, row.key, row.lesson)).is_file()
     }
     if not pages:
         path.unlink(missing_ok=True)

@@ -9,6 +9,9 @@ from kernellab_grader.intake.register import Entry, Person, Register
 from kernellab_grader.intake.rosters import ClassList
 from kernellab_grader.wording import sentence
 
+# The file is at fault, and not the grader, so the student is the one who needs to hear.
+REFUSED = ("no-notebook", "unreadable", "too-large", "wrong-lesson", "wrong-notebook")
+
 
 @dataclass(frozen=True)
 class Row:
@@ -43,6 +46,10 @@ class Row:
     def final_score(self) -> float | None:
         """The score, once nothing is left to mark or to decide. Only this goes to a platform."""
         return None if self.unmarked or self.lateness.is_undecided else self.score
+
+    @property
+    def is_feedback_ready(self) -> bool:
+        return self.final_score is not None or self.status in REFUSED
 
     @property
     def platform(self) -> str:
