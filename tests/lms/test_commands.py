@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 from nbgrader.api import Gradebook
 
-from kernellab_grader.course.scaffold import built_in_masters, init
+from kernellab_grader.course.scaffold import init
+from tests.course.tiny import MASTER
 from tests.lms.classroom import LINEAR, read_csv, zipped
 from tests.lms.test_uploads import CANVAS, worksheet
 
@@ -34,7 +35,8 @@ def grades(course):
 
 @pytest.fixture
 def course(tmp_path):
-    return init(tmp_path / "course", {LINEAR: built_in_masters()[LINEAR]})
+    (tmp_path / "master.py").write_text(MASTER, encoding="utf-8")
+    return init(tmp_path / "course", {LINEAR: tmp_path / "master.py"})
 
 
 def solved(course):
