@@ -138,6 +138,15 @@ def test_nothing_outlives_a_killed_coordinator(tmp_path):
     wait_for(lambda: not guards.running(marker) and not any(path.is_dir() for path in tmp_path.iterdir()))
 
 
+def test_a_server_that_is_ending_is_not_cut_short_by_the_signal_to_end():
+    script = (
+        "import atexit, signal; from kernellab_grader.judge import server; "
+        "atexit.register(signal.raise_signal, signal.SIGTERM); server.main()"
+    )
+    ended = subprocess.run([sys.executable, "-c", script], input=b"", capture_output=True)
+    assert (ended.returncode, ended.stderr) == (0, b"")
+
+
 @pytest.fixture
 def machine_of_its_own(tmp_path_factory, monkeypatch):
     """The lock lies in the temporary folder. With another one, tests that run alongside don't wait."""

@@ -15,6 +15,7 @@ import tempfile
 import time
 from dataclasses import replace
 from pathlib import Path
+from typing import NoReturn
 
 import psutil
 
@@ -34,7 +35,7 @@ _POLL_SECONDS = 0.2
 def main() -> None:
     results = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    signal.signal(signal.SIGTERM, _leave)
     processes.adopt_orphans()
     for module in _PRELOADED:
         with contextlib.suppress(ImportError):  # a job that needs it will say so
@@ -44,6 +45,13 @@ def main() -> None:
         while True:
             pickle.dump(serve(pickle.load(sys.stdin.buffer)), results)
             results.flush()
+    _leave()
+
+
+def _leave(*_: object) -> NoReturn:
+    """The coordinator closes the pipe and then sends SIGTERM, which mustn't break into the cleaning up."""
+    signal.signal(signal.SIGTERM, lambda *_: None)
+    sys.exit()
 
 
 def serve(job: Job) -> Result:
@@ -111,7 +119,7 @@ def _watch(judge: psutil.Process, reader: int, limits: Limits, homes: Path) -> R
                 folders.remove(home)
             judge.resume()
     if 0 in ready:  # nothing is sent during a job, so this is the end of the coordinator
-        sys.exit()
+        _leave()
     return None
 
 
