@@ -21,11 +21,11 @@ import click
 import psutil
 
 from kernellab.threads import available_threads
-from kernellab_grader import files
-from kernellab_grader.course import scaffold
+from kernellab_grader.authoring import scaffold
+from kernellab_grader.course import files
 from kernellab_grader.course.demo import CLASS, LESSON, sample_notebook
 from kernellab_grader.course.layout import Course
-from kernellab_grader.places import CONFIG
+from kernellab_grader.course.paths import CONFIG
 
 STOCK_CONFIG = """\
 c = get_config()

@@ -14,8 +14,8 @@ import kernellab_engine
 from kernellab import golden, nn
 from kernellab.bench.peers import to_onnx
 from kernellab_engine import loops
-from kernellab_grader import files
-from kernellab_grader.course import demo, scaffold
+from kernellab_grader.authoring import scaffold
+from kernellab_grader.course import demo, files
 from tests.course.tiny import BIN, rows
 from tests.cuda.lesson import python
 from tests.lessons.masters import master

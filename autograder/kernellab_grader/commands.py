@@ -5,7 +5,8 @@ from pathlib import Path
 import click
 
 from kernellab.threads import available_threads
-from kernellab_grader import intake, quick_start  # noqa: F401
+from kernellab_grader import intake
+from kernellab_grader.course import quick_start  # noqa: F401
 from kernellab_grader.course.layout import Course
 
 PATH = click.Path(path_type=Path)
@@ -24,7 +25,7 @@ OUT = click.option("--out", type=PATH, metavar="DIR", help="Where grades and fee
 @click.argument("directory", type=PATH, metavar="DIR")
 def init(directory: Path) -> None:
     """Write a course to teach from. Never overwrites anything."""
-    from kernellab_grader.course import scaffold
+    from kernellab_grader.authoring import scaffold
 
     course = scaffold.init(directory)
     click.echo(f"Made a course in {course.root} with {', '.join(course.lessons)}.")
@@ -39,7 +40,7 @@ def new(name: str, lesson: str | None) -> None:
 
     NAME is the kernel's, such as leaky_relu.
     """
-    from kernellab_grader.course import new as starting
+    from kernellab_grader.authoring import new as starting
 
     course = Course.find()
     exercise, master = (path.relative_to(course.root) for path in starting.new(course, name, lesson))
@@ -63,8 +64,8 @@ def release(
     A lesson's solution must get every automatic point, its blank none, and each known bug must lose some. A lesson
     that fails is not released, and the exit status is 1.
     """
-    from kernellab_grader.course import proof
-    from kernellab_grader.course import release as releasing
+    from kernellab_grader.authoring import proof
+    from kernellab_grader.authoring import release as releasing
 
     if prove_all and (no_proof or check):
         raise click.UsageError("--prove-all can't go with --no-proof or --check.")
@@ -89,7 +90,7 @@ def release(
 @click.option("--lesson", "lessons", multiple=True, metavar="NAME", help="Only this lesson. May be repeated.")
 def bundle(out: Path, lessons: tuple[str, ...]) -> None:
     """Pack all that a student needs, with no solution or hidden case."""
-    from kernellab_grader.course import bundle as bundling
+    from kernellab_grader.authoring import bundle as bundling
 
     course = Course.find()
     chosen = course.choose(lessons)
@@ -153,7 +154,7 @@ def demo(out: Path, jobs: int) -> None:
 )
 def gradescope(lesson: str, out: Path, visibility: str) -> None:
     """Pack one lesson's autograder for Gradescope."""
-    from kernellab_grader.course.gradescope import pack_autograder
+    from kernellab_grader.authoring.gradescope import pack_autograder
 
     course = Course.find()
     pack_autograder(course, course.choose([lesson])[0], out, visibility)

@@ -8,8 +8,8 @@ from pathlib import Path
 from kernellab.doctor import Finding
 from kernellab.errors import KernellabError
 from kernellab_grader import sandbox
+from kernellab_grader.authoring.scaffold import built_in_masters
 from kernellab_grader.course.layout import Course
-from kernellab_grader.course.scaffold import built_in_masters
 
 
 def findings() -> list[Finding]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from kernellab.questions import Score
-from kernellab_grader.places import SECRET_FILE
+from kernellab_grader.course.paths import SECRET_FILE
 
 # The judge sets this, because it runs far from the course's folder.
 _secret: str | None = None

@@ -16,7 +16,7 @@ from nbgrader.api import Gradebook
 from nbgrader.validator import Validator
 from traitlets.config import Config
 
-from kernellab_grader import files
+from kernellab_grader.course import files
 from kernellab_grader.course.demo import sample_notebook
 from kernellab_grader.grading import gradescope
 from tests.course.tiny import BIN, edit, make_course, scores

@@ -4,7 +4,7 @@ import nbformat
 import pytest
 
 from kernellab import KernellabError, exercises
-from kernellab_grader import files
+from kernellab_grader.course import files
 from kernellab_grader.grading.jobs import lesson_job, rubric_digest
 from kernellab_grader.notebooks.exercises import is_carrier
 from tests.course.tiny import LESSON, edit, kernellab, refusal, snapshot

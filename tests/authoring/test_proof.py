@@ -4,9 +4,9 @@ import pytest
 
 from kernellab import exercises, golden
 from kernellab.checker.mutants import survivors
-from kernellab_grader import files
-from kernellab_grader.course import scaffold
-from kernellab_grader.course.proof import prove
+from kernellab_grader.authoring import scaffold
+from kernellab_grader.authoring.proof import prove
+from kernellab_grader.course import files
 from tests.course.tiny import LESSON, MASTER, edit, kernellab, make_course, marks
 
 TIMED = f"""
@@ -65,7 +65,7 @@ def test_a_proof_is_remembered_until_what_is_graded_changes(released):
 
 
 def test_a_shipped_lesson_comes_proven_unless_it_is_edited_or_all_are_forced(course, tmp_path, monkeypatch):
-    monkeypatch.setattr("kernellab_grader.course.proof.built_in_masters", lambda: {LESSON: tmp_path / "master.py"})
+    monkeypatch.setattr("kernellab_grader.authoring.proof.built_in_masters", lambda: {LESSON: tmp_path / "master.py"})
     assert prove(course, [LESSON], jobs=1) == []
     assert f"{LESSON}: proven" in kernellab(course.root, "release", "--prove-all")
     edit(course.master(LESSON), "== 7", "== 8")

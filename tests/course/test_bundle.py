@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from kernellab_grader.course import scaffold, wheels
-from kernellab_grader.course.masters import read_master
+from kernellab_grader.authoring import scaffold, wheels
+from kernellab_grader.notebooks.pairs import read_master
 from tests.course.tiny import kernellab, refusal
 
 

@@ -1,6 +1,7 @@
 import pytest
 
-from kernellab_grader.course import demo, scaffold
+from kernellab_grader.authoring import scaffold
+from kernellab_grader.course import demo
 from tests.course.tiny import kernellab, refusal, scores
 
 

@@ -3,7 +3,7 @@ import subprocess
 import pytest
 from nbgrader.api import Gradebook
 
-from kernellab_grader.course import scaffold
+from kernellab_grader.authoring import scaffold
 from kernellab_grader.course.layout import Course
 from tests.course.tiny import BIN, LESSON, NOT_ACTIVATED, edit, kernellab, make_course, refusal, snapshot
 

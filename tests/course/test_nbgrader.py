@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from kernellab_grader import files
+from kernellab_grader.course import files
 from tests.course import tiny
 from tests.course.tiny import BIN, LESSON, NOT_ACTIVATED, edit, kernellab, scores, submit
 

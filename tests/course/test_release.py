@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from nbgrader.api import Gradebook
 
+from kernellab_grader.authoring.release import drift
 from kernellab_grader.course.layout import Course
-from kernellab_grader.course.release import drift
 from tests.course.tiny import LESSON, MASTER, edit, edit_notebook, kernellab, make_course, marks, refusal, snapshot
 
 REPOSITORY = Path(__file__).parents[2]

@@ -12,8 +12,8 @@ from click.testing import CliRunner
 from nbgrader.api import Gradebook
 
 from kernellab.cli import main
-from kernellab_grader import files
-from kernellab_grader.course import scaffold
+from kernellab_grader.authoring import scaffold
+from kernellab_grader.course import files
 from kernellab_grader.course.demo import sample_notebook
 
 LESSON = "sums"

@@ -10,8 +10,8 @@ from nbgrader.validator import Validator
 from traitlets.config import Config
 
 from kernellab import exercises
-from kernellab_grader.course import scaffold
-from kernellab_grader.course.proof import prove
+from kernellab_grader.authoring import scaffold
+from kernellab_grader.authoring.proof import prove
 from tests.lessons.masters import LESSONS, grading, is_answer, is_demo, is_test, master, released
 
 every_lesson = pytest.mark.parametrize("lesson", LESSONS)

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from nbgrader.api import Gradebook
 
-from kernellab_grader.course.scaffold import init
+from kernellab_grader.authoring.scaffold import init
 from tests.course.tiny import MASTER
 from tests.lms.classroom import LINEAR, read_csv, zipped
 from tests.lms.test_uploads import CANVAS, worksheet

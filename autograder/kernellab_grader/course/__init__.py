@@ -1,1 +1,1 @@
-"""A course on disk: making one, releasing its lessons, and packing them for students or for Gradescope."""
+"""A course on disk: where its files are, its settings and its format."""

@@ -4,13 +4,14 @@ import csv
 from pathlib import Path
 
 from kernellab.errors import KernellabError
-from kernellab_grader import files, intake
-from kernellab_grader.course import scaffold
-from kernellab_grader.course.handouts import answer_cells, answered, handout
+from kernellab_grader import intake
+from kernellab_grader.authoring import scaffold
+from kernellab_grader.course import files
 from kernellab_grader.course.layout import Course
-from kernellab_grader.course.masters import as_json, read_master
+from kernellab_grader.course.paths import CONFIG
 from kernellab_grader.grading.coordinator import grade
-from kernellab_grader.places import CONFIG
+from kernellab_grader.notebooks.handouts import answer_cells, answered, handout
+from kernellab_grader.notebooks.pairs import as_json, read_master
 
 LESSON = "03_convolution"
 MARKER = ".kernellab-demo"

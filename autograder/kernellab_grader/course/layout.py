@@ -9,7 +9,7 @@ from pathlib import Path
 from traitlets.config import Config, PyFileConfigLoader
 
 from kernellab.errors import KernellabError
-from kernellab_grader.places import CONFIG, PRIVATE, RELEASE, SECRET_FILE, SOURCE, exercise_files
+from kernellab_grader.course.paths import CONFIG, PRIVATE, RELEASE, SECRET_FILE, SOURCE, exercise_files
 
 
 def is_litter(path: Path) -> bool:

@@ -3,7 +3,7 @@
 import zipfile
 from pathlib import Path
 
-from kernellab_grader import files
+from kernellab_grader.course import files
 from kernellab_grader.exports.rows import Row
 from kernellab_grader.intake.ids import can_name_folder, hashed_key
 from kernellab_grader.intake.register import Register

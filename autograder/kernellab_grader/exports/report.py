@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 import jinja2
 
-from kernellab_grader import files
+from kernellab_grader.course import files
 from kernellab_grader.exports.feedback import feedback_path
 from kernellab_grader.exports.rows import Row
 from kernellab_grader.exports.sheets import points

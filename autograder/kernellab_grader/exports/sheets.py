@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, tzinfo
 from pathlib import Path
 
-from kernellab_grader import files
+from kernellab_grader.course import files
 from kernellab_grader.exports.rows import Row
 from kernellab_grader.intake.tables import number
 

@@ -9,14 +9,15 @@ from nbgrader.api import Gradebook
 from tqdm import tqdm
 
 from kernellab_grader import intake
+from kernellab_grader.authoring.proof import reminders
 from kernellab_grader.course.layout import Course
-from kernellab_grader.course.masters import Master, read_master, save_master
-from kernellab_grader.course.proof import reminders
 from kernellab_grader.grading import scores
 from kernellab_grader.grading.jobs import lesson_job, open_pool, rubric_digest
 from kernellab_grader.grading.lessons import record_lesson
 from kernellab_grader.grading.records import UNFINISHED, Record, autograded_digest, load_record, recorded
-from kernellab_grader.judge.job import GRADER_ERROR, Job
+from kernellab_grader.judge.job import Job
+from kernellab_grader.notebooks.pairs import Master, read_master, save_master
+from kernellab_grader.records.status import Status
 
 Work = tuple[Record, Callable[[], bytes]]
 
@@ -80,7 +81,7 @@ class Batch:
     def _is_current(self, record: Record) -> bool:
         return (
             record.rubric == self._lesson(record.lesson)[1]
-            and record.status not in (UNFINISHED, GRADER_ERROR)
+            and record.status not in (UNFINISHED, Status.GRADER_ERROR)
             and record.describes_autograded(self.course)
             and scores.has_points(self.gradebook, record)
         )

@@ -10,10 +10,11 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from kernellab.errors import KernellabError
-from kernellab_grader import files, intake
+from kernellab_grader import intake
+from kernellab_grader.course import files
 from kernellab_grader.course.layout import Course
+from kernellab_grader.course.paths import RELEASE, SOURCE
 from kernellab_grader.grading import idle
-from kernellab_grader.places import RELEASE, SOURCE
 
 
 def grade(
@@ -93,6 +94,6 @@ def _master(course: Course, lesson: str) -> dict[str, Any]:
     try:
         return json.loads(course.source(lesson).read_bytes())
     except (FileNotFoundError, ValueError):
-        from kernellab_grader.course.masters import read_master
+        from kernellab_grader.notebooks.pairs import read_master
 
         return read_master(course, lesson).notebook

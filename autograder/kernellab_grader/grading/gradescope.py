@@ -9,10 +9,11 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-from kernellab_grader import files, intake, judge
+from kernellab_grader import intake, judge
+from kernellab_grader.course import files
 from kernellab_grader.course.layout import Course
 from kernellab_grader.grading.jobs import lesson_job
-from kernellab_grader.judge.job import GRADER_ERROR, OK
+from kernellab_grader.records.status import Status
 
 
 def run(root: Path, lesson: str, visibility: str) -> dict[str, Any]:
@@ -32,10 +33,10 @@ def run(root: Path, lesson: str, visibility: str) -> dict[str, Any]:
             return _refusal(f"your upload has no notebook that can be graded. Upload {lesson}.ipynb")
         result = judge.grade(replace(job, submitted=usable[0].read()))
 
-    if result.status == GRADER_ERROR:
+    if result.status == Status.GRADER_ERROR:
         # With no results.json, Gradescope shows staff a failed run. It would record any score as the student's.
         raise SystemExit(f"The grader failed: {result.reason}\n{result.traceback}")
-    if result.status != OK or result.notebook is None:
+    if result.status != Status.OK or result.notebook is None:
         return _refusal(result.reason)
     tests = [
         {

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
 
-from kernellab_grader import files
+from kernellab_grader.course import files
 from kernellab_grader.course.layout import Course
-from kernellab_grader.places import CONFIG
+from kernellab_grader.course.paths import CONFIG
 
 FILE = Path("cache", "last-run.json")
 

@@ -13,10 +13,12 @@ from typing import TypeVar
 from nbgrader.coursedir import CourseDirectory
 
 from kernellab.errors import KernellabError, import_extra
-from kernellab_grader import files, judge
+from kernellab_grader import judge
+from kernellab_grader.course import files
 from kernellab_grader.course.layout import Course
-from kernellab_grader.judge.job import GRADER_ERROR, Job, Result
-from kernellab_grader.plugins import make_job
+from kernellab_grader.grading.packing import make_job
+from kernellab_grader.judge.job import Job, Result
+from kernellab_grader.records.status import Status
 
 MAX_BYTES_IN_FLIGHT = 128 * 2**20
 Tag = TypeVar("Tag")
@@ -80,7 +82,7 @@ def _result(future: Future[Result]) -> Result:
     try:
         return future.result()
     except Exception as error:
-        return Result(GRADER_ERROR, f"the job was lost: {type(error).__name__}: {error}".splitlines()[0])
+        return Result(Status.GRADER_ERROR, f"the job was lost: {type(error).__name__}: {error}".splitlines()[0])
 
 
 @contextmanager

@@ -10,9 +10,9 @@ from nbformat import NotebookNode
 from nbgrader import api, utils
 
 from kernellab.errors import KernellabError
-from kernellab_grader.course.handouts import with_hidden_tests
 from kernellab_grader.course.layout import Course
-from kernellab_grader.course.masters import Master
+from kernellab_grader.notebooks.handouts import with_hidden_tests
+from kernellab_grader.notebooks.pairs import Master
 
 ROLES = {api.GradeCell: utils.is_grade, api.SolutionCell: utils.is_solution, api.TaskCell: utils.is_task}
 

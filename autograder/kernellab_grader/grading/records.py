@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from kernellab.errors import KernellabError
-from kernellab_grader import files
+from kernellab_grader.course import files
 from kernellab_grader.course.layout import Course
 from kernellab_grader.judge.job import Outcome
 

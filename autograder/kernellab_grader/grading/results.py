@@ -9,16 +9,17 @@ from pathlib import Path
 from nbgrader.api import Gradebook, SubmittedNotebook
 
 from kernellab.errors import KernellabError
-from kernellab_grader import exports, feedback, files, intake, sandbox
+from kernellab_grader import exports, feedback, intake, sandbox
+from kernellab_grader.course import files
 from kernellab_grader.course.layout import Course
 from kernellab_grader.grading.jobs import lesson_job, rubric_digest
 from kernellab_grader.grading.records import INTERRUPTED, UNFINISHED, Record, load_record, recorded
 from kernellab_grader.grading.scores import find_notebook
-from kernellab_grader.judge.job import GRADER_ERROR, OK
+from kernellab_grader.records.status import Status
 
 OUTDATED = "outdated"
 # The reason for these is the instructor's business, and may quote a hidden test.
-NOT_FINAL = (GRADER_ERROR, UNFINISHED, OUTDATED)
+NOT_FINAL = (Status.GRADER_ERROR, UNFINISHED, OUTDATED)
 NOT_FINAL_NOTICE = "Grading of this notebook isn't finished. That is no fault of yours, and your instructor knows."
 
 
@@ -64,7 +65,7 @@ def write_results(course: Course, gradebook: Gradebook, register: intake.Registe
     lines += [*summary.notices, f"In the course: {statuses}."]
     if flagged := sum(bool(row.attention) for row in summary.rows):
         lines.append(f"Submissions that need a person: {flagged}. The top of report.html says why.")
-    if any(marks.status == GRADER_ERROR for marks in everyone):
+    if any(marks.status == Status.GRADER_ERROR for marks in everyone):
         lines.append(f"The grader failed on some. The next run tries again; details are in {course.private / 'errors'}")
     lines += [f"Wrote {path}" for path in (*summary.files, out / "feedback")]
     return Results(lines, [*summary.files, *pages], final=not any(marks.status in NOT_FINAL for marks in everyone))
@@ -85,7 +86,11 @@ def _in_gradebook(gradebook: Gradebook) -> Iterator[tuple[str, str]]:
 
 
 def _marks(key: str, lesson: str, notebook: SubmittedNotebook | None, record: Record | None) -> exports.Marks:
-    if record and record.status != OK and not (record.status == GRADER_ERROR and _settled_by_hand(notebook, record)):
+    if (
+        record
+        and record.status != Status.OK
+        and not (record.status == Status.GRADER_ERROR and _settled_by_hand(notebook, record))
+    ):
         return exports.Marks(key, lesson, record.status, record.reason, isolation=record.isolation)
     if notebook is None:
         return exports.Marks(key, lesson, OUTDATED, "it is no longer in the gradebook; run `kernellab grade` again")
@@ -134,7 +139,7 @@ def _write_page(
     graded = course.autograded(marks.key, marks.lesson)
     text = None
     content: dict = {"student": page.parents[1].name, "lesson": marks.lesson, "notice": " ".join(notes)}
-    if marks.status != OK:
+    if marks.status != Status.OK:
         content["notice"] = NOT_FINAL_NOTICE if marks.status in NOT_FINAL else marks.reason
     elif notebook is not None and graded.is_file():
         text = graded.read_text(encoding="utf-8")

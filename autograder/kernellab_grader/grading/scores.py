@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from nbgrader.api import Gradebook, MissingEntry, SubmittedNotebook
 
-from kernellab_grader import files
+from kernellab_grader.course import files
 from kernellab_grader.course.layout import Course
 from kernellab_grader.grading.records import Record, autograded_digest
 from kernellab_grader.judge.job import Result

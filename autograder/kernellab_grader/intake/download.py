@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kernellab.errors import KernellabError
+from kernellab_grader.course.paths import CONFIG
 from kernellab_grader.intake.candidates import Candidate, examine, why_no_notebook
 from kernellab_grader.intake.files import File, Refusal, list_download, list_zip
 from kernellab_grader.intake.ids import composed
 from kernellab_grader.intake.layouts import Sent, assign, is_named_by_platform
 from kernellab_grader.intake.options import Options
 from kernellab_grader.intake.recognition import Lessons, Likeness
-from kernellab_grader.places import CONFIG
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from kernellab.errors import KernellabError
-from kernellab_grader import files
+from kernellab_grader.course import files
+from kernellab_grader.course.paths import PRIVATE
 from kernellab_grader.intake.ids import composed, hashed_key, plain_key
-from kernellab_grader.places import PRIVATE
 
 FORMAT = 1
 ALL_LESSONS = "*"

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from kernellab.errors import KernellabError
-from kernellab_grader import files
+from kernellab_grader.course import files
 from kernellab_grader.intake.amendments import apply_options, check_options
 from kernellab_grader.intake.dates import DateReader, find_zone
 from kernellab_grader.intake.download import Choice, read_download

@@ -7,7 +7,8 @@ import pickle
 import subprocess
 import sys
 
-from kernellab_grader.judge.job import GRADER_ERROR, Job, Result
+from kernellab_grader.judge.job import Job, Result
+from kernellab_grader.records.status import Status
 
 _idle: list["Server"] = []
 
@@ -15,13 +16,13 @@ _idle: list["Server"] = []
 def grade(job: Job) -> Result:
     """Grade one notebook. It never raises for a bad submission, and threads may call it at the same time."""
     if not hasattr(os, "fork"):
-        return Result(GRADER_ERROR, "grading needs Linux or macOS; on Windows, use WSL")
+        return Result(Status.GRADER_ERROR, "grading needs Linux or macOS; on Windows, use WSL")
     server = _take_server()
     try:
         result = server.ask(job)
     except (OSError, EOFError, pickle.UnpicklingError):
         server.close()
-        return Result(GRADER_ERROR, "the judge's server stopped before it gave a result")
+        return Result(Status.GRADER_ERROR, "the judge's server stopped before it gave a result")
     except BaseException:
         server.close()
         raise

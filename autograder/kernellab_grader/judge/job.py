@@ -2,11 +2,7 @@
 
 from dataclasses import dataclass, field
 
-OK = "ok"
-UNREADABLE = "unreadable"
-TOO_LARGE = "too-large"
-WRONG_NOTEBOOK = "wrong-notebook"
-GRADER_ERROR = "grader-error"
+from kernellab_grader.records.status import Status
 
 
 @dataclass(frozen=True)
@@ -58,11 +54,13 @@ class Outcome:
 class Result:
     """With any status but OK, `reason` says what happened, and no missing point may be recorded as a zero."""
 
-    status: str
+    status: Status
     reason: str = ""  # one line for the instructor; after GRADER_ERROR it may quote a hidden test
     # Every graded cell by grade_id. None waits for a person: a written answer, or a test that the grader failed.
     points: dict[str, float | None] = field(default_factory=dict)
     unanswered: tuple[str, ...] = ()  # grade_ids of answer cells left as they were handed out
+    # Why a person must look at a cell before its points are final, by grade_id: the judge may have missed the work.
+    doubts: dict[str, str] = field(default_factory=dict)
     notebook: str | None = field(default=None, repr=False)  # the autograded .ipynb; None if nothing was graded
     repairs: tuple[str, ...] = ()  # sentences for the student and the instructor
     outcomes: tuple[Outcome, ...] = ()

@@ -20,9 +20,11 @@ from typing import NoReturn
 import psutil
 
 from kernellab.processes import memory_bytes
-from kernellab_grader import quick_start, sandbox  # noqa: F401
+from kernellab_grader import sandbox
+from kernellab_grader.course import quick_start  # noqa: F401
 from kernellab_grader.judge import trial
-from kernellab_grader.judge.job import GRADER_ERROR, TOO_LARGE, Job, Limits, Result
+from kernellab_grader.judge.job import Job, Limits, Result
+from kernellab_grader.records.status import Status
 from kernellab_grader.sandbox import folders, processes
 
 _PRELOADED = (
@@ -57,7 +59,7 @@ def _leave(*_: object) -> NoReturn:
 def serve(job: Job) -> Result:
     if len(job.submitted) > job.limits.notebook_mb << 20:
         size = len(job.submitted) / (1 << 20)
-        return Result(TOO_LARGE, f"the notebook is {size:.1f} MB; the limit is {job.limits.notebook_mb} MB")
+        return Result(Status.TOO_LARGE, f"the notebook is {size:.1f} MB; the limit is {job.limits.notebook_mb} MB")
     try:
         level = sandbox.choose(job.isolation)
         scratch = Path(tempfile.mkdtemp(prefix="kernellab-"))
@@ -93,7 +95,7 @@ def _fork_judge(job: Job, level: str, scratch: Path) -> Result:
         with os.fdopen(reader, "rb") as answer:
             return _watch(psutil.Process(judge), reader, job.limits, homes) or pickle.load(answer)
     except (EOFError, pickle.UnpicklingError):
-        return Result(GRADER_ERROR, "the judge's process ended before it gave a result")
+        return Result(Status.GRADER_ERROR, "the judge's process ended before it gave a result")
     finally:
         processes.end_descendants()
         processes.reap_children()
@@ -104,9 +106,9 @@ def _watch(judge: psutil.Process, reader: int, limits: Limits, homes: Path) -> R
     deadline = time.monotonic() + limits.wall_seconds
     while not (ready := select.select([reader, 0], [], [], _POLL_SECONDS)[0]):
         if time.monotonic() > deadline:
-            return Result(GRADER_ERROR, f"grading hadn't finished after {limits.wall_seconds:g} s")
+            return Result(Status.GRADER_ERROR, f"grading hadn't finished after {limits.wall_seconds:g} s")
         if memory_bytes([judge]) > limits.memory_mb << 20:
-            return Result(GRADER_ERROR, f"the tests themselves used over {limits.memory_mb} MB of memory")
+            return Result(Status.GRADER_ERROR, f"the tests themselves used over {limits.memory_mb} MB of memory")
         confined = processes.descendants(spare=[judge.pid])
         if (
             len(confined) > limits.processes

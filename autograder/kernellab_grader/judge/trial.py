@@ -15,16 +15,21 @@ from kernellab_grader import hidden
 from kernellab_grader.judge import answers
 from kernellab_grader.judge.display import Display, stream
 from kernellab_grader.judge.examiner import Examined, Examiner
-from kernellab_grader.judge.job import GRADER_ERROR, OK, TOO_LARGE, UNREADABLE, WRONG_NOTEBOOK, Job, Result
+from kernellab_grader.judge.job import Job, Result
 from kernellab_grader.judge.quiet import Machine
 from kernellab_grader.notebooks import autograded, reading
 from kernellab_grader.notebooks.exercises import is_carrier
 from kernellab_grader.notebooks.master import Role, read_master
 from kernellab_grader.notebooks.matching import Part, WrongNotebookError, rebuild
+from kernellab_grader.records.status import Status
 from kernellab_grader.sandbox import Sandbox
 from kernellab_grader.sandbox.folders import write_files
 
-_REFUSALS = {reading.UnreadableError: UNREADABLE, reading.TooLargeError: TOO_LARGE, WrongNotebookError: WRONG_NOTEBOOK}
+_REFUSALS = {
+    reading.UnreadableError: Status.UNREADABLE,
+    reading.TooLargeError: Status.TOO_LARGE,
+    WrongNotebookError: Status.WRONG_NOTEBOOK,
+}
 
 
 def conduct(job: Job, sandbox: Sandbox, folder: Path) -> Result:
@@ -53,7 +58,7 @@ def conduct(job: Job, sandbox: Sandbox, folder: Path) -> Result:
 
 def failure(error: BaseException, where: str = "") -> Result:
     reason = f"{where}{type(error).__name__}: {error}".strip().partition("\n")[0]
-    return Result(GRADER_ERROR, reading.clean(reason), traceback="".join(traceback.format_exception(error)))
+    return Result(Status.GRADER_ERROR, reading.clean(reason), traceback="".join(traceback.format_exception(error)))
 
 
 def _examine(
@@ -78,12 +83,12 @@ def _examine(
 def _result(
     job: Job, parts: list[Part], collected: answers.Answers, tests: dict[Part, Examined], notes: list[str]
 ) -> Result:
-    result = Result(OK)
+    result = Result(Status.OK)
     for test in tests.values():
         if test.failure and not test.outcome.max_points:
             notes.append(f"The grader couldn't show '{test.outcome.cell}'. That costs no points.")
             result = replace(result, traceback=result.traceback or failure(test.failure).traceback)
-        elif test.failure and result.status == OK:
+        elif test.failure and result.status == Status.OK:
             result = failure(test.failure, f"in the test '{test.outcome.cell}': ")
 
     points = {

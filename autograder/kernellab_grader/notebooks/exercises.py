@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from kernellab.errors import KernellabError
-from kernellab_grader.places import exercise_files
+from kernellab_grader.course.paths import exercise_files
 
 MAX_BYTES = 100_000
 _OPENING = "# Run this cell first. It tells kl.check about this lesson's exercises.\nimport kernellab as kl\n"

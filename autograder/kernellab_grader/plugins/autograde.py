@@ -12,9 +12,9 @@ from nbgrader.converters import Autograde
 
 from kernellab.errors import KernellabError
 from kernellab_grader import judge, sandbox
-from kernellab_grader.judge.job import OK, UNREADABLE
+from kernellab_grader.grading.packing import make_job
 from kernellab_grader.plugins.folders import keep_only
-from kernellab_grader.plugins.jobs import make_job
+from kernellab_grader.records.status import Status
 
 
 class JudgeExporter(NotebookExporter):
@@ -30,7 +30,7 @@ class JudgeExporter(NotebookExporter):
 
         keep_only(autograded, ".ipynb")
         result = self._grade(Path(filename), ids)
-        if result.status != OK:
+        if result.status != Status.OK:
             self._leave_for_a_person(ids)
             raise KernellabError(f"{filename} was not graded ({result.status}): {result.reason}\n{result.traceback}")
         if result.isolation == "process":
@@ -41,7 +41,7 @@ class JudgeExporter(NotebookExporter):
 
     def _grade(self, file: Path, ids: dict[str, str]) -> judge.Result:
         if file.is_symlink():  # it could point at the master, or at a classmate's work
-            return judge.Result(UNREADABLE, "the file is a symbolic link")
+            return judge.Result(Status.UNREADABLE, "the file is a symbolic link")
         return judge.grade(make_job(self.parent.coursedir, ids["assignment"], file.read_bytes(), ids["notebook"]))
 
     def _leave_for_a_person(self, ids: dict[str, str]) -> None:

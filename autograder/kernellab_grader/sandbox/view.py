@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kernellab.runner import ANSWER_MODULES
-from kernellab_grader.places import package_folder
+from kernellab_grader.course.paths import package_folder
 
 INSTRUCTOR_PACKAGES = ("kernellab_grader", "kernellab_engine")
 _SYSTEM = (

@@ -3,14 +3,14 @@
 import shlex
 from pathlib import Path
 
-from kernellab_grader import files
-from kernellab_grader.course.bundle import require_zip_name
+from kernellab_grader.authoring.bundle import require_zip_name
+from kernellab_grader.authoring.release import prepare
+from kernellab_grader.authoring.scaffold import template
+from kernellab_grader.authoring.wheels import grader_wheel
+from kernellab_grader.course import files
 from kernellab_grader.course.layout import Course
-from kernellab_grader.course.masters import as_json
-from kernellab_grader.course.release import prepare
-from kernellab_grader.course.scaffold import template
-from kernellab_grader.course.wheels import grader_wheel
-from kernellab_grader.places import CONFIG
+from kernellab_grader.course.paths import CONFIG
+from kernellab_grader.notebooks.pairs import as_json
 
 
 def pack_autograder(course: Course, lesson: str, out: Path, visibility: str) -> None:

@@ -3,16 +3,16 @@
 from pathlib import Path
 
 from kernellab.errors import KernellabError
-from kernellab_grader import files
+from kernellab_grader.authoring.leaks import LeakGuard
+from kernellab_grader.authoring.proof import reminders
+from kernellab_grader.authoring.release import prepare
+from kernellab_grader.authoring.scaffold import template
+from kernellab_grader.authoring.wheels import student_wheel
+from kernellab_grader.course import files
 from kernellab_grader.course.config import CELL_SECONDS
 from kernellab_grader.course.layout import Course
-from kernellab_grader.course.leaks import LeakGuard
-from kernellab_grader.course.masters import as_json
-from kernellab_grader.course.proof import reminders
-from kernellab_grader.course.release import prepare
-from kernellab_grader.course.scaffold import template
-from kernellab_grader.course.wheels import student_wheel
-from kernellab_grader.places import CONFIG
+from kernellab_grader.course.paths import CONFIG
+from kernellab_grader.notebooks.pairs import as_json
 
 CONDA_NAMES = {"matplotlib": "matplotlib-base"}
 

@@ -11,8 +11,8 @@ from nbgrader.nbgraderformat import MetadataValidator, SchemaTooNewError, Schema
 
 from kernellab.errors import KernellabError
 from kernellab_grader.course.layout import Course
-from kernellab_grader.course.masters import Master, grade_id
 from kernellab_grader.notebooks.exercises import carrier, used_by
+from kernellab_grader.notebooks.pairs import Master, grade_id
 
 WRITTEN_ANSWER = "This sample answer waits for a person to mark it in Formgrader."
 QUIET = logging.Logger(__name__, logging.CRITICAL)  # the steps log whole cells before they raise

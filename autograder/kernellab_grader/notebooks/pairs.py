@@ -15,7 +15,7 @@ from jupytext.combine import combine_inputs_with_outputs
 from nbformat import NotebookNode
 
 from kernellab.errors import KernellabError
-from kernellab_grader import files
+from kernellab_grader.course import files
 from kernellab_grader.course.layout import Course
 
 KERNELSPEC = {"display_name": "Python 3", "language": "python", "name": "python3"}

@@ -8,12 +8,12 @@ from nbformat import NotebookNode
 from nbgrader.preprocessors import NbGraderPreprocessor
 
 from kernellab.errors import KernellabError
+from kernellab_grader.authoring.proof import reminders
+from kernellab_grader.authoring.release import prepare
 from kernellab_grader.course.layout import Course
-from kernellab_grader.course.masters import save_master
-from kernellab_grader.course.proof import reminders
-from kernellab_grader.course.release import prepare
 from kernellab_grader.grading.database import open_gradebook
 from kernellab_grader.grading.lessons import record_lesson
+from kernellab_grader.notebooks.pairs import save_master
 
 
 class Release(NbGraderPreprocessor):

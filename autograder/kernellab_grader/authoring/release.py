@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from nbformat import NotebookNode
 
-from kernellab_grader import files
-from kernellab_grader.course.handouts import carried_exercises, handout
+from kernellab_grader.authoring.leaks import LeakGuard
+from kernellab_grader.course import files
 from kernellab_grader.course.layout import Course, is_litter
-from kernellab_grader.course.leaks import LeakGuard
-from kernellab_grader.course.masters import Master, as_json, read_master, save_master
+from kernellab_grader.course.paths import RELEASE
 from kernellab_grader.grading.database import open_gradebook
 from kernellab_grader.grading.lessons import record_lesson
-from kernellab_grader.places import RELEASE
+from kernellab_grader.notebooks.handouts import carried_exercises, handout
+from kernellab_grader.notebooks.pairs import Master, as_json, read_master, save_master
 
 
 def prepare(course: Course, lessons: list[str]) -> tuple[dict[str, Master], dict[str, NotebookNode]]:

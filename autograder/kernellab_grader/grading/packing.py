@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kernellab.errors import KernellabError
+from kernellab_grader.course.paths import SECRET_FILE
 from kernellab_grader.judge import Job, Limits
 from kernellab_grader.notebooks.exercises import used_by
-from kernellab_grader.places import SECRET_FILE
 
 if TYPE_CHECKING:
     from nbgrader.coursedir import CourseDirectory

@@ -6,13 +6,13 @@ import tempfile
 from pathlib import Path
 
 from kernellab.errors import KernellabError
-from kernellab_grader import files
+from kernellab_grader.course import files
 from kernellab_grader.course.config import FORMAT
 from kernellab_grader.course.layout import Course
-from kernellab_grader.places import CONFIG, PRIVATE, RELEASE, SOURCE
+from kernellab_grader.course.paths import CONFIG, PRIVATE, RELEASE, SOURCE
 
 PACKAGE = Path(__file__).resolve().parents[1]
-TEMPLATES = PACKAGE / "course" / "templates"
+TEMPLATES = PACKAGE / "authoring" / "templates"
 
 
 def built_in_masters() -> dict[str, Path]:
@@ -28,7 +28,7 @@ def template(name: str, /, **values: str) -> str:
 
 def init(root: Path, masters: dict[str, Path] | None = None) -> Course:
     """Write a course that is ready to grade. The folder may hold other things, and none is overwritten."""
-    from kernellab_grader.course.release import release
+    from kernellab_grader.authoring.release import release
     from kernellab_grader.grading.database import open_gradebook
 
     root = root.resolve()

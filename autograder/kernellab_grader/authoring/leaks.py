@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from kernellab.errors import KernellabError
 from kernellab_grader.course.layout import Course
-from kernellab_grader.course.masters import Master, grade_id
+from kernellab_grader.notebooks.pairs import Master, grade_id
 
 KINDS = {"SOLUTION": "solution", "HIDDEN TESTS": "hidden test", "MARK SCHEME": "mark scheme"}
 MARKER = re.compile(rf"(BEGIN|END) ({'|'.join(KINDS)})")

@@ -14,15 +14,17 @@ from kernellab import exercises
 from kernellab.checker import VISIBLE_SEED
 from kernellab.checker.mutants import survivors
 from kernellab.errors import KernellabError
-from kernellab_grader import files, hidden
-from kernellab_grader.course.handouts import answered
+from kernellab_grader import hidden
+from kernellab_grader.authoring.release import prepare
+from kernellab_grader.authoring.scaffold import built_in_masters
+from kernellab_grader.course import files
 from kernellab_grader.course.layout import Course
-from kernellab_grader.course.masters import FORMAT, Master, as_json
-from kernellab_grader.course.release import prepare
-from kernellab_grader.course.scaffold import built_in_masters
 from kernellab_grader.grading.jobs import graded_cells, open_pool, rubric_digest
-from kernellab_grader.judge.job import GRADER_ERROR, OK, Job, Limits, Result
-from kernellab_grader.plugins import make_job
+from kernellab_grader.grading.packing import make_job
+from kernellab_grader.judge.job import Job, Limits, Result
+from kernellab_grader.notebooks.handouts import answered
+from kernellab_grader.notebooks.pairs import FORMAT, Master, as_json
+from kernellab_grader.records.status import Status
 
 STAND_IN_SECRET = "a fresh clone has no secret yet"
 MOST_BUGS_NAMED = 5
@@ -115,7 +117,7 @@ def _own_exercises(course: Course, job: Job) -> list[exercises.Exercise]:
 
 def _conclude(course: Course, job: Job, proof: Proof) -> None:
     for kind in ("solution", "blank"):
-        if (result := proof.results[kind]).status != OK:
+        if (result := proof.results[kind]).status != Status.OK:
             proof.failures.append(f"The {kind} can't be graded: {result.reason}")
             break
     else:
@@ -138,7 +140,7 @@ def _weigh_solution(proof: Proof) -> None:
     for outcome in result.outcomes:
         lost = f"The solution gets {outcome.points or 0:.3g} of {outcome.max_points:g} points in {outcome.cell!r}"
         report = textwrap.indent(outcome.text, "  ")
-        if not outcome.max_points and outcome.diagnosis == GRADER_ERROR:
+        if not outcome.max_points and outcome.diagnosis == Status.GRADER_ERROR:
             cause = result.traceback.strip().rpartition("\n")[2]
             proof.warnings.append(f"feedback can't show {outcome.cell!r}. {cause}")
         elif outcome.points != outcome.max_points and outcome.speed is not None:  # right, but slow here and now

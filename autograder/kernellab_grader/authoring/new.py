@@ -6,9 +6,9 @@ from pathlib import Path
 
 from kernellab import exercises
 from kernellab.errors import KernellabError
-from kernellab_grader import files
+from kernellab_grader.authoring.scaffold import template
+from kernellab_grader.course import files
 from kernellab_grader.course.layout import Course
-from kernellab_grader.course.scaffold import template
 
 # The two templates use these for something else.
 TAKEN = {"np", "kl", "njit", "range", "cases", "exercise", "sign_kept", "setup", "report", "question", "hidden"}

@@ -8,8 +8,8 @@ from importlib import metadata
 from packaging.requirements import Requirement
 
 from kernellab import datasets
-from kernellab_grader import files
-from kernellab_grader.places import package_folder
+from kernellab_grader.course import files
+from kernellab_grader.course.paths import package_folder
 
 GRADER_ONLY = {
     *("babel", "charset-normalizer", "filelock", "latex2mathml", "markdown-it-py", "mdit-py-plugins", "nh3"),

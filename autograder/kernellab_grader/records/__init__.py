@@ -1,0 +1,1 @@
+"""What a course remembers: people, attempts, the policy, and nbgrader's gradebook."""
