@@ -24,9 +24,9 @@ def read(content):
     ("content", "note"),
     [
         (CLEAN, ""),
-        (b"\xef\xbb\xbf" + CLEAN, "byte order mark"),
-        (CLEAN.decode().encode("utf-16"), "byte order mark"),
-        (CLEAN.decode().encode("cp1252"), "Windows-1252"),
+        (b"\xef\xbb\xbf" + CLEAN, ""),
+        (CLEAN.decode().encode("utf-16"), ""),
+        (CLEAN.decode().encode("cp1252"), ""),
         (CLEAN.replace(b"\n", b"\r\n").replace(b"\\n", b"\\r\\n"), ""),
         (CLEAN.replace(b'"python3"', b'"conda-env-ml-py"'), "conda-env-ml-py"),
     ],
@@ -36,6 +36,16 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(content, note):
     (cell,), notes = read(content)
     assert (cell.source, cell.grade_id, cell.is_code) == (SOURCE, "naive", True)
     assert note in notes if note else not notes
+
+
+@settings(max_examples=100)
+@given(st.text(), st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-32"]))
+def test_unicode_is_never_taken_for_anything_else(words, encoding):
+    assert reading.as_text(f"[{words}]".encode(encoding)) == f"[{words}]"
+
+
+def test_windows_punctuation_is_read():
+    assert reading.as_text(b"\x93Gr\xf6\xdfe\x94 \x805") == "“Größe” €5"
 
 
 def test_format_3_is_converted():

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from kernellab.errors import KernellabError
-from kernellab_grader.charsets import marked_encoding
 
 MAX_CELLS = 2000
 MAX_TEXT = 1_000_000  # characters in all cells, not counting outputs or pasted pictures
@@ -37,7 +36,7 @@ class Cell:
 
 def read(content: bytes, notes: list[str]) -> list[Cell]:
     """The cells of a notebook of any version. Adds to `notes` what had to be repaired."""
-    notebook = _parse(content, _decode(content, notes))
+    notebook = _parse(content, as_text(content))
     if isinstance(notebook, dict) and isinstance(notebook.get("worksheets"), list):
         notes.append("The notebook was saved in an old format, and was converted.")
         cells = [cell for sheet in notebook["worksheets"] for cell in _get(sheet, "cells", list)]
@@ -63,15 +62,12 @@ def clean(text: str) -> str:
     return text.encode("utf-8", "replace").decode()
 
 
-def _decode(content: bytes, notes: list[str]) -> str:
-    if encoding := marked_encoding(content):
-        notes.append("The file began with a byte order mark, which was removed.")
-        return content.decode(encoding, "replace")
-    try:
-        return content.decode("utf-8")
-    except UnicodeDecodeError:
-        notes.append("The file wasn't saved as UTF-8. It was read as Windows-1252, so some letters may look wrong.")
-        return content.decode("cp1252", "replace")
+def as_text(data: bytes) -> str:
+    """The text of a file: in the encoding that its byte order mark names, or else UTF-8, or else Windows-1252."""
+    from bs4.dammit import UnicodeDammit
+
+    # Latin-1 takes any bytes, so the library never goes on to guess.
+    return str(UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup) if data else ""
 
 
 def _parse(content: bytes, text: str) -> Any:
