@@ -3,6 +3,7 @@
 import os
 import stat
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 
 from kernellab.doctor import Finding
@@ -18,12 +19,20 @@ def findings() -> list[Finding]:
 
 def _isolation() -> Finding:
     try:
-        level = sandbox.choose()
+        level = sandbox.choose(_configured_level())
     except KernellabError as error:
         return Finding("isolation", False, str(error))
-    stronger = sandbox.LEVELS[: sandbox.LEVELS.index(level)]
-    passed_over = [f"Not {name}: {sandbox.obstacle(name) or 'KERNELLAB_ISOLATION is set'}." for name in stronger]
-    return Finding("isolation", level != "process", " ".join([sandbox.describe(level), *passed_over]))
+    stronger = takewhile(lambda other: other != level, sandbox.AUTOMATIC)
+    passed_over = [f"Not {other}: {sandbox.obstacle(other) or f'{level} was chosen by name'}." for other in stronger]
+    return Finding("isolation", level != sandbox.Level.PROCESS, " ".join([sandbox.describe(level), *passed_over]))
+
+
+def _configured_level() -> str:
+    try:
+        course = Course.find()
+    except KernellabError:  # outside a course
+        return "auto"
+    return course.config.get("Judge", {}).get("isolation", "auto")
 
 
 def _solutions() -> Finding:

@@ -5,6 +5,13 @@ from kernellab_grader import doctor
 from tests.course.tiny import make_course
 
 
+def test_the_level_that_the_course_names_is_the_one_reported(course, monkeypatch):
+    with (course.root / "nbgrader_config.py").open("a", encoding="utf-8") as config:
+        config.write('c.Judge.isolation = "process"\n')
+    monkeypatch.chdir(course.root)
+    assert "NOT isolated" in doctor.findings()[0].detail
+
+
 def test_on_a_hub_a_course_that_anyone_can_read_is_a_problem(monkeypatch):
     monkeypatch.setenv("JUPYTERHUB_USER", "sample-ta")
     with tempfile.TemporaryDirectory(dir="/tmp") as name:  # pytest's own folders are closed to others

@@ -50,7 +50,7 @@ def instructors_environment():
         yield
 
 
-@pytest.mark.parametrize("level", sandbox.LEVELS)
+@pytest.mark.parametrize("level", ["bubblewrap", "landlock", "process"])
 def test_guards(level, tmp_path):
     need(level)
     with guards.targets(tmp_path) as aims:
@@ -201,6 +201,17 @@ def test_a_level_that_was_asked_for_is_never_replaced(monkeypatch):
         assert "Not bubblewrap: bwrap is not on PATH" in doctor.findings()[0].detail
     finally:
         sandbox.obstacle.cache_clear()
+
+
+def test_with_no_sandbox_nothing_is_graded_until_process_is_named(monkeypatch):
+    monkeypatch.setattr(sys, "platform", "darwin")
+    monkeypatch.setattr(sandbox.choice, "obstacle", sandbox.obstacle.__wrapped__)
+    with pytest.raises(KernellabError, match=r'it needs Linux.*c.Judge.isolation = "process"'):
+        sandbox.choose("auto")
+    assert not doctor.findings()[0].ok and "nothing can be graded" in doctor.findings()[0].detail
+    assert sandbox.choose("process") == "process"
+    monkeypatch.setenv("KERNELLAB_ISOLATION", "process")
+    assert sandbox.choose("auto") == "process"
 
 
 def test_doctor_says_when_nothing_is_isolated(monkeypatch):

@@ -28,7 +28,7 @@ class Job:
     submitted: bytes = field(repr=False)  # the student's file, as it came
     secret: str = field(repr=False)
     limits: Limits = Limits()
-    isolation: str = "auto"  # or one of sandbox.LEVELS
+    isolation: str = "auto"  # or a sandbox.Level
     # Contents by relative path:
     exercises: dict[str, bytes] = field(default_factory=dict, repr=False)  # the course's own, in loading order
     files: dict[str, bytes] = field(default_factory=dict, repr=False)  # handed out with the lesson

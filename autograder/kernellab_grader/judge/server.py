@@ -64,17 +64,19 @@ def serve(job: Job) -> Result:
         level = sandbox.choose(job.isolation)
         scratch = Path(tempfile.mkdtemp(prefix="kernellab-"))
         try:
-            return replace(_fork_judge(job, level, scratch), isolation=level)
+            return replace(_fork_judge(job, level, scratch), isolation=level.value)
         finally:
             folders.remove(scratch)
     except Exception as error:
         return trial.failure(error)
 
 
-def _fork_judge(job: Job, level: str, scratch: Path) -> Result:
+def _fork_judge(job: Job, level: sandbox.Level, scratch: Path) -> Result:
     homes, folder = scratch / "sandboxes", scratch / "judge"
     homes.mkdir()
-    folder.mkdir()
+    folder.mkdir(mode=0o700)
+    if level == sandbox.Level.USER:
+        scratch.chmod(0o711)  # on the way to the sandboxes
     reader, writer = os.pipe()
     if (judge := os.fork()) == 0:
         try:

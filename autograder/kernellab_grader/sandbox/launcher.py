@@ -15,6 +15,8 @@ import sys
 
 KEPT_VARIABLES = ("NUMBA_", "OMP_", "OPENBLAS_", "MKL_", "KMP_", "LD_LIBRARY_PATH", "PYTHONHOME")
 
+NO_NEW_PRIVILEGES = 38  # from linux/prctl.h
+
 # From linux/landlock.h.
 CREATE_RULESET, ADD_RULE, RESTRICT_SELF = 444, 445, 446
 EXECUTE, WRITE_FILE, READ_FILE, READ_DIR, TRUNCATE = 1, 2, 4, 8, 1 << 14
@@ -45,6 +47,8 @@ def main(plan_file: str, *command: str) -> None:
     home = plan["home"]
     os.chdir(home)
     set_limits(plan["memory_mb"], plan["disk_mb"])
+    if plan["user"]:
+        become(home, **plan["user"])
     if plan["landlock"]:
         drop_privileges()
         restrict_files(home, **plan["landlock"])
@@ -70,16 +74,32 @@ def set_limits(memory_mb: int, disk_mb: int) -> None:
             resource.setrlimit(kind, (limit, limit))
 
 
+def become(home: str, user: int, private: list[str]) -> None:
+    """Give up root for good, and stop if that isn't enough to keep the private files out of reach."""
+    for folder, _, files in os.walk(home):
+        for name in (os.curdir, *files):
+            os.chown(f"{folder}/{name}", user, user)
+    os.setgroups([])
+    os.setgid(user)
+    os.setuid(user)
+    libc("prctl", NO_NEW_PRIVILEGES, 1, 0, 0, 0)
+    for path in private:
+        if any(os.access(path, right) for right in (os.R_OK, os.W_OK, os.X_OK)):
+            sys.exit(f"{path} is open to other users")
+    if not os.access(sys.executable, os.X_OK):
+        sys.exit(f"other users can't run {sys.executable}")
+
+
 def libc(function: str, *arguments: int | bytes | None) -> int:
     words = [ctypes.c_long(argument) if isinstance(argument, int) else argument for argument in arguments]
     result = getattr(ctypes.CDLL(None, use_errno=True), function)(*words)
     if result < 0:
-        raise OSError(ctypes.get_errno(), f"Landlock is unavailable: {os.strerror(ctypes.get_errno())}")
+        raise OSError(ctypes.get_errno(), f"the kernel refused {function}: {os.strerror(ctypes.get_errno())}")
     return result
 
 
 def drop_privileges() -> None:
-    libc("prctl", 38, 1, 0, 0, 0)  # PR_SET_NO_NEW_PRIVS
+    libc("prctl", NO_NEW_PRIVILEGES, 1, 0, 0, 0)
     libc("capset", struct.pack("Ii", 0x20080522, 0), bytes(24))  # so that root is nothing special
 
 

@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from kernellab_grader.sandbox.folders import write_files
+from kernellab_grader.sandbox.levels import Level
+from kernellab_grader.sandbox.users import NOTEBOOK_USER, RUNNER_USER
 from kernellab_grader.sandbox.view import View, view
 
 _LAUNCHER = Path(__file__).with_name("launcher.py")
@@ -17,7 +19,7 @@ _LAUNCHER = Path(__file__).with_name("launcher.py")
 
 @dataclass(frozen=True)
 class Sandbox:
-    level: str
+    level: Level
     scratch: Path  # every command gets an empty folder of its own in here
     memory_mb: int = 4096
     disk_mb: int = 256
@@ -35,13 +37,18 @@ class Sandbox:
             "memory_mb": self.memory_mb,
             "disk_mb": self.disk_mb,
             "import_path": os.pathsep.join(map(str, seen.import_path)),
-            "landlock": _landlock_rules(seen) if self.level == "landlock" else None,
+            "landlock": _landlock_rules(seen) if self.level == Level.LANDLOCK else None,
+            "user": self._user_rules(seen) if self.level == Level.USER else None,
         }
         # Beside the folder and not in it, because it names what is hidden.
         plan_file = home.with_suffix(".json")
         plan_file.write_text(json.dumps(plan), encoding="utf-8")
-        prefix = _bubblewrap(seen, home) if self.level == "bubblewrap" else []
+        prefix = _bubblewrap(seen, home) if self.level == Level.BUBBLEWRAP else []
         return [sys.executable, "-I", "-S", str(_LAUNCHER), str(plan_file), *prefix, *command]
+
+    def _user_rules(self, seen: View) -> dict[str, object]:
+        self.scratch.chmod(0o711)  # on the way to the user's own folder
+        return {"user": NOTEBOOK_USER if self.answers else RUNNER_USER, "private": list(map(str, seen.private))}
 
 
 def _bubblewrap(seen: View, home: Path) -> list[str]:

@@ -26,6 +26,7 @@ _SYSTEM = (
 class View:
     readable: tuple[Path, ...]  # none lies inside another
     hidden: tuple[Path, ...]  # each lies inside a readable folder
+    private: tuple[Path, ...]  # all that must stay unseen, wherever it lies
     links: dict[Path, Path]  # symbolic links on the way to what is readable
     import_path: tuple[Path, ...]
 
@@ -52,6 +53,7 @@ def view(private_folders: tuple[str, ...] = (), *, answers: bool = True) -> View
     return View(
         readable=readable,
         hidden=_outermost(path for path in hidden if path.exists() and _within(path, readable)),
+        private=_outermost(path for path in hidden if path.exists()),
         links={link: link.readlink() for path in named for link in _links(path) if not _within(link, readable)},
         import_path=tuple(dict.fromkeys([package.parent, *libraries])),
     )
