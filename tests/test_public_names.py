@@ -1,0 +1,76 @@
+"""The names that a released manual shows, or that a stored course uses. Add to these lists, and never take away."""
+
+import subprocess
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+
+import pytest
+
+from kernellab import exercises
+
+OPERATORS = """
+    Builder avg_pool2d conv2d conv2d_backward expand_dims linear linear_backward max_pool2d max_pool2d_backward relu
+    relu_backward resize_nearest resize_nearest_backward softmax_cross_entropy softmax_cross_entropy_backward
+    squeeze
+"""
+EXERCISES = """
+    avg_pool2d conv2d conv2d_backward conv2d_nhwc conv2d_relu cuda_conv2d cuda_conv2d_shared cuda_copy cuda_linear
+    cuda_max_pool2d cuda_relu expand_dims im2col linear linear_backward max_pool2d max_pool2d_backward relu
+    relu_backward resize_nearest resize_nearest_backward resize_nearest_nhwc softmax_cross_entropy
+    softmax_cross_entropy_backward squeeze to_nchw to_nhwc
+"""
+NAMES = {
+    "kernellab": """
+        Builder KernellabError assert_kernel check datasets diff exercises explore golden gpu gradcheck load_model
+        nn plots questions score simd train
+    """,
+    "kernellab.datasets": "cnn_params course_cnn course_mlp mlp_params mnist_test mnist_train",
+    "kernellab.debugger": "BugHunt",
+    "kernellab.exercises": "Bug Case Draw Exercise Working exact get load names rounding unpack",
+    "kernellab.gpu": "setup",
+    "kernellab.nn": """
+        AvgPool2d Const Conv2d Conv2dNHWC ExpandDims Flatten Input Input2d Linear MaxPool2d ReLU ResizeNearest
+        Softmax Squeeze ToNCHW ToNHWC differentiate
+    """,
+    "kernellab.plots": """
+        confusion diagrams feature_maps filters gallery journey mistakes pixels predictions predictions_cuda
+        predictions_nhwc race result saliency speeds
+    """,
+    "kernellab.plots.diagrams": """
+        chain channels convolution convolution_backward filter_bank flatten fusion hwio im2col layouts linear
+        linear_backward loop_order nchw network neuron pooling pooling_backward register_tile relu relu_backward
+        resize resize_backward softmax strides thread_line thread_overlap thread_rows thread_tile thread_windows
+        vectors views
+    """,
+    "kernellab.questions": """
+        FullSize Kernel Labels Logits Outputs Reshape Speed Steps assembly fused_cnn practice reshaping
+    """,
+    "kernellab.runner": "Fault Kernel KernelError Limits Outcome Session configure pack unpack",
+    "kernellab.simd": """
+        REGISTERS VECTOR_BITS broadcast fma lanes load load_partial maximum minimum store store_partial total zeros
+    """,
+    "kernellab_grader.course.config": "configure",
+    "kernellab_grader.hidden": "score seed",
+    "kernellab.golden": OPERATORS,
+    "kernellab_engine": OPERATORS,
+}
+
+
+@pytest.mark.parametrize("module", NAMES)
+def test_a_module_keeps_its_names(module):
+    assert [name for name in NAMES[module].split() if not hasattr(import_module(module), name)] == []
+
+
+def test_importing_kernellab_alone_reaches_its_names():
+    program = "import sys, kernellab; [getattr(kernellab, name) for name in sys.argv[1:]]; kernellab.plots.diagrams"
+    subprocess.run([sys.executable, "-c", program, *NAMES["kernellab"].split()], check=True)
+
+
+@pytest.mark.parametrize("name", EXERCISES.split())
+def test_an_exercise_keeps_its_name(name):
+    assert exercises.get(name).name == name
+
+
+def test_the_module_that_gradescope_runs_keeps_its_name():
+    assert find_spec("kernellab_grader.grading.gradescope")
