@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from kernellab.runner import ANSWER_MODULES
+from kernellab.runner import answer_paths
 from kernellab_grader.course.paths import package_folder
 
 INSTRUCTOR_PACKAGES = ("kernellab_grader", "kernellab_engine")
@@ -46,8 +46,7 @@ def view(private_folders: tuple[str, ...] = (), *, answers: bool = True) -> View
     hidden += [part for folder in around for part in _all_but(folder, real)]
     hidden += [package_folder(name).resolve() for name in INSTRUCTOR_PACKAGES]
     if not answers:
-        modules = [package.resolve() / name.removeprefix("kernellab.") for name in ANSWER_MODULES]
-        hidden += [*modules, *(module.with_suffix(".py") for module in modules), package.resolve() / "__pycache__"]
+        hidden += [*answer_paths(), package.resolve() / "__pycache__"]
 
     readable = _outermost(real)
     return View(

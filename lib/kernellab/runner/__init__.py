@@ -2,13 +2,12 @@
 
 from kernellab.runner import wire
 from kernellab.runner.kernel import Kernel, pack, unpack
-from kernellab.runner.lenders import ANSWER_MODULES
+from kernellab.runner.lenders import answer_paths
 from kernellab.runner.outcome import DID_NOT_RUN, NOT_THEIR_OWN, UNSAFE, Fault, KernelError, Outcome
 from kernellab.runner.server import Limits, configure
 from kernellab.runner.session import Session
 
 __all__ = [
-    "ANSWER_MODULES",
     "DID_NOT_RUN",
     "NOT_THEIR_OWN",
     "UNSAFE",
@@ -18,6 +17,7 @@ __all__ = [
     "Limits",
     "Outcome",
     "Session",
+    "answer_paths",
     "configure",
     "pack",
     "unpack",

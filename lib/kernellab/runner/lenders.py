@@ -1,5 +1,6 @@
 """Code that a kernel may not hand its work to."""
 
+from pathlib import Path
 from typing import Any
 
 from kernellab.runner.outcome import Fault
@@ -12,6 +13,19 @@ LENDERS = (
     *("scipy", "torch", "torchvision", "tensorflow", "keras", "jax", "jaxlib", "onnx", "onnxruntime", "cupy", "mlx"),
     *("sklearn", "skimage", "cv2", "PIL", "pandas", "numexpr", "opt_einsum", "tinygrad"),
 )
+
+
+def answer_paths() -> list[Path]:
+    """The folder or file of each of `ANSWER_MODULES`. A name that has none is an error, since it would hide nothing."""
+    paths = []
+    for name in ANSWER_MODULES:
+        folder = Path(__file__).resolve().parents[2].joinpath(*name.split("."))
+        # A folder that holds only __pycache__ is what a move leaves behind.
+        path = folder if (folder / "__init__.py").is_file() else folder.with_suffix(".py")
+        if not path.exists():
+            raise RuntimeError(f"{name} is to be hidden from students' code, but there is no such module")
+        paths.append(path)
+    return paths
 
 
 def within(name: str, packages: tuple[str, ...]) -> str | None:

@@ -16,6 +16,7 @@ import psutil
 
 from kernellab import processes
 from kernellab.runner import wire
+from kernellab.runner.lenders import answer_paths
 
 MAX_IDLE = 4  # a network holds a session for each kind of layer
 
@@ -48,6 +49,7 @@ class Server:
         self.messages: queue.Queue[Any] = queue.Queue(maxsize=64)
         self._tree: list[psutil.Process] = []
         self._killed = False
+        answer_paths()  # the child hides these by name, and in a sandbox can't tell whether a name is right
         command = [sys.executable, "-P", "-m", "kernellab.runner.child"]
         env = {**(os.environ if _settings.env is None else _settings.env), **extra_env}
         self.process: subprocess.Popen[bytes] = subprocess.Popen(
