@@ -20,7 +20,7 @@ from pathlib import Path
 import click
 import psutil
 
-from kernellab.threads import available_threads
+from kernellab.system.threads import available_threads
 from kernellab_grader.authoring import scaffold
 from kernellab_grader.course import files
 from kernellab_grader.course.demo import CLASS, LESSON, sample_notebook

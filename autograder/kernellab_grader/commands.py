@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from kernellab.threads import available_threads
+from kernellab.system.threads import available_threads
 from kernellab_grader import intake
 from kernellab_grader.course import quick_start  # noqa: F401
 from kernellab_grader.course.layout import Course

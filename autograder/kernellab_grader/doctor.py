@@ -6,25 +6,25 @@ from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 
-from kernellab.doctor import Finding
+from kernellab.cli.doctor import HealthCheck
 from kernellab.errors import KernellabError
 from kernellab_grader import sandbox
 from kernellab_grader.authoring.scaffold import built_in_masters
 from kernellab_grader.course.layout import Course
 
 
-def findings() -> list[Finding]:
+def findings() -> list[HealthCheck]:
     return [_isolation(), _solutions()] if "JUPYTERHUB_USER" in os.environ else [_isolation()]
 
 
-def _isolation() -> Finding:
+def _isolation() -> HealthCheck:
     try:
         level = sandbox.choose(_configured_level())
     except KernellabError as error:
-        return Finding("isolation", False, str(error))
+        return HealthCheck("isolation", False, str(error))
     stronger = takewhile(lambda other: other != level, sandbox.AUTOMATIC)
     passed_over = [f"Not {other}: {sandbox.obstacle(other) or f'{level} was chosen by name'}." for other in stronger]
-    return Finding("isolation", level != sandbox.Level.PROCESS, " ".join([sandbox.describe(level), *passed_over]))
+    return HealthCheck("isolation", level != sandbox.Level.PROCESS, " ".join([sandbox.describe(level), *passed_over]))
 
 
 def _configured_level() -> str:
@@ -35,7 +35,7 @@ def _configured_level() -> str:
     return course.config.get("Judge", {}).get("isolation", "auto")
 
 
-def _solutions() -> Finding:
+def _solutions() -> HealthCheck:
     """A hub's users often share one machine."""
     masters = list(built_in_masters().values())
     with suppress(KernellabError):  # outside a course
@@ -43,8 +43,8 @@ def _solutions() -> Finding:
         masters += [path for lesson in course.lessons for path in (course.master(lesson), course.source(lesson))]
     if exposed := sorted({str(master.parents[1]) for master in masters if _anyone_can_read(master)}):
         detail = f"any user of this machine can read {' and '.join(exposed)}. Close each with: chmod o-rwx FOLDER"
-        return Finding("solutions", False, detail)
-    return Finding("solutions", True, "only their owner and group can read the masters")
+        return HealthCheck("solutions", False, detail)
+    return HealthCheck("solutions", True, "only their owner and group can read the masters")
 
 
 def _anyone_can_read(file: Path) -> bool:

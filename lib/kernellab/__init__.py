@@ -3,11 +3,11 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from kernellab.threads import follow_quota
+from kernellab.system.threads import follow_quota
 
 if TYPE_CHECKING:
-    from kernellab.builder import Builder
     from kernellab.checker import assert_kernel, check
+    from kernellab.checker.builder import Builder
     from kernellab.debugger import diff, explore
     from kernellab.errors import KernellabError
     from kernellab.importers import load_model
@@ -30,7 +30,7 @@ __all__ = [
 
 # Names load on first use: the runner imports this package in a sandbox that has no golden.
 _HOMES = {
-    "Builder": "builder",
+    "Builder": "checker.builder",
     "KernellabError": "errors",
     "assert_kernel": "checker",
     "check": "checker",

@@ -34,10 +34,10 @@ def simulating() -> bool:
 
 
 def simulate(on: bool) -> None:
-    from numba.core import config
+    from kernellab.numba_internals.devices import reread_environment  # Numba is slow to import
 
     os.environ[SWITCH] = str(int(on))
-    config.reload_config()
+    reread_environment()
 
 
 def has_compiler() -> bool:

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from kernellab import shapes
-from kernellab.arrays import TO_HWIO, TO_NCHW, TO_NHWC, TO_OIHW, relayout, working_dtype
 from kernellab.golden.forward import nearest_sources
-from kernellab.shapes import Ints, pair, sides
+from kernellab.graph import shapes
+from kernellab.graph.arrays import TO_HWIO, TO_NCHW, TO_NHWC, TO_OIHW, relayout, working_dtype
+from kernellab.graph.shapes import Ints, pair, sides
 from kernellab_engine.kernels.driver import compiled
 
 Gradients = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -20,8 +20,8 @@ def _alike(*arrays: np.ndarray) -> list[np.ndarray]:
 @compiled()
 def _gate(grad: np.ndarray, x: np.ndarray) -> np.ndarray:
     dx = np.empty_like(x)
-    for cell in range(len(x)):
-        dx[cell] = grad[cell] if x[cell] > 0 else 0
+    for element in range(len(x)):
+        dx[element] = grad[element] if x[element] > 0 else 0
     return dx
 
 
@@ -86,12 +86,12 @@ def conv2d_backward(
     shapes.gradient(grad.shape, shapes.conv2d(x.shape, weight.shape, weight.shape[:1], stride, padding))
     (top, left, bottom, right), (row_step, col_step) = sides(padding), pair(stride)
     padded = np.pad(x, [(0, 0), (0, 0), (top, bottom), (left, right)])
-    cells = np.arange(math.prod(padded.shape[1:]), dtype=np.uint64).reshape(padded.shape[1:])
-    taps = cells[:, : weight.shape[2], : weight.shape[3]].ravel()
-    corners = cells[0, ::row_step, ::col_step][: grad.shape[2], : grad.shape[3]].ravel()
+    elements = np.arange(math.prod(padded.shape[1:]), dtype=np.uint64).reshape(padded.shape[1:])
+    taps = elements[:, : weight.shape[2], : weight.shape[3]].ravel()
+    corners = elements[0, ::row_step, ::col_step][: grad.shape[2], : grad.shape[3]].ravel()
     flat = (
         grad.reshape(*grad.shape[:2], len(corners)),
-        padded.reshape(len(x), cells.size),
+        padded.reshape(len(x), elements.size),
         weight.reshape(-1, len(taps)),
     )
     dpadded, dweight = _unconvolve(*flat, taps, corners)

@@ -1,4 +1,4 @@
-"""The engine's builder: plans one piece of the batch, and runs that plan on every piece."""
+"""The engine's builder: plans one chunk of the batch, and runs that plan on every chunk."""
 
 import copy
 import math
@@ -9,17 +9,16 @@ from typing import Any
 import numba
 import numpy as np
 
-from kernellab import interpreter
-from kernellab.arrays import working_dtype
 from kernellab.errors import KernellabError
-from kernellab.graph import Graph, Node
-from kernellab.threads import available_threads
+from kernellab.graph import Graph, Node, interpreter
+from kernellab.graph.arrays import working_dtype
+from kernellab.system.threads import available_threads
 from kernellab_engine import cuda
-from kernellab_engine.fusion import chains
 from kernellab_engine.kernels import driver
-from kernellab_engine.lowering import plan_graph
-from kernellab_engine.pieces import Pieces
-from kernellab_engine.plan import WORTH_SHARING, aligned
+from kernellab_engine.planning.chunks import Chunks
+from kernellab_engine.planning.fusion import chains
+from kernellab_engine.planning.lowering import plan_graph
+from kernellab_engine.planning.plan import WORTH_SHARING, aligned
 
 # Input of another dtype or order is converted this much at a time.
 CONVERTED_BYTES = 8_000_000
@@ -43,7 +42,7 @@ class Builder(interpreter.Builder):
         if threads is not None and threads < 1:
             raise KernellabError(f"threads must be at least 1, not {threads}")
         self.threads = min(threads or available_threads(), numba.config.NUMBA_NUM_THREADS)
-        self._pieces: Pieces | None = None
+        self._chunks: Chunks | None = None
 
     def dtype(self, inputs: Sequence[np.ndarray]) -> np.dtype:
         return working_dtype(inputs)
@@ -56,25 +55,25 @@ class Builder(interpreter.Builder):
 
     def within(self, graph: Graph, dtype: np.dtype) -> "Builder":
         builder = copy.copy(self)
-        builder._pieces = Pieces.of(graph, dtype, self.threads)
+        builder._chunks = Chunks.of(graph, dtype, self.threads)
         return builder
 
     def build(self, graph: Graph, dtype: np.dtype) -> interpreter.Run:
-        dtype, pieces = np.dtype(dtype), self._pieces
-        if pieces is None or pieces.size > (graph.batch or 0):
-            pieces = Pieces.of(graph, dtype, self.threads)
-        return Executable(graph, dtype, pieces, self.threads)
+        dtype, chunks = np.dtype(dtype), self._chunks
+        if chunks is None or chunks.size > (graph.batch or 0):
+            chunks = Chunks.of(graph, dtype, self.threads)
+        return Executable(graph, dtype, chunks, self.threads)
 
 
 class Executable:
     """A planned graph, with scratch memory for each thread."""
 
-    def __init__(self, graph: Graph, dtype: np.dtype, pieces: Pieces, threads: int) -> None:
-        self.dtype, self.pieces, self.batch = dtype, pieces, graph.batch or 1
+    def __init__(self, graph: Graph, dtype: np.dtype, chunks: Chunks, threads: int) -> None:
+        self.dtype, self.chunks, self.batch = dtype, chunks, graph.batch or 1
         self.shapes = [node.shape for node in graph.outputs]
-        self.plan = plan_graph(graph.with_batch(pieces.size) if graph.batch else graph, dtype, pieces.images_in_lanes)
+        self.plan = plan_graph(graph.with_batch(chunks.size) if graph.batch else graph, dtype, chunks.images_in_lanes)
         scratch_bytes = self.plan.share_scratch()
-        self.steps, self.starts = self.plan.encoded(), pieces.starts(self.batch)
+        self.steps, self.starts = self.plan.encoded(), chunks.starts(self.batch)
         work = sum(step.work for step in self.plan.steps) * len(self.starts)
         self.threads = threads if work > 10 * WORTH_SHARING else 1
 
@@ -97,13 +96,13 @@ class Executable:
         return tuple(outputs)
 
     def _run_converted(self, inputs: Sequence[np.ndarray], outputs: list[np.ndarray]) -> None:
-        piece = self.pieces.size
-        size = piece * max(self.threads, CONVERTED_BYTES // max(1, piece * self.arrays[:, 1].sum()))
+        chunk = self.chunks.size
+        size = chunk * max(self.threads, CONVERTED_BYTES // max(1, chunk * self.arrays[:, 1].sum()))
         for start in range(0, self.batch, size):
-            first, stop = min(start, self.batch - piece), min(start + size, self.batch)
+            first, stop = min(start, self.batch - chunk), min(start + size, self.batch)
             part = slice(first, stop) if self.batch > size else ...
             converted = [np.asarray(x[part], self.dtype, order="C") for x in inputs]
-            self._run([*converted, *(out[part] for out in outputs)], self.pieces.starts(stop - first))
+            self._run([*converted, *(out[part] for out in outputs)], self.chunks.starts(stop - first))
 
     def _run(self, arrays: list[np.ndarray], starts: np.ndarray) -> None:
         with self.lock:
@@ -111,10 +110,10 @@ class Executable:
                 self.arrays[position, 0] = driver.address(array.ravel())
             threads = 1 if self.threads == 1 else min(self.threads, numba.get_num_threads())
             if threads == 1:
-                driver.run_pieces(self.steps, self.own_bases, self.arrays, starts)
+                driver.run_chunks(self.steps, self.own_bases, self.arrays, starts)
                 return
             with POOL:
                 if len(starts) >= threads:
-                    driver.share_pieces(self.steps, self.bases, self.arrays, starts, threads)
+                    driver.share_chunks(self.steps, self.bases, self.arrays, starts, threads)
                 else:
                     driver.share_steps(self.steps, self.own_bases, self.arrays, starts, threads)

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from kernellab import operators, shapes
-from kernellab.arrays import TO_NCHW, TO_NHWC, TO_OIHW, is_nhwc, relayout, working_dtype
-from kernellab.graph import Graph, Operator, placeholder
-from kernellab.interpreter import Run
-from kernellab.shapes import Ints
+from kernellab.golden import operators
+from kernellab.graph import Graph, Operator, placeholder, shapes
+from kernellab.graph.arrays import TO_NCHW, TO_NHWC, TO_OIHW, is_nhwc, relayout, working_dtype
+from kernellab.graph.interpreter import Run
+from kernellab.graph.shapes import Ints
 from kernellab_engine.builder import Builder
 
 PLANS_KEPT = 16

@@ -11,9 +11,9 @@ from kernellab_engine.kernels.driver import compiled
 
 @compiled()
 def relu(x: np.ndarray) -> np.ndarray:
-    cells, out = x.ravel(), np.empty(x.size, x.dtype)
-    for cell in range(x.size):
-        out[cell] = max(cells[cell], 0)
+    elements, out = x.ravel(), np.empty(x.size, x.dtype)
+    for element in range(x.size):
+        out[element] = max(elements[element], 0)
     return out.reshape(x.shape)
 
 

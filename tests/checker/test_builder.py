@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from numba import njit
 
 import kernellab as kl
-from kernellab import golden, nn, operators, runner
+from kernellab import golden, nn, runner
 from kernellab.errors import ShapeError
+from kernellab.golden import operators
 from kernellab.graph import Graph, placeholder
 from tests.checker.bank import RIGHT, WRONG
 

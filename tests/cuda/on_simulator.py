@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 import kernellab as kl
 import kernellab_engine
 from kernellab import golden
-from kernellab import operators as op
+from kernellab.golden import operators as op
 from kernellab.graph import Graph, placeholder
-from kernellab.model import InputSpec, Model
+from kernellab.graph.model import InputSpec, Model
 
 rng = np.random.default_rng(0)
 

@@ -42,13 +42,13 @@ def test_a_refusal_has_its_cause_and_its_line(reports):
 def test_the_engines_kernels_compile():
     code = """
 import numpy as np
-from kernellab.runner.child.cuda import ptx
+from kernellab.runner.cuda import ptx
 ptx._pretend()
-from kernellab import interpreter
-from kernellab_engine.cuda.running import Builder
+from kernellab.graph import interpreter
+from kernellab_engine.cuda.running import CudaBuilder
 from tests.cuda.on_simulator import every_kernel
 graph = every_kernel()
 for dtype in (np.float32, np.float64):
-    Builder(interpreter.Builder()).build(graph, dtype)(np.zeros(graph.inputs[0].shape))
+    CudaBuilder(interpreter.Builder()).build(graph, dtype)(np.zeros(graph.inputs[0].shape))
 """
     python(code, simulator="0")

@@ -4,11 +4,12 @@ from functools import partial
 
 import numpy as np
 
-from kernellab import golden, interpreter
-from kernellab import operators as op
-from kernellab.arrays import TO_NCHW, TO_NHWC, working_dtype
+from kernellab import golden
+from kernellab.golden import operators as op
 from kernellab.golden.forward import windows
-from kernellab.model import InputSpec, Model
+from kernellab.graph import interpreter
+from kernellab.graph.arrays import TO_NCHW, TO_NHWC, working_dtype
+from kernellab.graph.model import InputSpec, Model
 
 
 def weights(seed, *shape):

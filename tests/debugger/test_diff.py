@@ -5,9 +5,9 @@ import pytest
 
 import kernellab as kl
 from kernellab import golden, nn
-from kernellab import operators as op
 from kernellab.debugger import comparison
 from kernellab.debugger.inputs import Source
+from kernellab.golden import operators as op
 from kernellab.runner import Fault, KernelError
 from tests.debugger.networks import Fusing, Native, branched, chain, conv, nudged
 
@@ -83,18 +83,18 @@ def test_the_checker_names_the_bug(wrong, slug):
     assert kl.diff(model, Native(wrong)).first.diagnosis == slug
 
 
-def test_pieces_count_each_sample_once_and_find_the_one_that_is_wrong(monkeypatch):
+def test_chunks_count_each_sample_once_and_find_the_one_that_is_wrong(monkeypatch):
     x = np.random.default_rng(0).uniform(1, 2, (23, 6))
     x[21, 4] = 7
     model, capped = chain(lambda x: op.relu(x, name="relu")), Native(relu=lambda out: np.minimum(out, 5))
-    monkeypatch.setattr(comparison, "PIECE_CELLS", 60)
+    monkeypatch.setattr(comparison, "CHUNK_ELEMENTS", 60)
     first = kl.diff(model, capped, x).first
     assert (first.shape, first.wrong_cells, first.worst.index, first.max_abs_error) == ((23, 6), 1, (21, 4), 2)
     assert kl.diff(model, Native(relu=np.negative), x).first.wrong_cells == x.size
 
 
-def test_work_is_linear_in_the_batch_and_pieces_stay_small(monkeypatch):
-    monkeypatch.setattr(comparison, "PIECE_CELLS", 120)
+def test_work_is_linear_in_the_batch_and_chunks_stay_small(monkeypatch):
+    monkeypatch.setattr(comparison, "CHUNK_ELEMENTS", 120)
     for batch in (100, 1000):
         sizes = []
         counting = Native(relu=lambda out, sizes=sizes: sizes.append(len(out)) or out)

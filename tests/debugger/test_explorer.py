@@ -5,10 +5,10 @@ import pytest
 from playwright.sync_api import expect
 
 import kernellab as kl
-from kernellab import operators as op
 from kernellab.debugger.explorer import drawing
 from kernellab.debugger.explorer import page as pages
 from kernellab.debugger.inputs import Source
+from kernellab.golden import operators as op
 from tests.debugger.networks import Fusing, Native, branched, chain, conv
 
 CNN, DIGITS = kl.datasets.course_cnn(), kl.datasets.mnist_test()[0]
@@ -164,7 +164,7 @@ def test_a_large_model_s_page_is_bounded_and_keeps_the_wrong_channel(page, visit
         out[:, -1] *= 2
         return out
 
-    monkeypatch.setattr(pages, "BUDGET_CELLS", 20_000)
+    monkeypatch.setattr(pages, "BUDGET_ELEMENTS", 20_000)
     model = chain(lambda x: conv(x, "a", 40), op.relu, lambda x: conv(x, "b", 40), shape=(None, 3, 32, 32))
     kl.explore(model, Native(b=last_channel_doubled), *Source(model).uniform()).save(tmp_path / "page.html")
     assert (tmp_path / "page.html").stat().st_size < 70_000 + 16 * 20_000

@@ -9,7 +9,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 import kernellab as kl
 from kernellab.debugger import kernel_files
-from tests.debugger.test_command import run
+from tests.cli.test_diff import run
 
 RELU = """
 @njit(cache=True)

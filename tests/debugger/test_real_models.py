@@ -5,8 +5,8 @@ import pytest
 import kernellab as kl
 import kernellab_engine
 from kernellab.debugger.inputs import Source
+from tests.cli.test_diff import run
 from tests.debugger.networks import Native, branched, nudged
-from tests.debugger.test_command import run
 
 pytestmark = pytest.mark.slow
 

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import kernellab as kl
-from kernellab import operators as op
 from kernellab.debugger.inputs import Source
+from kernellab.golden import operators as op
 from kernellab.golden.general import BINARY, UNARY
 from tests.debugger.networks import Native, branched, chain, conv, nudged, term_by_term, winograd
 

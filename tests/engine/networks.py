@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from kernellab import operators as op
 from kernellab.errors import ShapeError
+from kernellab.golden import operators as op
 from kernellab.graph import Graph, placeholder
 
 CHANNELS = [1, 2, 3, 4, 8, 10, 16, 20, 33]

@@ -9,8 +9,8 @@ import pytest
 
 import kernellab_engine
 from kernellab import datasets, golden
-from kernellab import operators as op
 from kernellab.golden import general
+from kernellab.golden import operators as op
 from kernellab.graph import Graph, placeholder
 from tests.engine.compare import assert_matches_golden, assert_random_networks_match
 from tests.engine.networks import conv
@@ -20,7 +20,7 @@ FLOAT32 = np.dtype(np.float32)
 
 def kernels_of(graph):
     run = kernellab_engine.Builder().build(graph, FLOAT32)
-    return {step.kernel.__name__ for step in run.plan.steps}, run.pieces
+    return {step.kernel.__name__ for step in run.plan.steps}, run.chunks
 
 
 def test_random_networks():
@@ -40,8 +40,8 @@ def test_winograd_with_ragged_edges(shape, filters, in_lanes, pooled):
     rng, source = np.random.default_rng(0), placeholder("x", shape)
     node = op.relu(conv(rng, source, filters=filters, size=(3, 3), padding=1))
     graph = Graph((source,), (op.max_pool2d(node, size=2, stride=2) if pooled else node,))
-    kernels, pieces = kernels_of(graph)
-    assert ("to_points" in kernels, pieces.images_in_lanes) == (True, in_lanes)
+    kernels, chunks = kernels_of(graph)
+    assert ("to_points" in kernels, chunks.images_in_lanes) == (True, in_lanes)
     assert_matches_golden(graph, rng.normal(size=shape))
 
 
@@ -64,7 +64,7 @@ def test_winograd_on_few_and_many_channels(channels, filters):
 
 
 @pytest.mark.parametrize("batch", [1, 7])
-def test_threads_share_steps_or_pieces(batch):
+def test_threads_share_steps_or_chunks(batch):
     rng, source = np.random.default_rng(0), placeholder("x", (batch, 16, 50, 60))
     node = conv(rng, conv(rng, source, filters=32, size=(3, 3)), filters=40, size=(2, 3), stride=2)
     assert_matches_golden(Graph((source,), (node,)), rng.normal(size=source.shape), threads=2)

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import pytest
 
-from kernellab.runner import answer_paths, lenders
-from kernellab.runner.server import Server
+from kernellab.runner import answer_paths, forbidden
+from kernellab.runner.process import ChildProcess
 from kernellab_grader.sandbox.view import view
 
 
-@pytest.mark.parametrize("start", [lambda: view(answers=False), lambda: Server({})], ids=["sandbox", "runner"])
+@pytest.mark.parametrize("start", [lambda: view(answers=False), lambda: ChildProcess({})], ids=["sandbox", "runner"])
 def test_nothing_starts_if_a_hidden_module_has_moved(monkeypatch, start):
-    monkeypatch.setattr(lenders, "ANSWER_MODULES", (*lenders.ANSWER_MODULES, "kernellab.moved"))
+    monkeypatch.setattr(forbidden, "ANSWER_MODULES", (*forbidden.ANSWER_MODULES, "kernellab.moved"))
     with pytest.raises(RuntimeError, match=r"kernellab\.moved .* no such module"):
         start()
 
@@ -22,10 +22,10 @@ def test_nothing_starts_if_a_hidden_module_has_moved(monkeypatch, start):
         "kernellab.golden:conv2d",
         "kernellab.golden:conv2d_backward",
         "kernellab.golden.general:softmax",
-        "kernellab.operators:reshaped",
+        "kernellab.golden.operators:reshaped",
         "kernellab.exercises:Exercise",
         "kernellab.exercises.conv2d:cases",
-        "kernellab.exercises._loops:each_output",
+        "kernellab.exercises.common.loops:each_output",
         "kernellab.checker:check",
     ],
 )
@@ -36,6 +36,6 @@ def test_what_knows_the_answers_lies_in_a_hidden_module(name):
 
 
 def test_the_forbidden_parts_of_kernellab_exist():
-    for name in lenders.LENDERS:
+    for name in forbidden.FORBIDDEN_MODULES:
         if name.startswith("kernellab"):
             assert pkgutil.resolve_name(name)

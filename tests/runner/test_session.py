@@ -194,7 +194,7 @@ def test_your_own_kernel_can_be_unpacked():
 
 def test_the_child_never_loads_the_answers():
     loaded = pack(lambda: list(sys.modules))()
-    assert not {"kernellab.golden", "kernellab.exercises", "kernellab.checker", "kernellab.operators"} & set(loaded)
+    assert not {"kernellab.golden", "kernellab.exercises", "kernellab.checker"} & set(loaded)
 
 
 def test_views_can_be_allowed_and_are_reported():

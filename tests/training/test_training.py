@@ -9,7 +9,7 @@ from numba import njit
 import kernellab as kl
 from kernellab import exercises
 from kernellab.plots import Note
-from kernellab.plots.gradients import loss_curve
+from kernellab.training.loss_curve import loss_curve
 from tests.checker import simulate
 from tests.lessons.kernels import answers
 

@@ -8,8 +8,8 @@ from typing import Any
 from nbformat import NotebookNode
 
 from kernellab import runner
-from kernellab.cells import NoShell
 from kernellab.questions import Verdict
+from kernellab.system.cells import NoShell
 from kernellab_grader import hidden
 from kernellab_grader.judge.answers import Missing
 from kernellab_grader.judge.display import Display, shown

@@ -19,7 +19,7 @@ from typing import NoReturn
 
 import psutil
 
-from kernellab.processes import memory_bytes
+from kernellab.system.processes import memory_bytes
 from kernellab_grader import sandbox
 from kernellab_grader.course import quick_start  # noqa: F401
 from kernellab_grader.judge import trial
@@ -28,7 +28,7 @@ from kernellab_grader.records.status import Status
 from kernellab_grader.sandbox import folders, processes
 
 _PRELOADED = (
-    *("kernellab.checker", "kernellab.builder", "kernellab.plots"),
+    *("kernellab.checker", "kernellab.checker.builder", "kernellab.plots"),
     *("numba", "matplotlib.pyplot", "matplotlib_inline.backend_inline"),
 )
 _POLL_SECONDS = 0.2

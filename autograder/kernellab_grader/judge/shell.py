@@ -11,8 +11,8 @@ from dataclasses import replace
 from importlib import resources
 from typing import Any
 
-from kernellab.processes import cpu_seconds
 from kernellab.runner import wire
+from kernellab.system.processes import cpu_seconds
 from kernellab_grader.judge.job import Limits
 from kernellab_grader.sandbox import Sandbox, processes
 

@@ -7,7 +7,7 @@ import symtable
 import warnings
 from dataclasses import dataclass
 
-from kernellab.cells import as_python
+from kernellab.system.cells import as_python
 
 _LONGEST_WITH_MAGICS = 50_000  # IPython reads the whole cell again for each one
 _CHECK = re.compile(r"((kl|kernellab)\.)?(check|score|assert_kernel)")

@@ -17,8 +17,8 @@ from collections.abc import Callable
 from typing import Any
 
 from kernellab import runner
-from kernellab.cells import NoShell
 from kernellab.runner import wire
+from kernellab.system.cells import NoShell
 
 CELL_FILE = "<ipython-input-{}-graded>"  # Numba's cache=True accepts only this form for code that has no file
 

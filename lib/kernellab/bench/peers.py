@@ -9,7 +9,7 @@ import numpy as np
 from kernellab.bench.workloads import Workload
 from kernellab.errors import KernellabError, import_extra
 from kernellab.graph import Graph, Node
-from kernellab.shapes import pair, sides
+from kernellab.graph.shapes import pair, sides
 
 Function = Callable[..., Sequence[np.ndarray]]
 

@@ -11,12 +11,12 @@ import numba
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-import kernellab as kl
 from kernellab import golden
 from kernellab.bench import peers, timing
 from kernellab.bench.workloads import Workload
+from kernellab.checker.builder import Builder as KernelBuilder
 from kernellab.errors import MissingExtraError
-from kernellab.interpreter import Builder
+from kernellab.graph.interpreter import Builder
 from kernellab.runner import KernelError, pack, unpack
 
 # Given a workload and a number of threads, it returns the function to time.
@@ -59,10 +59,10 @@ def on_builder(builder: Builder) -> Contender:
 
 def in_this_process(builder: Builder) -> Builder:
     """Kernels from a file live in the runner. Those that pass the check move here, so that no pipe is timed."""
-    if not isinstance(builder, kl.Builder):
+    if not isinstance(builder, KernelBuilder):
         return builder
     given = builder.kernels.items()
-    return kl.Builder(
+    return KernelBuilder(
         **{name: unpack(pack(kernel)) if builder.report(name).passed else kernel for name, kernel in given}
     )
 

@@ -4,8 +4,8 @@ import statistics
 from collections.abc import Sequence
 
 from kernellab.bench.racing import YARDSTICK, Race
-from kernellab.plots.picture import Picture, captioned
-from kernellab.style import BLUE, GREY, RED
+from kernellab.display.picture import Picture, captioned
+from kernellab.display.style import BLUE, GREY, RED
 
 COLOURS = {"engine": BLUE, "yours": RED, YARDSTICK: GREY}
 OTHERS = "#b5b5b5"

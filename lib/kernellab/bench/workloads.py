@@ -8,13 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
-import kernellab as kl
-from kernellab import datasets, operators
+from kernellab import datasets
 from kernellab.debugger.inputs import Source
 from kernellab.errors import KernellabError
+from kernellab.golden import operators
 from kernellab.graph import Graph, Node
-from kernellab.model import InputSpec, Model
-from kernellab.shapes import Shape
+from kernellab.graph.model import InputSpec, Model
+from kernellab.graph.shapes import Shape
+from kernellab.importers import load_model
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +61,7 @@ def convolution(
 
 
 def model_file(path: Path) -> Workload:
-    model = kl.load_model(path)
+    model = load_model(path)
     return Workload(path.name, model, Source(model, 0, 1, count=1).uniform(), path if path.suffix == ".onnx" else None)
 
 

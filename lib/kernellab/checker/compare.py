@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from kernellab.exercises import Case, Exercise
-from kernellab.exercises._exercise import as_tuple, float_dtype
+from kernellab.exercises.common.exercise import as_tuple, float_dtype
 from kernellab.runner import Outcome
 
 SINGLE = np.finfo(np.float32)
@@ -67,14 +67,14 @@ def error(got: np.ndarray, expected: np.ndarray) -> np.ndarray:
     return np.where(same, 0, np.where(np.isnan(distance), np.inf, distance))
 
 
-def wrong_cells(got: np.ndarray, expected: np.ndarray, tolerance: np.ndarray) -> np.ndarray:
+def wrong_elements(got: np.ndarray, expected: np.ndarray, tolerance: np.ndarray) -> np.ndarray:
     return np.asarray(error(got, expected) > tolerance)
 
 
 def _flaw(got: np.ndarray, expected: np.ndarray, tolerance: np.ndarray) -> Flaw | None:
     if got.shape != expected.shape:
         return Flaw.SHAPE
-    wrong = wrong_cells(got, expected, tolerance)
+    wrong = wrong_elements(got, expected, tolerance)
     if not wrong.any():
         # A lone number comes back as a Python float, whatever it was computed in.
         return None if got.dtype == expected.dtype or got.ndim == 0 else Flaw.DTYPE

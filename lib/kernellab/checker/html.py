@@ -4,27 +4,22 @@ Styles are inline, because JupyterLab strips <style> from a notebook that isn't 
 colour and backgrounds are translucent, so any theme suits. Whatever colour says, a sign or a weight says too.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator
 from html import escape
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from kernellab.checker import wording
-from kernellab.exercises._working import number
-
-if TYPE_CHECKING:
-    from kernellab.checker.report import Failure, Report
+from kernellab.checker.results import CheckResult, FailingCase
+from kernellab.exercises.common.working import number
 
 GREEN, RED, AMBER, GREY = "46,160,67", "229,72,77", "210,153,34", "128,128,128"
 MONO = "font-family:ui-monospace,Menlo,Consolas,monospace;font-size:13px"
 CELL = f"padding:2px 7px;text-align:right;border:1px solid rgba({GREY},0.45);{MONO}"
 
 
-def render(report: Report) -> str:
+def render(report: CheckResult) -> str:
     colour, sign = (GREEN, "✓") if report.passed else (RED, "✗")
     parts = [_block(f"<strong>{sign} {escape(wording.tally(report))}</strong> {escape(report.says)}")]
     also, source = wording.fault_lines(report)
@@ -48,7 +43,7 @@ def render(report: Report) -> str:
     return f'<div class="kernellab-report" style="{style}">{"".join(parts)}</div>'
 
 
-def _failure(failure: Failure) -> Iterator[str]:
+def _failure(failure: FailingCase) -> Iterator[str]:
     yield _block(escape(wording.case(failure)), f"border-top:1px solid rgba({GREY},0.35);padding-top:8px")
     yield _block(escape(wording.difference(failure)), MONO)
     if failure.got is None or failure.wrong is None or failure.error is None:

@@ -6,9 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from kernellab.checker.compare import SINGLE, WRONG_NUMBERS, Flaw, Trial, error, wrong_cells
+from kernellab.checker.compare import SINGLE, WRONG_NUMBERS, Flaw, Trial, error, wrong_elements
 from kernellab.exercises import Bug, Exercise
-from kernellab.exercises._exercise import OFF_THE_ARRAY, Kernel, as_tuple, widened
+from kernellab.exercises.common.exercise import OFF_THE_ARRAY, Kernel, as_tuple, widened
 
 NEAR = 1e-5  # Of the largest value. A mutant's sums may be longer than golden's, and so round further.
 ENOUGH_CASES = 4  # To name a bug that explains only some failures. Random values don't agree by chance this often.
@@ -120,7 +120,7 @@ def slight_bug(exercise: Exercise, trials: Sequence[Trial]) -> Bug | None:
         assert trial.got is not None
         with np.errstate(all="ignore"):
             predicted = bug.function(trial.got[0], exercise.golden, *widened(trial.case.args))
-        return not wrong_cells(trial.got[0], predicted, trial.tolerance[0]).any()
+        return not wrong_elements(trial.got[0], predicted, trial.tolerance[0]).any()
 
     return next((bug for bug in exercise.fits if all(fits(bug, trial) for trial in doubles)), None)
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from kernellab.checker.compare import Trial
 from kernellab.exercises import Bug, Case, Exercise
-from kernellab.exercises._exercise import OFF_THE_ARRAY, cast, float_dtype, widened
-from kernellab.exercises._loops import each_output
+from kernellab.exercises.common.exercise import OFF_THE_ARRAY, cast, float_dtype, widened
+from kernellab.exercises.common.loops import each_output
 from kernellab.runner import Fault, Outcome
 
 

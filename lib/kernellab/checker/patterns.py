@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kernellab.checker.compare import Flaw, Trial, error, wrong_cells
+from kernellab.checker.compare import Flaw, Trial, error, wrong_elements
 from kernellab.checker.diagnoses import Diagnosis
 from kernellab.checker.matching import ENOUGH_CASES, Evidence
 from kernellab.exercises import Bug, Exercise
@@ -94,7 +94,7 @@ def _blank_and_wrong(evidence: Evidence, trial: Trial, copied: bool) -> tuple[np
         blank = got == first if np.shape(first) == got.shape else np.zeros(got.shape, bool)
     else:
         blank = (got == 0) | ~np.isfinite(got) | (got == _bias_alone(evidence, trial))
-    return np.atleast_1d(blank), np.atleast_1d(wrong_cells(got, trial.expected[evidence.output], tolerance))
+    return np.atleast_1d(blank), np.atleast_1d(wrong_elements(got, trial.expected[evidence.output], tolerance))
 
 
 def _bias_alone(evidence: Evidence, trial: Trial) -> np.ndarray:

@@ -1,25 +1,20 @@
 """A report as plain text."""
 
-from __future__ import annotations
-
 import itertools
 import textwrap
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from kernellab.checker import wording
-from kernellab.exercises._working import number
-
-if TYPE_CHECKING:
-    from kernellab.checker.report import Failure, Report
+from kernellab.checker.results import CheckResult, FailingCase
+from kernellab.exercises.common.working import number
 
 WIDTH = 110
 GAP = "    "
 
 
-def render(report: Report) -> str:
+def render(report: CheckResult) -> str:
     lines = [f"{wording.tally(report)} {report.says}".rstrip()]
     also, source = wording.fault_lines(report)
     lines += filter(None, [also, source and f"  {source}"])
@@ -37,7 +32,7 @@ def render(report: Report) -> str:
     return "\n".join(lines)
 
 
-def failure_lines(failure: Failure) -> Iterator[str]:
+def failure_lines(failure: FailingCase) -> Iterator[str]:
     yield wording.case(failure)
     if difference := wording.difference(failure):
         yield f"  {difference}"

@@ -1,23 +1,19 @@
 """A report's sentences. The text and the HTML both use them, so they say the same."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from kernellab import exercises
-from kernellab.exercises._working import joined, number
+from kernellab.checker.results import CheckResult, FailingCase
+from kernellab.exercises.common.working import joined, number
 from kernellab.runner import NOT_THEIR_OWN, UNSAFE
-
-if TYPE_CHECKING:
-    from kernellab.checker.report import Failure, Report
 
 MOST_ROWS, MOST_COLUMNS, MOST_PLANES = 8, 10, 3
 MOST_LINES, MOST_CHARACTERS = 20, 2000
 
 
-def tally(report: Report) -> str:
+def tally(report: CheckResult) -> str:
     if report.passed:
         return f"{report.exercise}: all {report.cases} cases pass."
     if report.diagnosis in NOT_THEIR_OWN or not (report.groups or report.cases_passed):
@@ -25,11 +21,11 @@ def tally(report: Report) -> str:
     return f"{report.exercise}: {report.cases_passed} of {report.cases} cases pass."
 
 
-def shows_case(report: Report) -> bool:
+def shows_case(report: CheckResult) -> bool:
     return report.failure is not None and report.diagnosis not in NOT_THEIR_OWN
 
 
-def fault_lines(report: Report) -> tuple[str, str]:
+def fault_lines(report: CheckResult) -> tuple[str, str]:
     """The runner's finding, unless the headline has it, and the student's line."""
     if report.fault is None:
         return "", ""
@@ -42,7 +38,7 @@ def fault_lines(report: Report) -> tuple[str, str]:
     return also, ": ".join(filter(None, [line, (report.fault.source or "").strip()]))
 
 
-def case(failure: Failure) -> str:
+def case(failure: FailingCase) -> str:
     args = failure.args
     dtype = next((f", in {arg.dtype}" for arg in args if isinstance(arg, np.ndarray)), "")
     return f"Smallest failing case: {', '.join(map(_argument, failure.parameters, args))}{dtype}"
@@ -52,7 +48,7 @@ def _argument(name: str, value: Any) -> str:
     return f"{name} {value.shape if isinstance(value, np.ndarray) else value}"
 
 
-def difference(failure: Failure) -> str:
+def difference(failure: FailingCase) -> str:
     got, expected, index = failure.got, failure.expected, failure.index
     if got is None:
         return ""
@@ -61,8 +57,8 @@ def difference(failure: Failure) -> str:
     if index is None or failure.error is None:
         return f"{failure.output} is {got.dtype}, expected {expected.dtype}" if got.dtype != expected.dtype else ""
     digits = next((n for n in range(4, 18) if number(got[index], n) != number(expected[index], n)), 17)
-    cell = f"{failure.output}[{', '.join(map(str, index))}]" if index else failure.output
-    sentence = f"{cell} is {number(got[index], digits)}, expected {number(expected[index], digits)}"
+    element = f"{failure.output}[{', '.join(map(str, index))}]" if index else failure.output
+    sentence = f"{element} is {number(got[index], digits)}, expected {number(expected[index], digits)}"
     if not np.isfinite(got[index]):
         return sentence
     if failure.tolerance[index] == 0:
@@ -71,13 +67,13 @@ def difference(failure: Failure) -> str:
         return f"{sentence} (the error is {failure.error[index] / failure.tolerance[index]:.2g}× the tolerance)"
 
 
-def arithmetic(failure: Failure) -> str:
+def arithmetic(failure: FailingCase) -> str:
     if failure.working is None or failure.index is None:
         return ""
     return f"{failure.working.arithmetic} = {number(failure.expected[failure.index])}"
 
 
-def pattern(failure: Failure) -> str:
+def pattern(failure: FailingCase) -> str:
     """Which images, channels, rows and columns hold the wrong cells."""
     wrong = failure.wrong
     if wrong is None or wrong.size == 1:
@@ -102,7 +98,7 @@ def _runs(indices: np.ndarray) -> str:
     return joined([f"{run[0]}–{run[-1]}" if len(run) > 1 else f"{run[0]}" for run in runs], ", ")
 
 
-def visible_part(failure: Failure) -> tuple[tuple[Any, ...], str]:
+def visible_part(failure: FailingCase) -> tuple[tuple[Any, ...], str]:
     """The index of a small grid of the output around the first wrong cell, and how a student would write it."""
     shape, index = failure.expected.shape, failure.index or ()
     part: list[Any] = list(index)
@@ -116,7 +112,7 @@ def visible_part(failure: Failure) -> tuple[tuple[Any, ...], str]:
     return tuple(part), f"{failure.output}[{', '.join(written)}]" if part else failure.output
 
 
-def panels(failure: Failure) -> list[tuple[str, list[list[str]]]]:
+def panels(failure: FailingCase) -> list[tuple[str, list[list[str]]]]:
     """The worked cell's numbers as small grids, with … where they are cut."""
     shown = []
     for label, array in failure.working.panels.items() if failure.working else ():
@@ -129,7 +125,7 @@ def panels(failure: Failure) -> list[tuple[str, list[list[str]]]]:
     return shown
 
 
-def credit(report: Report) -> str:
+def credit(report: CheckResult) -> str:
     if report.fault and report.fault.slug in UNSAFE and report.score == 0:
         return "Unsafe code earns no credit, even where its numbers are right."
     if report.groups and not any(report.groups.values()) and not report.fault:
@@ -137,7 +133,7 @@ def credit(report: Report) -> str:
     return ""
 
 
-def groups(report: Report) -> list[tuple[str, list[str], bool]]:
+def groups(report: CheckResult) -> list[tuple[str, list[str], bool]]:
     """For partial credit: a label, its groups, and whether they pass."""
     if report.passed or not report.score:
         return []
@@ -145,12 +141,12 @@ def groups(report: Report) -> list[tuple[str, list[str], bool]]:
     return [(labels[ok], [name for name, passed in report.groups.items() if passed == ok], ok) for ok in labels]
 
 
-def printed(report: Report) -> str:
+def printed(report: CheckResult) -> str:
     kept = "\n".join(report.printed[:MOST_CHARACTERS].splitlines()[:MOST_LINES])
     return kept if len(kept) >= len(report.printed.rstrip()) else f"{kept}\n… (cut short)"
 
 
-def try_it(report: Report) -> str:
+def try_it(report: CheckResult) -> str:
     """The call that reproduces the failure. None is offered that could take the notebook down."""
     risky = report.fault and report.fault.slug in ("crash", "hang", "out-of-bounds", "missing-guard")
     if risky or not shows_case(report):

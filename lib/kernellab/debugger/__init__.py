@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 __all__ = ["BugHunt", "diff", "explore"]
 
-# Names load on first use, since `kernellab --help` imports this package.
+# Names load on first use, so that `kl.diff` doesn't wait for the explorer's widgets.
 _HOMES = {"BugHunt": "hunt", "diff": "comparison", "explore": "explorer.widget"}
 
 

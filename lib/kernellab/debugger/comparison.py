@@ -9,20 +9,21 @@ import numpy as np
 from kernellab.debugger import maps
 from kernellab.debugger.diagnosis import diagnose, unseen_faults
 from kernellab.debugger.drift import WholeTrial
+from kernellab.debugger.error_totals import Tally
 from kernellab.debugger.inputs import Source, model_of
-from kernellab.debugger.results import Diff, Failure, Finding, LayerErrors
-from kernellab.debugger.tally import Tally
-from kernellab.debugger.trial import Outcome, Trial, Values, golden_values, rounded
+from kernellab.debugger.layer_runs import IsolatedLayers, LayerOutput, Values, golden_values, rounded
+from kernellab.debugger.report import Diff
+from kernellab.debugger.results import Incident, LayerErrors, Problem
 from kernellab.errors import KernellabError
 from kernellab.graph import Graph, Node
-from kernellab.interpreter import Builder
-from kernellab.model import Model
+from kernellab.graph.interpreter import Builder
+from kernellab.graph.model import Model
 from kernellab.nn import Expr
 
-# A batch runs in pieces whose layers together have about this many cells, so that memory stays flat.
-PIECE_CELLS = 1 << 21
+# A batch runs in chunks whose layers together have about this many cells, so that memory stays flat.
+CHUNK_ELEMENTS = 1 << 21
 
-NOT_RUN = Failure("not-run", "The whole network wasn't run, since a layer gave no result.")
+NOT_RUN = Problem("not-run", "The whole network wasn't run, since a layer gave no result.")
 
 
 def diff(network: Model | Expr, builder: Builder, /, *args: Any, **kwargs: Any) -> Diff:
@@ -38,31 +39,31 @@ def diff(network: Model | Expr, builder: Builder, /, *args: Any, **kwargs: Any) 
 def compare(model: Model, builder: Builder, arrays: Sequence[np.ndarray], thorough: bool = False) -> Diff:
     graph, inputs = prepare(model, builder, arrays)
     dtype = builder.dtype(inputs)
-    size = piece_size(graph)
-    piece = graph.with_batch(size) if graph.batch and size < graph.batch else graph
+    size = chunk_size(graph)
+    chunk = graph.with_batch(size) if graph.batch and size < graph.batch else graph
 
     in_context = builder.within(graph, dtype)
-    last, varying = maps.channels_last(piece), piece.varying
+    last, varying = maps.channels_last(chunk), chunk.varying
     layers = [
-        LayerCheck(in_context, piece, group, dtype, graph.batch if group[-1] in varying else None, group[-1] in last)
-        for group in builder.groups(piece)
+        LayerCheck(in_context, chunk, group, dtype, graph.batch if group[-1] in varying else None, group[-1] in last)
+        for group in builder.groups(chunk)
     ]
-    whole, outputs = WholeTrial(in_context, piece, dtype), [Tally(node.shape, graph.batch) for node in piece.outputs]
+    whole, outputs = WholeTrial(in_context, chunk, dtype), [Tally(node.shape, graph.batch) for node in chunk.outputs]
     hung: dict[tuple[str, str], str] = {}
-    for start, seen in _pieces(graph.batch or size, size):
+    for start, seen in _chunks(graph.batch or size, size):
         fed = [x[start : start + size] for x in inputs] if graph.batch else inputs
-        golden = golden_values(piece, [rounded(x, dtype) for x in fed])
+        golden = golden_values(chunk, [rounded(x, dtype) for x in fed])
         for layer in layers:
             layer.run(golden, start, seen, hung)
         if any(output.fault for output in outputs):
             continue
         outcomes = NOT_RUN if any(layer.tally.fault for layer in layers) else whole(golden)
         for position, output in enumerate(outputs):
-            output.add(outcomes if isinstance(outcomes, Failure) else outcomes[position], start, seen)
+            output.add(outcomes if isinstance(outcomes, Problem) else outcomes[position], start, seen)
 
     rows = tuple(layer.result() for layer in layers)
     totals = tuple(output.result(name) for output, name in zip(outputs, model.output_names, strict=True))
-    findings = (*unseen_faults(builder, piece, rows, thorough), *_notes(layers, rows))
+    findings = (*unseen_faults(builder, chunk, rows, thorough), *_notes(layers, rows))
     return Diff(rows, totals, graph.batch or 1, dtype.name, findings)
 
 
@@ -78,33 +79,33 @@ def prepare(model: Model, builder: Builder, arrays: Sequence[np.ndarray]) -> tup
     return model.graph(arrays), model.fed(arrays)
 
 
-def piece_size(graph: Graph) -> int:
+def chunk_size(graph: Graph) -> int:
     if not graph.batch:
         return 1
-    cells = sum(math.prod(node.shape) for node in graph.varying) // graph.batch
-    # A piece of one sample would hide a kernel that gets only its first image right.
-    pieces = math.ceil(graph.batch / max(2, PIECE_CELLS // max(cells, 1)))
-    return math.ceil(graph.batch / pieces)
+    elements = sum(math.prod(node.shape) for node in graph.varying) // graph.batch
+    # A chunk of one sample would hide a kernel that gets only its first image right.
+    chunks = math.ceil(graph.batch / max(2, CHUNK_ELEMENTS // max(elements, 1)))
+    return math.ceil(graph.batch / chunks)
 
 
-def _pieces(batch: int, size: int) -> Iterator[tuple[int, int]]:
-    """Each piece's start, and how many of its samples were seen before: the last steps back to keep the size."""
+def _chunks(batch: int, size: int) -> Iterator[tuple[int, int]]:
+    """Each chunk's start, and how many of its samples were seen before: the last steps back to keep the size."""
     for start in range(0, batch, size):
         seen = max(0, start + size - batch)
         yield start - seen, seen
 
 
 class LayerCheck:
-    """One layer, or one fused group, over all pieces."""
+    """One layer, or one fused group, over all chunks."""
 
     def __init__(
-        self, builder: Builder, piece: Graph, group: Sequence[Node], dtype: np.dtype, batch: int | None, last: bool
+        self, builder: Builder, chunk: Graph, group: Sequence[Node], dtype: np.dtype, batch: int | None, last: bool
     ) -> None:
-        self._builder, self._piece, self._dtype = builder, piece, dtype
-        self._trial = Trial(builder, group, dtype)
+        self._builder, self._chunk, self._dtype = builder, chunk, dtype
+        self._trial = IsolatedLayers(builder, group, dtype)
         self.culprit = group[0]
         self.tally = Tally(group[-1].shape, batch, last)
-        self._diagnosis: Failure | None = None
+        self._diagnosis: Problem | None = None
 
     def run(self, golden: Values, start: int, seen: int, hung: dict[tuple[str, str], str]) -> None:
         """`hung` names the layer at which each kernel hung, so that nobody waits for it again."""
@@ -112,27 +113,27 @@ class LayerCheck:
             return
         kernel = self.culprit.op.name, self._builder.source(self.culprit)
         if kernel in hung:
-            self._diagnosis = self.tally.fault = Failure("hang", f"The same kernel never finished {hung[kernel]}.")
+            self._diagnosis = self.tally.fault = Problem("hang", f"The same kernel never finished {hung[kernel]}.")
             return
         outcome = self._trial(golden)
         self.tally.add(outcome, start, seen)
-        if isinstance(outcome, Failure) and outcome.slug == "hang":
+        if isinstance(outcome, Problem) and outcome.slug == "hang":
             hung[kernel], self._diagnosis = self.culprit.name, None
         elif self.tally.fault or (self.tally.wrong_cells and not self._diagnosis):
             self.culprit, outcome = self._blame(golden, outcome)
             inputs = [rounded(golden[source], self._dtype) for source in self.culprit.inputs]
             self._diagnosis = diagnose(self._builder, self.culprit, inputs, outcome)
 
-    def _blame(self, golden: Values, outcome: Outcome | Failure) -> tuple[Node, Outcome | Failure]:
+    def _blame(self, golden: Values, outcome: LayerOutput | Problem) -> tuple[Node, LayerOutput | Problem]:
         """Within a fused group, the layer with which it starts to go wrong."""
         for trial in self._trial.beginnings():
             shorter = trial(golden)
-            if isinstance(shorter, Failure) or (shorter.errors()[1] > 1).any():
+            if isinstance(shorter, Problem) or (shorter.errors()[1] > 1).any():
                 return trial.layers[-1], shorter
         return self._trial.layers[-1], outcome
 
     def result(self) -> LayerErrors:
-        group, layers = self._trial.layers, self._piece.layers
+        group, layers = self._trial.layers, self._chunk.layers
         errors = self.tally.result(self.culprit.name, self._diagnosis)
         return LayerErrors(
             **vars(errors),
@@ -145,10 +146,10 @@ class LayerCheck:
         )
 
 
-def _notes(layers: Sequence[LayerCheck], rows: Sequence[LayerErrors]) -> Iterator[Finding]:
-    unjudged = [row.name for layer, row in zip(layers, rows, strict=True) if layer.tally.unjudged_cells]
+def _notes(layers: Sequence[LayerCheck], rows: Sequence[LayerErrors]) -> Iterator[Incident]:
+    unjudged = [row.name for layer, row in zip(layers, rows, strict=True) if layer.tally.unjudged_elements]
     if unjudged:
-        yield Finding(
+        yield Incident(
             f"Golden itself gives NaN or infinity, first in {unjudged[0]}. Such cells aren't compared: "
             "try inputs that suit this model."
         )

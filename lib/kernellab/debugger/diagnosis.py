@@ -7,31 +7,31 @@ from typing import Any
 
 import numpy as np
 
-from kernellab import builder as given
 from kernellab import checker, exercises, runner
-from kernellab.debugger.results import UNEXPLAINED, Failure, Finding, LayerErrors
-from kernellab.debugger.trial import Outcome
+from kernellab.checker import builder as given
+from kernellab.debugger.layer_runs import LayerOutput
+from kernellab.debugger.results import UNEXPLAINED, Incident, LayerErrors, Problem
 from kernellab.graph import Graph, Node
-from kernellab.interpreter import Builder
-from kernellab.shapes import pair, sides
+from kernellab.graph.interpreter import Builder
+from kernellab.graph.shapes import pair, sides
 
 # Every known bug is tried on the call, so it has to be small. This counts multiply-adds.
 MOST_WORK = 5_000_000
 
 
-def diagnose(builder: Builder, node: Node, inputs: Sequence[np.ndarray], outcome: Outcome | Failure) -> Failure:
+def diagnose(builder: Builder, node: Node, inputs: Sequence[np.ndarray], outcome: LayerOutput | Problem) -> Problem:
     """A given kernel has the check's verdict, from many cases. Any other layer has only this call to go by."""
     checked = _checked(builder, node)
-    if isinstance(outcome, Outcome):
+    if isinstance(outcome, LayerOutput):
         return checked or _from_call(node, inputs, outcome) or UNEXPLAINED
     if checked is None or checked.slug == outcome.slug:
         return replace(outcome, hint=checked.hint if checked else outcome.hint)
     # A wrong shape is only a symptom, but a crash or a hang is the news.
     slug = checked.slug if outcome.slug == "wrong-shape" else outcome.slug
-    return Failure(slug, f"{outcome.message}\nThe check says: {checked.message}", checked.hint)
+    return Problem(slug, f"{outcome.message}\nThe check says: {checked.message}", checked.hint)
 
 
-def unseen_faults(builder: Builder, graph: Graph, rows: Sequence[LayerErrors], thorough: bool) -> Iterator[Finding]:
+def unseen_faults(builder: Builder, graph: Graph, rows: Sequence[LayerErrors], thorough: bool) -> Iterator[Incident]:
     """Kernels that fail the check, though this network and these inputs don't show it.
 
     The builder has checked each function already. A packed kernel costs a new check, and gets it only if `thorough`.
@@ -43,17 +43,17 @@ def unseen_faults(builder: Builder, graph: Graph, rows: Sequence[LayerErrors], t
             if name is None or name in shown or (isinstance(builder.kernels[name], runner.Kernel) and not thorough):
                 continue
             if checked := _checked(builder, node):
-                yield Finding(f"Your {name} is right here, but fails its check ({checked.slug}). {checked.message}")
+                yield Incident(f"Your {name} is right here, but fails its check ({checked.slug}). {checked.message}")
 
 
-def _checked(builder: Builder, node: Node) -> Failure | None:
+def _checked(builder: Builder, node: Node) -> Problem | None:
     if not isinstance(builder, given.Builder) or not (exercise := builder.exercise(node)):
         return None
     report = builder.report(exercise)
-    return Failure(report.diagnosis, report.says, report.hint) if report.diagnosis else None
+    return Problem(report.diagnosis, report.says, report.hint) if report.diagnosis else None
 
 
-def _from_call(node: Node, inputs: Sequence[np.ndarray], outcome: Outcome) -> Failure | None:
+def _from_call(node: Node, inputs: Sequence[np.ndarray], outcome: LayerOutput) -> Problem | None:
     settings = _settings(node)
     if settings is None or not outcome.got.ndim:
         return None
@@ -65,7 +65,7 @@ def _from_call(node: Node, inputs: Sequence[np.ndarray], outcome: Outcome) -> Fa
     if outcome.got[samples].size * terms > MOST_WORK:
         return None
     found = checker.diagnose_call(node.op.name, (x[samples], *parameters, *settings), outcome.got[samples])
-    return Failure(found.slug, found.says, found.hint) if found and found.slug != "other" else None
+    return Problem(found.slug, found.says, found.hint) if found and found.slug != "other" else None
 
 
 def _settings(node: Node) -> list[Any] | None:

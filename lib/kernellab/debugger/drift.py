@@ -9,16 +9,16 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from kernellab.debugger import rounding
-from kernellab.debugger.results import Failure
-from kernellab.debugger.trial import Attempt, Outcome, Values, golden_layer, rounded
+from kernellab.debugger.layer_runs import Attempt, LayerOutput, Values, golden_layer, rounded
+from kernellab.debugger.results import Problem
 from kernellab.graph import Graph
-from kernellab.interpreter import Builder
+from kernellab.graph.interpreter import Builder
 
 MARGIN = 2
 
 
 class WholeTrial:
-    """The network from end to end. Each output has one limit, which grows as pieces of the batch need it to."""
+    """The network from end to end. Each output has one limit, which grows as chunks of the batch need it to."""
 
     def __init__(self, builder: Builder, graph: Graph, dtype: np.dtype) -> None:
         self._graph, self._dtype = graph, dtype
@@ -26,18 +26,18 @@ class WholeTrial:
         self._limits = np.full(len(graph.outputs), -np.inf)
         self._right = np.ones(len(graph.outputs), bool)
 
-    def __call__(self, golden: Values) -> list[Outcome] | Failure:
+    def __call__(self, golden: Values) -> list[LayerOutput] | Problem:
         got = self._attempt([golden[node] for node in self._graph.inputs])
-        if isinstance(got, Failure):
+        if isinstance(got, Problem):
             return got
         pairs = [(y, rounded(golden[node], self._dtype)) for y, node in zip(got, self._graph.outputs, strict=True)]
-        errors = np.array([Outcome(*pair, np.ones(())).errors()[0].max(initial=0) for pair in pairs])
+        errors = np.array([LayerOutput(*pair, np.ones(())).errors()[0].max(initial=0) for pair in pairs])
         probes = _probes(self._graph, golden, self._dtype)
         while (errors > self._limits)[self._right].any() and (estimate := next(probes, None)) is not None:
             self._limits = np.where(self._right, np.maximum(self._limits, estimate), self._limits)
         self._right &= errors <= self._limits
         limits = zip(pairs, self._limits, strict=True)
-        return [Outcome(y, expected, np.broadcast_to(limit, y.shape)) for (y, expected), limit in limits]
+        return [LayerOutput(y, expected, np.broadcast_to(limit, y.shape)) for (y, expected), limit in limits]
 
 
 def _probes(graph: Graph, golden: Values, dtype: np.dtype) -> Iterator[list[float]]:

@@ -4,16 +4,16 @@ import numpy as np
 from matplotlib.figure import Figure, SubFigure
 
 from kernellab.debugger.render import headline
-from kernellab.debugger.results import Diff, Evidence, LayerErrors
-from kernellab.plots.arrays import largest, show
-from kernellab.plots.picture import Note, Picture
-from kernellab.style import BLUE, GREY, RED
+from kernellab.debugger.results import Comparison, LayerErrors, WorstSample
+from kernellab.display.picture import Note, Picture
+from kernellab.display.planes import largest, show
+from kernellab.display.style import BLUE, GREY, RED
 
 MOST_BARS = 40
 LOWEST, HIGHEST = 1e-4, 1e6
 
 
-def draw(diff: Diff) -> Picture | Note:
+def draw(diff: Comparison) -> Picture | Note:
     unwritten = [layer.operator for layer in diff.layers if layer.diagnosis == "not-implemented"]
     if unwritten:
         return Note(f"No picture yet: it needs your {', '.join(dict.fromkeys(unwritten))}.")
@@ -29,7 +29,7 @@ def draw(diff: Diff) -> Picture | Note:
     return Picture.of(figure, alt)
 
 
-def _bars(part: SubFigure, diff: Diff) -> None:
+def _bars(part: SubFigure, diff: Comparison) -> None:
     """A deep model shows the layers around the first that diverges."""
     middle = diff.layers.index(diff.first) if diff.first else 0
     start = max(0, min(middle - MOST_BARS // 2, len(diff.layers) - MOST_BARS))
@@ -56,7 +56,7 @@ def _remark(layer: LayerErrors) -> str:
     return (layer.diagnosis or "") if not layer.ran else "" if layer.max_abs_error else "exact"
 
 
-def _maps(part: SubFigure, layer: LayerErrors, evidence: Evidence) -> None:
+def _maps(part: SubFigure, layer: LayerErrors, evidence: WorstSample) -> None:
     got, expected = evidence.got[evidence.channel], evidence.expected[evidence.channel]
     with np.errstate(all="ignore"):
         difference = np.where(evidence.wrong[evidence.channel], got - expected, 0)

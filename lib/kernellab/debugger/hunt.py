@@ -14,7 +14,7 @@ import numpy as np
 from kernellab import datasets, runner
 from kernellab.errors import KernellabError
 from kernellab.graph import Graph, Node
-from kernellab.interpreter import Builder
+from kernellab.graph.interpreter import Builder
 from kernellab.questions.finding import Finding
 
 # The first digits show bugs A and B, and are chosen to hide C. All of them show C.

@@ -12,13 +12,13 @@ from PIL import Image, ImageOps
 
 from kernellab import datasets
 from kernellab.errors import KernellabError, ShapeError
-from kernellab.model import InputSpec, Model
+from kernellab.graph.model import InputSpec, Model
+from kernellab.graph.shapes import Shape
 from kernellab.nn import Expr
-from kernellab.shapes import Shape
 
 NOISE_SAMPLES = 4
 DIGIT_SAMPLES = 100
-MAX_CELLS = 1 << 28
+MAX_ELEMENTS = 1 << 28
 PILLOW_MODES = {1: "L", 3: "RGB", 4: "RGBA"}
 
 
@@ -161,9 +161,9 @@ def _accepts(model: Model, shapes: Sequence[Shape]) -> bool:
     return True
 
 
-def _refuse_huge(cells: int, what: str) -> None:
-    if cells > MAX_CELLS:
-        raise KernellabError(f"{what} would have {cells:,} cells, and the limit is {MAX_CELLS:,}")
+def _refuse_huge(elements: int, what: str) -> None:
+    if elements > MAX_ELEMENTS:
+        raise KernellabError(f"{what} would have {elements:,} cells, and the limit is {MAX_ELEMENTS:,}")
 
 
 def _arrays(path: Path) -> dict[str, np.ndarray]:
@@ -173,8 +173,8 @@ def _arrays(path: Path) -> dict[str, np.ndarray]:
             _refuse_huge(array.size, f"{path}: its array")
             return {"arr_0": array}
         with np.load(path) as file:
-            if sum(member.file_size for member in file.zip.infolist()) > 8 * MAX_CELLS:
-                raise KernellabError(f"{path}: it unpacks to more than {8 * MAX_CELLS >> 30} GiB")
+            if sum(member.file_size for member in file.zip.infolist()) > 8 * MAX_ELEMENTS:
+                raise KernellabError(f"{path}: it unpacks to more than {8 * MAX_ELEMENTS >> 30} GiB")
             return {name: np.asarray(file[name]) for name in file}
     except KernellabError:
         raise

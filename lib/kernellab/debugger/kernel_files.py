@@ -16,12 +16,14 @@ from typing import IO, Any
 
 import psutil
 
-import kernellab as kl
-from kernellab import exercises, operators, processes
-from kernellab.debugger.results import Finding
+from kernellab import exercises
+from kernellab.checker.builder import Builder as KernelBuilder
+from kernellab.debugger.results import Incident
 from kernellab.errors import KernellabError
-from kernellab.interpreter import Builder
+from kernellab.golden import operators
+from kernellab.graph.interpreter import Builder
 from kernellab.runner import Kernel, Limits, wire
+from kernellab.system import processes
 
 # One statement may compute, or sit idle, for this long.
 STATEMENT_SECONDS = 30
@@ -30,7 +32,7 @@ MAX_FILE_BYTES = 200 << 20
 MOST_NOTES = 5
 
 
-def builder_for(kernels: str | None) -> tuple[Builder, list[Finding]]:
+def builder_for(kernels: str | None) -> tuple[Builder, list[Incident]]:
     """`kernels` is a notebook, a .py file, a module, or the name of an installed builder. None means the engine."""
     if kernels is None or not Path(kernels).is_file():
         if kernels in ("golden", "kernellab.golden"):
@@ -43,15 +45,15 @@ def builder_for(kernels: str | None) -> tuple[Builder, list[Finding]]:
 
     names = [name for name in exercises.names() if hasattr(operators, name)]
     request: dict[str, Any] = _request(kernels) | {"names": names}
-    found, findings = _harvest(kernels, request)
+    found, findings = _load_in_child(kernels, request)
     code = "\n".join(cell["source"] for cell in request["cells"])
     for name in names:
         if name not in found and re.search(rf"^def {name}\s*\(", code, re.MULTILINE):
-            findings.append(Finding(f"{kernels}: {name} didn't load, so golden ran in its place.", "exception"))
+            findings.append(Incident(f"{kernels}: {name} didn't load, so golden ran in its place.", "exception"))
     if not found and not any(finding.slug for finding in findings):
         cause = f" {findings[0].message}" if findings else ""
         raise KernellabError(f"{kernels}: found none of {', '.join(names)}.{cause}")
-    return kl.Builder(**found), findings
+    return KernelBuilder(**found), findings
 
 
 def _request(kernels: str) -> dict[str, Any]:
@@ -88,18 +90,18 @@ def _code_cells(notebook: Any) -> list[dict[str, Any]]:
     return cells
 
 
-def _harvest(kernels: str, request: dict[str, Any]) -> tuple[dict[str, Kernel], list[Finding]]:
+def _load_in_child(kernels: str, request: dict[str, Any]) -> tuple[dict[str, Kernel], list[Incident]]:
     """Run the code, and start again without each statement that stops the process."""
-    stops: list[Finding] = []
+    stops: list[Incident] = []
     skipped: list[str] = []
     while len(stops) <= MAX_RESTARTS:
         place, notes, found, slug = _run_child(request | {"skipped": skipped})
         if slug is None:
             if len(notes) > MOST_NOTES:
                 notes[MOST_NOTES:] = [f"{len(notes) - MOST_NOTES} more statements raised."]
-            return found, stops + [Finding(f"{kernels}: {note}") for note in notes]
+            return found, stops + [Incident(f"{kernels}: {note}") for note in notes]
         what = "crashed Python" if slug == "crash" else f"didn't finish in {STATEMENT_SECONDS} s"
-        stops.append(Finding(f"{kernels}: {place or 'loading it'} {what}, and was left out.", slug))
+        stops.append(Incident(f"{kernels}: {place or 'loading it'} {what}, and was left out.", slug))
         if not place:
             break
         skipped.append(place)
@@ -108,7 +110,7 @@ def _harvest(kernels: str, request: dict[str, Any]) -> tuple[dict[str, Kernel], 
 
 def _run_child(request: dict[str, Any]) -> tuple[str, list[str], dict[str, Kernel], str | None]:
     """The last place that the child reached, its notes, its kernels, and "crash" or "hang" if it didn't finish."""
-    command = [sys.executable, "-P", "-m", "kernellab.debugger.harvest"]
+    command = [sys.executable, "-P", "-m", "kernellab.debugger.kernel_loader"]
     pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     child = psutil.Popen(command, cwd=request["folder"], env=os.environ | {"MPLBACKEND": "agg"}, bufsize=0, **pipes)
     messages: queue.SimpleQueue[Any] = queue.SimpleQueue()

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from kernellab.arrays import TO_NCHW, TO_NHWC
 from kernellab.graph import Graph, Node
-from kernellab.shapes import Shape
+from kernellab.graph.arrays import TO_NCHW, TO_NHWC
+from kernellab.graph.shapes import Shape
 
 # These leave each axis where it is.
 KEEPS_LAYOUT = {"relu", "unary", "binary", "softmax", "concat", "pad", "take", "interpolate", "reduce"}

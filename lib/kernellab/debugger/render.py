@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from html import escape
 
-from kernellab.debugger.results import Diff, Errors, LayerErrors
-from kernellab.style import GREEN, RED, boxed
+from kernellab.debugger.results import Comparison, Errors, LayerErrors
+from kernellab.display.style import GREEN, RED, boxed
 
 HEADINGS = ("layer", "operator", "shape", "ran on", "abs error", "rel error", "of limit", "")
 NUMERIC_COLUMNS = range(4, 7)
@@ -13,7 +13,7 @@ MOST_NAMED = 8
 WIDEST_NAME = 48
 
 
-def headline(diff: Diff) -> str:
+def headline(diff: Comparison) -> str:
     first = diff.first
     if first:
         return f"First divergence: {first.name} ({first.operator}). {first.failure.message if first.failure else ''}"
@@ -31,7 +31,7 @@ def headline(diff: Diff) -> str:
     return f"Every layer and the whole network match golden, on {samples} in {diff.dtype}."
 
 
-def details(diff: Diff) -> list[str]:
+def details(diff: Comparison) -> list[str]:
     lines = []
     first = diff.first
     if first and first.worst:
@@ -82,7 +82,7 @@ def _row(row: Errors) -> tuple[str, ...]:
     )
 
 
-def _sections(diff: Diff) -> list[tuple[str, list[tuple[str, ...]]]]:
+def _sections(diff: Comparison) -> list[tuple[str, list[tuple[str, ...]]]]:
     total = ("total", "", "", "", _number(diff.max_abs_error), _number(diff.max_rel_error), "", "")
     return [
         ("Each layer alone, on golden's input to it", [_row(layer) for layer in diff.layers]),
@@ -95,7 +95,7 @@ def _printable(text: str) -> str:
     return "".join(letter if letter.isprintable() or letter == "\n" else repr(letter)[1:-1] for letter in text)
 
 
-def to_text(diff: Diff) -> str:
+def to_text(diff: Comparison) -> str:
     sections = _sections(diff)
     rows = [HEADINGS, *(row for _, rows in sections for row in rows)]
     widths = [min(WIDEST_NAME, max(map(len, column))) for column in zip(*rows, strict=True)]
@@ -113,7 +113,7 @@ def to_text(diff: Diff) -> str:
     return _printable("\n".join(lines))
 
 
-def to_html(diff: Diff) -> str:
+def to_html(diff: Comparison) -> str:
     def line(row: Sequence[str], tag: str = "td") -> str:
         tint = ' style="background: rgba(213, 94, 0, 0.18)"' if row[-1].startswith("WRONG") else ""
         cells = "".join(

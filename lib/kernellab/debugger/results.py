@@ -3,18 +3,15 @@
 import json
 import math
 from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-
-if TYPE_CHECKING:
-    from kernellab.plots.picture import Note, Picture
 
 FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True)
-class Failure:
+class Problem:
     """What is wrong: one of the checker's slugs, and a sentence."""
 
     slug: str
@@ -22,11 +19,11 @@ class Failure:
     hint: str = ""
 
 
-UNEXPLAINED = Failure("other", "It differs from golden by more than rounding explains.")
+UNEXPLAINED = Problem("other", "It differs from golden by more than rounding explains.")
 
 
 @dataclass(frozen=True)
-class Finding:
+class Incident:
     """Something met on the way that belongs to no layer, such as a notebook cell that crashed."""
 
     message: str
@@ -34,7 +31,7 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Cell:
+class Element:
     index: tuple[int, ...]
     got: float
     expected: float
@@ -42,7 +39,7 @@ class Cell:
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class WorstSample:
     """The sample that holds the worst cell, as (channels, height, width)."""
 
     got: np.ndarray
@@ -61,8 +58,8 @@ class Errors:
     max_rel_error: float
     times_limit: float
     wrong_cells: int
-    worst: Cell | None
-    failure: Failure | None
+    worst: Element | None
+    failure: Problem | None
 
     @property
     def passed(self) -> bool:
@@ -86,18 +83,18 @@ class LayerErrors(Errors):
     fused: tuple[str, ...]
     position: int  # in graph.layers
     sample: int  # where it is worst
-    evidence: Evidence | None = field(repr=False, compare=False)
+    evidence: WorstSample | None = field(repr=False, compare=False)
 
 
 @dataclass(frozen=True, repr=False)
-class Diff:
+class Comparison:
     """Each layer alone on golden's input to it, and then the outputs of the whole network."""
 
     layers: tuple[LayerErrors, ...]
     outputs: tuple[Errors, ...]
     samples: int
     dtype: str
-    findings: tuple[Finding, ...] = ()
+    findings: tuple[Incident, ...] = ()
 
     @property
     def passed(self) -> bool:
@@ -117,16 +114,6 @@ class Diff:
     @property
     def max_rel_error(self) -> float:
         return float(np.max([output.max_rel_error for output in self.outputs], initial=0))
-
-    def to_text(self) -> str:
-        from kernellab.debugger.render import to_text
-
-        return to_text(self)
-
-    def to_html(self) -> str:
-        from kernellab.debugger.render import to_html
-
-        return to_html(self)
 
     def to_json(self) -> str:
         return json.dumps(self.to_plain(), indent=2, allow_nan=False)
@@ -148,20 +135,8 @@ class Diff:
         }
         return finite(plain)
 
-    def figure(self) -> "Picture | Note":
-        """A static picture: each layer's error against its limit, and the maps of the first that diverges."""
-        from kernellab.debugger.figure import draw
-
-        return draw(self)
-
     def __bool__(self) -> bool:
         return self.passed
-
-    def __repr__(self) -> str:
-        return self.to_text()
-
-    def _repr_html_(self) -> str:
-        return self.to_html()
 
 
 def _plain_row(row: Errors) -> dict[str, Any]:

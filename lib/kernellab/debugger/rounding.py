@@ -11,7 +11,7 @@ import numpy as np
 
 from kernellab import exercises
 from kernellab.graph import Graph, Node
-from kernellab.shapes import pair
+from kernellab.graph.shapes import pair
 
 Arrays = Sequence[np.ndarray]
 Rule = Callable[[Node, Arrays, Arrays, np.ndarray, np.dtype], np.ndarray]

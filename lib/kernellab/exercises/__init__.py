@@ -1,4 +1,4 @@
-"""The exercises. Each is one file in this folder that sets `exercise`; files that start with `_` are shared parts.
+"""The exercises. Each is one file in this folder that sets `exercise`; common/ has what they share.
 
 A course keeps its own in the same form, as exercises/NAME.py.
 """
@@ -10,10 +10,10 @@ from os import PathLike
 from pathlib import Path
 
 from kernellab.errors import KernellabError
-from kernellab.exercises import _own
-from kernellab.exercises._cases import Case, Draw
-from kernellab.exercises._exercise import Bug, Exercise, Working
-from kernellab.exercises._tolerance import exact, rounding
+from kernellab.exercises.common import course_files
+from kernellab.exercises.common.cases import Case, Draw
+from kernellab.exercises.common.exercise import Bug, Exercise, Working
+from kernellab.exercises.common.tolerance import exact, rounding
 
 __all__ = ["Bug", "Case", "Draw", "Exercise", "Working", "exact", "get", "load", "names", "rounding", "unpack"]
 
@@ -21,12 +21,12 @@ _loaded: dict[str, Exercise] = {}
 
 
 def built_in() -> list[str]:
-    return [module.name for module in pkgutil.iter_modules(__path__) if not module.name.startswith("_")]
+    return [module.name for module in pkgutil.iter_modules(__path__) if not module.ispkg]
 
 
 def names() -> list[str]:
     """The exercises that come with kernellab, those that were loaded, and those of the course around this folder."""
-    return sorted({*built_in(), *_loaded, *_own.files_here()})
+    return sorted({*built_in(), *_loaded, *course_files.files_here()})
 
 
 def get(exercise: str | PathLike[str] | Exercise) -> Exercise:
@@ -44,8 +44,8 @@ def get(exercise: str | PathLike[str] | Exercise) -> Exercise:
         return import_module(f"{__name__}.{exercise}").exercise
     if exercise in _loaded:
         return _loaded[exercise]
-    path = _own.files_here()[exercise]
-    return _own.run(path, path.read_bytes())  # read each time, so that an edit counts with no restart
+    path = course_files.files_here()[exercise]
+    return course_files.run(path, path.read_bytes())  # read each time, so that an edit counts with no restart
 
 
 def load(path: str | PathLike[str]) -> Exercise:
@@ -58,12 +58,12 @@ def load(path: str | PathLike[str]) -> Exercise:
 
 def unpack(name: str, encoded: str) -> None:
     """Load the exercise that a released notebook carries. Inside the course, the course's file counts instead."""
-    if name not in _own.files_here():
-        _register(Path(_own.FOLDER, f"{name}.py"), base64.b64decode(encoded))
+    if name not in course_files.files_here():
+        _register(Path(course_files.FOLDER, f"{name}.py"), base64.b64decode(encoded))
 
 
 def _register(path: Path, source: bytes) -> Exercise:
-    exercise = _own.run(path, source)
+    exercise = course_files.run(path, source)
     if exercise.name in built_in():
         raise KernellabError(f"{path}: kernellab has an exercise {exercise.name!r} already. Give yours another name")
     _loaded[exercise.name] = exercise

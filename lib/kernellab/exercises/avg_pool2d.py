@@ -8,12 +8,12 @@ import numpy as np
 
 from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working, rounding
-from kernellab.exercises._exercise import IMAGES, Kernel
-from kernellab.exercises._loops import LAST, carried, nests
-from kernellab.exercises._pooling import SMALL, add_pooling_bugs, is_readable, shapes, window_at
-from kernellab.exercises._tolerance import largest
-from kernellab.exercises._windows import SHORT_WINDOWS, windows
-from kernellab.exercises._working import joined, term
+from kernellab.exercises.common.exercise import IMAGES, Kernel
+from kernellab.exercises.common.loops import LAST, carried, nests
+from kernellab.exercises.common.pooling import SMALL, add_pooling_bugs, is_readable, shapes, window_at
+from kernellab.exercises.common.tolerance import largest
+from kernellab.exercises.common.windows import SHORT_WINDOWS, windows
+from kernellab.exercises.common.working import joined, term
 
 Array = np.ndarray
 
@@ -77,8 +77,8 @@ add_pooling_bugs(exercise)
 
 @exercise.bug("window-short", "Your window leaves out some rows or columns.", part=SHORT_WINDOWS, mean=[False, True])
 def short(right: Kernel, x: Array, size: int, stride: int, part: tuple[slice, slice], mean: bool) -> Array:
-    cells = windows(x, size, stride)[..., *part]
-    return cells.sum(axis=(4, 5)) / (math.prod(cells.shape[4:]) if mean else size**2)
+    elements = windows(x, size, stride)[..., *part]
+    return elements.sum(axis=(4, 5)) / (math.prod(elements.shape[4:]) if mean else size**2)
 
 
 @exercise.bug("window-short", "You look only at the window's diagonal.")

@@ -9,14 +9,14 @@ import numpy as np
 
 from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working, rounding
-from kernellab.exercises._bias import add_bias_bugs, along_outputs
-from kernellab.exercises._convolution import SHAPES, SMALL, add_convolution_limits
-from kernellab.exercises._exercise import IMAGES, Kernel
-from kernellab.exercises._loops import ALL_BUT_FIRST, ALL_BUT_LAST, FIRST, LAST, TILES, add_image_bugs, only
-from kernellab.exercises._loops import same_shape as if_square
-from kernellab.exercises._tolerance import largest
-from kernellab.exercises._windows import STUCK_TAPS, WRONG_OFFSETS, WRONG_STEPS, Places, positions, unroll
-from kernellab.exercises._working import dot
+from kernellab.exercises.common.bias import add_bias_bugs, along_outputs
+from kernellab.exercises.common.convolution import SHAPES, SMALL, add_convolution_limits
+from kernellab.exercises.common.exercise import IMAGES, Kernel
+from kernellab.exercises.common.loops import ALL_BUT_FIRST, ALL_BUT_LAST, FIRST, LAST, TILES, add_image_bugs, only
+from kernellab.exercises.common.loops import same_shape as if_square
+from kernellab.exercises.common.tolerance import largest
+from kernellab.exercises.common.windows import STUCK_TAPS, WRONG_OFFSETS, WRONG_STEPS, TapRules, positions, unroll
+from kernellab.exercises.common.working import dot
 
 Array = np.ndarray
 
@@ -157,21 +157,19 @@ def overwritten(right: Kernel, x: Array, weight: Array, bias: Array, *rest: int,
     return right(x, only(weight, LAST, *axes), bias * keeps_bias, *rest)
 
 
-def misplaced(right: Kernel, x: Array, weight: Array, bias: Array, stride: int, padding: int, places: Places) -> Array:
+def misplaced(right: Kernel, x: Array, weight: Array, bias: Array, stride: int, padding: int, rules: TapRules) -> Array:
     window = weight.shape[2:]
-    return right(unroll(x, *positions(places, x.shape[2:], window, stride, padding)), weight, bias, max(window), 0)
+    return right(unroll(x, *positions(rules, x.shape[2:], window, stride, padding)), weight, bias, max(window), 0)
 
 
 for says, steps in WRONG_STEPS.items():
-    exercise.bug("stride-ignored", says, places=steps)(misplaced)
-exercise.bug("padding-wrong", "Your windows are shifted: they don't start at −padding.", places=WRONG_OFFSETS)(
-    misplaced
-)
+    exercise.bug("stride-ignored", says, rules=steps)(misplaced)
+exercise.bug("padding-wrong", "Your windows are shifted: they don't start at −padding.", rules=WRONG_OFFSETS)(misplaced)
 exercise.bug(
     "other",
     "Your loops move through the filter, but not through the window: several weights meet the same pixel.",
     "Does every loop's variable appear in the image's index?",
-    places=STUCK_TAPS,
+    rules=STUCK_TAPS,
 )(misplaced)
 
 

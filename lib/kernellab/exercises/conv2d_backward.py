@@ -6,16 +6,25 @@ from typing import Any
 
 import numpy as np
 
-from kernellab import golden, shapes
+from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working, rounding
-from kernellab.exercises._convolution import SHAPES, SMALL, add_convolution_limits
-from kernellab.exercises._exercise import IMAGES, Kernel
-from kernellab.exercises._gradients import Gradients, add_gradient_bugs
-from kernellab.exercises._loops import ALL_BUT_FIRST, ALL_BUT_LAST, FIRST, LAST, only, same_shape
-from kernellab.exercises._tolerance import largest
-from kernellab.exercises._windows import WRONG_OFFSETS, WRONG_STEPS, Places, positions, right_place, roll_up, unroll
-from kernellab.exercises._working import dot, joined, term
+from kernellab.exercises.common.convolution import SHAPES, SMALL, add_convolution_limits
+from kernellab.exercises.common.exercise import IMAGES, Kernel
+from kernellab.exercises.common.gradients import Gradients, add_gradient_bugs
+from kernellab.exercises.common.loops import ALL_BUT_FIRST, ALL_BUT_LAST, FIRST, LAST, only, same_shape
+from kernellab.exercises.common.tolerance import largest
+from kernellab.exercises.common.windows import (
+    WRONG_OFFSETS,
+    WRONG_STEPS,
+    TapRules,
+    positions,
+    right_rule,
+    roll_up,
+    unroll,
+)
+from kernellab.exercises.common.working import dot, joined, term
 from kernellab.golden.forward import windows
+from kernellab.graph import shapes
 
 Array = np.ndarray
 TAPS = [(2, 3), (2,), (3,)]
@@ -89,10 +98,10 @@ exercise.bug("fixed-size", "You use at most 3×3 of the filter.", change=[lambda
 
 
 def misplaced(
-    right: Kernel, grad: Array, x: Array, weight: Array, stride: int, padding: int, places: Places, order: int = 0
+    right: Kernel, grad: Array, x: Array, weight: Array, stride: int, padding: int, rules: TapRules, order: int = 0
 ) -> Gradients:
     """With an `order`, each window overwrites dx in turn: 1 from the first window on, −1 from the last."""
-    rows, cols = positions(places, x.shape[2:], weight.shape[2:], stride, padding)
+    rows, cols = positions(rules, x.shape[2:], weight.shape[2:], stride, padding)
     unrolled, dweight, dbias = right(grad, unroll(x, rows, cols), weight, max(weight.shape[2:]), 0)
     if not order:
         return roll_up(unrolled, rows, cols, x.shape[2:], add=True), dweight, dbias
@@ -107,16 +116,14 @@ def misplaced(
 
 
 for says, steps in WRONG_STEPS.items():
-    exercise.bug("stride-ignored", says, places=steps)(misplaced)
-exercise.bug("padding-wrong", "Your windows are shifted: they don't start at −padding.", places=WRONG_OFFSETS)(
-    misplaced
-)
+    exercise.bug("stride-ignored", says, rules=steps)(misplaced)
+exercise.bug("padding-wrong", "Your windows are shifted: they don't start at −padding.", rules=WRONG_OFFSETS)(misplaced)
 
 
 @exercise.bug("overwrites-sum", "Where windows overlap, only one counts.", filters=[LAST, np.s_[:]], order=[1, -1])
 def last_window(right: Kernel, grad: Array, *rest: Any, filters: slice, order: int) -> Gradients:
     x, weight, stride, padding = rest
-    return misplaced(right, only(grad, filters, 1), x, weight, stride, padding, (right_place, right_place), order)
+    return misplaced(right, only(grad, filters, 1), x, weight, stride, padding, (right_rule, right_rule), order)
 
 
 @exercise.bug("padding-wrong", "It still has the padding round it.", "Which part of the padded gradient belongs to x?")

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from kernellab import golden
-from kernellab.arrays import TO_NCHW
 from kernellab.exercises import Working, conv2d
-from kernellab.exercises._exercise import Kernel
-from kernellab.exercises._layouts import as_nchw, channels_last
-from kernellab.exercises._loops import same_shape
+from kernellab.exercises.common.exercise import Kernel
+from kernellab.exercises.common.layouts import as_nchw, channels_last
+from kernellab.exercises.common.loops import same_shape
+from kernellab.graph.arrays import TO_NCHW
 
 Array = np.ndarray
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working
-from kernellab.exercises._exercise import IMAGES, Kernel
+from kernellab.exercises.common.exercise import IMAGES, Kernel
 from kernellab.exercises.conv2d import exercise as convolution
 from kernellab.exercises.conv2d import tolerance
 

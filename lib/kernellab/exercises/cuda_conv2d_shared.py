@@ -8,8 +8,8 @@ import numpy as np
 
 from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working, conv2d
-from kernellab.exercises._cuda import showing
-from kernellab.exercises._exercise import IMAGES, Kernel
+from kernellab.exercises.common.cuda import showing
+from kernellab.exercises.common.exercise import IMAGES, Kernel
 
 Array = np.ndarray
 

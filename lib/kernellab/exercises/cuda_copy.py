@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from kernellab.exercises import Case, Draw, Exercise
-from kernellab.exercises._exercise import Kernel
-from kernellab.exercises._loops import ALL_BUT_FIRST, ALL_BUT_LAST, only
+from kernellab.exercises.common.exercise import Kernel
+from kernellab.exercises.common.loops import ALL_BUT_FIRST, ALL_BUT_LAST, only
 
 LARGEST = 2**31 - 1
 
@@ -28,7 +28,7 @@ exercise = Exercise(cuda_copy, cases, tolerance=lambda x: 0, dtypes=[np.int32], 
 
 
 @exercise.bug("edge-skipped", "The cell at one end is never copied.", part=[ALL_BUT_LAST, ALL_BUT_FIRST])
-def one_cell_short(right: Kernel, x: np.ndarray, part: slice) -> np.ndarray:
+def one_element_short(right: Kernel, x: np.ndarray, part: slice) -> np.ndarray:
     return only(right(x), part, 0)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from kernellab.exercises import Case, Draw, max_pool2d
-from kernellab.exercises._cuda import on_gpu
+from kernellab.exercises.common.cuda import on_gpu
 
 
 def many_blocks(draw: Draw) -> Iterator[Case]:

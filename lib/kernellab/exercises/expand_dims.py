@@ -3,9 +3,9 @@
 import numpy as np
 
 from kernellab import golden
-from kernellab.exercises._exercise import Kernel
-from kernellab.exercises._reshaping import reshaping
-from kernellab.shapes import Shape
+from kernellab.exercises.common.exercise import Kernel
+from kernellab.exercises.common.reshaping import reshaping
+from kernellab.graph.shapes import Shape
 
 exercise = reshaping(
     golden.expand_dims,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from kernellab.exercises import Case, Draw, Exercise, exact
-from kernellab.exercises._exercise import Kernel
+from kernellab.exercises.common.exercise import Kernel
 from kernellab.golden.forward import windows
 
 Array = np.ndarray
@@ -13,8 +13,8 @@ Array = np.ndarray
 
 def im2col(image: Array, filter_height: int, filter_width: int) -> Array:
     """(channels, height, width) to (channels × filter_height × filter_width, out_height × out_width)."""
-    cells = windows(image[None], (filter_height, filter_width), 1)[0].transpose(0, 3, 4, 1, 2)
-    return cells.reshape(len(image) * filter_height * filter_width, -1)
+    elements = windows(image[None], (filter_height, filter_width), 1)[0].transpose(0, 3, 4, 1, 2)
+    return elements.reshape(len(image) * filter_height * filter_width, -1)
 
 
 def cases(draw: Draw) -> Iterator[Case]:

@@ -6,9 +6,9 @@ import numpy as np
 
 from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working, rounding
-from kernellab.exercises._bias import add_bias_bugs
-from kernellab.exercises._exercise import Kernel
-from kernellab.exercises._loops import (
+from kernellab.exercises.common.bias import add_bias_bugs
+from kernellab.exercises.common.exercise import Kernel
+from kernellab.exercises.common.loops import (
     ALL_BUT_FIRST,
     ALL_BUT_LAST,
     FIRST,
@@ -19,8 +19,8 @@ from kernellab.exercises._loops import (
     same_shape,
     whole_tiles,
 )
-from kernellab.exercises._tolerance import largest
-from kernellab.exercises._working import dot
+from kernellab.exercises.common.tolerance import largest
+from kernellab.exercises.common.working import dot
 
 Array = np.ndarray
 

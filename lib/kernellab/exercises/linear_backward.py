@@ -7,11 +7,11 @@ import numpy as np
 
 from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working, rounding
-from kernellab.exercises._exercise import Kernel
-from kernellab.exercises._gradients import Gradients, add_gradient_bugs
-from kernellab.exercises._loops import same_shape
-from kernellab.exercises._tolerance import largest
-from kernellab.exercises._working import dot, joined, term
+from kernellab.exercises.common.exercise import Kernel
+from kernellab.exercises.common.gradients import Gradients, add_gradient_bugs
+from kernellab.exercises.common.loops import same_shape
+from kernellab.exercises.common.tolerance import largest
+from kernellab.exercises.common.working import dot, joined, term
 
 Array = np.ndarray
 

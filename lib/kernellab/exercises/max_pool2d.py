@@ -6,11 +6,11 @@ import numpy as np
 
 from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working, exact
-from kernellab.exercises._exercise import IMAGES, Kernel
-from kernellab.exercises._loops import LAST, carried, nests
-from kernellab.exercises._pooling import SMALL, add_pooling_bugs, is_readable, shapes, window_at
-from kernellab.exercises._windows import SHORT_WINDOWS, windows
-from kernellab.exercises._working import joined, number
+from kernellab.exercises.common.exercise import IMAGES, Kernel
+from kernellab.exercises.common.loops import LAST, carried, nests
+from kernellab.exercises.common.pooling import SMALL, add_pooling_bugs, is_readable, shapes, window_at
+from kernellab.exercises.common.windows import SHORT_WINDOWS, windows
+from kernellab.exercises.common.working import joined, number
 
 Array = np.ndarray
 
@@ -67,8 +67,8 @@ def short(right: Kernel, x: Array, size: int, stride: int, part: tuple[slice, sl
 
 @exercise.bug("window-short", "You look only at the window's first cell and at its inner rows and columns.")
 def skips_first_row_and_column(right: Kernel, x: Array, size: int, stride: int) -> Array:
-    cells = windows(x, size, stride)
-    return np.maximum(cells[..., 0, 0], cells[..., 1:, 1:].max(axis=(4, 5), initial=-np.inf))
+    elements = windows(x, size, stride)
+    return np.maximum(elements[..., 0, 0], elements[..., 1:, 1:].max(axis=(4, 5), initial=-np.inf))
 
 
 @exercise.bug("window-short", "You look only at the window's diagonal.")

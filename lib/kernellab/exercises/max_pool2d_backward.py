@@ -8,12 +8,20 @@ import numpy as np
 
 from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working, rounding
-from kernellab.exercises._exercise import IMAGES, Kernel
-from kernellab.exercises._loops import ALL_BUT_FIRST, ALL_BUT_LAST, LAST, add_output_bugs, carried, nests, only
-from kernellab.exercises._pooling import SMALL, add_pooling_limits, is_readable, shapes
-from kernellab.exercises._tolerance import largest
-from kernellab.exercises._windows import SHORT_WINDOWS, WRONG_STEPS, Places, positions, right_place, roll_up, windows
-from kernellab.exercises._working import joined, term
+from kernellab.exercises.common.exercise import IMAGES, Kernel
+from kernellab.exercises.common.loops import ALL_BUT_FIRST, ALL_BUT_LAST, LAST, add_output_bugs, carried, nests, only
+from kernellab.exercises.common.pooling import SMALL, add_pooling_limits, is_readable, shapes
+from kernellab.exercises.common.tolerance import largest
+from kernellab.exercises.common.windows import (
+    SHORT_WINDOWS,
+    WRONG_STEPS,
+    TapRules,
+    positions,
+    right_rule,
+    roll_up,
+    windows,
+)
+from kernellab.exercises.common.working import joined, term
 from kernellab.golden.backward import add_windows
 
 Array = np.ndarray
@@ -45,18 +53,20 @@ def tolerance(grad: Array, x: Array, size: int, stride: int) -> Array:
 def explain(output: str, index: tuple[int, ...], grad: Array, x: Array, size: int, stride: int) -> Working:
     plane = index[:2]
     won = grad[plane][windows(x, size, stride)[plane].max(axis=(2, 3)) == x[index]]
-    cell = f"x[{', '.join(map(str, index))}] is the maximum of {len(won)} window(s), so its gradient"
-    return Working({"x": x[plane], "grad": grad[plane]}, f"{cell} is {joined([*map(term, won)])}" if len(won) else cell)
+    element = f"x[{', '.join(map(str, index))}] is the maximum of {len(won)} window(s), so its gradient"
+    return Working(
+        {"x": x[plane], "grad": grad[plane]}, f"{element} is {joined([*map(term, won)])}" if len(won) else element
+    )
 
 
 exercise = Exercise(golden.max_pool2d_backward, cases, tolerance=tolerance, outputs={"dx": IMAGES}, explain=explain)
 add_pooling_limits(exercise)
 
 
-def winners(cells: Array) -> Array:
+def winners(elements: Array) -> Array:
     """Marks the first of the largest cells in each window."""
-    best = cells.reshape(*cells.shape[:4], -1).argmax(axis=4)
-    return best[..., None, None] == np.arange(math.prod(cells.shape[4:])).reshape(cells.shape[4:])
+    best = elements.reshape(*elements.shape[:4], -1).argmax(axis=4)
+    return best[..., None, None] == np.arange(math.prod(elements.shape[4:])).reshape(elements.shape[4:])
 
 
 def routing_bug(slug: str, says: str, *shares: Kernel, hint: str = "") -> None:
@@ -68,58 +78,62 @@ def routing_bug(slug: str, says: str, *shares: Kernel, hint: str = "") -> None:
 
 
 def within(part: tuple[slice, slice]) -> Kernel:
-    return lambda cells: winners(np.where(only(only(np.ones(cells.shape), part[0], 4), part[1], 5), cells, -np.inf))
+    return lambda elements: winners(
+        np.where(only(only(np.ones(elements.shape), part[0], 4), part[1], 5), elements, -np.inf)
+    )
 
 
-def record_breakers(cells: Array) -> Array:
-    line = cells.reshape(*cells.shape[:4], -1)
-    return (line == np.maximum.accumulate(line, axis=4)).reshape(cells.shape)
+def record_breakers(elements: Array) -> Array:
+    line = elements.reshape(*elements.shape[:4], -1)
+    return (line == np.maximum.accumulate(line, axis=4)).reshape(elements.shape)
 
 
 STARTS = (0, -1, -1e9, -1e30, float(np.finfo(np.float32).min))
 routing_bug(
     "max-starts-at-zero",
     "Your running maximum starts too high, so a window with nothing above that finds no winner.",
-    *(lambda cells, start=start: winners(np.maximum(cells, start)) for start in STARTS),
-    *(lambda cells, start=start: winners(cells) * (cells > start) for start in STARTS),
+    *(lambda elements, start=start: winners(np.maximum(elements, start)) for start in STARTS),
+    *(lambda elements, start=start: winners(elements) * (elements > start) for start in STARTS),
 )
 routing_bug("window-short", "Your search leaves out some of the window's rows or columns.", *map(within, SHORT_WINDOWS))
 routing_bug(
     "overwrites-sum", "Only the end of each window is searched.", within((LAST, LAST)), within((LAST, np.s_[:]))
 )
-routing_bug("height-width-swapped", "The winner's row and column are exchanged.", lambda cells: winners(cells).mT)
-routing_bug("wrong-reduction", "The gradient goes to each window's minimum.", lambda cells: winners(-cells))
-routing_bug("wrong-reduction", "You compare the values' sizes, without their signs.", lambda cells: winners(abs(cells)))
+routing_bug("height-width-swapped", "The winner's row and column are exchanged.", lambda elements: winners(elements).mT)
+routing_bug("wrong-reduction", "The gradient goes to each window's minimum.", lambda elements: winners(-elements))
+routing_bug(
+    "wrong-reduction", "You compare the values' sizes, without their signs.", lambda elements: winners(abs(elements))
+)
 routing_bug(
     "wrong-reduction",
     "The gradient goes to other cells than the window's maximum too.",
-    lambda cells: np.ones(cells.shape),
-    lambda cells: np.ones(cells.shape) / cells.shape[4] ** 2,
+    lambda elements: np.ones(elements.shape),
+    lambda elements: np.ones(elements.shape) / elements.shape[4] ** 2,
     record_breakers,
     hint="Which cell of the window made the output?",
 )
 routing_bug("wrong-divisor", "You divide the gradient by the window's area.", lambda c: winners(c) / c.shape[4] ** 2)
-routing_bug("other", "You multiply the gradient by the maximum.", lambda cells: winners(cells) * cells)
+routing_bug("other", "You multiply the gradient by the maximum.", lambda elements: winners(elements) * elements)
 
 
 @exercise.bug("overwrites-sum", "A cell that wins several windows gets the gradient of just one.", order=[1, -1])
 def one_window(right: Kernel, grad: Array, x: Array, size: int, stride: int, order: int) -> Array:
-    cell = windows(np.arange(x.size).reshape(x.shape), size, stride)[winners(windows(x, size, stride))]
+    element = windows(np.arange(x.size).reshape(x.shape), size, stride)[winners(windows(x, size, stride))]
     dx = np.zeros(x.size)
-    dx[cell[::order]] = grad.ravel()[::order]
+    dx[element[::order]] = grad.ravel()[::order]
     return dx.reshape(x.shape)
 
 
-def misplaced(right: Kernel, grad: Array, x: Array, size: int, stride: int, places: Places, add: bool = True) -> Array:
-    rows, cols = positions(places, x.shape[2:], (size, size), stride, 0)
+def misplaced(right: Kernel, grad: Array, x: Array, size: int, stride: int, rules: TapRules, add: bool = True) -> Array:
+    rows, cols = positions(rules, x.shape[2:], (size, size), stride, 0)
     return roll_up(right(grad, x[:, :, rows[:, None], cols], size, size), rows, cols, x.shape[2:], add=add)
 
 
 for says, steps in WRONG_STEPS.items():
-    exercise.bug("stride-ignored", says, places=steps)(misplaced)
-exercise.bug(
-    "overwrites-sum", "Each window wipes out what earlier ones left.", places=[(right_place,) * 2], add=[False]
-)(misplaced)
+    exercise.bug("stride-ignored", says, rules=steps)(misplaced)
+exercise.bug("overwrites-sum", "Each window wipes out what earlier ones left.", rules=[(right_rule,) * 2], add=[False])(
+    misplaced
+)
 
 
 @exercise.bug("stride-ignored", "You find the winner in the right window, but write as if the stride were 1.")
@@ -161,14 +175,16 @@ def not_reset(right: Kernel, grad: Array, x: Array, size: int, stride: int, nest
 )
 def offset_not_reset(right: Kernel, grad: Array, x: Array, size: int, stride: int, first: int, kept: int) -> Array:
     """A window that sets no record uses the last winner's place within its window, or else the top left."""
-    cells = windows(x, size, stride)
-    best = np.maximum.accumulate(cells.max(axis=(4, 5)).reshape(*grad.shape[:first], -1), axis=-1)
+    elements = windows(x, size, stride)
+    best = np.maximum.accumulate(elements.max(axis=(4, 5)).reshape(*grad.shape[:first], -1), axis=-1)
     is_record = (np.diff(best, prepend=-np.inf) > 0).ravel()
-    won = winners(cells).reshape(-1, size, size)
+    won = winners(elements).reshape(-1, size, size)
     stale = (
-        won[np.maximum.accumulate(np.arange(len(won)) * is_record)] if kept else winners(0 * cells).reshape(won.shape)
+        won[np.maximum.accumulate(np.arange(len(won)) * is_record)]
+        if kept
+        else winners(0 * elements).reshape(won.shape)
     )
-    shares = np.where(is_record[:, None, None], won, stale).reshape(cells.shape)
+    shares = np.where(is_record[:, None, None], won, stale).reshape(elements.shape)
     return add_windows(shares * grad[..., None, None], x.shape, stride)
 
 

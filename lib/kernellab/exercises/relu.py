@@ -6,9 +6,9 @@ import numpy as np
 
 from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working, exact
-from kernellab.exercises._exercise import Kernel
-from kernellab.exercises._loops import ALL_BUT_FIRST, ALL_BUT_LAST, TILES, add_output_bugs, only, whole_tiles
-from kernellab.exercises._working import number
+from kernellab.exercises.common.exercise import Kernel
+from kernellab.exercises.common.loops import ALL_BUT_FIRST, ALL_BUT_LAST, TILES, add_output_bugs, only, whole_tiles
+from kernellab.exercises.common.working import number
 
 SHAPES: dict[str, list[tuple[int, ...]]] = {
     "matrices": [(2, 3), (5, 2), (4, 4), (1, 6)],
@@ -47,7 +47,7 @@ add_output_bugs(exercise)
 
 
 @exercise.bug("edge-skipped", "The cell at one end is never computed.", part=[ALL_BUT_LAST, ALL_BUT_FIRST])
-def one_cell_short(right: Kernel, x: np.ndarray, part: slice) -> np.ndarray:
+def one_element_short(right: Kernel, x: np.ndarray, part: slice) -> np.ndarray:
     return only(right(x).ravel(), part, 0).reshape(x.shape)
 
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working, exact
-from kernellab.exercises._exercise import Kernel
-from kernellab.exercises._loops import add_output_bugs, only
-from kernellab.exercises._working import number
+from kernellab.exercises.common.exercise import Kernel
+from kernellab.exercises.common.loops import add_output_bugs, only
+from kernellab.exercises.common.working import number
 
 Array = np.ndarray
 

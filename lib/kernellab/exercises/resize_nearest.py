@@ -7,9 +7,9 @@ import numpy as np
 
 from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working, exact
-from kernellab.exercises._exercise import IMAGES, Kernel
-from kernellab.exercises._loops import add_image_bugs
-from kernellab.exercises._resizing import add_resizing_bugs, shapes, sources
+from kernellab.exercises.common.exercise import IMAGES, Kernel
+from kernellab.exercises.common.loops import add_image_bugs
+from kernellab.exercises.common.resizing import add_resizing_bugs, shapes, sources
 
 Array = np.ndarray
 
@@ -23,8 +23,8 @@ def cases(draw: Draw) -> Iterator[Case]:
 def explain(output: str, index: tuple[int, ...], x: Array, scale_h: float, scale_w: float) -> Working:
     image, channel, row, col = index
     source = f"{sources(x.shape[2], scale_h)[row]}, {sources(x.shape[3], scale_w)[col]}"
-    cell = f"x[{image}, {channel}, int({row} / {scale_h:g}), int({col} / {scale_w:g})]"
-    return Working({f"x[{image}, {channel}]": x[image, channel]}, f"{cell} = x[{image}, {channel}, {source}]")
+    element = f"x[{image}, {channel}, int({row} / {scale_h:g}), int({col} / {scale_w:g})]"
+    return Working({f"x[{image}, {channel}]": x[image, channel]}, f"{element} = x[{image}, {channel}, {source}]")
 
 
 def with_sources(right: Kernel, rows: Array, cols: Array, x: Array, scale_h: float, scale_w: float) -> Array:

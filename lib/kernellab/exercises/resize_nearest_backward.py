@@ -7,12 +7,12 @@ import numpy as np
 
 from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working, rounding
-from kernellab.exercises._exercise import IMAGES, Kernel
-from kernellab.exercises._loops import ALL_BUT_FIRST, ALL_BUT_LAST, add_image_bugs, carried, nests, only
-from kernellab.exercises._resizing import add_resizing_bugs, shapes, sources
-from kernellab.exercises._tolerance import largest
-from kernellab.exercises._windows import roll_up
-from kernellab.exercises._working import joined, term
+from kernellab.exercises.common.exercise import IMAGES, Kernel
+from kernellab.exercises.common.loops import ALL_BUT_FIRST, ALL_BUT_LAST, add_image_bugs, carried, nests, only
+from kernellab.exercises.common.resizing import add_resizing_bugs, shapes, sources
+from kernellab.exercises.common.tolerance import largest
+from kernellab.exercises.common.windows import roll_up
+from kernellab.exercises.common.working import joined, term
 
 Array = np.ndarray
 

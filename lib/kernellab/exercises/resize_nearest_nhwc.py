@@ -4,7 +4,7 @@ import numpy as np
 
 from kernellab import golden
 from kernellab.exercises import Working, resize_nearest
-from kernellab.exercises._layouts import channels_last
+from kernellab.exercises.common.layouts import channels_last
 
 Array = np.ndarray
 
@@ -15,8 +15,8 @@ def resize_nearest_nhwc(x: Array, scale_h: float, scale_w: float) -> Array:
 
 def explain(output: str, index: tuple[int, ...], x: Array, scale_h: float, scale_w: float) -> Working:
     image, row, col, channel = index
-    cell = f"x[{image}, int({row} / {scale_h:g}), int({col} / {scale_w:g}), {channel}]"
-    return Working({f"x[{image}, :, :, {channel}]": x[image, :, :, channel]}, cell)
+    element = f"x[{image}, int({row} / {scale_h:g}), int({col} / {scale_w:g}), {channel}]"
+    return Working({f"x[{image}, :, :, {channel}]": x[image, :, :, channel]}, element)
 
 
 exercise = channels_last(resize_nearest.exercise, resize_nearest_nhwc, explain)

@@ -4,10 +4,10 @@ import numpy as np
 
 from kernellab import golden
 from kernellab.exercises import Exercise, Working, rounding
-from kernellab.exercises._exercise import Kernel
-from kernellab.exercises._softmax import add_softmax_bugs, cases, plain_softmax
-from kernellab.exercises._tolerance import largest
-from kernellab.exercises._working import joined, number
+from kernellab.exercises.common.exercise import Kernel
+from kernellab.exercises.common.softmax import add_softmax_bugs, cases, plain_softmax
+from kernellab.exercises.common.tolerance import largest
+from kernellab.exercises.common.working import joined, number
 
 Array = np.ndarray
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from kernellab.arrays import TO_NCHW
-from kernellab.exercises._exercise import IMAGES
-from kernellab.exercises._layouts import layout_change
+from kernellab.exercises.common.exercise import IMAGES
+from kernellab.exercises.common.layouts import layout_change
+from kernellab.graph.arrays import TO_NCHW
 
 
 def to_nchw(x: np.ndarray) -> np.ndarray:

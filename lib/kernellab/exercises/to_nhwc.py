@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from kernellab.arrays import TO_NHWC
-from kernellab.exercises._layouts import PIXELS, layout_change
+from kernellab.exercises.common.layouts import PIXELS, layout_change
+from kernellab.graph.arrays import TO_NHWC
 
 
 def to_nhwc(x: np.ndarray) -> np.ndarray:

@@ -19,7 +19,7 @@ from kernellab.golden.forward import (
     softmax_cross_entropy,
     squeeze,
 )
-from kernellab.interpreter import Builder
+from kernellab.graph.interpreter import Builder
 
 __all__ = [
     "Builder",

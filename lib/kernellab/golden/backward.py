@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import special
 
-from kernellab import shapes
-from kernellab.arrays import TO_HWIO, TO_NCHW, TO_NHWC, TO_OIHW, relayout, working_dtype
 from kernellab.golden.forward import nearest_sources, wide, windows
-from kernellab.shapes import Ints, Shape, pair, sides
+from kernellab.graph import shapes
+from kernellab.graph.arrays import TO_HWIO, TO_NCHW, TO_NHWC, TO_OIHW, relayout, working_dtype
+from kernellab.graph.shapes import Ints, Shape, pair, sides
 
 Gradients = tuple[np.ndarray, np.ndarray, np.ndarray]
 

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import special
 
-from kernellab import shapes
-from kernellab.arrays import TO_NCHW, TO_NHWC, TO_OIHW, relayout, working_dtype
-from kernellab.shapes import Ints, pair, sides
+from kernellab.graph import shapes
+from kernellab.graph.arrays import TO_NCHW, TO_NHWC, TO_OIHW, relayout, working_dtype
+from kernellab.graph.shapes import Ints, pair, sides
 
 
 def wide(x: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy import special
 
-from kernellab.shapes import Shape
+from kernellab.graph.shapes import Shape
 
 # Each takes x and two settings, a and b, which most of them ignore.
 UNARY: dict[str, Callable[[np.ndarray, float, float], np.ndarray]] = {

@@ -1,13 +1,13 @@
-"""Reads ONNX and Keras files. Each format becomes a list of steps, which are lowered to `kernellab.operators`."""
+"""Reads ONNX and Keras files. Each becomes a list of steps, which are lowered to `kernellab.golden.operators`."""
 
 import os
 from pathlib import Path
 
 from kernellab.errors import KernellabError, MissingExtraError
+from kernellab.graph.model import Model
 from kernellab.importers import from_keras, from_onnx, limits
 from kernellab.importers.steps import Network, describe
 from kernellab.importers.support import LFS_POINTER
-from kernellab.model import Model
 
 __all__ = ["load_model"]
 

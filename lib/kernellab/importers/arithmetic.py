@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from kernellab import operators, shapes
+from kernellab.golden import operators
+from kernellab.graph import shapes
 from kernellab.importers import movement
 from kernellab.importers.values import Value, apply, as_value, axis_of, ints, rank
 

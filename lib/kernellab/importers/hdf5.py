@@ -61,7 +61,7 @@ class Hdf5:
             raise KernellabError(f"the weights {brief(path)} are stored outside the file")
         if dataset.dtype.kind not in "biuf":
             raise KernellabError(f"not supported: the type of the weights {brief(path)}")
-        limits.check_cells(dataset.shape)
+        limits.check_elements(dataset.shape)
         self._bytes_read += dataset.nbytes
         limits.check_bytes(self._bytes_read, "the sum of its weights")
         return np.asarray(dataset[()], dataset.dtype.newbyteorder("="))

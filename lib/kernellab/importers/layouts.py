@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kernellab import operators
+from kernellab.golden import operators
 from kernellab.graph import Node, constant, in_order
-from kernellab.shapes import Shape
+from kernellab.graph.shapes import Shape
 
 # These work in any layout, once their axes are renumbered.
 FOLLOWERS = {
@@ -24,7 +24,7 @@ FOLLOWERS = {
 
 
 @dataclass(frozen=True)
-class View:
+class Transposed:
     """Stands for `node.transpose(order)`."""
 
     node: Node
@@ -35,7 +35,7 @@ class View:
         return self.order == _plain(self.node)
 
     @property
-    def same_cells(self) -> bool:
+    def same_elements(self) -> bool:
         """Whether the transpose would leave the cells in their order, whatever the batch size."""
         moved = [axis for axis in self.order if axis == 0 or self.node.shape[axis] != 1]
         return moved == sorted(moved)
@@ -46,15 +46,15 @@ def _plain(node: Node) -> Shape:
 
 
 def without_spare_transposes(outputs: Sequence[Node]) -> list[Node]:
-    views: dict[Node, View] = {}
-    made: dict[View, Node] = {}
+    views: dict[Node, Transposed] = {}
+    made: dict[Transposed, Node] = {}
 
     def laid_out(old: Node, order: Shape) -> Node:
         """The node that, transposed by `order`, has the old one's value."""
         back = np.argsort(order).tolist()
         if old.value is not None:
             return old if order == _plain(old) else constant(np.array(old.value, ndmin=len(order)).transpose(back))
-        view = View(views[old].node, tuple(views[old].order[axis] for axis in back))
+        view = Transposed(views[old].node, tuple(views[old].order[axis] for axis in back))
         if view.plain:
             return view.node
         if view not in made:
@@ -66,16 +66,16 @@ def without_spare_transposes(outputs: Sequence[Node]) -> list[Node]:
         sources = [views[source] for source in node.inputs if source.value is None]
         turned = [view.order for view in sources if not view.plain]
         if not sources:
-            views[node] = View(node, _plain(node))
+            views[node] = Transposed(node, _plain(node))
         elif node.op is operators.transpose:
-            views[node] = View(sources[0].node, tuple(sources[0].order[axis] for axis in node.attrs["order"]))
-        elif node.op is operators.reshape and sources[0].same_cells:
-            views[node] = View(node.applied_to([sources[0].node]), _plain(node))
+            views[node] = Transposed(sources[0].node, tuple(sources[0].order[axis] for axis in node.attrs["order"]))
+        elif node.op is operators.reshape and sources[0].same_elements:
+            views[node] = Transposed(node.applied_to([sources[0].node]), _plain(node))
         elif node.op in FOLLOWERS and turned and all(len(view.order) == len(node.shape) for view in sources):
             inputs = [laid_out(source, turned[0]) for source in node.inputs]
-            views[node] = View(node.op(*inputs, name=node.name, **_renumbered(node, turned[0])), turned[0])
+            views[node] = Transposed(node.op(*inputs, name=node.name, **_renumbered(node, turned[0])), turned[0])
         else:
-            views[node] = View(
+            views[node] = Transposed(
                 node.applied_to(laid_out(source, _plain(source)) for source in node.inputs), _plain(node)
             )
     return [laid_out(node, _plain(node)) for node in outputs]

@@ -7,7 +7,7 @@ from kernellab.errors import KernellabError
 
 MAX_BYTES = 2 << 30
 MAX_CONFIG_BYTES = 32 << 20
-MAX_CELLS = 1 << 28
+MAX_ELEMENTS = 1 << 28
 MAX_LENGTH = 1 << 20
 MAX_LAYERS = 20_000
 MAX_NESTING = 16
@@ -18,10 +18,10 @@ def check_bytes(size: int, what: str, limit: int = MAX_BYTES) -> None:
         raise KernellabError(f"{what} takes {size / 2**20:,.0f} MiB, and the limit is {limit >> 20:,} MiB")
 
 
-def check_cells(shape: Iterable[int]) -> None:
+def check_elements(shape: Iterable[int]) -> None:
     shape = tuple(map(int, shape))
-    if math.prod(shape) > MAX_CELLS:
-        raise KernellabError(f"an array of shape {shape} is over the limit of {MAX_CELLS:,} cells")
+    if math.prod(shape) > MAX_ELEMENTS:
+        raise KernellabError(f"an array of shape {shape} is over the limit of {MAX_ELEMENTS:,} cells")
 
 
 def positions(length: int) -> range:

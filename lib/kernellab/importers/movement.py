@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from kernellab import operators, shapes
-from kernellab.graph import Node
+from kernellab.golden import operators
+from kernellab.graph import Node, shapes
+from kernellab.graph.shapes import require
 from kernellab.importers import limits
 from kernellab.importers.values import Value, apply, as_value, axis_of, ints, rank
-from kernellab.shapes import require
 
 
 def identity(x: Value) -> Value:
@@ -83,7 +83,7 @@ def gather(x: Value, indices: Any, axis: int = 0) -> Value:
 
 def cut(x: Value, axis: int, part: slice) -> Value:
     kept = range(x.shape[axis])[part]
-    limits.check_cells([len(kept)])
+    limits.check_elements([len(kept)])
     return take(x, axis, np.arange(kept.start, kept.stop, kept.step) if len(kept) > 1 else list(kept))
 
 

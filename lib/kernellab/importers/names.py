@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
-from kernellab import operators
+from kernellab.golden import operators
 from kernellab.graph import Node, in_order
 
 MAIN_OPERATORS = {operators.conv2d, operators.linear, operators.max_pool2d, operators.avg_pool2d}

@@ -6,11 +6,11 @@ from typing import Literal
 
 import numpy as np
 
-from kernellab import operators
+from kernellab.golden import operators
 from kernellab.golden.forward import nearest_sources
+from kernellab.graph.shapes import require
 from kernellab.importers import arithmetic, limits, movement
 from kernellab.importers.values import Value, apply, rank
-from kernellab.shapes import require
 
 Alignment = Literal[
     "half_pixel",

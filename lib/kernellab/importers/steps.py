@@ -10,9 +10,9 @@ import numpy as np
 
 from kernellab.errors import KernellabError, ShapeError
 from kernellab.graph import Node, constant, placeholder
+from kernellab.graph.model import InputSpec, Model
 from kernellab.importers import layouts, names
 from kernellab.importers.support import brief
-from kernellab.model import InputSpec, Model
 
 
 @dataclass(frozen=True)

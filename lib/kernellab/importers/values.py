@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from kernellab.graph import Node, Operator
+from kernellab.graph.shapes import Shape, require
 from kernellab.importers import limits
-from kernellab.shapes import Shape, require
 
 Value = Node | np.ndarray
 
@@ -38,9 +38,9 @@ def apply(op: Operator, *inputs: Value | float, **attrs: Any) -> Value:
     shape = op.shape(*(value.shape for value in values), **attrs)
     arrays = [value for value in values if isinstance(value, np.ndarray)]
     if len(arrays) < len(values):
-        limits.check_cells(shape[1:])
+        limits.check_elements(shape[1:])
         return op(*values, **attrs)
-    limits.check_cells(shape)
+    limits.check_elements(shape)
     return np.asarray(op.golden(*map(_widened, arrays), **attrs))
 
 

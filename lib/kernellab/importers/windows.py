@@ -6,12 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from kernellab import operators
 from kernellab.errors import KernellabError
+from kernellab.golden import operators
 from kernellab.graph import Operator
+from kernellab.graph.shapes import Shape, require
 from kernellab.importers import limits, movement
 from kernellab.importers.values import Value, apply, ints, rank
-from kernellab.shapes import Shape, require
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def _slid(op: Operator, x: Value, window: Sequence[Slide], *weights: Value, **at
         return movement.squeeze(row, 2)
     rows, cols = window
     padding = rows.before, cols.before, rows.after, cols.after
-    limits.check_cells([x.shape[1], *(s.before + n + s.after for s, n in zip(window, x.shape[2:], strict=True))])
+    limits.check_elements([x.shape[1], *(s.before + n + s.after for s, n in zip(window, x.shape[2:], strict=True))])
     if not weights:
         attrs["size"] = _simplest((rows.size, cols.size))
     if (rows.dilation, cols.dilation) != (1, 1):

@@ -9,12 +9,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from kernellab import operators
 from kernellab.errors import KernellabError, ShapeError
+from kernellab.golden import operators
 from kernellab.graph import Node, constant, in_order, placeholder
-from kernellab.interpreter import Builder
-from kernellab.model import InputSpec, Model, Program
-from kernellab.shapes import Shape
+from kernellab.graph.interpreter import Builder
+from kernellab.graph.model import CompiledModel, InputSpec, Model
+from kernellab.graph.shapes import Shape
 
 
 class AnyBatch(int):
@@ -178,7 +178,7 @@ class Expr:
 
         return Model(tuple(specs.values()), (_names(exprs)[-1],), lower)
 
-    def compile(self, builder: Builder) -> Program:
+    def compile(self, builder: Builder) -> CompiledModel:
         return self.model().compile(builder)
 
     def to_plain(self) -> list[dict[str, Any]]:

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from kernellab import golden, shapes
-from kernellab.arrays import working_dtype
+from kernellab import golden
 from kernellab.errors import KernellabError, ShapeError
 from kernellab.golden.backward import add_windows
-from kernellab.graph import Node, in_order
+from kernellab.graph import Node, in_order, shapes
+from kernellab.graph.arrays import working_dtype
 from kernellab.nn.expr import Expr
 
 Array = np.ndarray

@@ -3,12 +3,12 @@
 import math
 from dataclasses import dataclass
 
-from kernellab import operators, shapes
-from kernellab.arrays import TO_NCHW, TO_NHWC, TO_OIHW
 from kernellab.errors import KernellabError, ShapeError
-from kernellab.graph import Node
+from kernellab.golden import operators
+from kernellab.graph import Node, shapes
+from kernellab.graph.arrays import TO_NCHW, TO_NHWC, TO_OIHW
+from kernellab.graph.shapes import Ints, Shape
 from kernellab.nn.expr import Expr, Feed, Layer, ScaledBy
-from kernellab.shapes import Ints, Shape
 
 
 @dataclass(frozen=True)

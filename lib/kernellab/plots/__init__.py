@@ -3,6 +3,7 @@
 End a cell with a plot to show it. Kernels run in the runner, and a plot whose kernel is missing returns a `Note`.
 """
 
+from kernellab.display.picture import Note, Picture
 from kernellab.plots import diagrams
 from kernellab.plots.arrays import filters, gallery, pixels
 from kernellab.plots.digits import confusion, mistakes, predictions
@@ -10,7 +11,6 @@ from kernellab.plots.gpu import predictions_cuda
 from kernellab.plots.gradients import saliency
 from kernellab.plots.layers import feature_maps, journey, result
 from kernellab.plots.layouts import predictions_nhwc
-from kernellab.plots.picture import Note, Picture
 from kernellab.plots.speeds import race, speeds
 
 __all__ = [

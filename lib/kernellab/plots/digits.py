@@ -6,23 +6,24 @@ from typing import Any
 import numpy as np
 
 from kernellab import datasets, nn
+from kernellab.display.picture import Picture, captioned
+from kernellab.display.planes import show
+from kernellab.display.style import INK, RED
 from kernellab.errors import KernellabError, ShapeError
-from kernellab.plots.arrays import MOST_COLUMNS, show
-from kernellab.plots.picture import Picture, captioned
-from kernellab.plots.running import kindly, run
-from kernellab.style import INK, RED
+from kernellab.plots.arrays import MOST_COLUMNS
+from kernellab.plots.kernel_runs import note_on_fault, run
 
 MOST_DIGITS = 64
 
 
-@kindly
+@note_on_fault
 def predictions(network: nn.Expr, count: int = 16, **kernels: Any) -> Picture:
     """The first `count` digits, each under the network's answer."""
     images, labels, answers, credit = _classify(network, count, MOST_DIGITS, kernels)
     return digit_grid(images, labels, answers, f"{(answers == labels).sum()} of {count} digits read correctly", credit)
 
 
-@kindly
+@note_on_fault
 def mistakes(network: nn.Expr, count: int = 1000, **kernels: Any) -> Picture:
     """The first few digits that the network gets wrong, among the first `count`."""
     images, labels, answers, credit = _classify(network, count, 10_000, kernels)
@@ -34,7 +35,7 @@ def mistakes(network: nn.Expr, count: int = 1000, **kernels: Any) -> Picture:
     return digit_grid(images[shown], labels[shown], answers[shown], title, credit)
 
 
-@kindly
+@note_on_fault
 def confusion(network: nn.Expr, count: int = 1000, **kernels: Any) -> Picture:
     """For each true digit among the first `count`, how often the network gives each answer."""
     _, labels, answers, credit = _classify(network, count, 10_000, kernels)

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from kernellab import datasets, nn, runner
+from kernellab.display.picture import Picture
 from kernellab.errors import KernellabError
 from kernellab.plots.digits import digit_grid
-from kernellab.plots.picture import Picture
-from kernellab.plots.running import kindly, run
-from kernellab.questions.running import RunnerBuilder
+from kernellab.plots.kernel_runs import note_on_fault, run
+from kernellab.questions.runner_builder import RunnerBuilder
 
 MOST_DIGITS = 8
 
@@ -27,7 +27,7 @@ class _Simulated(RunnerBuilder):
             return super().call(name, args, shape, checked=False)
 
 
-@kindly
+@note_on_fault
 def predictions_cuda(network: nn.Expr, count: int = 3, **kernels: Any) -> Picture:
     """The first `count` digits, each under the network's answer. Name kernels by layer, as in `relu=cuda_relu`."""
     if not 1 <= count <= MOST_DIGITS:

@@ -5,17 +5,18 @@ from typing import Any
 import numpy as np
 
 from kernellab import datasets, nn
+from kernellab.display.picture import Picture, captioned
+from kernellab.display.planes import largest, show
+from kernellab.display.style import BLUE, ORANGE
 from kernellab.errors import KernellabError, ShapeError
 from kernellab.graph import Graph
-from kernellab.plots.arrays import MOST_COLUMNS, largest, show, side_by_side
-from kernellab.plots.picture import Picture, captioned
-from kernellab.plots.running import kindly, run
-from kernellab.questions.running import RunnerBuilder
+from kernellab.plots.arrays import MOST_COLUMNS, side_by_side
+from kernellab.plots.kernel_runs import note_on_fault, run
+from kernellab.questions.runner_builder import RunnerBuilder
 from kernellab.questions.steps import exercise_for
-from kernellab.style import BLUE, ORANGE
 
 
-@kindly
+@note_on_fault
 def result(kernel: Any, exercise: str, *args: Any) -> Picture:
     """One call of your kernel beside golden's. Of a batch, the first image's channels are shown."""
     args = tuple(np.ascontiguousarray(arg, np.float64) if isinstance(arg, np.ndarray) else arg for arg in args)
@@ -29,7 +30,7 @@ def result(kernel: Any, exercise: str, *args: Any) -> Picture:
     return _channels(yours[0], expected[0], f"The result of {exercise}", "")
 
 
-@kindly
+@note_on_fault
 def feature_maps(network: nn.Expr, layer: str, index: int = 0, **kernels: Any) -> Picture:
     """The channels that leave `layer` for test digit `index`: yours, golden's, and the difference."""
     image = _digit(index)
@@ -44,7 +45,7 @@ def feature_maps(network: nn.Expr, layer: str, index: int = 0, **kernels: Any) -
     return _channels(yours[0], expected[0], f"Feature maps after {layer}", credit)
 
 
-@kindly
+@note_on_fault
 def journey(network: nn.Expr, index: int = 0, **kernels: Any) -> Picture:
     """Test digit `index` on its way through a network: feature maps after each ReLU and pooling, then the logits."""
     image = _digit(index)

@@ -6,18 +6,18 @@ from typing import Any
 import numpy as np
 
 from kernellab import datasets, nn
-from kernellab.arrays import TO_NCHW
-from kernellab.exercises._layouts import as_nhwc
+from kernellab.display.picture import Picture
+from kernellab.exercises.common.layouts import as_nhwc
+from kernellab.graph.arrays import TO_NCHW
 from kernellab.plots.digits import digit_grid
-from kernellab.plots.picture import Picture
-from kernellab.plots.running import kindly
-from kernellab.questions.running import checked
+from kernellab.plots.kernel_runs import note_on_fault
+from kernellab.questions.runner_builder import checked
 from kernellab.training.descent import kernels_of
 
 DIGITS = 8
 
 
-@kindly
+@note_on_fault
 def predictions_nhwc(network: nn.Expr, conv2d_nhwc: Callable[..., Any]) -> Picture:
     """The first test digits under the network's answers. Each convolution gets NHWC images and HWIO weights."""
     kernels_of(network, ["conv2d"])

@@ -6,12 +6,12 @@ from typing import Any
 
 from kernellab import golden, runner
 from kernellab.checker import VISIBLE_SEED, check
-from kernellab.plots.picture import Note, Picture, captioned
+from kernellab.display.picture import Note, Picture, captioned
+from kernellab.display.style import BLUE, GREY
 from kernellab.questions import stopwatch
 from kernellab.questions.speed import BUSY, REFERENCES, multiple
 from kernellab.questions.steps import STEPS, exercise_for
-from kernellab.style import BLUE, GREY
-from kernellab.threads import available_threads
+from kernellab.system.threads import available_threads
 
 # Each call is compared with golden, which takes longer than the call. A picture needs fewer than a grade does.
 MOST_CALLS = 10

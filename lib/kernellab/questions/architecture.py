@@ -6,9 +6,9 @@ from dataclasses import astuple, replace
 from itertools import zip_longest
 from typing import Any
 
-from kernellab import nn, shapes
+from kernellab import nn
 from kernellab.errors import ShapeError
-from kernellab.graph import in_order
+from kernellab.graph import in_order, shapes
 from kernellab.questions.finding import Finding
 
 _TWO_CALLS = "A layer needs two pairs of brackets: its settings, then what comes before it, as in nn.ReLU()(x)."

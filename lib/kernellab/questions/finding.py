@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from html import escape
 
-from kernellab.style import GREEN, RED, boxed
+from kernellab.display.style import GREEN, RED, boxed
 
 
 @dataclass(frozen=True, repr=False)

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from kernellab import datasets, exercises, nn, shapes
-from kernellab.graph import Node, Operator, in_order
+from kernellab import datasets, exercises, nn
+from kernellab.graph import Node, Operator, in_order, shapes
 
 conv2d_relu = Operator("conv2d_relu", shapes.conv2d, exercises.get("conv2d_relu").golden)
 

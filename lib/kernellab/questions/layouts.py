@@ -12,8 +12,8 @@ from kernellab.checker.compare import Trial
 from kernellab.checker.diagnoses import HINTS
 from kernellab.errors import KernellabError
 from kernellab.exercises import Case, Draw
+from kernellab.numba_internals.functions import python_function
 from kernellab.questions.finding import Finding
-from kernellab.runner.jitted import python_function
 
 # x's shape, and dims that don't fit it.
 REFUSED = {

@@ -8,7 +8,7 @@ from kernellab import datasets, exercises, nn
 from kernellab.errors import KernellabError
 from kernellab.graph import Graph, in_order
 from kernellab.questions.finding import Finding
-from kernellab.questions.running import RunnerBuilder, Stopped, arguments, require_named, require_used
+from kernellab.questions.runner_builder import RunnerBuilder, Stopped, arguments, require_named, require_used
 
 _ONLY_MOVE_VALUES = ("transpose", "reshape")
 
@@ -49,10 +49,10 @@ class _NetworkQuestion:
         summary = f"{right} of {self.count} images match golden."
         if right == self.count:
             return Finding(self._title(), 1.0, None, summary)
-        cell = tuple(map(int, np.argwhere(wrong)[0]))
+        element = tuple(map(int, np.argwhere(wrong)[0]))
         evidence = (
-            f"out{list(cell)} is {got[cell]:.12g}, expected {expected[cell]:.12g} "
-            f"(rounding could explain {allowed[cell]:.1g}).\n{_advice(list(self.kernels))}"
+            f"out{list(element)} is {got[element]:.12g}, expected {expected[element]:.12g} "
+            f"(rounding could explain {allowed[element]:.1g}).\n{_advice(list(self.kernels))}"
         )
         return Finding(self._title(), right / self.count, "other", summary, evidence)
 

@@ -19,7 +19,7 @@ from kernellab.exercises import Case, Draw, Exercise
 
 
 @dataclass(frozen=True)
-class Step:
+class PracticeStep:
     """`parameters` are the student's. The exercise's others are `fixed`, and its `batched` arrays lose `axes` axes."""
 
     exercise: str
@@ -30,20 +30,20 @@ class Step:
     fixed: Mapping[str, Any] = field(default_factory=dict)
 
 
-_ONE_FILTER = partial(Step, "conv2d", axes=2, batched=("x", "weight"))
+_ONE_FILTER = partial(PracticeStep, "conv2d", axes=2, batched=("x", "weight"))
 _NO_BIAS = {"bias": np.zeros(1)}
 _POOLING_GROUPS = ("windows", "leftover rows", "negative values")
-_UNPADDED = Step(
+_UNPADDED = PracticeStep(
     "conv2d",
     ("x", "weight", "bias"),
     ("window", "bias", "channels", "batch", "all together", "large"),
     fixed={"stride": 1, "padding": 0},
 )
 STEPS = {
-    "relu_row": Step("relu", ("x",), ("vectors",)),
-    "linear_row": Step("linear", ("x", "weight", "bias"), ("weights", "bias"), axes=1),
-    "halve": Step("max_pool2d", ("image",), _POOLING_GROUPS, axes=2, fixed={"size": 2, "stride": 2}),
-    "max_pool_plane": Step("max_pool2d", ("image", "size", "stride"), (*_POOLING_GROUPS, "stride"), axes=2),
+    "relu_row": PracticeStep("relu", ("x",), ("vectors",)),
+    "linear_row": PracticeStep("linear", ("x", "weight", "bias"), ("weights", "bias"), axes=1),
+    "halve": PracticeStep("max_pool2d", ("image",), _POOLING_GROUPS, axes=2, fixed={"size": 2, "stride": 2}),
+    "max_pool_plane": PracticeStep("max_pool2d", ("image", "size", "stride"), (*_POOLING_GROUPS, "stride"), axes=2),
     "slide": _ONE_FILTER(("image", "weight"), ("window",), fixed={**_NO_BIAS, "stride": 1, "padding": 0}),
     "slide_strided": _ONE_FILTER(("image", "weight", "stride"), ("window", "stride"), fixed={**_NO_BIAS, "padding": 0}),
     "slide_padded": _ONE_FILTER(
@@ -98,7 +98,7 @@ def exercise_for(name: str) -> Exercise:
         name=name,
         tolerance=tolerance,
         outputs={output: axes[step.axes :] for output, axes in full.outputs.items()},
-        explain=explain and (lambda output, cell, *args: explain(output, (*first, *cell), *widen(args))),
+        explain=explain and (lambda output, element, *args: explain(output, (*first, *element), *widen(args))),
     )
     # These mutants start from golden and not from `right`, so they can't be tried in pairs.
     narrow.bugs = [replace(bug, function=partial(mutant, bug.function), typical=False) for bug in full.bugs]

@@ -17,8 +17,8 @@ from kernellab import runner
 from kernellab.checker.compare import Trial
 from kernellab.errors import KernellabError
 from kernellab.exercises import Case, Draw, Exercise
-from kernellab.shapes import Shape
-from kernellab.threads import BLAS_VARIABLES
+from kernellab.graph.shapes import Shape
+from kernellab.system.threads import BLAS_VARIABLES
 
 # By the rank of the weight: the shapes of x and of the weight, and the multiply-adds that they take.
 WORK: dict[int, tuple[Shape, Shape, int]] = {

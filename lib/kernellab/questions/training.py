@@ -8,7 +8,7 @@ import numpy as np
 from kernellab import datasets, nn
 from kernellab.errors import KernellabError
 from kernellab.questions.finding import Finding
-from kernellab.questions.running import Stopped, checked, require_named
+from kernellab.questions.runner_builder import Stopped, checked, require_named
 from kernellab.training.descent import Descent, kernels_of, shuffled
 
 BATCH = 2

@@ -28,8 +28,8 @@ class Fault:
     def __str__(self) -> str:
         if self.line is None:
             return self.message
-        place = f"line {self.line}" + (f", in {self.function}" if self.function else "")
-        return f"{self.message}\n  {place}" + (f": {self.source}" if self.source else "")
+        location = f"line {self.line}" + (f", in {self.function}" if self.function else "")
+        return f"{self.message}\n  {location}" + (f": {self.source}" if self.source else "")
 
     @classmethod
     def from_plain(cls, fields: Any) -> "Fault":

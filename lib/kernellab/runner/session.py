@@ -7,10 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
-from kernellab.runner import server as servers
-from kernellab.runner import wire
-from kernellab.runner.kernel import pack
+from kernellab.runner import process, wire
 from kernellab.runner.outcome import Fault, KernelError, Outcome
+from kernellab.runner.packing.packed import pack_function
 
 POLL_SECONDS = 0.05
 START_SECONDS = 600
@@ -38,10 +37,10 @@ class Session:
         env: Mapping[str, str] | None = None,
     ) -> None:
         self.parallel = False
-        self._payload = pack(kernel).payload
+        self._payload = pack_function(kernel).payload
         self._options = {"loops": loops, "views": views, "rules": rules, "device": device}
         self._env = dict(env or {})
-        self._server: servers.Server | None = None
+        self._server: process.ChildProcess | None = None
         self._printed = ""
 
     def call(
@@ -69,7 +68,7 @@ class Session:
     def close(self) -> None:
         server, self._server = self._server, None
         if server:
-            servers.release(server)
+            process.release(server)
 
     def __enter__(self) -> Self:
         return self
@@ -77,8 +76,8 @@ class Session:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _open(self) -> servers.Server:
-        server = self._server = servers.acquire(self._env)
+    def _open(self) -> process.ChildProcess:
+        server = self._server = process.acquire(self._env)
         greeting = _greeting(server)
         if not (isinstance(greeting, dict) and "ready" in greeting):
             server.kill()
@@ -93,7 +92,7 @@ class Session:
         self._ask(server, wire.encode(request), None)
         return server
 
-    def _ask(self, server: servers.Server, data: bytes, cpu_seconds: float | None) -> dict[str, Any]:
+    def _ask(self, server: process.ChildProcess, data: bytes, cpu_seconds: float | None) -> dict[str, Any]:
         limits = server.settings.limits
         meter = _Meter(server, cpu_seconds or limits.cpu_seconds)
         server.send(data)
@@ -113,7 +112,7 @@ class Session:
                     meter.read()
                     meter.compiling = compiling
                 case {"at": (int(line), str() | None as source, str() | None as function)}:
-                    meter.place = {"line": line, "source": source, "function": function}
+                    meter.location = {"line": line, "source": source, "function": function}
                 case EOFError() | OSError():
                     raise KernelError(_crash(server.exit_code()))
                 case wire.WireError():
@@ -123,7 +122,7 @@ class Session:
             meter.read()
 
 
-def _greeting(server: servers.Server) -> Any:
+def _greeting(server: process.ChildProcess) -> Any:
     deadline = time.monotonic() + START_SECONDS
     while time.monotonic() < deadline:
         try:
@@ -136,10 +135,10 @@ def _greeting(server: servers.Server) -> Any:
 class _Meter:
     """Charges a child's time to running or to compiling, and raises KernelError at a limit."""
 
-    def __init__(self, server: servers.Server, cpu_seconds: float) -> None:
+    def __init__(self, server: process.ChildProcess, cpu_seconds: float) -> None:
         self.server, self.limits = server, server.settings.limits
         self.compiling = False
-        self.place: dict[str, Any] = {}
+        self.location: dict[str, Any] = {}
         self.allowed = {False: cpu_seconds, True: self.limits.compile_seconds}
         self.cpu = {False: 0.0, True: 0.0}
         self.wall = {False: 0.0, True: 0.0}
@@ -159,14 +158,14 @@ class _Meter:
 
         if memory > self.limits.memory_bytes:
             message = f"Your function used more than {self.limits.memory_bytes / 2**30:.3g} GiB of memory."
-            raise KernelError(Fault("crash", message, hint="Print the shapes that you allocate.", **self.place))
+            raise KernelError(Fault("crash", message, hint="Print the shapes that you allocate.", **self.location))
         allowed = self.allowed[phase]
         if self.cpu[phase] > allowed or self.wall[phase] > allowed * self.limits.wall_factor:
             if phase:
                 raise KernelError(Fault("hang", f"Numba was still compiling your function after {allowed:g} s."))
             message = f"Your function was still running after {allowed:g} s, so it was stopped."
             hint = "Does every path through each while loop move it towards its end?"
-            raise KernelError(Fault("hang", message, hint=hint, **self.place))
+            raise KernelError(Fault("hang", message, hint=hint, **self.location))
 
 
 _GARBLED = Fault("crash", "Your function damaged the process that ran it.")

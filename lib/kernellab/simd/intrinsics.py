@@ -5,11 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
 from numba import types
-from numba.core.errors import TypingError
-from numba.extending import intrinsic, overload
 
+from kernellab.numba_internals.intrinsics import TypingError, intrinsic, llvm, overload
 from kernellab.simd.target import VECTOR_BITS
 from kernellab.simd.vector import Vector, VectorType, repeated
 
@@ -37,18 +35,18 @@ def require_vectors(name: str, *vectors: types.Type) -> None:
         raise TypingError(f"simd.{name} takes vectors of one dtype, not {' and '.join(map(str, vectors))}")
 
 
-def cell(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
+def element(context: Any, builder: llvm.IRBuilder, signature: Any, args: Any) -> llvm.Value:
     """The address of array[index], from the first two arguments."""
     return builder.gep(context.make_array(signature.args[0])(context, builder, args[0]).data, [args[1]])
 
 
-def emit_load(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
+def emit_load(context: Any, builder: llvm.IRBuilder, signature: Any, args: Any) -> llvm.Value:
     kind = context.get_value_type(signature.return_type)
-    return Vector.load(builder, kind, cell(context, builder, signature, args), *args[2:]).value
+    return Vector.load(builder, kind, element(context, builder, signature, args), *args[2:]).value
 
 
-def emit_store(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
-    Vector(builder, args[2]).store(cell(context, builder, signature, args), *args[3:])
+def emit_store(context: Any, builder: llvm.IRBuilder, signature: Any, args: Any) -> llvm.Value:
+    Vector(builder, args[2]).store(element(context, builder, signature, args), *args[3:])
     return context.get_dummy_value()
 
 
@@ -62,7 +60,7 @@ def define_store(name: str, array: Any, index: Any, vector: Any, *count: Any) ->
 def lanewise(name: str, operation: Callable[..., Vector], *vectors: types.Type) -> Definition:
     require_vectors(name, *vectors)
 
-    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
+    def emit(context: Any, builder: llvm.IRBuilder, signature: Any, args: Any) -> llvm.Value:
         return operation(*(Vector(builder, arg) for arg in args)).value
 
     return vectors[0](*vectors), emit
@@ -112,8 +110,8 @@ def broadcast(_: Any, array: Any, index: Any) -> Definition:
     """A vector with array[index] in every lane."""
     vector = vector_in("broadcast", array, index)
 
-    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
-        return repeated(builder, builder.load(cell(context, builder, signature, args)), vector.lanes)
+    def emit(context: Any, builder: llvm.IRBuilder, signature: Any, args: Any) -> llvm.Value:
+        return repeated(builder, builder.load(element(context, builder, signature, args)), vector.lanes)
 
     return vector(array, types.intp), emit
 

@@ -3,13 +3,12 @@
 import os
 import platform
 
-from numba.core import codegen, config
-
 from kernellab.errors import KernellabError
+from kernellab.numba_internals.devices import cpu_features
 
 
 def _register_bits() -> int:
-    features = (codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
+    features = cpu_features()
     return 512 if "+avx512f" in features else 256 if "+avx" in features or "+avx2" in features else 128
 
 

@@ -6,12 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from llvmlite import ir
 from numba import types
-from numba.core import cgutils
-from numba.extending import models, register_model
 
-INT32 = ir.IntType(32)
+from kernellab.numba_internals.intrinsics import cgutils, llvm, models, register_model
+
+INT32 = llvm.IntType(32)
 
 
 class VectorType(types.Type):
@@ -23,24 +22,24 @@ class VectorType(types.Type):
 @register_model(VectorType)
 class VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: VectorType) -> None:
-        super().__init__(manager, vector, ir.VectorType(manager.lookup(vector.dtype).get_value_type(), vector.lanes))
+        super().__init__(manager, vector, llvm.VectorType(manager.lookup(vector.dtype).get_value_type(), vector.lanes))
 
 
-def call(builder: ir.IRBuilder, name: str, result: ir.Type, *args: ir.Value) -> ir.Value:
-    kind = ir.FunctionType(result, [arg.type for arg in args])
+def call(builder: llvm.IRBuilder, name: str, result: llvm.Type, *args: llvm.Value) -> llvm.Value:
+    kind = llvm.FunctionType(result, [arg.type for arg in args])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
 
 
-def constants(element: ir.Type, values: Sequence[float]) -> ir.Constant:
-    return ir.Constant(ir.VectorType(element, len(values)), list(values))
+def constants(element: llvm.Type, values: Sequence[float]) -> llvm.Constant:
+    return llvm.Constant(llvm.VectorType(element, len(values)), list(values))
 
 
-def repeated(builder: ir.IRBuilder, scalar: ir.Value, lanes: int) -> ir.Value:
-    first = builder.insert_element(ir.Constant(ir.VectorType(scalar.type, lanes), ir.Undefined), scalar, INT32(0))
+def repeated(builder: llvm.IRBuilder, scalar: llvm.Value, lanes: int) -> llvm.Value:
+    first = builder.insert_element(llvm.Constant(llvm.VectorType(scalar.type, lanes), llvm.Undefined), scalar, INT32(0))
     return builder.shuffle_vector(first, first, constants(INT32, [0] * lanes))
 
 
-def mask(builder: ir.IRBuilder, count: ir.Value, lanes: int) -> ir.Value:
+def mask(builder: llvm.IRBuilder, count: llvm.Value, lanes: int) -> llvm.Value:
     """True in the first `count` lanes."""
     return builder.icmp_signed("<", constants(count.type, range(lanes)), repeated(builder, count, lanes))
 
@@ -49,26 +48,28 @@ def mask(builder: ir.IRBuilder, count: ir.Value, lanes: int) -> ir.Value:
 class Vector:
     """A vector while a kernel is being compiled. A number in an operation stands for that number in every lane."""
 
-    builder: ir.IRBuilder
-    value: ir.Value
+    builder: llvm.IRBuilder
+    value: llvm.Value
 
     @staticmethod
-    def load(builder: ir.IRBuilder, kind: ir.VectorType, pointer: ir.Value, count: ir.Value | None = None) -> Vector:
+    def load(
+        builder: llvm.IRBuilder, kind: llvm.VectorType, pointer: llvm.Value, count: llvm.Value | None = None
+    ) -> Vector:
         """With `count`, it touches only that many cells, and the other lanes are zero."""
-        zero = Vector(builder, ir.Constant(kind, None))
+        zero = Vector(builder, llvm.Constant(kind, None))
         pointer = builder.bitcast(pointer, kind.as_pointer())
         if count is None:
             return zero.new(builder.load(pointer, typ=kind, align=zero.bits // 8))
         args = pointer, INT32(zero.bits // 8), mask(builder, count, kind.count), zero.value
         return zero.new(call(builder, f"llvm.masked.load.{zero.suffix}.p0", kind, *args))
 
-    def store(self, pointer: ir.Value, count: ir.Value | None = None) -> None:
+    def store(self, pointer: llvm.Value, count: llvm.Value | None = None) -> None:
         pointer = self.builder.bitcast(pointer, self.value.type.as_pointer())
         if count is None:
             self.builder.store(self.value, pointer, align=self.bits // 8)
         else:
             args = self.value, pointer, INT32(self.bits // 8), mask(self.builder, count, self.lanes)
-            call(self.builder, f"llvm.masked.store.{self.suffix}.p0", ir.VoidType(), *args)
+            call(self.builder, f"llvm.masked.store.{self.suffix}.p0", llvm.VoidType(), *args)
 
     @property
     def lanes(self) -> int:
@@ -76,16 +77,16 @@ class Vector:
 
     @property
     def bits(self) -> int:
-        return 32 if self.value.type.element == ir.FloatType() else 64
+        return 32 if self.value.type.element == llvm.FloatType() else 64
 
     @property
     def suffix(self) -> str:
         return f"v{self.lanes}f{self.bits}"
 
-    def new(self, value: ir.Value) -> Vector:
+    def new(self, value: llvm.Value) -> Vector:
         return Vector(self.builder, value)
 
-    def operand(self, other: Vector | float) -> ir.Value:
+    def operand(self, other: Vector | float) -> llvm.Value:
         if isinstance(other, Vector):
             return other.value
         return constants(self.value.type.element, [float(other)] * self.lanes)
@@ -128,7 +129,7 @@ class Vector:
         """Picks from this vector's lanes, followed by the other's."""
         return self.new(self.builder.shuffle_vector(self.value, other.value, constants(INT32, picks)))
 
-    def total(self) -> ir.Value:
+    def total(self) -> llvm.Value:
         vector = self
         while (half := vector.lanes // 2) > 0:
             vector = vector.shuffle(vector, range(half)) + vector.shuffle(vector, range(half, 2 * half))

@@ -42,8 +42,8 @@ class Descent:
             yield float(loss)
 
     def answers(self, images: Array) -> Array:
-        pieces = np.array_split(self._scaled(images), math.ceil(len(images) / 250))
-        logits = np.concatenate([nn.differentiate(self.network, self.kernels, images=piece)[0] for piece in pieces])
+        chunks = np.array_split(self._scaled(images), math.ceil(len(images) / 250))
+        logits = np.concatenate([nn.differentiate(self.network, self.kernels, images=chunk)[0] for chunk in chunks])
         return datasets.answers(logits)
 
     def _scaled(self, images: Array) -> Array:

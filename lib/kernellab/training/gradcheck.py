@@ -11,15 +11,15 @@ import numpy as np
 from kernellab import exercises, golden, runner
 from kernellab.errors import KernellabError
 from kernellab.exercises import Draw
-from kernellab.exercises._exercise import as_tuple, widened
-from kernellab.training.slopes import GradientReport, Slopes
+from kernellab.exercises.common.exercise import as_tuple, widened
+from kernellab.training.gradient_report import GradientReport, OutputGradient
 
 Array = np.ndarray
 Function = Callable[..., Any]
 
 STEP = 1e-6  # Times the cell's size, if that is above 1.
 TOLERANCE = 1e-6  # Of the largest slope.
-MOST_CELLS = 5000  # Each costs two calls of the forward function.
+MOST_ELEMENTS = 5000  # Each costs two calls of the forward function.
 
 
 @dataclass(frozen=True)
@@ -79,8 +79,10 @@ def gradcheck(
     given = widened(args or pairing.example(Draw(seed, np.float64)))
     inputs = widened(pairing.forward_args(*given))
     varied = [x for x in inputs if isinstance(x, np.ndarray) and x.dtype.kind == "f"]
-    if not 0 < sum(x.size for x in varied) <= MOST_CELLS or not all(np.isfinite(x).all() for x in varied):
-        raise KernellabError(f"gradcheck nudges each cell in turn, so it takes floats: 1 to {MOST_CELLS:,} finite ones")
+    if not 0 < sum(x.size for x in varied) <= MOST_ELEMENTS or not all(np.isfinite(x).all() for x in varied):
+        raise KernellabError(
+            f"gradcheck nudges each cell in turn, so it takes floats: 1 to {MOST_ELEMENTS:,} finite ones"
+        )
     grad = np.asarray(given[0] if pairing.takes_grad else 1.0)
     labels = list(outputs.items()) or [(f"gradient {number}", ()) for number in range(len(varied))]
 
@@ -98,11 +100,11 @@ def gradcheck(
             if [_shape(part) for part in yours] != [x.shape for x in varied]:
                 shapes = ", ".join(f"{label} {x.shape}" for (label, _), x in zip(labels, varied, strict=True))
                 raise _misshapen(f"It should return {shapes}, but returns {', '.join(str(_shape(p)) for p in yours)}.")
-            measured = [_slopes(lambda: _weighted(run(*inputs), grad), x) for x in varied]
+            measured = [_finite_differences(lambda: _weighted(run(*inputs), grad), x) for x in varied]
         except runner.KernelError as error:
             return GradientReport(name, fault=error.fault)
     parts = zip(labels, yours, measured, strict=True)
-    return GradientReport(name, tuple(Slopes(label, axes, got, *found) for (label, axes), got, found in parts))
+    return GradientReport(name, tuple(OutputGradient(label, axes, got, *found) for (label, axes), got, found in parts))
 
 
 def _is_ours(function: Function) -> bool:
@@ -113,7 +115,7 @@ def _is_ours(function: Function) -> bool:
     )
 
 
-def _slopes(terms: Callable[[], Array], x: Array) -> tuple[Array, Array, float]:
+def _finite_differences(terms: Callable[[], Array], x: Array) -> tuple[Array, Array, float]:
     """The slope of the sum of `terms()` at each cell of x, the cells at a kink, and the error allowed."""
     middle = terms()
     rising, falling = np.empty(x.shape), np.empty(x.shape)
@@ -124,11 +126,11 @@ def _slopes(terms: Callable[[], Array], x: Array) -> tuple[Array, Array, float]:
             x[index] = value + nudge
             side[index] = (terms() - middle).sum() / nudge  # Subtracting first, the terms that stay put cancel exactly.
         x[index] = value
-    slopes = (rising + falling) / 2
+    estimates = (rising + falling) / 2
     noise = 8 * np.finfo(np.float64).eps * np.abs(middle).max(initial=0) / STEP
-    allowed = float(TOLERANCE * np.abs(slopes[np.isfinite(slopes)]).max(initial=0) + noise)
+    allowed = float(TOLERANCE * np.abs(estimates[np.isfinite(estimates)]).max(initial=0) + noise)
     # A smooth curve's two sides differ by about STEP, and a corner's by about the slope itself.
-    return slopes, np.abs(rising - falling) > 1000 * allowed, allowed
+    return estimates, np.abs(rising - falling) > 1000 * allowed, allowed
 
 
 def _weighted(out: Any, grad: Array) -> Array:

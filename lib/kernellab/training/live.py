@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from kernellab import datasets, nn
-from kernellab.builder import Builder
+from kernellab.checker.builder import Builder
+from kernellab.display.picture import Note, Picture
 from kernellab.errors import KernellabError, ShapeError
-from kernellab.plots.gradients import loss_curve
-from kernellab.plots.picture import Note, Picture
 from kernellab.runner import NOT_THEIR_OWN, KernelError
 from kernellab.training.descent import RATE, Descent, kernels_of, shuffled
+from kernellab.training.loss_curve import loss_curve
 
 REDRAW_SECONDS = 2.0
 MOST_STEPS, LARGEST_BATCH = 1_000_000, 1000

@@ -1,7 +1,8 @@
 """The engine on a GPU: `kernellab_engine.Builder(device="cuda")`."""
 
-from kernellab import gpu, interpreter
+from kernellab import gpu
 from kernellab.errors import KernellabError
+from kernellab.graph import interpreter
 
 
 def builder(cpu: interpreter.Builder) -> interpreter.Builder:
@@ -11,6 +12,6 @@ def builder(cpu: interpreter.Builder) -> interpreter.Builder:
             f'device="cuda" needs a GPU, but {obstacle}. Use device="cpu", or start Python with {gpu.SWITCH}=1 '
             "to try small inputs on Numba's simulator"
         )
-    from kernellab_engine.cuda.running import Builder  # only now, since importing numba.cuda can't be undone
+    from kernellab_engine.cuda.running import CudaBuilder  # only now, since importing numba.cuda can't be undone
 
-    return Builder(cpu)
+    return CudaBuilder(cpu)

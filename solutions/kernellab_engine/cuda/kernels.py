@@ -13,26 +13,26 @@ Ints = tuple[int, ...]
 
 
 @cuda.jit(device=True)
-def unravel(cell: int, shape: Ints) -> Ints:
+def unravel(element: int, shape: Ints) -> Ints:
     _, channels, height, width = shape
-    plane = cell // (height * width)
-    return plane // channels, plane % channels, cell // width % height, cell % width
+    plane = element // (height * width)
+    return plane // channels, plane % channels, element // width % height, element % width
 
 
 @cuda.jit
 def relu(out: Array, x: Array) -> None:
-    for cell in range(cuda.grid(1), out.size, cuda.gridsize(1)):
-        out[cell] = 0 if x[cell] < 0 else x[cell]
+    for element in range(cuda.grid(1), out.size, cuda.gridsize(1)):
+        out[element] = 0 if x[element] < 0 else x[element]
 
 
 @cuda.jit
 def linear(out: Array, x: Array, weight: Array, bias: Array, inputs: int) -> None:
-    for cell in range(cuda.grid(1), out.size, cuda.gridsize(1)):
-        sample, output = cell // bias.size, cell % bias.size
+    for element in range(cuda.grid(1), out.size, cuda.gridsize(1)):
+        sample, output = element // bias.size, element % bias.size
         total = bias[output]
         for term in range(inputs):
             total += x[sample * inputs + term] * weight[output * inputs + term]
-        out[cell] = total
+        out[element] = total
 
 
 @cuda.jit
@@ -42,8 +42,8 @@ def conv2d(
     _, channels, height, width = x_shape
     rows, cols, row_step, col_step, top, left, row_gap, col_gap = window
     depth = channels // groups
-    for cell in range(cuda.grid(1), out.size, cuda.gridsize(1)):
-        image, out_channel, row, col = unravel(cell, shape)
+    for element in range(cuda.grid(1), out.size, cuda.gridsize(1)):
+        image, out_channel, row, col = unravel(element, shape)
         first_plane = image * channels + out_channel // (bias.size // groups) * depth
         total = bias[out_channel]
         for channel in range(depth):
@@ -55,7 +55,7 @@ def conv2d(
                     in_col = col * col_step - left + across * col_gap
                     if 0 <= in_row < height and 0 <= in_col < width:
                         total += x[pixels + in_col] * weight[taps + across]
-        out[cell] = total
+        out[element] = total
 
 
 @cuda.jit
@@ -63,8 +63,8 @@ def pool2d(out: Array, x: Array, shape: Ints, x_shape: Ints, window: Ints, mean:
     """`start` has the dtype of x. Padding neither wins a maximum nor counts in a mean."""
     _, channels, height, width = x_shape
     rows, cols, row_step, col_step, top, left, row_gap, col_gap = window
-    for cell in range(cuda.grid(1), out.size, cuda.gridsize(1)):
-        image, channel, row, col = unravel(cell, shape)
+    for element in range(cuda.grid(1), out.size, cuda.gridsize(1)):
+        image, channel, row, col = unravel(element, shape)
         result, count = start, 0
         for down in range(rows):
             for across in range(cols):
@@ -73,27 +73,27 @@ def pool2d(out: Array, x: Array, shape: Ints, x_shape: Ints, window: Ints, mean:
                     value = x[((image * channels + channel) * height + in_row) * width + in_col]
                     result = result + value if mean else max(result, value)
                     count += 1
-        out[cell] = result / count if mean else result
+        out[element] = result / count if mean else result
 
 
 @cuda.jit(device=True)
-def offset(cell: int, shape: Ints, strides: Ints) -> int:
+def offset(element: int, shape: Ints, strides: Ints) -> int:
     """Where a cell of an array of this shape lies, in one that is read with these strides."""
     total = 0
     for axis in range(len(shape) - 1, -1, -1):
-        total += cell % shape[axis] * strides[axis]
-        cell //= shape[axis]
+        total += element % shape[axis] * strides[axis]
+        element //= shape[axis]
     return total
 
 
 @cuda.jit
 def transpose(out: Array, x: Array, shape: Ints, strides: Ints) -> None:
-    for cell in range(cuda.grid(1), out.size, cuda.gridsize(1)):
-        out[cell] = x[offset(cell, shape, strides)]
+    for element in range(cuda.grid(1), out.size, cuda.gridsize(1)):
+        out[element] = x[offset(element, shape, strides)]
 
 
 @cuda.jit
 def binary(out: Array, a: Array, b: Array, shape: Ints, a_strides: Ints, b_strides: Ints, multiply: bool) -> None:
-    for cell in range(cuda.grid(1), out.size, cuda.gridsize(1)):
-        left, right = a[offset(cell, shape, a_strides)], b[offset(cell, shape, b_strides)]
-        out[cell] = left * right if multiply else left + right
+    for element in range(cuda.grid(1), out.size, cuda.gridsize(1)):
+        left, right = a[offset(element, shape, a_strides)], b[offset(element, shape, b_strides)]
+        out[element] = left * right if multiply else left + right

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numba import cuda
 
-from kernellab import gpu, interpreter
-from kernellab.arrays import working_dtype
-from kernellab.graph import Graph, Node, isolate
-from kernellab.shapes import Shape, pair, sides
+from kernellab import gpu
+from kernellab.graph import Graph, Node, interpreter, isolate
+from kernellab.graph.arrays import working_dtype
+from kernellab.graph.shapes import Shape, pair, sides
 from kernellab_engine.cuda import kernels
 
 THREADS = 256
@@ -18,7 +18,7 @@ MOST_BLOCKS = 1 << 16
 SIMULATED_GRID = (2, 3)  # each of these is a Python thread
 
 
-class Builder(interpreter.Builder):
+class CudaBuilder(interpreter.Builder):
     def __init__(self, cpu: interpreter.Builder) -> None:
         self._cpu = cpu
 
@@ -80,11 +80,11 @@ def _on_device(node: Node, dtype: np.dtype) -> Callable[..., Any] | None:
     if not (call := _kernel_call(node, dtype)):
         return None
     kernel, *settings = call
-    cells = math.prod(node.shape)
-    grid = SIMULATED_GRID if gpu.simulating() else (min(-(-cells // THREADS), MOST_BLOCKS), THREADS)
+    elements = math.prod(node.shape)
+    grid = SIMULATED_GRID if gpu.simulating() else (min(-(-elements // THREADS), MOST_BLOCKS), THREADS)
 
     def launch(*arrays: Any) -> Any:
-        out = cuda.device_array(cells, dtype)
+        out = cuda.device_array(elements, dtype)
         kernel[grid](out, *arrays, *settings)
         return out
 

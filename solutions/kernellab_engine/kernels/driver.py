@@ -9,10 +9,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
 from numba import njit, prange, types
-from numba.extending import intrinsic
 
+from kernellab.numba_internals.intrinsics import intrinsic, llvm
 from kernellab_engine.kernels.jit import INDEX, Pointer, cached
 
 KERNEL, ITEMS, SHARED, HEADER = 0, 1, 2, 3
@@ -27,14 +26,14 @@ def compiled(**options: bool) -> Callable[..., Any]:
 
 @intrinsic
 def call(_: Any, step: Any, bases: Any, first: Any, last: Any) -> Any:
-    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
+    def emit(context: Any, builder: llvm.IRBuilder, signature: Any, args: Any) -> llvm.Value:
         row, table = (
             Pointer(builder, context.make_array(kind)(context, builder, array).data, types.CPointer(types.int64))
             for kind, array in zip(signature.args[:2], args[:2], strict=True)
         )
         words = [builder.add((table + row[i])[0], row[i + 1]) for i in range(HEADER, HEADER + 2 * ARGUMENTS, 2)]
         # C's calling conventions let a kernel ignore the words beyond its own.
-        kind = ir.FunctionType(ir.VoidType(), [INDEX] * (2 + ARGUMENTS))
+        kind = llvm.FunctionType(llvm.VoidType(), [INDEX] * (2 + ARGUMENTS))
         builder.call(builder.inttoptr(row[KERNEL], kind.as_pointer()), [*args[2:], *words])
         return context.get_dummy_value()
 
@@ -45,9 +44,9 @@ def call(_: Any, step: Any, bases: Any, first: Any, last: Any) -> Any:
 def claim(_: Any, counter: Any, count: Any) -> Any:
     """Adds to counter[0] and returns what it held, in one step that no other thread can split."""
 
-    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
-        cell = context.make_array(signature.args[0])(context, builder, args[0]).data
-        return builder.atomic_rmw("add", cell, args[1], "monotonic")
+    def emit(context: Any, builder: llvm.IRBuilder, signature: Any, args: Any) -> llvm.Value:
+        element = context.make_array(signature.args[0])(context, builder, args[0]).data
+        return builder.atomic_rmw("add", element, args[1], "monotonic")
 
     return types.int64(counter, types.int64), emit
 
@@ -65,8 +64,8 @@ def aim(bases: np.ndarray, arrays: np.ndarray, sample: int) -> None:
 
 
 @compiled()
-def run_pieces(steps: np.ndarray, bases: np.ndarray, arrays: np.ndarray, starts: np.ndarray) -> None:
-    """Takes each piece of the batch through the whole network, while it is in the cache."""
+def run_chunks(steps: np.ndarray, bases: np.ndarray, arrays: np.ndarray, starts: np.ndarray) -> None:
+    """Takes each chunk of the batch through the whole network, while it is in the cache."""
     for sample in starts:
         aim(bases, arrays, sample)
         for step in range(len(steps)):
@@ -82,12 +81,12 @@ def run_claimed(
         first = claim(taken, count)
         if first >= len(starts):
             return
-        run_pieces(steps, own, arrays, starts[first : first + count])
+        run_chunks(steps, own, arrays, starts[first : first + count])
 
 
 @compiled(parallel=True)
-def share_pieces(steps: np.ndarray, bases: np.ndarray, arrays: np.ndarray, starts: np.ndarray, threads: int) -> None:
-    """`bases` has a row for each thread. Pieces are claimed a few at a time, since cores are seldom equally free."""
+def share_chunks(steps: np.ndarray, bases: np.ndarray, arrays: np.ndarray, starts: np.ndarray, threads: int) -> None:
+    """`bases` has a row for each thread. Chunks are claimed a few at a time, since cores are seldom equally free."""
     taken, count = np.zeros(1, np.int64), 1 + len(starts) // (32 * threads)
     for thread in prange(threads):
         run_claimed(steps, bases[thread], arrays, starts, taken, count)
@@ -95,7 +94,7 @@ def share_pieces(steps: np.ndarray, bases: np.ndarray, arrays: np.ndarray, start
 
 @compiled(parallel=True)
 def share_steps(steps: np.ndarray, bases: np.ndarray, arrays: np.ndarray, starts: np.ndarray, threads: int) -> None:
-    """For fewer pieces than threads: the threads share each step that is worth it."""
+    """For fewer chunks than threads: the threads share each step that is worth it."""
     for sample in starts:
         aim(bases, arrays, sample)
         for step in steps:

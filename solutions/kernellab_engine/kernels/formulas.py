@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from llvmlite import ir
 
+from kernellab.numba_internals.intrinsics import llvm
 from kernellab.simd.vector import INT32, Vector, call, constants
 
 # ln 2 in two parts, the first with so few digits that its multiples are exact.
@@ -25,7 +25,7 @@ def exp_parts(x: Vector) -> tuple[Vector, Vector]:
     series = small.fma(1 / math.factorial(terms), 1 / math.factorial(terms - 1))
     for term in range(terms - 2, 0, -1):
         series = series.fma(small, 1 / math.factorial(term))
-    builder, places = x.builder, constants(ir.IntType(x.bits), [int(info.nmant)] * x.lanes)
+    builder, places = x.builder, constants(llvm.IntType(x.bits), [int(info.nmant)] * x.lanes)
     power = builder.bitcast(builder.shl(builder.bitcast(shifted.value, places.type), places), x.value.type)
     return x.new(power), series * small
 
@@ -58,8 +58,8 @@ def c_function(name: str, x: Vector) -> Vector:
     """One lane at a time, through the C library."""
     builder, value = x.builder, x.value
     for lane in map(INT32, range(x.lanes)):
-        cell = builder.extract_element(x.value, lane)
-        value = builder.insert_element(value, call(builder, name + "f" * (x.bits == 32), cell.type, cell), lane)
+        element = builder.extract_element(x.value, lane)
+        value = builder.insert_element(value, call(builder, name + "f" * (x.bits == 32), element.type, element), lane)
     return x.new(value)
 
 

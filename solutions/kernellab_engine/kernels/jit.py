@@ -12,19 +12,17 @@ from typing import Any, TypeAlias
 
 import numba
 import numpy as np
-from llvmlite import ir
 from numba import types
-from numba.core.datamodel import default_manager
-from numba.extending import intrinsic
 
 from kernellab import simd
+from kernellab.numba_internals.intrinsics import default_manager, intrinsic, llvm
 from kernellab.simd import target
 from kernellab.simd.vector import Vector, VectorType, repeated
 
-INDEX = ir.IntType(64)
+INDEX = llvm.IntType(64)
 
 # A kernel's parameters: a pointer to floats, a pointer to int32 offsets, or an int.
-Cells: TypeAlias = Any
+Floats: TypeAlias = Any
 Table: TypeAlias = Any
 # A parameter of an unrolled function that is known only when the kernel runs.
 Number: TypeAlias = Any
@@ -34,13 +32,15 @@ Number: TypeAlias = Any
 class Pointer:
     """An address while a kernel is being compiled. Adding moves it by whole cells."""
 
-    builder: ir.IRBuilder
-    value: ir.Value
+    builder: llvm.IRBuilder
+    value: llvm.Value
     kind: types.CPointer
 
-    def __add__(self, cells: Number) -> Pointer:
+    def __add__(self, elements: Number) -> Pointer:
         return Pointer(
-            self.builder, self.builder.gep(self.value, [INDEX(cells) if isinstance(cells, int) else cells]), self.kind
+            self.builder,
+            self.builder.gep(self.value, [INDEX(elements) if isinstance(elements, int) else elements]),
+            self.kind,
         )
 
     def __getitem__(self, position: int) -> Number:
@@ -52,7 +52,7 @@ class Pointer:
         """A vector of `lanes`: of that many neighbouring cells or, if `width` is 1, of this cell in every lane."""
         if width == 1:
             return Vector(self.builder, repeated(self.builder, self.builder.load(self.value), lanes))
-        return Vector.load(self.builder, ir.VectorType(llvm_type(self.kind.dtype), lanes), self.value)
+        return Vector.load(self.builder, llvm.VectorType(llvm_type(self.kind.dtype), lanes), self.value)
 
     def store(self, vector: Vector) -> None:
         vector.store(self.value)
@@ -71,15 +71,15 @@ def keep_order(*vectors: Vector) -> None:
     Left alone, LLVM unrolls loops and hoists loads until the values no longer fit in the registers.
     """
     values = [vector.value for vector in vectors if target.ON_X86 and target.VECTOR_BITS <= target.REGISTER_BITS]
-    kind = ir.FunctionType(ir.VoidType(), [value.type for value in values])
+    kind = llvm.FunctionType(llvm.VoidType(), [value.type for value in values])
     vectors[0].builder.asm(kind, "", ",".join("v" * len(values)), values, side_effect=True)
 
 
-def llvm_type(kind: types.Type) -> ir.Type:
+def llvm_type(kind: types.Type) -> llvm.Type:
     return default_manager[kind].get_value_type()
 
 
-def from_llvm(builder: ir.IRBuilder, kind: types.Type, value: ir.Value) -> Any:
+def from_llvm(builder: llvm.IRBuilder, kind: types.Type, value: llvm.Value) -> Any:
     if isinstance(kind, types.Literal):
         return kind.literal_value
     if isinstance(kind, types.BaseTuple):
@@ -89,7 +89,7 @@ def from_llvm(builder: ir.IRBuilder, kind: types.Type, value: ir.Value) -> Any:
     return Vector(builder, value) if isinstance(kind, VectorType) else value
 
 
-def to_llvm(builder: ir.IRBuilder, result: Any) -> tuple[types.Type, ir.Value]:
+def to_llvm(builder: llvm.IRBuilder, result: Any) -> tuple[types.Type, llvm.Value]:
     if result is None:
         return types.none, llvm_type(types.none)(None)
     if isinstance(result, Pointer):
@@ -98,7 +98,7 @@ def to_llvm(builder: ir.IRBuilder, result: Any) -> tuple[types.Type, ir.Value]:
         return VectorType(types.float32 if result.bits == 32 else types.float64, result.lanes), result.value
     kinds, values = zip(*(to_llvm(builder, item) for item in result), strict=True)
     kind = types.BaseTuple.from_types(kinds)
-    packed = llvm_type(kind)(ir.Undefined)
+    packed = llvm_type(kind)(llvm.Undefined)
     for position, value in enumerate(values):
         packed = builder.insert_value(packed, value, position)
     return kind, packed
@@ -111,14 +111,16 @@ def unrolled(function: Callable[..., Any]) -> Any:
     Arguments that are constants in the kernel arrive as plain ints and strings.
     """
 
-    def write(builder: ir.IRBuilder, kinds: Any, values: Any) -> tuple[types.Type, ir.Value]:
+    def write(builder: llvm.IRBuilder, kinds: Any, values: Any) -> tuple[types.Type, llvm.Value]:
         args = (from_llvm(builder, kind, value) for kind, value in zip(kinds, values, strict=True))
         return to_llvm(builder, function(*args))
 
     def define(_: Any, *kinds: types.Type) -> Any:
         # Numba asks for the result's type first, so write the instructions once into a draft.
-        draft = ir.Function(ir.Module(), ir.FunctionType(ir.VoidType(), [llvm_type(kind) for kind in kinds]), "draft")
-        result, _ = write(ir.IRBuilder(draft.append_basic_block()), kinds, draft.args)
+        draft = llvm.Function(
+            llvm.Module(), llvm.FunctionType(llvm.VoidType(), [llvm_type(kind) for kind in kinds]), "draft"
+        )
+        result, _ = write(llvm.IRBuilder(draft.append_basic_block()), kinds, draft.args)
         return result(*kinds), lambda context, builder, signature, values: write(builder, kinds, values)[1]
 
     names = ["typing_context", *inspect.signature(function).parameters]
@@ -129,8 +131,8 @@ def unrolled(function: Callable[..., Any]) -> Any:
 
 
 @unrolled
-def moved(pointer: Pointer, cells: Number) -> Pointer:
-    return pointer + cells
+def moved(pointer: Pointer, elements: Number) -> Pointer:
+    return pointer + elements
 
 
 @cache
@@ -156,7 +158,7 @@ def kernel(factory: Callable[..., Callable[..., None]]) -> Callable[..., Any]:
     def compiled(dtype: np.dtype, *variant: int | str) -> Any:
         function = factory(*variant)
         kinds = {
-            "Cells": types.CPointer(numba.from_dtype(dtype)),
+            "Floats": types.CPointer(numba.from_dtype(dtype)),
             "Table": types.CPointer(types.int32),
             "int": types.int64,
         }

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from functools import reduce
 
 from kernellab.simd.vector import Vector
-from kernellab_engine.kernels.jit import Cells, Number, Pointer, Table, keep_order, kernel, moved, unrolled
+from kernellab_engine.kernels.jit import Floats, Number, Pointer, Table, keep_order, kernel, moved, unrolled
 
 Tile = list[list[Vector]]
 
@@ -41,7 +41,7 @@ def add_tap(
 ) -> Tile:
     height, width, lanes, offset = len(tile), len(tile[0]), tile[0][0].lanes, tap[0]
 
-    def cell(row: int) -> Vector:
+    def element(row: int) -> Vector:
         return (sources[row] + offset).fetch(x_width, lanes)
 
     def weight(column: int) -> Vector:
@@ -51,11 +51,11 @@ def add_tap(
     if width <= height:
         held = [weight(column) for column in range(width)]
         for row in range(height):
-            value = cell(row)
+            value = element(row)
             tile[row] = [value.fma(held[column], tile[row][column]) for column in range(width)]
             keep_order(*tile[row])
     else:
-        held = [cell(row) for row in range(height)]
+        held = [element(row) for row in range(height)]
         for column in range(width):
             value = weight(column)
             for row in range(height):
@@ -87,7 +87,7 @@ def product(height: int, width: int, x_width: int, weight_width: int) -> Callabl
 
     # A panel is the bias and weights of `width` columns, in order of use. An item is one panel on one chunk of rows.
     def product(
-        first: int, last: int, x: Cells, panels: Cells, out: Cells, limits: Cells, finish: int,
+        first: int, last: int, x: Floats, panels: Floats, out: Floats, limits: Floats, finish: int,
         rows_in: Table, rows_out: Table, row_count: int, chunk: int, taps: Table, tap_count: int,
         panels_in: Table, columns_out: Table, panel_count: int,
     ) -> None:  # fmt: skip

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from kernellab_engine.kernels.jit import Cells, Number, Pointer, Table, keep_order, kernel, moved, unrolled
+from kernellab_engine.kernels.jit import Floats, Number, Pointer, Table, keep_order, kernel, moved, unrolled
 
 SIDE = 3
 PANEL = 1 + SIDE * SIDE
@@ -26,8 +26,8 @@ def slide_along(
         windows = [pixel for pixel in range(length) if 0 <= col - pixel * stride < SIDE]
         if col % stride == 0 and col // stride < length:
             sums[col // stride] = panel.fetch(lanes, lanes)
-        for row, cell in enumerate(top.every(row_step, SIDE)):
-            value = cell.fetch(x_width, lanes)
+        for row, element in enumerate(top.every(row_step, SIDE)):
+            value = element.fetch(x_width, lanes)
             for pixel in windows:
                 sums[pixel] = value.fma(weights[row * SIDE + col - pixel * stride], sums[pixel])
             keep_order(*sums.values())
@@ -40,8 +40,9 @@ def slide(length: int, stride: int, x_width: int, lanes: int) -> Callable[..., N
     """An item is a strip of `length` output pixels. A plane is a vector of filters, with its bias and weights."""
 
     def slide(
-        first: int, last: int, x: Cells, panels: Cells, out: Cells, limits: Cells, strips_in: Table, strips_out: Table,
-        planes_in: Table, planes_out: Table, plane_count: int, row_step: int, col_step: int, out_step: int,
+        first: int, last: int, x: Floats, panels: Floats, out: Floats, limits: Floats, strips_in: Table,
+        strips_out: Table, planes_in: Table, planes_out: Table, plane_count: int, row_step: int, col_step: int,
+        out_step: int,
     ) -> None:  # fmt: skip
         for strip in range(first, last):
             for plane in range(plane_count):

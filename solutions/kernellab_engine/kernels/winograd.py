@@ -12,7 +12,7 @@ from functools import reduce
 import numpy as np
 
 from kernellab.simd.vector import Vector
-from kernellab_engine.kernels.jit import Cells, Number, Pointer, Table, keep_order, kernel, moved, unrolled
+from kernellab_engine.kernels.jit import Floats, Number, Pointer, Table, keep_order, kernel, moved, unrolled
 from kernellab_engine.kernels.product import clamped
 
 OUTPUTS, PATCH, POINTS = 4, 6, 36
@@ -54,7 +54,7 @@ def interpolate(m: Sequence[Vector]) -> list[Vector]:
 @unrolled
 def evaluate_patch(corner: Pointer, row_step: Number, col_step: Number, points: Pointer, lanes: int) -> None:
     rows = [
-        evaluate([cell.fetch(lanes, lanes) for cell in row.every(col_step, PATCH)])
+        evaluate([element.fetch(lanes, lanes) for element in row.every(col_step, PATCH)])
         for row in corner.every(row_step, PATCH)
     ]
     for col, column in enumerate(zip(*rows, strict=True)):
@@ -74,9 +74,9 @@ def interpolate_patch(
     rows, shift = list(zip(*columns, strict=True)), bias.fetch(bias_width, lanes)
     for top, target in zip(range(0, OUTPUTS, pool), corner.every(row_step, OUTPUTS // pool), strict=True):
         band = [interpolate(row) for row in rows[top : top + pool]]
-        for left, cell in zip(range(0, OUTPUTS, pool), target.every(col_step, OUTPUTS // pool), strict=True):
+        for left, element in zip(range(0, OUTPUTS, pool), target.every(col_step, OUTPUTS // pool), strict=True):
             best = reduce(Vector.maximum, [vector for row in band for vector in row[left : left + pool]])
-            cell.store(clamped(best + shift, limits))
+            element.store(clamped(best + shift, limits))
 
 
 # A plane is an image of vectors. `points` is (patches, planes, POINTS, lanes), and an item is a patch.
@@ -85,7 +85,7 @@ def interpolate_patch(
 @kernel
 def to_points(lanes: int) -> Callable[..., None]:
     def to_points(
-        first: int, last: int, x: Cells, points: Cells,
+        first: int, last: int, x: Floats, points: Floats,
         patches: Table, planes: Table, plane_count: int, row_step: int, col_step: int,
     ) -> None:  # fmt: skip
         for patch in range(first, last):
@@ -99,7 +99,7 @@ def to_points(lanes: int) -> Callable[..., None]:
 @kernel
 def from_points(lanes: int, bias_width: int, pool: int) -> Callable[..., None]:
     def from_points(
-        first: int, last: int, points: Cells, out: Cells, bias: Cells, limits: Cells,
+        first: int, last: int, points: Floats, out: Floats, bias: Floats, limits: Floats,
         patches: Table, planes: Table, plane_count: int, row_step: int, col_step: int,
     ) -> None:  # fmt: skip
         for patch in range(first, last):
@@ -124,8 +124,8 @@ def multiply_tile(
             (weights + (channel * width + column) * weight_width).fetch(weight_width, lanes) for column in range(width)
         ]
         for row, sums in enumerate(tile):
-            cell = (x + ((row * planes_in + plane) * POINTS * lanes + lane)).fetch(x_width, lanes)
-            sums[:] = [cell.fma(w, sums[column]) if channel else cell * w for column, w in enumerate(held)]
+            element = (x + ((row * planes_in + plane) * POINTS * lanes + lane)).fetch(x_width, lanes)
+            sums[:] = [element.fma(w, sums[column]) if channel else element * w for column, w in enumerate(held)]
             keep_order(*sums)
     for row, sums in enumerate(tile):
         for column, vector in enumerate(sums):
@@ -142,7 +142,7 @@ def multiply_points(
     """
     lanes, planes_in = max(x_width, weight_width), -(-channels // weight_width)
 
-    def multiply_points(first: int, last: int, x: Cells, weights: Cells, out: Cells, patch_count: int) -> None:
+    def multiply_points(first: int, last: int, x: Floats, weights: Floats, out: Floats, patch_count: int) -> None:
         for point in range(first, last):
             for plane in range(0, planes_out, width):
                 panel = moved(weights, (point * planes_out + plane) * channels * weight_width)

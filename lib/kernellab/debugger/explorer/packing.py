@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kernellab.debugger.trial import rounded
+from kernellab.debugger.layer_runs import rounded
 
 
 def pack(array: np.ndarray, blobs: dict[str, str]) -> str:

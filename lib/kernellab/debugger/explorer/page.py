@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from kernellab.debugger.explorer import assets
-from kernellab.debugger.explorer.recording import BUDGET_CELLS, GALLERY_SIZE, Recorder
-from kernellab.debugger.results import Diff
-from kernellab.interpreter import Builder
-from kernellab.model import Model
+from kernellab.debugger.explorer.recording import BUDGET_ELEMENTS, GALLERY_SIZE, Recorder
+from kernellab.debugger.report import Diff
+from kernellab.graph.interpreter import Builder
+from kernellab.graph.model import Model
 from kernellab.nn import Expr
 
 PAGE = """<!doctype html>
@@ -37,8 +37,8 @@ def write_page(
 ) -> None:
     recorder = Recorder(network, builder, arrays, result)
     # Fewer samples in full are worth more than many in part.
-    gallery = recorder.gallery(max(1, min(GALLERY_SIZE, BUDGET_CELLS // 2 // max(1, recorder.cells()))))
-    samples = {index: recorder.sample(index, BUDGET_CELLS // len(gallery)) for index in gallery}
+    gallery = recorder.gallery(max(1, min(GALLERY_SIZE, BUDGET_ELEMENTS // 2 // max(1, recorder.elements()))))
+    samples = {index: recorder.sample(index, BUDGET_ELEMENTS // len(gallery)) for index in gallery}
     blobs = {key: blob for sample in samples.values() for key, blob in sample.pop("blobs").items()}
     data = {
         "network": recorder.network(title, gallery),

@@ -8,32 +8,33 @@ from typing import Any
 import numpy as np
 
 from kernellab.debugger import maps
-from kernellab.debugger.comparison import NOT_RUN, piece_size, prepare
+from kernellab.debugger.comparison import NOT_RUN, chunk_size, prepare
 from kernellab.debugger.drift import WholeTrial
 from kernellab.debugger.explorer.packing import channels_kept, pack
 from kernellab.debugger.inputs import model_of
+from kernellab.debugger.layer_runs import IsolatedLayers, LayerOutput, Values, golden_values, rounded
 from kernellab.debugger.render import headline
-from kernellab.debugger.results import UNEXPLAINED, Diff, Failure, finite
-from kernellab.debugger.trial import Outcome, Trial, Values, golden_values, rounded
+from kernellab.debugger.report import Diff
+from kernellab.debugger.results import UNEXPLAINED, Problem, finite
 from kernellab.graph import Graph, Node
-from kernellab.interpreter import Builder
-from kernellab.model import Model
+from kernellab.graph.interpreter import Builder
+from kernellab.graph.model import Model
+from kernellab.graph.shapes import pair, sides
 from kernellab.nn import Expr
-from kernellab.shapes import pair, sides
 
 # The cells of all samples on a page, or of one sample in a widget. Beyond this, channels are left out.
-BUDGET_CELLS = 1_500_000
+BUDGET_ELEMENTS = 1_500_000
 GALLERY_SIZE = 12
 THUMBNAIL_SIDE = 32
 
 
 @dataclass(frozen=True)
 class Take:
-    """A piece of the batch, run. `outcomes` has an entry for each node, and then for each output."""
+    """A chunk of the batch, run. `outcomes` has an entry for each node, and then for each output."""
 
     golden: Values
     nodes: Sequence[Node]
-    outcomes: Sequence[Outcome | Failure | None]
+    outcomes: Sequence[LayerOutput | Problem | None]
 
 
 class Rig:
@@ -45,7 +46,7 @@ class Rig:
         self._faults = {graph.layers[row.position]: row.failure for row in result.layers if not row.ran}
         self._whole = WholeTrial(builder, graph, dtype) if all(row.ran for row in result.outputs) else None
         self._trials = {
-            node: Trial(builder, group[:count], dtype)
+            node: IsolatedLayers(builder, group[:count], dtype)
             for group in builder.groups(graph)
             for count, node in enumerate(group, 1)
         }
@@ -55,10 +56,10 @@ class Rig:
         golden = golden_values(graph, [rounded(x, self._dtype) for x in inputs])
         outcomes = [self._outcome(node, golden) for node in graph.nodes]
         whole = self._whole(golden) if self._whole else NOT_RUN
-        outcomes += [whole] * len(graph.outputs) if isinstance(whole, Failure) else whole
+        outcomes += [whole] * len(graph.outputs) if isinstance(whole, Problem) else whole
         return Take(golden, [*graph.nodes, *graph.outputs], outcomes)
 
-    def _outcome(self, node: Node, golden: Values) -> Outcome | Failure | None:
+    def _outcome(self, node: Node, golden: Values) -> LayerOutput | Problem | None:
         trial = self._trials.get(node)
         if trial is None:
             return None
@@ -70,7 +71,7 @@ class Recorder:
         self._model, self._result = model_of(network), result
         self.graph, self.inputs = prepare(self._model, builder, arrays)
         self.count = self.graph.batch or 1
-        self._dtype, self._size = builder.dtype(self.inputs), piece_size(self.graph)
+        self._dtype, self._size = builder.dtype(self.inputs), chunk_size(self.graph)
         self._builder = builder.within(self.graph, self._dtype)
         self._single = self.graph.with_batch(1) if self.graph.batch else self.graph
         self._nodes = [*self._single.nodes, *self._single.outputs]
@@ -88,7 +89,7 @@ class Recorder:
         others = [index for index in range(min(most, self.count)) if index != self.opening]
         return sorted([self.opening, *others[: most - 1]])
 
-    def cells(self) -> int:
+    def elements(self) -> int:
         """In one sample, weights aside."""
         return sum(math.prod(node.shape) for node in self._nodes if node.value is None)
 
@@ -110,17 +111,17 @@ class Recorder:
             "gallery": [{"index": index, "thumbnail": self._thumbnail(index)} for index in gallery],
         }
 
-    def sample(self, index: int, budget: int = BUDGET_CELLS) -> dict[str, Any]:
+    def sample(self, index: int, budget: int = BUDGET_ELEMENTS) -> dict[str, Any]:
         """It runs among the neighbours that it had in the comparison, since a bug may depend on them."""
         start = min(index - index % self._size, self.count - self._size)
         if self._latest is None or self._latest[0] != start:
-            piece = [x[start : start + self._size] for x in self.inputs] if self.graph.batch else self.inputs
-            self._latest = start, self._rig(self._size).run(piece)
+            chunk = [x[start : start + self._size] for x in self.inputs] if self.graph.batch else self.inputs
+            self._latest = start, self._rig(self._size).run(chunk)
         return self._recorded(self._latest[1], index - start, budget) | {"index": index}
 
     def drawn(self, image: np.ndarray) -> dict[str, Any]:
         take = self._rig(1).run([image.reshape(self._single.inputs[0].shape)])
-        return self._recorded(take, 0, BUDGET_CELLS) | {"index": None}
+        return self._recorded(take, 0, BUDGET_ELEMENTS) | {"index": None}
 
     def input_view(self) -> tuple[int, int, int] | None:
         """The (channels, height, width) of the only input."""
@@ -199,9 +200,9 @@ class Recorder:
             return maps.as_maps(x[one], node in self._last, view)
 
         stack = {"golden": stacked(take.golden[take.nodes[position]])}
-        if not isinstance(outcome, Outcome):
+        if not isinstance(outcome, LayerOutput):
             return stack, {"failure": asdict(outcome)} if outcome else {}
-        outcome = Outcome(stacked(outcome.got), stacked(outcome.expected), stacked(outcome.limit))
+        outcome = LayerOutput(stacked(outcome.got), stacked(outcome.expected), stacked(outcome.limit))
         error, times_limit = outcome.errors()
         wrong = times_limit > 1
         entry: dict[str, Any] = {"error": float(error.max(initial=0)), "wrongCells": int(wrong.sum())}
@@ -211,7 +212,7 @@ class Recorder:
             entry["failure"] = asdict(self._diagnosis(position))
         return {"golden": outcome.expected, "yours": outcome.got, "wrong": wrong}, entry
 
-    def _diagnosis(self, position: int) -> Failure:
+    def _diagnosis(self, position: int) -> Problem:
         nodes = self._single.nodes
         for row in self._result.layers:
             if row.failure and position < len(nodes) and self._single.layers[row.position] is nodes[position]:

@@ -14,8 +14,8 @@ from kernellab.debugger.explorer.page import write_page
 from kernellab.debugger.explorer.recording import GALLERY_SIZE, Recorder
 from kernellab.debugger.inputs import Source, model_of
 from kernellab.debugger.render import headline
-from kernellab.interpreter import Builder
-from kernellab.model import Model
+from kernellab.graph.interpreter import Builder
+from kernellab.graph.model import Model
 from kernellab.nn import Expr
 
 DIGIT_SHAPES = {(28, 28, 1), (1, 28, 28), (28, 28), (784,)}

@@ -10,7 +10,7 @@ from typing import Any
 from kernellab.errors import KernellabError
 from kernellab.importers import limits
 from kernellab.importers.from_keras import weights
-from kernellab.importers.from_keras.config import Layer, parsed
+from kernellab.importers.from_keras.config import KerasLayer, parsed
 from kernellab.importers.from_keras.wiring import Wiring
 from kernellab.importers.hdf5 import Hdf5
 from kernellab.importers.steps import Network
@@ -62,7 +62,7 @@ def _member(archive: zipfile.ZipFile, name: str, limit: int) -> bytes:
         return member.read(size)
 
 
-def _wired(config: str, version: Any) -> tuple[Layer, Network]:
+def _wired(config: str, version: Any) -> tuple[KerasLayer, Network]:
     """The network's steps share the layers' `weights`, which are read only once the model is known to be supported."""
     limits.check_bytes(len(config), "the model's config", limits.MAX_CONFIG_BYTES)
     major = int(str(version).split(".")[0])

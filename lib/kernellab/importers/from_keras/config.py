@@ -20,7 +20,7 @@ RENAMED = {
 
 
 @dataclass(eq=False)
-class Layer:
+class KerasLayer:
     """A layer, an operation of Keras 3, or a model, which has `layers`.
 
     Each of `calls` is (args, kwargs), where a tensor is `Ref((layer name, call number, output number))`.
@@ -31,7 +31,7 @@ class Layer:
     config: dict[str, Any]
     keras: int
     calls: list[tuple[list[Any], dict[str, Any]]]
-    layers: list["Layer"] | None = None
+    layers: list["KerasLayer"] | None = None
     weights: dict[str, np.ndarray] = field(default_factory=dict)
 
     @property
@@ -46,14 +46,14 @@ class Layer:
         shapes = [self.config.get(key) for key in ("batch_shape", "batch_input_shape", "build_input_shape")]
         return first or next((tuple(shape) for shape in shapes if shape), None)
 
-    def leaves(self) -> Iterator["Layer"]:
+    def leaves(self) -> Iterator["KerasLayer"]:
         if self.layers is None:
             yield self
         for layer in self.layers or ():
             yield from layer.leaves()
 
 
-def parsed(entry: dict[str, Any], keras: int, depth: int = 0) -> Layer:
+def parsed(entry: dict[str, Any], keras: int, depth: int = 0) -> KerasLayer:
     limits.check_nesting(depth)
     kind, config = entry["class_name"], entry.get("config", {})
     if isinstance(config, list):  # a Sequential before Keras 2.2.3
@@ -63,11 +63,11 @@ def parsed(entry: dict[str, Any], keras: int, depth: int = 0) -> Layer:
     if (entry.get("module") or "keras").split(".")[0] not in OWN_MODULES:
         kind = f"{entry['module']}.{kind}"  # a custom class, whatever its name
     if kind not in MODELS or "layers" not in config:
-        return Layer(RENAMED.get(kind, kind), name, decoded(config), keras, calls)
+        return KerasLayer(RENAMED.get(kind, kind), name, decoded(config), keras, calls)
     limits.check_layers(len(config["layers"]))
     layers = [parsed(layer, keras, depth + 1) for layer in config["layers"]]
     ends = {key: decoded(config[key], tensors=True) for key in ("input_layers", "output_layers") if key in config}
-    return Layer(
+    return KerasLayer(
         kind, name, ends | {"build_input_shape": decoded(config.get("build_input_shape"))}, keras, calls, layers
     )
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from kernellab.importers import arithmetic, limits, movement
 from kernellab.importers.from_keras import images, layers
-from kernellab.importers.from_keras.config import Layer
+from kernellab.importers.from_keras.config import KerasLayer
 from kernellab.importers.values import Value, axis_of, ints, rank
 
 WRAPPERS = {"TFOpLambda", "SlicingOpLambda", "TensorFlowOpLayer"}
@@ -152,7 +152,7 @@ IGNORED = re.compile(r"name|_.*|N|T[a-z]*|Index|SrcT|out_type|conjugate")
 
 
 def call_of(
-    layer: Layer, args: list[Any], kwargs: dict[str, Any]
+    layer: KerasLayer, args: list[Any], kwargs: dict[str, Any]
 ) -> tuple[str, Callable[..., Any] | None, list[Any], dict[str, Any]]:
     """What the layer calls, in words, then its function here, if there is one, and the arguments for that."""
     module = ""

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from kernellab.errors import KernellabError
-from kernellab.importers.from_keras.config import Layer
+from kernellab.importers.from_keras.config import KerasLayer
 from kernellab.importers.hdf5 import Hdf5
 from kernellab.importers.support import brief
 
@@ -14,7 +14,7 @@ STATISTICS = {"moving_mean", "moving_variance", "mean", "variance", "count"}
 ROLES = ("kernel", "bias", "gamma", "beta", "moving_mean", "moving_variance")
 
 
-def slots(layer: Layer) -> list[str]:
+def slots(layer: KerasLayer) -> list[str]:
     """The names of a layer's weights, in Keras's order."""
 
     def optional(**switches: str) -> list[str]:
@@ -36,11 +36,11 @@ def slots(layer: Layer) -> list[str]:
     return []
 
 
-def _misfit(layer: Layer, stored: int, needed: int) -> KernellabError:
+def _misfit(layer: KerasLayer, stored: int, needed: int) -> KernellabError:
     return KernellabError(f"layer {brief(layer.name)} needs {needed} arrays of weights, but the file has {stored}")
 
 
-def fill_from_hdf5(model: Layer, file: Hdf5) -> None:
+def fill_from_hdf5(model: KerasLayer, file: Hdf5) -> None:
     """A nested model has one list of weights: those that are trained, then the others."""
     for layer in model.layers or ():
         wanted = [(leaf, slot) for leaf in layer.leaves() for slot in slots(leaf)]
@@ -57,14 +57,14 @@ def fill_from_hdf5(model: Layer, file: Hdf5) -> None:
             leaf.weights[slot] = file.array(f"{group}/{name}")
 
 
-def fill_from_archive(model: Layer, file: Hdf5) -> None:
+def fill_from_archive(model: KerasLayer, file: Hdf5) -> None:
     """A layer's group is named after its class and numbered, whatever the layer itself is called."""
     # On Windows, some versions join the names with a backslash.
     separator = "\\" if any("\\" in name for name in file.names("")) else "/"
     container = next((name for name in CONTAINERS for top in file.names("") if top.split("\\")[0] == name), "layers")
-    filled: dict[tuple[str, str], Layer] = {}
+    filled: dict[tuple[str, str], KerasLayer] = {}
 
-    def fill(model: Layer, path: list[str]) -> None:
+    def fill(model: KerasLayer, path: list[str]) -> None:
         counts: Counter[str] = Counter()
         for layer in (layer for layer in model.layers or () if not layer.is_operation):
             kind = _snake_case(layer.kind)

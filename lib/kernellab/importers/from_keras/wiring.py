@@ -7,14 +7,14 @@ from functools import partial
 from typing import Any
 
 from kernellab.errors import KernellabError
+from kernellab.graph.model import InputSpec
 from kernellab.importers import limits, movement
 from kernellab.importers.from_keras import functions
-from kernellab.importers.from_keras.config import Layer
+from kernellab.importers.from_keras.config import KerasLayer
 from kernellab.importers.from_keras.layers import LAYERS, RANDOM_IN_TRAINING, activation_named
 from kernellab.importers.from_keras.weights import slots
 from kernellab.importers.steps import Network, Ref, Step, refs_in, replaced, running_order
 from kernellab.importers.support import Refusals, brief, parameters
-from kernellab.model import InputSpec
 
 # Settings that change a layer's arithmetic, and that no function here follows.
 REFUSED_SETTINGS = ("quantization_config", "rms_scaling")
@@ -26,7 +26,7 @@ class Wiring:
         self._refusals = Refusals()
         self._numbers = itertools.count()
 
-    def network(self, model: Layer) -> Network:
+    def network(self, model: KerasLayer) -> Network:
         if model.layers is None:
             raise KernellabError(f"not supported: {brief(model.kind)}, a subclassed model, whose layers are code")
         if model.kind == "Sequential":
@@ -49,7 +49,7 @@ class Wiring:
         limits.check_layers(number // 4)  # calls of models that hold no layers count too
         return Ref(number)
 
-    def _model(self, model: Layer, inputs: list[Ref], prefix: str, kwargs: dict[str, Any]) -> list[Ref]:
+    def _model(self, model: KerasLayer, inputs: list[Ref], prefix: str, kwargs: dict[str, Any]) -> list[Ref]:
         assert model.layers is not None
         if model.kind != "Sequential":
             return self._functional(model, inputs, prefix, kwargs)
@@ -61,7 +61,7 @@ class Wiring:
                 self._layer(layer, prefix + layer.name, args, kwargs, {0: inputs[0]})
         return inputs
 
-    def _functional(self, model: Layer, inputs: list[Ref], prefix: str, inherited: dict[str, Any]) -> list[Ref]:
+    def _functional(self, model: KerasLayer, inputs: list[Ref], prefix: str, inherited: dict[str, Any]) -> list[Ref]:
         layers = {layer.name: layer for layer in model.layers or ()}
         given = dict(zip((name for name, _, _ in _keys(model.config["input_layers"])), inputs, strict=True))
         ends = _keys(model.config["output_layers"])
@@ -88,7 +88,9 @@ class Wiring:
                 self._call(layer, prefix + layer.name, args, kwargs, results[layer.name, call])
         return [resolve(Ref(end)) for end in ends]
 
-    def _call(self, layer: Layer, name: str, args: list[Any], kwargs: dict[str, Any], outputs: dict[int, Ref]) -> None:
+    def _call(
+        self, layer: KerasLayer, name: str, args: list[Any], kwargs: dict[str, Any], outputs: dict[int, Ref]
+    ) -> None:
         if layer.layers is None:
             return self._layer(layer, name, args, kwargs, outputs)
         training = {"training": True} if kwargs.get("training") else {}
@@ -97,7 +99,9 @@ class Wiring:
             self._steps.append(Step(name, movement.identity, [results[index]], {}, {0: ref}))
         return None
 
-    def _layer(self, layer: Layer, name: str, args: list[Any], kwargs: dict[str, Any], outputs: dict[int, Ref]) -> None:
+    def _layer(
+        self, layer: KerasLayer, name: str, args: list[Any], kwargs: dict[str, Any], outputs: dict[int, Ref]
+    ) -> None:
         kwargs = {key: value for key, value in kwargs.items() if value is not None}
         training = kwargs.pop("training", False)
         if layer.is_operation or layer.kind in functions.WRAPPERS:
@@ -127,7 +131,7 @@ class Wiring:
         return self._steps.append(Step(name, partial(_run, layer, function, activation), args, settings, outputs))
 
 
-def _run(layer: Layer, function: Callable[..., Any], activation: Any, /, *args: Any, **settings: Any) -> Any:
+def _run(layer: KerasLayer, function: Callable[..., Any], activation: Any, /, *args: Any, **settings: Any) -> Any:
     return activation(function(*args, **settings, **layer.weights))
 
 

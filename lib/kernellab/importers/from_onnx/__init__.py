@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from kernellab.errors import KernellabError, import_extra
+from kernellab.graph.model import InputSpec
 from kernellab.importers import limits
 from kernellab.importers.from_onnx import dataflow
 from kernellab.importers.from_onnx.table import OPERATORS, OUTPUT_COUNTS
 from kernellab.importers.from_onnx.tensors import DTYPES, Tensors
 from kernellab.importers.steps import Network, Ref, Step, running_order
 from kernellab.importers.support import Refusals, parameters
-from kernellab.model import InputSpec
 
 OLDEST_OPSET = 7
 STANDARD_DOMAINS = ("", "ai.onnx")

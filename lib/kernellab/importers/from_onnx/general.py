@@ -7,11 +7,11 @@ from typing import Any, Literal
 
 import numpy as np
 
+from kernellab.graph.shapes import require
 from kernellab.importers import arithmetic, limits, movement
 from kernellab.importers.from_onnx.dataflow import Known
 from kernellab.importers.from_onnx.tensors import DTYPES
 from kernellab.importers.values import Value, as_value, axis_of, ints, rank
-from kernellab.shapes import require
 
 RealType = Literal[1, 2, 3, 4, 5, 6, 7, 9, 10, 11, 12, 13]
 
@@ -29,7 +29,7 @@ def constant(
 
 
 def constant_of_shape(shape: Known, *, value: Any = 0.0) -> Value:
-    limits.check_cells(ints(shape))
+    limits.check_elements(ints(shape))
     return np.broadcast_to(np.reshape(value, ()), ints(shape))
 
 
@@ -55,7 +55,7 @@ def cast_like(x: Value, like: Value, *, saturate: int = 1, round_mode: str = "")
 
 def folded(function: Callable[..., Any]) -> Callable[..., Value]:
     def fold(*arrays: np.ndarray) -> Value:
-        limits.check_cells(np.broadcast_shapes(*(array.shape for array in arrays)))
+        limits.check_elements(np.broadcast_shapes(*(array.shape for array in arrays)))
         return np.asarray(function(*arrays))
 
     return fold

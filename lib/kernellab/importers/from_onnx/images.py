@@ -6,12 +6,12 @@ from typing import Any, Literal
 
 import numpy as np
 
+from kernellab.graph.shapes import require
 from kernellab.importers import arithmetic, movement, resizing, windows
 from kernellab.importers.from_onnx.dataflow import Known
 from kernellab.importers.resizing import Alignment, Rounding, Stretch
 from kernellab.importers.values import Value, axis_of, ints, rank
 from kernellab.importers.windows import Slide
-from kernellab.shapes import require
 
 AutoPad = Literal["", "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"]
 

@@ -38,7 +38,7 @@ class Tensors:
         return self._onnx.TensorProto.DataType.Name(number).lower()
 
     def array(self, tensor: Any) -> np.ndarray:
-        limits.check_cells(tensor.dims)
+        limits.check_elements(tensor.dims)
         if tensor.data_location == tensor.EXTERNAL:
             tensor.raw_data = self._external(tensor)
             tensor.data_location = tensor.DEFAULT

@@ -6,9 +6,9 @@ import numpy as np
 from scipy import special
 
 from kernellab import golden
+from kernellab.display.picture import Picture
+from kernellab.display.style import BLUE, GREEN, GREY, ORANGE
 from kernellab.plots.diagrams.sheet import Box, Sheet, number
-from kernellab.plots.picture import Picture
-from kernellab.style import BLUE, GREEN, GREY, ORANGE
 
 
 def chain() -> Picture:

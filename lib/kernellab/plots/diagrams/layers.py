@@ -1,10 +1,10 @@
 """A network as a list of its layers, with the shape that leaves each."""
 
 from kernellab import nn
+from kernellab.display.picture import Picture
+from kernellab.display.style import BLUE, GREEN, GREY, ORANGE
 from kernellab.graph import in_order
 from kernellab.plots.diagrams.sheet import Box, Sheet
-from kernellab.plots.picture import Picture
-from kernellab.style import BLUE, GREEN, GREY, ORANGE
 
 _ROW_HEIGHT = 1.2
 

@@ -3,10 +3,10 @@
 import numpy as np
 
 from kernellab import golden
+from kernellab.display.picture import Picture
+from kernellab.display.style import BLUE, GREEN, GREY, ORANGE, RED
 from kernellab.golden.forward import nearest_sources
 from kernellab.plots.diagrams.sheet import Sheet
-from kernellab.plots.picture import Picture
-from kernellab.style import BLUE, GREEN, GREY, ORANGE, RED
 
 
 def views() -> Picture:

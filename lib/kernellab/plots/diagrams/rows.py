@@ -3,10 +3,10 @@
 import numpy as np
 
 from kernellab import golden
+from kernellab.display.picture import Picture
+from kernellab.display.style import BLUE, GREEN, GREY, ORANGE, RED
 from kernellab.errors import KernellabError
 from kernellab.plots.diagrams.sheet import Sheet, digits, number, products, term
-from kernellab.plots.picture import Picture
-from kernellab.style import BLUE, GREEN, GREY, ORANGE, RED
 
 _X = np.array([[2, 0, 1, 3], [1, 4, 0, 2]])
 _WEIGHT = np.array([[1, -1, 2, 0], [0, 3, -2, 1], [-1, 1, 1, 2]])

@@ -9,8 +9,8 @@ from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyArrowPatch, Rectangle
 
-from kernellab.plots.picture import Picture
-from kernellab.style import GREY, INK
+from kernellab.display.picture import Picture
+from kernellab.display.style import GREY, INK
 
 _INCHES_PER_CELL = 0.38
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from kernellab import golden
+from kernellab.display.picture import Picture
+from kernellab.display.style import BLUE, GREEN, GREY, ORANGE, RED
 from kernellab.plots.diagrams.sheet import Box, Sheet, digits
-from kernellab.plots.picture import Picture
-from kernellab.style import BLUE, GREEN, GREY, ORANGE, RED
 
 
 def thread_line() -> Picture:

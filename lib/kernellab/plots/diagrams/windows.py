@@ -6,10 +6,10 @@ from textwrap import fill
 import numpy as np
 
 from kernellab import golden
+from kernellab.display.picture import Picture
+from kernellab.display.style import BLUE, GREEN, GREY, ORANGE
 from kernellab.errors import KernellabError
 from kernellab.plots.diagrams.sheet import Box, Sheet, digits, number, products, term
-from kernellab.plots.picture import Picture
-from kernellab.style import BLUE, GREEN, GREY, ORANGE
 
 Cells = Sequence[tuple[int, int]]
 _LONGEST_SIDE = 12

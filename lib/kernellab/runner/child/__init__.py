@@ -1,1 +1,1 @@
-"""Everything here runs in the child process, and may patch Numba and NumPy there."""
+"""The child process: `python -m kernellab.runner.child`."""

@@ -4,7 +4,7 @@ import os
 import sys
 import warnings
 
-from kernellab.runner.child import threads
+from kernellab.runner.checks import threads
 
 # Only Linux can fork safely after NumPy has loaded. Elsewhere the parent keeps a spare server instead.
 FORKS = sys.platform == "linux" and not os.environ.get("KERNELLAB_NO_FORK")

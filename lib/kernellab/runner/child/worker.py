@@ -10,12 +10,12 @@ import traceback
 from dataclasses import asdict
 from typing import IO, Any, NoReturn
 
-from numba.core import event
-
 from kernellab import gpu
-from kernellab.runner import Fault, Outcome, wire
-from kernellab.runner.child import calls, compiler
-from kernellab.runner.lenders import ANSWER_MODULES, within
+from kernellab.numba_internals.pipeline import event
+from kernellab.runner import wire
+from kernellab.runner.checks import calls, compiler
+from kernellab.runner.forbidden import ANSWER_MODULES, within
+from kernellab.runner.outcome import Fault, Outcome
 
 CLOSED = 99  # the exit code of a worker whose session ended in good order
 HEARTBEAT_SECONDS = 0.25
@@ -56,7 +56,7 @@ class _Worker(event.Listener):
         program = _program(
             load["payload"], load["device"], loops=load["loops"], views=load["views"], rules=load["rules"]
         )
-        threading.Thread(target=self.report_place, args=(program,), daemon=True).start()
+        threading.Thread(target=self.report_location, args=(program,), daemon=True).start()
         self.send(_reply(Outcome(), program))
         while True:
             request = self.inbox.get()
@@ -85,7 +85,7 @@ class _Worker(event.Listener):
         finally:
             os._exit(1)
 
-    def report_place(self, program: calls.Program) -> None:
+    def report_location(self, program: calls.Caller) -> None:
         """Keep the parent told of the running line, which is all that it will have after a hang."""
         while not threading.Event().wait(HEARTBEAT_SECONDS):
             if self.busy and not self.compile_depth and (site := program.running_site()):
@@ -102,24 +102,24 @@ class _Worker(event.Listener):
             self.tell(compiling=False)
 
 
-def _program(payload: bytes, device: str, **options: bool) -> calls.Program:
+def _program(payload: bytes, device: str, **options: bool) -> calls.Caller:
     contents = calls.opened(payload)
     if device == "cpu" and not contents.get("uses_cuda"):
-        return calls.Program(contents, **options)
+        return calls.Caller(contents, **options)
     if device == "cpu" and options["rules"]:
         fault = Fault("not-jitted", "This is CUDA code, and the exercise is for the CPU.", hint=CUDA_HINT)
-        return calls.Program({"refusal": asdict(fault)}, **options)
+        return calls.Caller({"refusal": asdict(fault)}, **options)
     gpu.simulate(device != "ptx")
     if device == "ptx":
-        from kernellab.runner.child.cuda import ptx
+        from kernellab.runner.cuda import ptx
 
-        return ptx.Program(contents, **options)
-    from kernellab.runner.child.cuda import simulated
+        return ptx.PtxCaller(contents, **options)
+    from kernellab.runner.cuda import simulated
 
-    return simulated.Program(contents, shared_memory=device == "cuda-shared", **options)
+    return simulated.SimulatorCaller(contents, shared_memory=device == "cuda-shared", **options)
 
 
-def _reply(outcome: Outcome, program: calls.Program) -> bytes:
+def _reply(outcome: Outcome, program: calls.Caller) -> bytes:
     faults = {"fault": outcome.fault, "suspect": outcome.suspect}
     fields = {name: asdict(fault) for name, fault in faults.items() if fault}
     try:

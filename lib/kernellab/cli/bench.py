@@ -1,0 +1,50 @@
+"""`kernellab bench`."""
+
+from pathlib import Path
+
+import click
+
+from kernellab.errors import KernellabError
+from kernellab.system.threads import available_threads
+
+
+@click.command(short_help="Time kernels beside PyTorch and ONNX Runtime.")
+@click.argument("work", nargs=-1)
+@click.option("--kernels", metavar="K", help="Add your own: a notebook, a .py file or a module.")
+@click.option("--threads", type=click.IntRange(min=1), default=1, show_default=True)
+@click.option("--rounds", type=click.IntRange(min=1), default=9, show_default=True, help="Turns for each contender.")
+@click.option("--plot", type=click.Path(dir_okay=False, path_type=Path), default="bench.png", show_default=True)
+def bench(work: tuple[str, ...], kernels: str | None, threads: int, rounds: int, plot: Path) -> None:
+    """Time NumPy, plain Numba, the engine, PyTorch and ONNX Runtime, whichever are installed, in float32.
+
+    Each WORK is an ONNX or Keras file, or one of cnn, cnn-one, narrow, wide and stem, which are the default.
+    A contender whose output is wrong isn't timed, and the exit status is then 1.
+    """
+    import numba
+
+    from kernellab.bench import racing, render, timing, workloads
+    from kernellab.debugger.kernel_files import builder_for
+
+    if threads > (most := min(available_threads(), numba.config.NUMBA_NUM_THREADS)):
+        raise KernellabError(f"--threads {threads}: this process can use only {most}")
+    if not plot.parent.is_dir():
+        raise KernellabError(f"{plot}: there is no folder {plot.parent}")
+    chosen = [workloads.find(name) for name in work or workloads.BUILT_IN]
+    contenders = racing.installed_contenders()
+    if kernels:
+        builder, findings = builder_for(kernels)
+        for finding in findings:
+            click.echo(finding.message, err=True)
+        contenders["yours"] = racing.on_builder(racing.in_this_process(builder))
+    with racing.thread_limit(threads):
+        sgemm = timing.sgemm_flops()
+    click.echo(f"{threads} thread(s). sgemm does {sgemm / 1e9:.0f} GFLOP/s here.")
+    races = []
+    for workload in chosen:
+        races.append(racing.race(workload, contenders, threads, rounds))
+        click.echo("\n" + render.to_text(races[-1], sgemm))
+    if len(races) > 1:
+        click.echo("\n" + render.overall(races))
+    render.to_picture(races, sgemm, threads).save(plot)
+    click.echo(f"\nThe plot is in {plot}")
+    raise SystemExit(1 if any(timing.wrong for race in races for timing in race.timings.values()) else 0)

@@ -1,0 +1,1 @@
+"""What every picture and verdict is made with: colours, boxes, captions and alt text."""

@@ -1,0 +1,66 @@
+"""What a plot returns: a picture that carries its own description, or a note that says why there is none."""
+
+from base64 import b64encode
+from dataclasses import dataclass
+from html import escape
+from io import BytesIO
+from pathlib import Path
+from textwrap import wrap
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from kernellab.display.style import BLUE, INK, boxed
+
+_DOTS_PER_INCH = 132
+_SCREEN_PIXELS_PER_INCH = 88
+_CAPTION_LETTERS_PER_INCH = 12.5
+
+
+def captioned(width: float, height: float, caption: str) -> Figure:
+    """An empty figure of this size in inches, with a caption below that stays with it wherever it is copied."""
+    lines = wrap(caption, int(width * _CAPTION_LETTERS_PER_INCH))
+    figure = Figure(figsize=(width, height + 0.2 * len(lines)), layout="constrained")
+    figure.supxlabel("\n".join(lines), size=10, color=INK, parse_math=False)
+    return figure
+
+
+@dataclass(frozen=True, repr=False)
+class Picture:
+    """A drawn figure. `alt` says what it shows, for readers who can't see it."""
+
+    png: bytes
+    alt: str
+    width: int
+
+    @classmethod
+    def of(cls, figure: Figure, alt: str) -> "Picture":
+        png = BytesIO()
+        # A white ground keeps dark text legible in a dark theme.
+        figure.savefig(png, format="png", dpi=_DOTS_PER_INCH, facecolor="white", metadata={"Software": None})
+        return cls(png.getvalue(), alt, round(figure.get_figwidth() * _SCREEN_PIXELS_PER_INCH))
+
+    def save(self, path: str | Path) -> None:
+        Path(path).write_bytes(self.png)
+
+    def __repr__(self) -> str:
+        return self.alt
+
+    def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, str], dict[str, Any]]:
+        # JupyterLab gives a bare PNG no alt text, so it gets HTML. Exporters that drop HTML take the PNG.
+        encoded = b64encode(self.png).decode("ascii")
+        html = f'<img src="data:image/png;base64,{encoded}" alt="{escape(self.alt)}" width="{self.width}">'
+        return {"text/html": html, "image/png": encoded}, {"image/png": {"alt": self.alt, "width": self.width}}
+
+
+@dataclass(frozen=True, repr=False)
+class Note:
+    """Stands where a picture can't be drawn yet, so that an unfinished lesson still runs to its end."""
+
+    text: str
+
+    def __repr__(self) -> str:
+        return self.text
+
+    def _repr_html_(self) -> str:
+        return boxed(escape(self.text), BLUE)

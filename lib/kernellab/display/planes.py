@@ -1,0 +1,21 @@
+"""A two-dimensional array as an image."""
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.image import AxesImage
+
+
+def show(axes: Axes, plane: np.ndarray, scale: float | None = None, *, signed: bool | None = None) -> AxesImage:
+    """Zero is white. Ink is black, or red and blue where values have both signs. NaN and infinity are yellow."""
+    signed = bool((plane < 0).any()) if signed is None else signed
+    scale = scale or largest(plane) or 1.0
+    colours = colormaps["RdBu_r" if signed else "gray_r"].with_extremes(bad="yellow")
+    axes.set(xticks=[], yticks=[])
+    axes.spines[:].set_color("#bbbbbb")
+    limited = np.where(np.isfinite(plane), np.clip(plane * 1.0, -scale, scale), np.nan)
+    return axes.imshow(limited, cmap=colours, vmin=-scale if signed else 0, vmax=scale, interpolation="nearest")
+
+
+def largest(values: np.ndarray) -> float:
+    return float(np.abs(values[np.isfinite(values)] * 1.0).max(initial=0))

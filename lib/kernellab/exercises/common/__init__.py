@@ -1,0 +1,1 @@
+"""What the exercises share: `Exercise` itself, cases, tolerances, and families of mistakes."""

@@ -1,0 +1,67 @@
+"""Mistakes with the bias, for kernels that take (x, weight, bias, ...) and have one bias for each index of axis 1."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from kernellab.exercises.common.exercise import Exercise, Kernel
+from kernellab.exercises.common.loops import carried, nests
+
+BIAS_INDEX = "Which loop's variable should pick the bias?"
+
+
+def along_outputs(bias: np.ndarray, rank: int) -> np.ndarray:
+    return bias.reshape(-1, *[1] * (rank - 2))
+
+
+def add_bias_bugs(exercise: Exercise, rank: int, repeats: list[Callable[[np.ndarray], int]]) -> None:
+    """`repeats` gives, from the weight, how often a misplaced line would add the bias."""
+
+    @exercise.bug("missing-bias", "The bias is never added.")
+    def missing(right: Kernel, x: np.ndarray, weight: np.ndarray, bias: np.ndarray, *rest: int) -> np.ndarray:
+        return right(x, weight, 0 * bias, *rest)
+
+    @exercise.bug("repeated-bias", "The bias is added more than once.", times=[*repeats, lambda weight: 2])
+    def repeated(right: Kernel, x: np.ndarray, weight: np.ndarray, bias: np.ndarray, *rest: int, times: Any) -> Any:
+        return right(x, weight, times(weight) * bias, *rest)
+
+    @exercise.bug("other", "Every output gets the same bias.", BIAS_INDEX, which=[0, -1])
+    def shared(right: Kernel, x: np.ndarray, weight: np.ndarray, bias: np.ndarray, *rest: int, which: int) -> Any:
+        return right(x, weight, np.full_like(bias, bias[which]), *rest)
+
+    @exercise.bug("other", "The bias is picked by the place in the batch.", BIAS_INDEX)
+    def by_item(right: Kernel, x: np.ndarray, weight: np.ndarray, bias: np.ndarray, *rest: int) -> np.ndarray:
+        return right(x, weight, 0 * bias, *rest) + along_outputs(bias[np.arange(len(x))], rank + 1)
+
+    @exercise.bug("other", "The bias is subtracted.", "Look at the sign.")
+    def subtracted(right: Kernel, x: np.ndarray, weight: np.ndarray, bias: np.ndarray, *rest: int) -> np.ndarray:
+        return right(x, weight, -bias, *rest)
+
+    @exercise.bug("overwrites-sum", "The bias replaces the sum instead of joining it.")
+    def replaces(right: Kernel, x: np.ndarray, weight: np.ndarray, bias: np.ndarray, *rest: int) -> np.ndarray:
+        return right(x, 0 * weight, bias, *rest)
+
+    @exercise.bug(
+        "accumulator-not-reset", "Each sum starts from the one before.", nest=nests(rank), inside=[False, True]
+    )
+    def not_reset(
+        right: Kernel, x: np.ndarray, weight: np.ndarray, bias: np.ndarray, *rest: int, nest: Any, inside: bool
+    ) -> np.ndarray:
+        if inside:
+            return carried(right(x, weight, bias, *rest), nest)
+        return carried(right(x, weight, 0 * bias, *rest), nest) + along_outputs(bias, rank)
+
+    def fitted(got: np.ndarray, right: Kernel, args: tuple[Any, ...], low: int, high: float) -> np.ndarray:
+        """The output if each cell had the bias a whole number of times, from `low` to `high`."""
+        x, weight, bias, *rest = args
+        bare, each = right(x, weight, 0 * bias, *rest), along_outputs(bias, rank)
+        return bare + each * np.clip(np.nan_to_num(np.rint((got - bare) / each)), low, high)
+
+    @exercise.fit("missing-bias", "Some cells never get their bias.")
+    def sometimes(got: np.ndarray, right: Kernel, *args: Any) -> np.ndarray:
+        return fitted(got, right, args, 0, 1)
+
+    @exercise.fit("repeated-bias", "The bias is added more than once.")
+    def many_times(got: np.ndarray, right: Kernel, *args: Any) -> np.ndarray:
+        return fitted(got, right, args, 0, np.inf)

@@ -1,0 +1,181 @@
+"""What an exercise declares: its golden function, cases, tolerance and known bugs."""
+
+import inspect
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from kernellab.errors import KernellabError
+from kernellab.exercises.common.cases import Case, Draw
+from kernellab.exercises.common.tolerance import largest, rounding
+
+Kernel = Callable[..., Any]
+Declared = TypeVar("Declared", bound=Kernel)
+
+DEVICES = ("cpu", "cuda", "cuda-shared")
+IMAGES = ("image", "channel", "row", "column")
+OFF_THE_ARRAY = (IndexError, ValueError, ZeroDivisionError)  # How a mutant says that its kernel would give no result.
+
+
+@dataclass(frozen=True)
+class Bug:
+    """A known mistake: its diagnosis, and a function that tells it apart."""
+
+    slug: str
+    says: str
+    hint: str
+    function: Kernel
+    typical: bool = True  # The first of a family of variants. Only these are tried in pairs.
+
+    def mutate(self, right: Kernel) -> Kernel:
+        """`right` with this bug added. `right` may be a mutant itself."""
+        return partial(self.function, right)
+
+
+@dataclass(frozen=True)
+class Working:
+    """One output cell worked out: the numbers that it comes from, and the arithmetic that leads to it."""
+
+    panels: Mapping[str, np.ndarray]
+    arithmetic: str
+
+
+class Exercise:
+    """A kernel to write. Only `golden` and `cases` are needed.
+
+    golden: the right answer in NumPy. Its name and parameters are the kernel's.
+    cases: yields `Case`s from a `Draw`, the easiest to read first. It is called once for each of `dtypes`.
+    name, function: what `check` calls the exercise, and what the student calls their function.
+    tolerance: takes a call's arguments, and gives the error allowed in each output.
+    outputs: the name of each array returned, and the names of its axes.
+    explain: takes an output's name, a cell's index and the call's arguments, and works that cell out.
+    views: whether the result may share memory with an input.
+    device: "cuda" asks for a host function that launches CUDA kernels, and "cuda-shared" for shared memory too.
+    """
+
+    def __init__(
+        self,
+        golden: Kernel,
+        cases: Callable[[Draw], Iterable[Case]],
+        *,
+        name: str | None = None,
+        function: str | None = None,
+        tolerance: Kernel | None = None,
+        outputs: Mapping[str, Sequence[str]] | None = None,
+        explain: Callable[..., Working] | None = None,
+        dtypes: Sequence[DTypeLike] = (np.float64, np.float32),
+        views: bool = False,
+        device: str = "cpu",
+    ) -> None:
+        if device not in DEVICES:
+            raise KernellabError(f"device must be one of {', '.join(DEVICES)}, not {device!r}")
+        self.device = device
+        self.golden = golden
+        self.name = name or golden.__name__
+        self.function = function or self.name
+        self.parameters = tuple(
+            parameter.name
+            for parameter in inspect.signature(golden).parameters.values()
+            if parameter.kind in (parameter.POSITIONAL_ONLY, parameter.POSITIONAL_OR_KEYWORD)
+        )
+        self.outputs = dict(outputs or {})
+        self.explain = explain
+        self.dtypes = tuple(np.dtype(dtype) for dtype in dtypes)
+        self.views = views
+        self.bugs: list[Bug] = []
+        self.fits: list[Bug] = []
+        self.limits: list[Bug] = []
+        self._cases = cases
+        self._tolerance = tolerance
+
+    def __repr__(self) -> str:
+        return f"<Exercise {self.name}>"
+
+    def cases(self, seed: int) -> list[Case]:
+        """Every case in the first dtype, then every case in the next."""
+        cases = []
+        for dtype in self.dtypes:
+            for case in self._cases(Draw(seed, dtype)):
+                if not isinstance(case, Case) or not isinstance(case.group, str):
+                    raise KernellabError(f"the cases of {self.name} must each be a Case(group, *arguments)")
+                cases.append(Case(case.group, *(cast(arg, dtype) for arg in case.args)))
+        if not cases:
+            raise KernellabError(f"{self.name} has no cases")
+        return cases
+
+    def expected(self, args: Sequence[Any]) -> tuple[np.ndarray, ...]:
+        """Golden's outputs, computed in float64 and rounded to the dtype of the call."""
+        dtype = float_dtype(args)
+        return tuple(cast(np.asarray(output), dtype) for output in as_tuple(self.golden(*widened(args))))
+
+    def tolerance(self, args: Sequence[Any], expected: Sequence[np.ndarray]) -> tuple[np.ndarray, ...]:
+        """The error allowed in each cell of each output."""
+        if self._tolerance is None:
+            bounds = tuple(_default_tolerance(args, output) for output in expected)
+        else:
+            given = self._tolerance(*args)
+            bounds = given if isinstance(given, tuple) else (given,) * len(expected)
+        return tuple(np.broadcast_to(bound, output.shape) for bound, output in zip(bounds, expected, strict=True))
+
+    def bug(self, slug: str, says: str, hint: str = "", **variants: Iterable[Any]) -> Callable[[Declared], Declared]:
+        """Declare a mutant, `f(right, *args)`: what a kernel with this bug returns, given one without it.
+
+        Each keyword lists values of a parameter of `f`, and there is a mutant for each combination; `says` may
+        name them in braces. Raise IndexError or ValueError where such a kernel would leave an array.
+        """
+        return partial(_declare, self.bugs, slug, says, hint, variants)
+
+    def fit(self, slug: str, says: str, hint: str = "") -> Callable[[Declared], Declared]:
+        """Declare a mutant with a free constant, `f(got, right, *args)`, which reads it off the student's output."""
+        return partial(_declare, self.fits, slug, says, hint, {})
+
+    def limit(self, slug: str, says: str, hint: str = "", **variants: Iterable[Any]) -> Callable[[Declared], Declared]:
+        """Declare an assumption, `f(*args) -> bool`. A kernel that makes it is right just where it holds."""
+        return partial(_declare, self.limits, slug, says, hint, variants)
+
+
+def as_tuple(value: Any) -> tuple[Any, ...]:
+    return tuple(value) if isinstance(value, tuple | list) else (value,)
+
+
+def widened(args: Sequence[Any]) -> list[Any]:
+    """Copies of the arguments in float64, which golden and the mutants are free to change."""
+    return [cast(arg, np.dtype(np.float64)) for arg in args]
+
+
+def cast(arg: Any, dtype: np.dtype) -> Any:
+    """A C-contiguous copy of an array. Floats take `dtype`; labels and indices keep their own."""
+    if not isinstance(arg, np.ndarray):
+        return arg
+    return arg.astype(dtype if arg.dtype.kind == dtype.kind == "f" else arg.dtype, order="C")
+
+
+def float_dtype(args: Sequence[Any]) -> np.dtype:
+    dtypes = (arg.dtype for arg in args if isinstance(arg, np.ndarray) and arg.dtype.kind == "f")
+    return next(dtypes, np.dtype(np.float64))
+
+
+def _default_tolerance(args: Sequence[Any], output: np.ndarray) -> Any:
+    if output.dtype.kind != "f":
+        return 0.0
+    arrays = [output, *(arg for arg in args if isinstance(arg, np.ndarray) and arg.dtype.kind == "f")]
+    return rounding(output.dtype, max(array.size for array in arrays), max(map(largest, arrays)))
+
+
+def _declare(
+    bugs: list[Bug], slug: str, says: str, hint: str, variants: Mapping[str, Iterable[Any]], function: Declared
+) -> Declared:
+    for number, settings in enumerate(_combinations(variants)):
+        sentence = says.format(**settings) if settings else says
+        bugs.append(Bug(slug, sentence, hint, partial(function, **settings), typical=number == 0))
+    return function
+
+
+def _combinations(variants: Mapping[str, Iterable[Any]]) -> Iterator[dict[str, Any]]:
+    for values in itertools.product(*variants.values()):
+        yield dict(zip(variants, values, strict=True))

@@ -1,0 +1,112 @@
+"""Mistakes that any nest of loops can make."""
+
+import itertools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from kernellab.exercises.common.exercise import Exercise, Kernel
+
+TILES = (4, 2, 8, 16, 32, 64)
+ALL_BUT_LAST, ALL_BUT_FIRST, FIRST, LAST = np.s_[:-1], np.s_[1:], np.s_[:1], np.s_[-1:]
+
+
+def each_output(change: Callable[[np.ndarray], np.ndarray], result: Any) -> Any:
+    return tuple(map(change, result)) if isinstance(result, tuple) else change(result)
+
+
+def only(array: np.ndarray, part: slice, *axes: int) -> np.ndarray:
+    """What loops that cover only `part` of these axes see, or leave behind: zeros everywhere else."""
+    index = [slice(None)] * array.ndim
+    for axis in axes:
+        index[axis] = part
+    kept = np.zeros_like(array)
+    kept[tuple(index)] = array[tuple(index)]
+    return kept
+
+
+def whole_tiles(array: np.ndarray, tile: int, axis: int) -> np.ndarray:
+    return only(array, np.s_[: array.shape[axis] // tile * tile], axis)
+
+
+def nests(rank: int) -> list[tuple[int, ...]]:
+    """Each set of loops that an accumulator can outlive, outermost first. The usual orders lead."""
+    usual = [tuple(range(start, rank)) for start in range(rank)]
+    every = (nest for depth in range(1, rank + 1) for nest in itertools.permutations(range(rank), depth))
+    return list(dict.fromkeys([*usual, *every]))
+
+
+def carried(
+    array: np.ndarray, nest: tuple[int, ...], accumulate: Callable[..., np.ndarray] = np.add.accumulate
+) -> np.ndarray:
+    """What is stored when the accumulator is set outside the loops over the axes in `nest`."""
+    inner = range(array.ndim - len(nest), array.ndim)
+    moved = np.moveaxis(array, nest, inner)
+    running = accumulate(moved.reshape(*moved.shape[: inner.start], -1), axis=-1)
+    return np.moveaxis(running.reshape(moved.shape), inner, nest)
+
+
+def same_shape(array: np.ndarray, like: np.ndarray) -> np.ndarray:
+    if array.shape != like.shape:
+        raise IndexError("swapped indices leave an array that isn't square")
+    return array
+
+
+def add_output_bugs(exercise: Exercise) -> None:
+    """Declare the mistakes that show in the output alone."""
+
+    @exercise.bug("integer-truncation", "Your results are cut to whole numbers.", cut=[np.trunc, np.floor, np.rint])
+    def truncated(right: Kernel, *args: Any, cut: np.ufunc) -> Any:
+        return each_output(cut, right(*args))
+
+    @exercise.bug("edge-skipped", "The last cells along an axis are never computed.", axes=[(-2, -1), (-1,), (-2,)])
+    def stops_early(right: Kernel, *args: Any, axes: tuple[int, ...]) -> Any:
+        return each_output(lambda out: only(out, ALL_BUT_LAST, *(axis % out.ndim for axis in axes)), right(*args))
+
+    @exercise.bug("edge-skipped", "The first cells along an axis are never computed.", axes=[(-2, -1), (-1,), (-2,)])
+    def starts_late(right: Kernel, *args: Any, axes: tuple[int, ...]) -> Any:
+        return each_output(lambda out: only(out, ALL_BUT_FIRST, *(axis % out.ndim for axis in axes)), right(*args))
+
+    @exercise.bug(
+        "edge-skipped",
+        "The cells left over after the last whole tile are never computed.",
+        "What happens when a size isn't a multiple of the tile?",
+        tile=TILES,
+        axis=[-1, -2],
+    )
+    def drops_remainder(right: Kernel, *args: Any, tile: int, axis: int) -> Any:
+        return each_output(lambda out: whole_tiles(out, tile, axis % out.ndim), right(*args))
+
+    @exercise.bug("first-image-only", "Only the first item of the batch is computed.")
+    def first_item(right: Kernel, *args: Any) -> Any:
+        return each_output(lambda out: only(out, FIRST, 0), right(*args))
+
+    @exercise.bug("first-image-only", "Every item of the batch gets the result of the same one.", part=[FIRST, LAST])
+    def same_item(right: Kernel, *args: Any, part: slice) -> Any:
+        return each_output(lambda out: np.broadcast_to(out[part], out.shape), right(*args))
+
+    @exercise.bug("first-image-only", "Every item's result is written over the first one's.")
+    def same_slot(right: Kernel, *args: Any) -> Any:
+        return each_output(lambda out: only(out[::-1], FIRST, 0), right(*args))
+
+
+def add_image_bugs(exercise: Exercise) -> None:
+    """Declare the mistakes of a kernel that takes images first and returns images."""
+    add_output_bugs(exercise)
+
+    @exercise.bug("height-width-swapped", "Your output has its rows and columns exchanged.")
+    def output_transposed(right: Kernel, *args: Any) -> np.ndarray:
+        return right(*args).swapaxes(2, 3)
+
+    @exercise.bug("height-width-swapped", "You read the input with row and column exchanged.")
+    def input_transposed(right: Kernel, images: np.ndarray, *args: Any) -> np.ndarray:
+        return right(same_shape(images.swapaxes(2, 3), images), *args)
+
+    @exercise.bug(
+        "first-image-only",
+        "You read the same channel of the input every time.",
+        "Does the channel loop's variable appear in every index that needs it?",
+    )
+    def same_channel(right: Kernel, images: np.ndarray, *args: Any) -> np.ndarray:
+        return right(np.broadcast_to(images[:, :1], images.shape), *args)

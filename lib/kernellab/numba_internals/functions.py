@@ -1,0 +1,93 @@
+"""The kinds of function that Numba's decorators make."""
+
+import ast
+import gc
+import linecache
+from contextlib import suppress
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+from numba.core.dispatcher import Dispatcher
+from numba.core.extending import _Intrinsic
+from numba.core.registry import CPUDispatcher
+from numba.core.typing.templates import builtin_registry
+from numba.experimental.jitclass.base import JitClassType
+from numba.np.ufunc.dufunc import DUFunc
+from numba.np.ufunc.gufunc import GUFunc
+from numba.stencils.stencil import StencilFunc
+
+__all__ = [
+    "COMPILING_MODULES",
+    "CPUDispatcher",
+    "DUFunc",
+    "Dispatcher",
+    "GUFunc",
+    "JitClassType",
+    "StencilFunc",
+    "is_cuda",
+    "is_registered",
+    "python_function",
+    "serial_twin",
+]
+
+# A function that names one of these may compile something while it runs.
+COMPILING_MODULES = (
+    "numba.core.decorators",
+    "numba.np.ufunc.decorators",
+    "numba.stencils",
+    "numba.experimental",
+    "numba.cuda",
+)
+
+
+def is_registered(function: Any) -> bool:
+    """Whether compiled code can call this plain function, as it can after @register_jitable or @overload."""
+    return any(target is function for target, _ in builtin_registry.globals)
+
+
+def is_cuda(value: Any) -> bool:
+    """Whether @cuda.jit made it, for a GPU or for the simulator. By name, so that numba.cuda stays unimported."""
+    return type(value).__name__ in ("CUDADispatcher", "FakeCUDAKernel")
+
+
+def python_function(value: Any) -> FunctionType | None:
+    """The function that a Numba decorator was given, or None if `value` didn't come from one."""
+    if isinstance(value, Dispatcher) or is_cuda(value):
+        return value.py_func
+    if isinstance(value, DUFunc | GUFunc):
+        return value._dispatcher.py_func
+    if isinstance(value, StencilFunc):
+        return value.kernel_ir.func_id.func
+    if isinstance(value, _Intrinsic):
+        return value._defn
+    return None
+
+
+def serial_twin(ufunc: np.ufunc) -> Any:
+    """A ufunc made with target="parallel" forgets its Python function, so make it again from its text, without that."""
+    name = ufunc.__name__
+    if getattr(np, name, None) is ufunc:
+        return None
+    for namespace in gc.get_referrers(ufunc):
+        if isinstance(namespace, dict) and "__builtins__" in namespace and namespace.get(name) is ufunc:
+            # A notebook has no file, but linecache holds its cells, oldest first.
+            for filename in [namespace.get("__file__", ""), *reversed(linecache.cache)]:
+                if definition := _vectorized_definition(name, "".join(linecache.getlines(filename))):
+                    made: dict[str, Any] = {}
+                    exec(compile(ast.Module([definition], []), filename, "exec"), namespace, made)
+                    return made[name]
+    return None
+
+
+def _vectorized_definition(name: str, text: str) -> ast.FunctionDef | None:
+    with suppress(SyntaxError):
+        for node in reversed(ast.parse(text).body) if f"def {name}" in text else ():
+            if isinstance(node, ast.FunctionDef) and node.name == name:
+                for decorator in node.decorator_list:
+                    if isinstance(decorator, ast.Call) and "vectorize" in ast.unparse(decorator.func):
+                        decorator.keywords = [
+                            word for word in decorator.keywords if word.arg not in ("target", "cache")
+                        ]
+                        return node
+    return None

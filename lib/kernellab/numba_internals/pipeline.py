@@ -1,0 +1,66 @@
+"""Numba's compiler: its intermediate form, its passes, its errors and its cache on disk."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+from llvmlite import binding
+from numba import cfunc
+from numba.core import caching, compiler, config, errors, event, ir, lowering, typed_passes
+from numba.core.analysis import compute_cfg_from_blocks
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler_machinery import AnalysisPass, register_pass
+from numba.core.types.containers import BaseTuple
+from numba.core.types.misc import EllipsisType, NoneType, Optional, SliceType
+from numba.np import arrayobj
+
+__all__ = [
+    "AnalysisPass",
+    "BaseTuple",
+    "EllipsisType",
+    "NoneType",
+    "Optional",
+    "QuickLibrary",
+    "SliceType",
+    "arrayobj",
+    "cached_cfunc",
+    "compiler",
+    "compute_cfg_from_blocks",
+    "errors",
+    "event",
+    "ir",
+    "lowering",
+    "register_pass",
+    "typed_passes",
+]
+
+
+class QuickLibrary(JITCodeLibrary):
+    """Checked code runs on small cases, where optimising it would take far longer than running it."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if not function.is_declaration and not any(b"alwaysinline" in text for text in function.attributes):
+                function.add_function_attribute("noinline")
+                function.add_function_attribute("optnone")
+        passes = binding.create_new_module_pass_manager()
+        passes.add_global_dead_code_eliminate_pass()
+        passes.run(self._final_module, self._codegen._pass_builder())
+
+
+def cached_cfunc(function: Callable[..., Any], signature: Any) -> Any:
+    """The function compiled as a `cfunc`, and cached beside its file where possible."""
+    file = Path(function.__code__.co_filename)
+    if any(file.parent.glob(f"__pycache__/{file.stem}.*.nbi")):
+        # Numba insists on a cache that it can write to, but a sandbox may only read this one.
+        readable = patch.object(caching._CacheLocator, "ensure_cache_path")
+        with suppress(OSError, RuntimeError), readable, patch.object(config, "CACHE_DIR", ""):
+            return cfunc(signature, cache=True)(function)
+    with suppress(OSError, RuntimeError):
+        return cfunc(signature, cache=True)(function)
+    return cfunc(signature)(function)

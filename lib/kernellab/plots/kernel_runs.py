@@ -1,0 +1,75 @@
+"""Run a student's kernels for a picture, and say whose code made it."""
+
+from collections.abc import Callable, Mapping
+from functools import wraps
+from typing import Any, ParamSpec
+
+import numpy as np
+
+from kernellab import exercises
+from kernellab.display.picture import Note, Picture
+from kernellab.graph import Graph
+from kernellab.questions.runner_builder import RunnerBuilder, Stopped, require_used
+from kernellab.runner import Fault
+
+Arguments = ParamSpec("Arguments")
+
+_REASONS = {
+    "not-implemented": ("isn't written yet", "aren't written yet"),
+    "not-jitted": ("lacks @njit", "lack @njit"),
+    "borrowed": ("borrows its work", "borrow their work"),
+}
+
+
+class NothingToShow(Exception):
+    """None of the kernels is the student's own, so a picture would show golden alone."""
+
+
+def note_on_fault(plot: Callable[Arguments, Picture]) -> Callable[Arguments, Picture | Note]:
+    """Make a plot return a note, and no traceback, when a kernel is missing or breaks."""
+
+    @wraps(plot)
+    def attempt(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Picture | Note:
+        try:
+            return plot(*args, **kwargs)
+        except NothingToShow as missing:
+            return Note(f"No picture yet: {missing}. It will appear here once your own code runs.")
+        except Stopped as stop:
+            if stop.fault.slug in _REASONS:
+                return Note(f"No picture yet: {_excuses({stop.kernel: stop.fault})}.")
+            return Note(f"No picture: your {stop.kernel} didn't get through. {stop.fault.message} Its check says more.")
+
+    return attempt
+
+
+def run(
+    graph: Graph, images: np.ndarray, kernels: Mapping[str, Any], kind: type[RunnerBuilder] = RunnerBuilder
+) -> tuple[tuple[np.ndarray, ...], str]:
+    """The graph's outputs, and a caption that says which layers were the student's and which were golden's."""
+    require_used(graph, kernels)
+    with kind(kernels, lenient=True) as builder:
+        outputs = builder.run(graph, images)
+    if not kernels:
+        return outputs, "Computed by golden alone."
+    excuses = _excuses(builder.stand_ins)
+    yours = [name for name in kernels if name not in builder.stand_ins]
+    if not yours:
+        raise NothingToShow(excuses)
+    needed = dict.fromkeys(node.op.name for node in graph.layers if node.op.name in exercises.names())
+    filled = [name for name in needed if name not in yours]
+    if not filled:
+        return outputs, f"Computed by your {_listed(yours)} alone."
+    because = f" ({excuses})" if excuses else ""
+    return outputs, f"Computed by your {_listed(yours)}. Golden filled in {_listed(filled)}{because}."
+
+
+def _excuses(faults: Mapping[str, Fault]) -> str:
+    excuses = []
+    for slug, (of_one, of_several) in _REASONS.items():
+        if names := [name for name, fault in faults.items() if fault.slug == slug]:
+            excuses.append(f"your {_listed(names)} {of_one if len(names) == 1 else of_several}")
+    return "; ".join(excuses)
+
+
+def _listed(items: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

@@ -1,0 +1,118 @@
+"""Run a network on a student's kernels, in the runner, and keep account of whose code did the work."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from kernellab import exercises, runner
+from kernellab.checker.compare import Flaw, Trial
+from kernellab.errors import KernellabError
+from kernellab.exercises import Case
+from kernellab.graph import Graph, Node, interpreter
+
+# The safety checks are slow, so of a larger batch they see only the start.
+_LARGEST_CHECKED_BATCH = 24
+_SECONDS_FOR_A_BATCH = 60
+
+
+class Stopped(Exception):
+    """A kernel gave nothing that the network can go on with."""
+
+    def __init__(self, kernel: str, fault: runner.Fault) -> None:
+        super().__init__(kernel, fault)
+        self.kernel, self.fault = kernel, fault
+
+
+class RunnerBuilder(interpreter.Builder):
+    """A builder for one run, in float64. Any fault stops it, unless it is `lenient`.
+
+    A lenient one is for pictures. It shows what an unsafe kernel returns, and lets golden stand in for a kernel
+    that isn't the student's own. `stand_ins` then has the reason, by the kernel's name.
+    """
+
+    def __init__(self, kernels: Mapping[str, Any], *, lenient: bool = False) -> None:
+        self._sessions = {name: runner.Session(kernel) for name, kernel in kernels.items()}
+        self._lenient = lenient
+        self.stand_ins: dict[str, runner.Fault] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for session in self._sessions.values():
+            session.close()
+
+    def run(self, graph: Graph, images: np.ndarray) -> tuple[np.ndarray, ...]:
+        return self.build(graph, np.dtype(np.float64))(images)
+
+    def kernel(self, node: Node) -> Callable[..., np.ndarray]:
+        return partial(self._layer, node) if node.op.name in self._sessions else super().kernel(node)
+
+    def _layer(self, node: Node, *arrays: np.ndarray) -> np.ndarray:
+        name, (x, *rest) = node.op.name, arguments(node, arrays)
+        try:
+            if name not in self.stand_ins:
+                if len(x) <= _LARGEST_CHECKED_BATCH:
+                    return self.call(name, (x, *rest), (len(x), *node.shape[1:]))
+                self.call(name, (x[:2], *rest), (2, *node.shape[1:]))
+                return self.call(name, (x, *rest), (len(x), *node.shape[1:]), checked=False)
+        except Stopped as stop:
+            if not (self._lenient and stop.fault.slug in runner.NOT_THEIR_OWN):
+                raise
+            self.stand_ins[name] = stop.fault
+            self._sessions[name].close()  # The next kernel can have its process.
+        return super().kernel(node)(*arrays)
+
+    def call(self, name: str, args: Sequence[Any], shape: tuple[int, ...], *, checked: bool = True) -> np.ndarray:
+        """One call, which should return an array of this shape."""
+        outcome = self._sessions[name].call(
+            args, checked=checked, cpu_seconds=None if checked else _SECONDS_FOR_A_BATCH
+        )
+        value = outcome.value
+        if outcome.fault and (value is None or not self._lenient):
+            raise Stopped(name, outcome.fault)
+        if not isinstance(value, np.ndarray) or value.shape != shape:
+            got = f"shape {value.shape}" if isinstance(value, np.ndarray) else "no array"
+            raise Stopped(name, runner.Fault("wrong-shape", f"It returned {got}, where shape {shape} is needed."))
+        if value.dtype.kind not in "biuf" or (value.dtype != np.float64 and not self._lenient):
+            raise Stopped(name, runner.Fault("wrong-dtype", f"It returned {value.dtype} for inputs of float64."))
+        return value
+
+
+@contextmanager
+def checked(kernels: Mapping[str, Any]) -> Iterator[dict[str, Callable[..., Any]]]:
+    """The kernels as functions that run in the runner, with its safety checks. A fault raises `Stopped`."""
+
+    def call(name: str, session: runner.Session, *args: Any) -> Any:
+        trial = Trial(exercises.get(name), Case("", *args), session.call(args))
+        if trial.fault:
+            raise Stopped(name, trial.fault)
+        if trial.flaw in (Flaw.STRUCTURE, Flaw.SHAPE):
+            raise Stopped(name, runner.Fault("wrong-shape", "Its result has the wrong shape."))
+        return trial.outcome.value
+
+    with ExitStack() as sessions:
+        yield {name: partial(call, name, sessions.enter_context(runner.Session(f))) for name, f in kernels.items()}
+
+
+def arguments(node: Node, arrays: Sequence[np.ndarray]) -> list[Any]:
+    """A layer's arrays and settings, in the order that its exercise takes them."""
+    settings = [np.unique(node.attrs[name]) for name in exercises.get(node.op.name).parameters[len(arrays) :]]
+    if any(len(values) > 1 for values in settings):
+        raise KernellabError(f"layer {node.name}: a student's {node.op.name} takes one number for both directions")
+    return [*arrays, *(values.item() for values in settings)]
+
+
+def require_named(kernels: Mapping[str, Any]) -> None:
+    if not kernels:
+        raise KernellabError("name the student's kernels, as in conv2d=conv2d: golden alone earns no points")
+
+
+def require_used(graph: Graph, kernels: Mapping[str, Any]) -> None:
+    """A kernel that no layer runs would be credited with golden's work."""
+    used = {node.op.name for node in graph.layers}.intersection(exercises.names())
+    if idle := sorted(set(kernels) - used):
+        raise KernellabError(f"this network runs no {', '.join(idle)}. Its kernels are: {', '.join(sorted(used))}")

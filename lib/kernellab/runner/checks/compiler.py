@@ -1,0 +1,168 @@
+"""Sends the student's functions through a checking pipeline, however they came to be compiled."""
+
+import functools
+import operator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numba
+import numpy as np
+from numba import types
+
+from kernellab.numba_internals.intrinsics import register_jitable
+from kernellab.numba_internals.pipeline import (
+    AnalysisPass,
+    QuickLibrary,
+    arrayobj,
+    compiler,
+    errors,
+    ir,
+    register_pass,
+    typed_passes,
+)
+from kernellab.runner.checks import numpy_names, sites
+from kernellab.runner.checks.flow import Flow
+from kernellab.runner.checks.lowering import CheckedLower
+
+
+@dataclass
+class CompileRecord:
+    """What compiling has shown of the student's code."""
+
+    checking: bool = False
+    parallel: bool = False
+    has_loops: bool = False
+    numpy_calls: list[tuple[str, sites.Site]] = field(default_factory=list)  # those that compute on whole arrays
+    array_operators: list[sites.Site] = field(default_factory=list)
+    errors: list[tuple[Exception, str]] = field(default_factory=list)  # innermost first, with the function's name
+
+
+record = CompileRecord()
+
+
+def install() -> None:
+    """Every decorator ends in one of these two functions, so even a kernel made at run time is checked."""
+    compile_function, compile_ir = compiler.compile_extra, compiler.compile_ir
+
+    def route(original: Any, name: str, context: Any, target: Any, subject: Any, *args: Any, **options: Any) -> Any:
+        options |= dict(zip(("args", "return_type", "flags", "locals"), args, strict=False))
+        record.parallel |= options["flags"].auto_parallel.enabled
+        try:
+            if record.checking and not options["flags"].force_pyobject:
+                return _compile_checked(functools.partial(original, context, target, subject), name, options)
+            return original(context, target, subject, **options)
+        except Exception as error:
+            record.errors.append((error, name))
+            raise
+
+    def from_function(typingctx: Any, targetctx: Any, func: Any, *args: Any, **options: Any) -> Any:
+        if sites.is_students(func.__code__.co_filename):
+            return route(compile_function, func.__name__, typingctx, targetctx, func, *args, **options)
+        return compile_function(typingctx, targetctx, func, *args, **options)
+
+    def from_ir(typingctx: Any, targetctx: Any, func_ir: Any, *args: Any, **options: Any) -> Any:
+        # A stencil is the student's statements inside loops that Numba wrote.
+        if any(sites.is_students(inst.loc.filename) for block in func_ir.blocks.values() for inst in block.body):
+            return route(compile_ir, func_ir.func_id.func_name, typingctx, targetctx, func_ir, *args, **options)
+        return compile_ir(typingctx, targetctx, func_ir, *args, **options)
+
+    compiler.compile_extra, compiler.compile_ir = from_function, from_ir
+    arrayobj.raise_with_shape_context = _raise_shape_mismatch
+
+
+def _compile_checked(compile_with: Any, name: str, options: dict[str, Any]) -> Any:
+    try:
+        return compile_with(**options | {"pipeline_class": _CheckedCompiler})
+    except (errors.TypingError, errors.ForceLiteralArg):
+        raise
+    except Exception:
+        # If Numba compiles what the probes can't, the student mustn't pay. Numba's own bounds checks stand in.
+        flags = options["flags"].copy()
+        flags.discard("auto_parallel")
+        flags.boundscheck = True
+        compiled = compile_with(**options | {"flags": flags})
+        print(f"kernellab couldn't watch every access in {name}, so only its bounds were checked.")
+        return compiled
+
+
+@register_jitable
+def _raise_shape_mismatch(source: tuple[int, ...], target: tuple[int, ...]) -> None:
+    """Numba's own version formats its message, and that takes longer to compile than most kernels."""
+    raise ValueError("can't store an array of shape", source, "in a slice of shape", target)
+
+
+def warm_up() -> None:
+    """Numba compiles its NumPy functions on first use. Every worker inherits the ones used here."""
+
+    @numba.njit(nogil=True)
+    def allocate(x: np.ndarray) -> int:
+        return np.zeros((1, 1, 1, x.size), dtype=x.dtype).size
+
+    allocate(np.zeros(1, np.float32))
+
+
+class _CheckedCompiler(compiler.Compiler):
+    def __init__(
+        self, typingctx: Any, targetctx: Any, library: Any, args: Any, return_type: Any, flags: Any, locals: Any
+    ) -> None:
+        was_parallel = flags.auto_parallel.enabled
+        flags = flags.copy()
+        # fastmath would let LLVM assume that the NaN in unset memory isn't there.
+        for name in ("auto_parallel", "fastmath", "forceinline", "boundscheck"):
+            flags.discard(name)
+        if library is None:
+            library = QuickLibrary(targetctx.codegen(), "checked")
+        super().__init__(typingctx, targetctx, library, args, return_type, flags, locals)
+        self.state.metadata["was_parallel"] = was_parallel
+
+    def define_pipelines(self) -> list[Any]:
+        pipeline = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        pipeline.add_pass_after(_Inspect, typed_passes.NopythonTypeInference)
+        pipeline.passes = [
+            (_CheckedLowering if step is typed_passes.NativeLowering else step, name) for step, name in pipeline.passes
+        ]
+        pipeline.finalize()
+        return [pipeline]
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _CheckedLowering(typed_passes.NativeLowering):
+    _name = "kernellab_checked_lowering"
+    lowering_class = CheckedLower
+
+
+@register_pass(mutates_CFG=False, analysis_only=True)
+class _Inspect(AnalysisPass):
+    """Looks at the function while it is still in SSA form, and before Numba fuses its array expressions."""
+
+    _name = "kernellab_inspect"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        flow = Flow(state.func_ir, state.typemap)
+        if state.metadata["was_parallel"]:
+            state.metadata["running_values"] = flow.running_values()
+        record.has_loops |= bool(flow.loops)
+
+        def any_float_array(variables: list[ir.Var]) -> bool:
+            return any(flow.is_array(v) and isinstance(flow.typemap[v.name].dtype, types.Float) for v in variables)
+
+        for assignment in flow.assignments(flow.blocks):
+            expr, loc = assignment.value, assignment.loc
+            if not isinstance(expr, ir.Expr) or not sites.is_students(loc.filename):
+                continue
+            site = sites.Site(loc.filename, loc.line, state.func_id.func_name)
+            if expr.op == "call":
+                callee = flow.callee(expr)
+                reduces = callee.module == "builtins" and callee.name in ("sum", "min", "max")
+                computes = reduces or (callee.is_numpy and numpy_names.computes(callee.name))
+                if computes and any_float_array(callee.arguments):
+                    record.numpy_calls.append((f"{callee.name}()", site))
+            elif expr.op in ("binop", "inplace_binop") and any_float_array(expr.list_vars()):
+                if expr.fn in (operator.matmul, operator.imatmul):
+                    record.numpy_calls.append(("@", site))
+                else:
+                    record.array_operators.append(site)
+        return False

@@ -1,0 +1,88 @@
+"""Calls a host function whose kernels run on the simulator, and decides what, if anything, it did wrong."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from kernellab.runner.checks import calls, explain, findings
+from kernellab.runner.checks.compiler import record
+from kernellab.runner.checks.wrappers import Watch
+from kernellab.runner.cuda import launching, tracing
+from kernellab.runner.outcome import Fault, KernelError
+
+NO_LAUNCH = Fault(
+    "not-jitted",
+    "Your function launches no CUDA kernel that uses its arrays.",
+    hint="Put @cuda.jit on the function that does the work, and launch it: kernel[blocks, threads](...).",
+)
+NOTHING_SHARED = Fault(
+    "no-shared-memory", "No thread reads a cell of shared memory that another thread of its block has loaded."
+)
+
+
+class SimulatorCaller(calls.Caller):
+    def __init__(self, *args: Any, shared_memory: bool, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.shared_memory = shared_memory
+        launching.install()
+
+    def run(self, args: tuple[Any, ...], kwargs: dict[str, Any], fill_round: int) -> tuple[Any, Fault | None]:
+        findings.begin([], fill_round)
+        launched = launching.record = launching.LaunchRecord(tracing=record.checking)
+        value, failure, watch = None, None, Watch([])
+        try:
+            loaded = self.load()
+            if self.rules and calls.is_empty(loaded.function):
+                raise NotImplementedError
+            watch = Watch(loaded.namespaces)
+            value = watch.call(loaded.function, args, kwargs)
+        except KernelError as error:
+            failure = error.fault
+        except BaseException as error:
+            failure = explain.fault_for(error)
+        if hasattr(value, "copy_to_host"):
+            hint = "Bring it back with .copy_to_host()."
+            value, failure = None, Fault("exception", "Your function returns an array on the device.", hint=hint)
+        if self.rules and not (failure and failure.slug == "not-implemented") and (fault := _borrowed(watch)):
+            return None, fault
+        if fault := next(filter(None, (trace.fault() for trace in launched.traces)), None):
+            return None, fault
+        if failure:
+            return None, failure
+        return value, (self.rules and self._broken_rule(launched)) or _unset(value, launched.traces)
+
+    def _broken_rule(self, launched: launching.LaunchRecord) -> Fault | None:
+        if not launched.launches or (launched.tracing and not any(t.reads or t.writes for t in launched.traces)):
+            return NO_LAUNCH
+        if self.shared_memory and launched.tracing and not any(trace.shares for trace in launched.traces):
+            return NOTHING_SHARED
+        return None
+
+    def unset_fault(self, value: Any, originals: Any) -> Fault | None:
+        """`run` has dealt with that."""
+        return None
+
+
+def _borrowed(watch: Watch) -> Fault | None:
+    if not (watch.arithmetic or watch.compiled_calls):
+        return None
+    worker, site = watch.arithmetic or ("code compiled for the CPU", None)
+    location = site.location() if site else {}
+    if not launching.record.launches:
+        return replace(NO_LAUNCH, **location)
+    hint = "The host may allocate, pad, reshape and copy. Move the rest into a kernel."
+    return Fault("borrowed", f"Your host function does arithmetic itself, with {worker}.", hint=hint, **location)
+
+
+def _unset(value: Any, traces: list[tracing.Trace]) -> Fault | None:
+    if not traces or not isinstance(value, np.ndarray) or value.dtype.kind not in "iuf":
+        return None
+    missing = np.argwhere(tracing.is_unset(value))
+    if not len(missing):
+        return None
+    index = tuple(missing[0].tolist())
+    message = f"No thread writes {len(missing):,} of your result's {value.size:,} cells. The first is {list(index)}."
+    hint = "Are there enough blocks along every axis? Which thread should take that cell, and does its guard let it?"
+    unwritten = Fault("uninitialized-output", message, index=index, hint=hint)
+    return next(filter(None, (trace.unset_in_shared for trace in traces)), unwritten)

@@ -1,0 +1,50 @@
+"""Numba freezes helpers and constants when it compiles, so a kernel can lag behind its notebook."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from kernellab.numba_internals.functions import Dispatcher, is_cuda
+from kernellab.numba_internals.pipeline import ir
+
+
+def stale_warnings(jitted: list[Any]) -> tuple[str, ...]:
+    stale = {
+        (function.py_func.__name__, name)
+        for function in jitted
+        if isinstance(function, Dispatcher) and not is_cuda(function)
+        for name, frozen in _frozen_globals(function)
+        if _differs(frozen, function.py_func.__globals__.get(name, frozen), set())
+    }
+    return tuple(
+        f"{caller} was compiled with an older {name}. The check uses the new {name}, but your own calls "
+        f"use the old one until you run the cell that defines {caller} again."
+        for caller, name in sorted(stale)
+    )
+
+
+def _frozen_globals(function: Dispatcher) -> Iterator[tuple[str, Any]]:
+    for compiled in function.overloads.values():
+        for block in getattr(compiled.type_annotation, "blocks", {}).values():  # none if it came from a disk cache
+            for assignment in block.find_insts(ir.Assign):
+                loaded = assignment.value
+                if isinstance(loaded, ir.Global) and loaded.name in function.py_func.__code__.co_names:
+                    yield loaded.name, loaded.value
+
+
+def _differs(old: Any, new: Any, seen: set[int]) -> bool:
+    """Running a cell again unchanged makes a new helper, but not a different one."""
+    if old is new or id(old) in seen:
+        return False
+    seen.add(id(old))
+    if isinstance(old, int | float):
+        return not isinstance(new, int | float) or old != new
+    if not isinstance(old, Dispatcher):
+        return False
+    if not isinstance(new, Dispatcher) or _meaning(old) != _meaning(new):
+        return True
+    return any(_differs(value, new.py_func.__globals__.get(name, value), seen) for name, value in _frozen_globals(old))
+
+
+def _meaning(function: Dispatcher) -> tuple[Any, ...]:
+    code = function.py_func.__code__
+    return code.co_code, code.co_consts, code.co_names, function.targetoptions

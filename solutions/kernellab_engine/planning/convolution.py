@@ -1,0 +1,103 @@
+"""Plans a convolution: what goes across the lanes of a vector, and whether Winograd pays."""
+
+import numpy as np
+
+from kernellab_engine.kernels import strips
+from kernellab_engine.planning import winograd_patches
+from kernellab_engine.planning.addresses import Placement, grid, lanes_used, vector_starts
+from kernellab_engine.planning.fusion import Chain
+from kernellab_engine.planning.layout import CHANNELS, COLUMNS, Layout, with_last
+from kernellab_engine.planning.plan import Limits, Plan
+from kernellab_engine.planning.products import Columns, Product, filter_vectors
+from kernellab_engine.planning.windows import Window
+
+Value = Placement | np.ndarray
+
+LONGEST_STRIP = 14
+
+
+def convolve(plan: Layout, chain: Chain, x: Placement, weights: Value, bias: Value) -> Placement:
+    """`weights` is (filters, channels of a group × window)."""
+    node, lanes = chain.nodes[0], plan.lanes
+    window = Window.of(node)
+    assert window is not None
+    axis = plan.lane_axis(x.shape, CHANNELS)
+    if (
+        isinstance(weights, np.ndarray)
+        and isinstance(bias, np.ndarray)
+        and winograd_patches.pay(plan, window, x, len(bias), axis)
+    ):
+        return winograd_patches.convolve(plan, chain, window, x, weights, bias, axis)
+
+    groups, filters = node.attrs.get("groups", 1), node.shape[1]
+    depthwise = groups == x.shape[1] > 1
+    if axis == CHANNELS and chain.pool == 1 and window.stride[1] == 1 and x.axes[COLUMNS].step == 1:
+        # Planar input can stay so. That pays where few filters would leave lanes idle, or to save a transpose.
+        wanted, width = plan.wanted(chain.nodes[-1]), node.shape[COLUMNS]
+        head_start = 1.15 if wanted and wanted.holds_vectors(COLUMNS, lanes) else 0.6
+        if width >= lanes and lanes_used(width, lanes) * head_start > lanes_used(
+            filters // (1 if depthwise else groups), lanes
+        ):
+            axis = COLUMNS
+    if axis == CHANNELS and depthwise and filters > groups:
+        x = x.take(CHANNELS, np.arange(filters) // (filters // groups))
+    x = plan.padded(x, window.border(), 0.0, None if axis == CHANNELS and not depthwise else axis)
+
+    shape = chain.nodes[-1].shape
+    if axis == CHANNELS and not depthwise and groups > 1 and filters // groups < lanes:
+        # Each group gets a whole vector of its own.
+        out = plan.scratch((shape[0], groups, filters // groups, *shape[2:]), with_last(5, 2)).reshape(shape)
+        assert out is not None
+    else:
+        out = plan.destination(chain.nodes[-1], with_last(4, axis))
+
+    slides = axis == CHANNELS and x.shape[1] in (1, filters * depthwise) and chain.pool == 1 and node.shape[COLUMNS] > 3
+    slides = slides and (window.size, window.dilation) == ((3, 3), (1, 1)) and window.stride[1] <= 2
+    if slides and isinstance(weights, np.ndarray) and isinstance(bias, np.ndarray):
+        return in_strips(plan, window, x, np.column_stack([bias, weights]), out, chain.limits)
+
+    if axis == CHANNELS and depthwise:
+        lane_filters, channels = filter_vectors(filters, lanes)[:, None], np.zeros(1, np.int64)
+        offsets_in = x.tables[CHANNELS][lane_filters[:, 0, 0]]
+    else:
+        within = filter_vectors(filters // groups, lanes if axis == CHANNELS else 1)
+        lane_filters = np.arange(0, filters, filters // groups)[:, None, None] + within
+        if groups > 1 and x.axes[CHANNELS].step is None:
+            x = plan.padded(x, [(0, 0)] * 4, 0.0, axis)
+        by_group = x.tables[CHANNELS].reshape(groups, -1)
+        offsets_in, channels = by_group[:, 0], by_group[0] - by_group[0, 0]
+    columns = Columns(lane_filters, offsets_in, out.tables[CHANNELS][lane_filters[..., 0]])
+
+    rows_in, rows_out = rows_of(window.corners(x), out, axis, lanes, chain.pool)
+    x_width = 1 if axis == CHANNELS and not depthwise else lanes
+    product = Product(plan, weights, bias, grid(channels, window.taps(x)), columns, x_width, len(rows_in), chain.pool)
+    product.apply(x, rows_in, out, rows_out, chain.limits)
+    return out
+
+
+def in_strips(
+    plan: Plan, window: Window, x: Placement, panels: np.ndarray, out: Placement, limits: Limits
+) -> Placement:
+    """`panels` has each filter's bias and nine weights. `x` has one channel, or one for each filter."""
+    planes, width, grey = filter_vectors(len(panels), plan.lanes), out.shape[COLUMNS], x.shape[CHANNELS] == 1
+    length = -(-width // -(-width // LONGEST_STRIP))
+    starts, (_, channels, rows, cols) = vector_starts(width, length), x.tables
+    strips_in, strips_out = (grid(p.tables[0], p.tables[2], p.tables[3][starts]) for p in (window.corners(x), out))
+    plan.call(
+        strips.slide(plan.dtype, length, window.stride[1], 1 if grey else plan.lanes, plan.lanes),
+        x, plan.constant(panels[planes].transpose(0, 2, 1)), out, plan.constant(limits), strips_in, strips_out,
+        channels[planes[:, 0] * (not grey)], out.tables[CHANNELS][planes[:, 0]], len(planes),
+        int(rows[1] - rows[0]), int(cols[1] - cols[0]), int(out.tables[3][1] - out.tables[3][0]),
+        items=len(strips_in), work=len(strips_in) * len(planes) * length * strips.PANEL,
+    )  # fmt: skip
+    return out
+
+
+def rows_of(corners: Placement, out: Placement, axis: int, lanes: int, pool: int) -> tuple[np.ndarray, np.ndarray]:
+    """The offsets of each output pixel's window and of the pixel, or of the first in each vector of them."""
+    if axis != CHANNELS:
+        starts = vector_starts(out.shape[axis], lanes)
+        corners, out = corners.take(axis, starts), out.take(axis, starts)
+    (images, _, rows, cols), (height, width) = corners.tables, out.shape[2:]
+    within = grid(rows[:pool] - rows[0], cols[:pool] - cols[0])
+    return grid(images, rows[::pool][:height], cols[::pool][:width], within), grid(out.tables[0], *out.tables[2:])

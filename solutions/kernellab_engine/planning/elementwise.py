@@ -1,0 +1,154 @@
+"""Plans the work that visits each output cell once: formulas, copies, padding and reductions."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kernellab_engine.kernels import elementwise
+from kernellab_engine.planning.addresses import Placement, grid, vector_starts
+from kernellab_engine.planning.plan import NO_LIMITS, Limits, Plan
+
+# The inner loop is long enough to hide its start, and its table short enough to stay in the nearest cache.
+SHORTEST_INNER, LONGEST_INNER = 32, 256
+
+STARTS = {"add": 0.0, "maximum": -np.inf, "minimum": np.inf}
+
+
+def run_step(placement: Placement, axes: Sequence[int]) -> int | None:
+    """1 if these axes together are one stretch of memory, 0 if they are a single cell, and otherwise None."""
+    steps = [placement.axes[axis].step for axis in axes]
+    if all(step == 0 for step in steps):
+        return 0
+    dense = [math.prod(placement.shape[axis] for axis in axes[i + 1 :]) for i in range(len(axes))]
+    return 1 if steps == dense else None
+
+
+def long_axes(placement: Placement) -> list[int]:
+    return [axis for axis in placement.order if placement.shape[axis] > 1]
+
+
+def longest_run(placements: Sequence[Placement], axes: list[int]) -> list[int]:
+    """The most axes from the end of `axes` that are a stretch in the first place, and that or a cell in the others."""
+    for start in range(len(axes)):
+        steps = [run_step(placement, axes[start:]) for placement in placements]
+        if steps[0] == 1 and None not in steps:
+            return axes[start:]
+    return []
+
+
+@dataclass(frozen=True)
+class Loops:
+    """Two nested loops over all cells. The tables have a column for each place."""
+
+    outer: np.ndarray
+    inner: np.ndarray
+    lanes: int
+    widths: str
+
+    @staticmethod
+    def over(placements: Sequence[Placement], lanes: int) -> "Loops":
+        out = placements[0]
+        run = longest_run(placements, long_axes(out))
+        length = math.prod(out.shape[axis] for axis in run)
+        overruns = (
+            len(run) == 1 and out.holds_vectors(run[0], lanes) and all(p.buffer.forgiving for p in placements[1:])
+        )
+        if length < lanes and not overruns:
+            lanes = 1
+        steps = np.array([run_step(placement, run) if run else 1 for placement in placements])
+        block = min(length, -(-length // (-(-length // (LONGEST_INNER * lanes)) * lanes)) * lanes)
+        corners = np.array([sum(placement.tables[axis][0] for axis in run) for placement in placements])
+        levels = [
+            np.stack([placement.tables[axis] for placement in placements], 1) for axis in out.order if axis not in run
+        ]
+        levels.append(corners + vector_starts(length, block)[:, None] * steps)
+        inner = vector_starts(block, lanes)[:, None] * steps
+        while levels and len(inner) < SHORTEST_INNER and len(inner) * len(levels[-1]) <= 8 * LONGEST_INNER:
+            inner = (levels.pop()[:, None] + inner).reshape(-1, len(placements))
+        outer = np.stack([grid(*(level[:, i] for level in levels)) for i in range(len(placements))], 1)
+        return Loops(outer, inner, lanes, "".join("v" if step and lanes > 1 else "s" for step in steps[1:]))
+
+
+def apply(
+    plan: Plan, formula: str, sources: Sequence[Placement | np.ndarray], out: Placement, limits: Limits = NO_LIMITS
+) -> Placement:
+    """out = formula(*sources), with NumPy's broadcasting."""
+    if 0 in out.shape:
+        return out
+    placements = [out]
+    for source in sources:
+        if not isinstance(source, Placement):
+            source = plan.constant(np.reshape(source, (1,) * (len(out.shape) - source.ndim) + source.shape), out.order)
+        placements.append(source.broadcast(out.shape))
+    loops = Loops.over(placements, plan.lanes)
+    if loops.lanes == 1 and formula == "copy" and limits == NO_LIMITS and transposed(plan, placements[1], out):
+        return out
+    kernel = elementwise.map_elements(plan.dtype, formula, loops.lanes, loops.widths)
+    args = loops.outer, loops.inner, len(loops.inner), plan.constant(limits)
+    plan.call(kernel, *args, *placements, items=len(loops.outer), work=4 * len(loops.outer) * len(loops.inner))
+    return out
+
+
+def copy(plan: Plan, source: Placement | np.ndarray, out: Placement) -> Placement:
+    return apply(plan, "copy", [source], out)
+
+
+def transposed(plan: Plan, x: Placement, out: Placement) -> bool:
+    """Copies by squares of vectors, if the two places have long enough stretches along different axes."""
+    lanes = plan.lanes
+    along_out = longest_run([out], long_axes(out))
+    along_x = longest_run([x], long_axes(x))
+    if set(along_out) & set(along_x):
+        # Both reach back to the slower axes: cut each where the other's fastest axis begins.
+        if along_out[-1] == along_x[-1]:
+            return False
+        if along_x[-1] in along_out:
+            along_out = along_out[along_out.index(along_x[-1]) + 1 :]
+        along_x = along_x[max((i + 1 for i, axis in enumerate(along_x) if axis in along_out), default=0) :]
+    rows_in, rows_out = grid(*(x.tables[a] for a in along_out)), grid(*(out.tables[a] for a in along_x))
+    if min(len(rows_in), len(rows_out)) < lanes:
+        return False
+    rest = [axis for axis in out.order if axis not in along_out + along_x]
+    starts = vector_starts(len(rows_in), lanes)
+    columns = [
+        grid(*(out.tables[a] for a in rest), *(out.tables[a][:1] for a in along_out), starts),
+        grid(*(x.tables[a] for a in rest), *(x.tables[a][:1] for a in along_x), 0 * starts),
+        grid(*(0 * x.tables[a] for a in rest), starts),
+    ]
+    args = np.stack(columns, 1), out, x, rows_in, rows_out, len(rows_out)
+    plan.call(
+        elementwise.transpose(plan.dtype, lanes), *args, items=len(columns[0]), work=6 * len(columns[0]) * len(rows_out)
+    )
+    return True
+
+
+def fill_border(plan: Plan, whole: Placement, widths: Sequence[tuple[int, int]], value: float) -> Placement:
+    """Fills the outer cells of `whole`, and returns the rest."""
+    for axis, (before, after) in enumerate(widths):
+        if before or after:
+            size = whole.shape[axis]
+            copy(plan, np.array(value), whole.take(axis, np.r_[:before, size - after : size]))
+            whole = whole.take(axis, slice(before, size - after))
+    return whole
+
+
+def reduce(
+    plan: Plan, formula: str, corners: Placement, taps: np.ndarray, out: Placement, divisor: float = 1
+) -> Placement:
+    """Each cell of `out` combines the cells at `taps` from the same position of `corners`."""
+    loops = Loops.over([out, corners], plan.lanes)
+    if "v" not in loops.widths:
+        loops = Loops.over([out, corners], 1)
+    args = loops.outer, loops.inner, len(loops.inner), plan.constant([STARTS[formula], divisor]), out, corners
+    work = 2 * len(loops.outer) * len(loops.inner) * len(taps)
+    plan.call(
+        elementwise.reduce_elements(plan.dtype, formula, loops.lanes),
+        *args,
+        taps,
+        len(taps),
+        items=len(loops.outer),
+        work=work,
+    )
+    return out

@@ -1,0 +1,219 @@
+"""Turns each operator into steps of a plan."""
+
+import math
+from collections.abc import Callable
+from functools import partial, reduce
+
+import numpy as np
+
+from kernellab.errors import KernellabError
+from kernellab.golden import operators
+from kernellab.golden.forward import nearest_sources
+from kernellab.graph import Graph, Node, placeholder
+from kernellab_engine.planning import elementwise
+from kernellab_engine.planning.addresses import Placement, grid
+from kernellab_engine.planning.convolution import Value, convolve
+from kernellab_engine.planning.fusion import Chain, chains, limits_of
+from kernellab_engine.planning.layout import CHANNELS, Layout, with_last
+from kernellab_engine.planning.plan import Plan
+from kernellab_engine.planning.products import Columns, Product, filter_vectors
+from kernellab_engine.planning.windows import Window
+
+REDUCTIONS = {"mean": "add", "sum": "add", "max": "maximum", "min": "minimum"}
+
+
+def plan_graph(graph: Graph, dtype: np.dtype, images_in_lanes: bool) -> Plan:
+    plan = Layout(graph, dtype, images_in_lanes)
+    for value, output in zip(lower(plan, graph, plan.inputs), plan.outputs, strict=True):
+        copy_unless_there(plan, value, output)
+    return plan
+
+
+def lower(plan: Layout, graph: Graph, inputs: list[Placement]) -> list[Value]:
+    values: dict[Node, Value] = {node: node.value for node in graph.nodes if node.value is not None}
+    values.update(zip(graph.inputs, inputs, strict=True))
+    for chain in chains(graph):
+        head, last = chain.nodes[0], chain.nodes[-1]
+        if head.op not in RULES:
+            raise KernellabError(f"layer {head.name}: the engine has no kernel for {head.op.name}")
+        if 0 in last.shape:
+            values[last] = Placement.new(last.shape)
+        else:
+            values[last] = RULES[head.op](plan, chain, *(values[source] for source in head.inputs))
+    return [values[node] for node in graph.outputs]
+
+
+def copy_unless_there(plan: Plan, value: Value, out: Placement) -> None:
+    if isinstance(value, Placement) and value.buffer is out.buffer and 0 not in out.shape:
+        corners = [placement.origin + sum(table[0] for table in placement.tables) for placement in (value, out)]
+        pairs = zip(value.tables, out.tables, strict=True)
+        if corners[0] == corners[1] and all(np.array_equal(a - a[0], b - b[0]) for a, b in pairs):
+            return
+    elementwise.copy(plan, value, out)
+
+
+def reshaped(plan: Plan, value: Value, shape: tuple[int, ...]) -> Value:
+    if isinstance(value, np.ndarray):
+        return value.reshape(shape)
+    if 0 in shape:
+        return Placement.new(shape)
+    view = value.reshape(shape) or elementwise.copy(plan, value, Placement.new(value.shape)).reshape(shape)
+    assert view is not None
+    return view
+
+
+def folded(plan: Plan, chain: Chain, weight: Value, bias: Value) -> tuple[Value, Value]:
+    """The weight as (filters, taps) and the bias, with the chain's scale and shift worked in."""
+    weight = reshaped(plan, weight, (weight.shape[0], math.prod(weight.shape[1:])))
+    if chain.shift is None:
+        return weight, bias
+    return weight * chain.scale[..., None], bias * chain.scale + chain.shift  # type: ignore[operator]
+
+
+def conv2d(plan: Layout, chain: Chain, x: Value, weight: Value, bias: Value) -> Value:
+    return convolve(plan, chain, plan.placed(x), *folded(plan, chain, weight, bias))
+
+
+def linear(plan: Layout, chain: Chain, x: Value, weight: Value, bias: Value) -> Value:
+    return dense(plan, chain, plan.placed(x), *folded(plan, chain, weight, bias), stacked=0)
+
+
+def matmul(plan: Layout, chain: Chain, a: Value, b: Value) -> Value:
+    *stack, _, filters = chain.nodes[0].shape
+    if len(b.shape) == 2:
+        return dense(plan, chain, plan.placed(a), b.transpose((1, 0)), np.zeros(filters), stacked=0)
+    a, b = (plan.placed(value).broadcast((*stack, *value.shape[-2:])) for value in (a, b))
+    weight = reshaped(plan, b.transpose(with_last(len(b.shape), len(stack))), (math.prod(stack) * filters, a.shape[-1]))
+    return dense(plan, chain, a, weight, np.zeros(weight.shape[0]), stacked=len(stack))
+
+
+def dense(plan: Layout, chain: Chain, x: Placement, weight: Value, bias: Value, stacked: int) -> Placement:
+    """x's last axis times the weights. Each position in the first `stacked` axes has weights of its own."""
+    node, lanes = chain.nodes[-1], plan.lanes
+    last = len(node.shape) - 1
+    by_image = not stacked and plan.lane_axis(x.shape, last) == 0 and x.holds_vectors(0, lanes)
+    out = plan.destination(node, with_last(last + 1, 0 if by_image else last))
+    within = filter_vectors(node.shape[-1], 1 if by_image else lanes)
+    groups_in, groups_out = grid(*x.tables[:stacked]), grid(*out.tables[:stacked])
+    columns = Columns(
+        np.arange(len(groups_in))[:, None, None] * node.shape[-1] + within,
+        groups_in,
+        groups_out[:, None] + out.tables[-1][within[:, 0]],
+    )
+    rows_in, rows_out = (grid(*(p.take(0, slice(1)) if by_image else p).tables[stacked:-1]) for p in (x, out))
+    product = Product(plan, weight, bias, x.tables[-1], columns, lanes if by_image else 1, len(rows_in))
+    product.apply(x, rows_in, out, rows_out, chain.limits)
+    return out
+
+
+def element_by_element(plan: Layout, chain: Chain, *sources: Value) -> Value:
+    head, node = chain.nodes[0], chain.nodes[-1]
+    placements = [source for source in sources if isinstance(source, Placement)] or [plan.placed(sources[0])]
+    out = plan.destination_like(node, max(placements, key=lambda placement: math.prod(placement.shape)))
+    if limits := limits_of(head):
+        return elementwise.apply(plan, "copy", sources, out, limits)
+    if chain.shift is not None:
+        return elementwise.apply(plan, "fma", [*sources, chain.shift], out, chain.limits)
+    settings = [np.array(head.attrs.get(name, 0.0)) for name in "ab" if head.op is operators.unary]
+    return elementwise.apply(plan, head.attrs["kind"], [*sources, *settings], out, chain.limits)
+
+
+def pool2d(plan: Layout, chain: Chain, x: Value) -> Value:
+    (node,) = chain.nodes
+    window, averages = Window.of(node), node.op is operators.avg_pool2d
+    assert window is not None
+    axis = plan.lane_axis(x.shape, CHANNELS)
+    in_vectors = axis if x.shape[axis] >= plan.lanes else None
+    x = plan.padded(plan.placed(x), window.border(), 0.0 if averages else -np.inf, in_vectors)
+    corners, taps = window.corners(x), window.taps(x)
+    out = plan.destination_like(node, x)
+    if not averages:
+        return elementwise.reduce(plan, "maximum", corners, taps, out)
+    if not any(window.padding):
+        return elementwise.reduce(plan, "add", corners, taps, out, len(taps))
+    # Windows that reach into the padding hold fewer cells.
+    inside = np.pad(np.ones(node.inputs[0].shape[2:]), window.border()[2:])
+    elements = Placement.new((1, 1, *inside.shape))
+    counts = inside.ravel()[grid(*window.corners(elements).tables)[:, None] + window.taps(elements)].sum(axis=1)
+    totals = elementwise.reduce(plan, "add", corners, taps, plan.scratch(node.shape, x.order))
+    return elementwise.apply(plan, "divide", [totals, counts.reshape(node.shape[2:])], out)
+
+
+def reduction(plan: Layout, chain: Chain, x: Value) -> Value:
+    (node,) = chain.nodes
+    kind, axes, x = node.attrs["kind"], node.attrs["axes"], plan.placed(x)
+    taps = grid(*(x.tables[axis] for axis in x.order if axis in axes))
+    corners = reduce(lambda placement, axis: placement.with_axis(axis, Placement.new((1,)).axes[0]), axes, x)
+    out = plan.destination_like(node, corners)
+    return elementwise.reduce(plan, REDUCTIONS[kind], corners, taps, out, len(taps) if kind == "mean" else 1)
+
+
+def concat(plan: Layout, chain: Chain, *parts: Value) -> Value:
+    for part, placement in zip(parts, plan.parts(chain.nodes[0]), strict=True):
+        copy_unless_there(plan, part, placement)
+    return plan.joined(chain.nodes[0])
+
+
+def pad(plan: Layout, chain: Chain, x: Value) -> Value:
+    (node,) = chain.nodes
+    out = plan.destination_like(node, plan.placed(x))
+    elementwise.copy(plan, x, elementwise.fill_border(plan, out, node.attrs["widths"], node.attrs.get("value", 0.0)))
+    return out
+
+
+def resize_nearest(plan: Layout, chain: Chain, x: Value) -> Value:
+    attrs = chain.nodes[0].attrs
+    rows, cols = nearest_sources(x.shape[2], attrs["scale_h"]), nearest_sources(x.shape[3], attrs["scale_w"])
+    return plan.placed(x).take(2, rows).take(3, cols)
+
+
+def softmax(x: Node, axis: int, log: bool = False) -> Node:
+    minus, total = partial(operators.binary, kind="subtract"), partial(operators.reduce, kind="sum", axes=(axis,))
+    shifted = minus(x, operators.reduce(x, kind="max", axes=(axis,)))
+    powers = operators.unary(shifted, kind="exp")
+    if not log:
+        return operators.binary(powers, total(powers), kind="divide")
+    # As in golden, the largest power's 1 comes off before the small ones are added.
+    large = operators.unary(powers, kind="thresholded_relu", a=0.5)
+    rest = operators.binary(total(minus(powers, large)), minus(total(large), 1.0), kind="add")
+    return minus(shifted, operators.unary(rest, kind="log1p"))
+
+
+def interpolate(x: Node, axis: int, indices: np.ndarray, weights: np.ndarray) -> Node:
+    shape = (-1, *[1] * (len(x.shape) - axis - 1))
+    terms = [
+        operators.binary(operators.take(x, axis=axis, indices=picks), factors.reshape(shape), kind="multiply")
+        for picks, factors in zip(indices.T, weights.T, strict=True)
+    ]
+    return reduce(lambda a, b: operators.binary(a, b, kind="add"), terms)
+
+
+def composed(build: Callable[..., Node]) -> Callable[..., Value]:
+    """A rule for an operator that is made of other operators."""
+
+    def rule(plan: Layout, chain: Chain, x: Value) -> Value:
+        source = placeholder("x", x.shape)
+        return lower(plan, Graph((source,), (build(source, **chain.nodes[0].attrs),)), [plan.placed(x)])[0]
+
+    return rule
+
+
+RULES: dict[object, Callable[..., Value]] = {
+    operators.conv2d: conv2d,
+    operators.linear: linear,
+    operators.matmul: matmul,
+    operators.relu: element_by_element,
+    operators.unary: element_by_element,
+    operators.binary: element_by_element,
+    operators.max_pool2d: pool2d,
+    operators.avg_pool2d: pool2d,
+    operators.reduce: reduction,
+    operators.concat: concat,
+    operators.pad: pad,
+    operators.resize_nearest: resize_nearest,
+    operators.softmax: composed(softmax),
+    operators.interpolate: composed(interpolate),
+    operators.reshape: lambda plan, chain, x: reshaped(plan, x, chain.nodes[0].shape),
+    operators.transpose: lambda plan, chain, x: x.transpose(chain.nodes[0].attrs["order"]),
+    operators.take: lambda plan, chain, x: plan.placed(x).take(**chain.nodes[0].attrs),
+}

@@ -1,0 +1,59 @@
+"""The sliding window of a convolution or a pool, as tables of offsets."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kernellab.golden import operators
+from kernellab.graph import Node
+from kernellab.graph.shapes import pair, sides
+from kernellab_engine.kernels.winograd import OUTPUTS
+from kernellab_engine.planning.addresses import Placement, grid
+
+# Cells (before, after) along each axis.
+Widths = Sequence[tuple[int, int]]
+
+
+@dataclass(frozen=True)
+class Window:
+    size: tuple[int, int]
+    stride: tuple[int, int]
+    dilation: tuple[int, int]
+    padding: tuple[int, int, int, int]
+    positions: tuple[int, int]
+    suits_winograd: bool
+
+    @staticmethod
+    def of(node: Node) -> Window | None:
+        if node.op not in (operators.conv2d, operators.max_pool2d, operators.avg_pool2d):
+            return None
+        attrs, convolves = node.attrs, node.op is operators.conv2d
+        size = pair(node.inputs[1].shape[2:] if convolves else attrs["size"])
+        stride, dilation = pair(attrs.get("stride", 1)), pair(attrs.get("dilation", 1))
+        plain = convolves and (size, stride, dilation, attrs.get("groups", 1)) == ((3, 3), (1, 1), (1, 1), 1)
+        return Window(size, stride, dilation, sides(attrs.get("padding", 0)), pair(node.shape[2:]), plain)
+
+    def border(self, multiple: int = 1) -> Widths:
+        """The padding, with more below and to the right until the positions are a `multiple`."""
+        top, left, bottom, right = self.padding
+        rows, cols = self.positions
+        return [(0, 0), (0, 0), (top, bottom + -rows % multiple), (left, right + -cols % multiple)]
+
+    def margins(self) -> Widths:
+        """The most spare cells that this layer can use around its input."""
+        return self.border(OUTPUTS if self.suits_winograd else 1)
+
+    def corners(self, padded: Placement) -> Placement:
+        """The top left cell of every window."""
+        for axis, count, stride in zip((2, 3), self.positions, self.stride, strict=True):
+            padded = padded.take(axis, np.arange(count) * stride)
+        return padded
+
+    def taps(self, padded: Placement) -> np.ndarray:
+        """From a window's corner to each of its cells."""
+        return grid(
+            *(t[::gap][:size] - t[0] for t, size, gap in zip(padded.tables[2:], self.size, self.dilation, strict=True))
+        )

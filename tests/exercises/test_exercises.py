@@ -1,0 +1,135 @@
+import inspect
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import kernellab as kl
+from kernellab import exercises, golden
+from kernellab.checker import scoring
+from kernellab.checker.diagnoses import HINTS
+from kernellab.exercises.common.loops import each_output
+from tests.checker import simulate
+
+NAMES = [name for name in exercises.names() if hasattr(golden, name)]
+SEEDS = st.integers(0, 2**128)
+
+
+def outline(case):
+    return case.group, [(arg.shape, arg.dtype) if isinstance(arg, np.ndarray) else arg for arg in case.args]
+
+
+def survivors(exercise, seed):
+    cases = exercise.cases(seed)
+    mutants = ((bug, bug.mutate(exercise.golden)) for bug in exercise.bugs)
+    # A mutant that leaves its array must still be told by its numbers somewhere, or it could never be named.
+    return [
+        bug.says
+        for bug, mutant in mutants
+        if not any((trial := simulate.trial(exercise, mutant, case)).flaw and not trial.fault for case in cases)
+    ]
+
+
+@pytest.mark.parametrize("name", NAMES)
+@settings(max_examples=3, deadline=None, derandomize=True)
+@given(seed=SEEDS.filter(bool))
+def test_seeds_change_the_values_and_nothing_else(name, seed):
+    visible, hidden = exercises.get(name).cases(0), exercises.get(name).cases(seed)
+    assert list(map(outline, visible)) == list(map(outline, hidden))
+    differ = [not np.array_equal(a.args[0], b.args[0]) for a, b in zip(visible, hidden, strict=True)]
+    assert np.mean(differ) > 0.75
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_cases_keep_the_promises_made_to_students(name):
+    exercise = exercises.get(name)
+    for case in exercise.cases(7):
+        assert len(case.args) == len(exercise.parameters)
+        inspect.signature(exercise.golden).bind(*case.args)
+        arrays = [arg for arg in case.args if isinstance(arg, np.ndarray) and arg.dtype.kind == "f"]
+        assert len({array.dtype for array in arrays}) <= 1
+        assert all(array.flags.c_contiguous and np.isfinite(array).all() for array in arrays)
+        assert all(output.size and np.isfinite(output).all() for output in exercise.expected(case.args))
+
+
+@settings(max_examples=10, deadline=None, derandomize=True)
+@given(seed=SEEDS)
+def test_the_pooling_gradient_has_no_ties(seed):
+    for case in exercises.get("max_pool2d_backward").cases(seed):
+        assert len(np.unique(case.args[1])) == case.args[1].size
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_every_mutant_is_caught(name):
+    assert survivors(exercises.get(name), seed=0) == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", NAMES)
+@settings(max_examples=2, deadline=None, derandomize=True)
+@given(seed=SEEDS.filter(bool))
+def test_every_mutant_is_caught_with_any_seed(name, seed):
+    assert survivors(exercises.get(name), seed) == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", NAMES)
+def test_a_known_bug_is_named_and_scores_the_same_with_any_seed(name):
+    exercise = exercises.get(name)
+    for bug in {bug.slug: bug for bug in reversed(exercise.bugs) if bug.slug != "other"}.values():
+        mutant = bug.mutate(exercise.golden)
+        report = simulate.report(exercise, mutant, seed=0)
+        trials = [simulate.trial(exercise, mutant, case) for case in exercise.cases(2**70 + 1)]
+        assert (report.diagnosis, report.score) == (bug.slug, scoring.score(trials)), bug.says
+        assert report.score < 1
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("constant", [0, 1])
+def test_a_constant_earns_nothing(name, constant):
+    exercise = exercises.get(name)
+
+    def kernel(*args):
+        return each_output(lambda out: np.full_like(out, constant), exercise.golden(*args))
+
+    assert scoring.score([simulate.trial(exercise, kernel, case) for case in exercise.cases(3)]) == 0
+
+
+def test_a_flipped_filter_keeps_the_groups_that_are_about_something_else():
+    report = simulate.report("conv2d", lambda x, weight, *rest: golden.conv2d(x, weight[..., ::-1, ::-1], *rest))
+    assert [group for group, passed in report.groups.items() if not passed] == ["window", "all together", "large"]
+
+
+def test_the_manual_explains_every_diagnosis():
+    manual = (Path(__file__).parents[2] / "docs/diagnoses.md").read_text(encoding="utf-8")
+    declared = [exercises.get(name) for name in NAMES]
+    used = {bug.slug for exercise in declared for bug in (*exercise.bugs, *exercise.fits, *exercise.limits)}
+    assert used <= set(HINTS)
+    assert [slug for slug in HINTS if f"| `{slug}` |" not in manual] == []
+
+
+def test_an_unknown_exercise_is_refused_with_the_choices():
+    with pytest.raises(kl.KernellabError, match=r"no exercise 'conv'.*conv2d"):
+        kl.check(print, "conv")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (None, "no such file"),
+        ("x = (", "SyntaxError"),
+        ("x = 1", "must set `exercise"),
+        ("exercise = Exercise(np.tanh, lambda draw: [])", "has no cases"),
+        ("exercise = Exercise(lambda x: x, lambda draw: [(1,)], name='mine')", "must each be a Case"),
+        ("exercise = Exercise(lambda x: x, lambda draw: [Case('a', 1, 2)], name='mine')", "TypeError"),
+        ("exercise = Exercise(lambda x: x, lambda draw: [Case('a', 1)], name='relu')", "already"),
+    ],
+)
+def test_a_bad_exercise_file_is_refused_by_name(tmp_path, text, cause):
+    path = tmp_path / "mine.py"
+    if text:
+        path.write_text(f"import numpy as np\nfrom kernellab.exercises import *\n{text}\n", encoding="utf-8")
+    with pytest.raises(kl.KernellabError, match=rf"mine\.py: .*{cause}"):
+        exercises.load(path)
