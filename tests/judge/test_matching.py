@@ -8,7 +8,7 @@ from nbgrader.utils import compute_checksum
 
 from kernellab_grader.notebooks import reading
 from kernellab_grader.notebooks.master import Role, read_master
-from kernellab_grader.notebooks.matching import NOT_FOUND, WrongNotebookError, rebuild
+from kernellab_grader.notebooks.matching import FOUND_ELSEWHERE, NOT_FOUND, WrongNotebookError, rebuild
 from kernellab_grader.notebooks.order import running_order
 from tests.judge.kit import answer, check, code, find, handed_in, notebook, setup, text, written
 
@@ -65,7 +65,7 @@ def test_a_clean_notebook_needs_no_repair_and_skips_demonstrations(cells):
 @pytest.mark.parametrize("damage", [list, stripped])
 def test_an_untouched_notebook_is_unanswered(damage):
     parts, _ = repair(damage(handed_in(MASTER)))
-    assert [part.master.grade_id for part in parts if part.unanswered] == list(WORK)
+    assert [part.master.grade_id for part in parts if part.is_blank] == list(WORK)
     assert len(parts) == len(MASTER)
 
 
@@ -141,11 +141,58 @@ def test_a_written_answer_beside_its_cell_is_found():
     assert (answers(parts)["why"], answers(parts)["how"]) == ("Down here.", "YOUR ANSWER HERE")
 
 
+@pytest.mark.parametrize(
+    ("cell", "position"),
+    [
+        (code("It doubles, so it's linear."), 8),
+        (code("# It doubles, so it's linear."), 8),
+        (code("# It doubles, so it's linear.\ndouble(3)"), 8),
+        (code('print("It doubles, so it\'s linear.")'), 11),
+        (code('"""It doubles, so it\'s linear."""'), 11),
+        (text("It doubles, so it's linear."), 11),
+    ],
+)
+@pytest.mark.parametrize("damage", [list, stripped])
+def test_words_typed_elsewhere_are_shown_in_a_blank_written_answer(cell, position, damage):
+    cells = handed_in(MASTER, how="Like so.")
+    cells.insert(position, cell)
+    parts, _ = repair(damage(cells))
+    assert answers(parts)["why"] == f"{FOUND_ELSEWHERE}\n\nIt doubles, so it's linear."
+    assert [part.master.grade_id for part in parts if part.doubt] == ["why"]
+
+
+@pytest.mark.parametrize(
+    ("cell", "position"),
+    [
+        (code("double(3)"), 8),
+        (code("# print(double(3))"), 8),
+        (code("def broken(x)\n    return x"), 8),
+        (code("%pip install torch"), 11),
+        (code("# try it on a large number\ndouble(300)"), 11),
+        (text("Name: sample-01"), 0),
+    ],
+)
+def test_code_and_a_name_are_no_written_answer(cell, position):
+    cells = handed_in(MASTER)
+    cells.insert(position, cell)
+    assert [part.master.grade_id for part in repair(cells)[0] if part.is_blank] == list(WORK)
+
+
+def test_what_the_instructor_has_mended_since_is_not_the_students_work():
+    passage = "That is the end of the lesson, and the next one is about {}."
+    cells = handed_in([*MASTER, text(passage.format("polling"))], double='def double(x):\n    "Old words."')
+    stub = find(cells, "double")
+    stub["metadata"]["nbgrader"]["checksum"] = compute_checksum(from_dict(stub))
+    master = read_master(notebook([*MASTER, text(passage.format("pooling"))]))
+    parts = rebuild(master, reading.read(notebook(cells), []), [])
+    assert [part.master.grade_id for part in parts if part.is_blank] == list(WORK)
+
+
 def test_a_lost_written_answer_waits_for_a_person(cells):
     cells.remove(find(cells, "why"))
     parts, notes = repair(cells)
     assert answers(parts)["why"] == NOT_FOUND
-    assert not any(part.unanswered for part in parts)
+    assert not any(part.is_blank for part in parts)
     assert "a person must look" in notes
 
 

@@ -4,7 +4,7 @@ When a statement crashes or hangs, a new sandbox runs the notebook again without
 """
 
 import contextlib
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from kernellab import nn
@@ -30,6 +30,7 @@ class Missing:
 
     diagnosis: str
     reason: str
+    is_judges_limit: bool = False  # the value may well be right
 
 
 @dataclass
@@ -39,6 +40,8 @@ class Run:
     printed: str = ""
     errors: list[str] = field(default_factory=list)
     stops: list[tuple[str, str]] = field(default_factory=list)  # (diagnosis, sentence), from earlier sandboxes
+    # Statements that may have worked on the student's machine, by index, with what happened to them here.
+    unfinished: dict[int, str] = field(default_factory=dict)
 
 
 @dataclass
@@ -54,7 +57,7 @@ def collect(parts: list[Part], sandbox: Sandbox, limits: Limits, notes: list[str
             collector.run_notebook(shell)
             break
     notes += collector.notes()
-    left = Missing("crash", "the notebook crashed or hung too often for it to be reached")
+    left = Missing("crash", "the notebook crashed or hung too often for it to be reached", is_judges_limit=True)
     values = {part: collector.values.get(part, dict.fromkeys(names, left)) for part, names in collector.wanted.items()}
     return Answers(values, collector.runs)
 
@@ -121,20 +124,26 @@ class _Collector:
                 continue
             if out_of_patience and part.by_student and not ((part, index) in self.finished or is_definition(statement)):
                 self.skipped_any = True
+                run.unfinished[index] = f"line {statement.lineno} was left out, as the notebook had taken too long"
             else:
                 chosen.append(index)
         limit = self.limits.output_characters
+        request = {"python": code.python, "number": number, "statements": chosen, "limit": limit + 1}
         try:
-            reply = shell.ask({"python": code.python, "number": number, "statements": chosen, "limit": limit + 1})
+            reply = shell.ask({"file": asdict(code.file)} if code.file else request)
         except StoppedError as stop:
             if type(shell.statement) is int and shell.statement in chosen:
                 self.fatal.add((part, shell.statement))
                 line = code.statements[shell.statement].lineno
                 run.stops.append((stop.diagnosis, f"line {line} {stop}, and was left out"))
+                run.unfinished[shell.statement] = run.stops[-1][1]
             raise
         self.finished |= {(part, index) for index in chosen}
         run.printed, errors = _text(reply.get("printed"), limit + 1), reply.get("errors")
         run.errors = [_text(error, 2000) for error in errors[:_MAX_ERRORS_SHOWN]] if isinstance(errors, list) else []
+        if isinstance(lacking := reply.get("lacking"), dict):
+            failed = [index for index in chosen if str(index) in lacking]
+            run.unfinished |= {index: f"it failed at {_text(lacking[str(index)], 200)}" for index in failed}
 
     def export(self, shell: Shell, name: str, answer: Part) -> Any:
         if name in self.unexportable:
@@ -142,19 +151,19 @@ class _Collector:
         try:
             reply = shell.ask({"export": name})
         except StoppedError as stop:
-            self.unexportable[name] = Missing(stop.diagnosis, f"handing it over {stop}")
+            self.unexportable[name] = Missing(stop.diagnosis, f"handing it over {stop}", is_judges_limit=True)
             raise
         if "value" in reply:
             try:
                 return _rebuild(*reply["value"])
             except Exception:
-                return Missing("other", "its value is damaged")
+                return Missing("other", "its value is damaged", is_judges_limit=True)
         if problem := _text(reply.get("problem"), 300):
-            return Missing("other", f"its value is neither a function nor plain data ({problem})")
+            return Missing("other", f"its value is neither a function nor plain data ({problem})", is_judges_limit=True)
         run = self.runs[answer]
         if run.stops:
             return Missing(run.stops[0][0], f"in its cell, {run.stops[0][1]}")
-        if run.errors and not answer.unanswered:
+        if run.errors and not answer.is_blank:
             return Missing("exception", f"its cell failed at {run.errors[0]}")
         return Missing("not-implemented", "the notebook doesn't define it")
 
@@ -165,7 +174,7 @@ class _Collector:
             notes.append("Lines that begin with % or !, such as %pip, were skipped.")
         for part, run in runs.items():
             notes += [f"In {part.label}, {sentence}." for _, sentence in run.stops]
-            if run.errors and not part.unanswered:
+            if run.errors and not part.is_blank:
                 notes.append(f"There was an error in {part.label}. Grading went on without what failed.")
             if len(run.printed) > self.limits.output_characters:
                 notes.append(f"The output of {part.label} was cut to {self.limits.output_characters:,} characters.")

@@ -12,7 +12,7 @@ from nbformat import NotebookNode, from_dict
 
 from kernellab import exercises, runner
 from kernellab_grader import hidden
-from kernellab_grader.judge import answers
+from kernellab_grader.judge import answers, doubts
 from kernellab_grader.judge.display import Display, stream
 from kernellab_grader.judge.examiner import Examined, Examiner
 from kernellab_grader.judge.job import Job, Result
@@ -91,8 +91,13 @@ def _result(
         elif test.failure and result.status == Status.OK:
             result = failure(test.failure, f"in the test '{test.outcome.cell}': ")
 
+    review = doubts.review(parts, collected, {part: test.outcome for part, test in tests.items()}, job.files)
     points = {
-        part.master.grade_id: tests[part].outcome.points if part in tests else 0.0 if part.unanswered else None
+        part.master.grade_id: tests[part].outcome.points
+        if part in tests
+        else 0.0
+        if part in review.unanswered
+        else None
         for part in parts
         if part.master and part.master.points is not None
     }
@@ -100,11 +105,14 @@ def _result(
     outputs = {part: _student_outputs(run, limit) for part, run in collected.runs.items() if part.by_student}
     outputs |= {part: [*test.outputs, _points_output(test)] for part, test in tests.items()}
     verdicts = {part: _verdict(test) for part, test in tests.items()}
+    verdicts |= {part: {"unanswered": True} for part in review.unanswered}
+    verdicts |= {part: {**verdicts.get(part, {}), "doubt": doubt} for part, doubt in review.doubts.items()}
     shown = [part for part in parts if part.role is not Role.OWN or not is_carrier(part.source)]
     return replace(
         result,
         points=points,
-        unanswered=tuple(part.master.grade_id for part in parts if part.master and part.unanswered),
+        unanswered=tuple(part.master.grade_id for part in review.unanswered if part.master),
+        doubts={part.master.grade_id: doubt for part, doubt in review.doubts.items() if part.master},
         notebook=autograded.write(shown, outputs, verdicts, notes),
         repairs=tuple(notes),
         outcomes=tuple(test.outcome for test in tests.values()),

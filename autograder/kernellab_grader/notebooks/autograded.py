@@ -24,9 +24,11 @@ def write(
     verdicts: Mapping[Part, dict[str, Any]],
     repairs: list[str],
 ) -> str:
+    """The notebook as JSON. A part's verdict becomes its cell's "kernellab" metadata."""
     cells = [_cell(part, outputs.get(part, []), verdicts.get(part, {})) for part in parts]
-    if repairs:
-        listed = "**Notes from the grader**\n\n" + "".join(f"- {repair}\n" for repair in repairs)
+    doubts = [f"Look at {part.label}. {verdict['doubt']}" for part, verdict in verdicts.items() if "doubt" in verdict]
+    if doubts or repairs:
+        listed = "**Notes from the grader**\n\n" + "".join(f"- {note}\n" for note in (*doubts, *repairs))
         cells.insert(0, v4.new_markdown_cell(inert(listed, {}), metadata={"kernellab": {"role": "notes"}}))
     for number, cell in enumerate(cells):
         cell.id = f"cell-{number}"
@@ -52,7 +54,7 @@ def _cell(part: Part, outputs: list[NotebookNode], verdict: dict[str, Any]) -> N
     if part.master and part.master.grade_id:
         cell.metadata.nbgrader = NotebookNode(part.master.nbgrader, cell_type=cell.cell_type)
         # nbgrader gives zero, and "No response.", to an answer that matches its checksum.
-        unchanged = part.unanswered or not part.by_student
+        unchanged = verdict.get("unanswered") or not part.by_student
         cell.metadata.nbgrader.checksum = compute_checksum(cell) if unchanged else "0" * 32
     return cell
 

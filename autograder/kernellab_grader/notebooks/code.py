@@ -3,15 +3,32 @@
 import ast
 import functools
 import re
+import shlex
 import symtable
 import warnings
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 from kernellab.system.cells import as_python
 
 _LONGEST_WITH_MAGICS = 50_000  # IPython reads the whole cell again for each one
+_WRITEFILE = re.compile(r"\s*%%(?:writefile|file)[ \t]+(.+)\n?")
 _CHECK = re.compile(r"((kl|kernellab)\.)?(check|score|assert_kernel)")
 _DEMONSTRATION = re.compile(r"(kl|kernellab)\.(check|score|assert_kernel|gradcheck|diff|explore|(plots|questions)\..+)")
+
+
+@dataclass(frozen=True)
+class WrittenFile:
+    """What a `%%writefile` cell writes."""
+
+    path: str
+    text: str
+    appends: bool
+
+    @property
+    def module(self) -> str:
+        """The name that an import of it begins with."""
+        return PurePosixPath(self.path).parts[0].removesuffix(".py")
 
 
 @dataclass(frozen=True)
@@ -21,23 +38,56 @@ class Code:
     defines: frozenset[str]
     imports: frozenset[str]  # the part of `defines` that is imported
     reads: frozenset[str]  # global names, in functions too
-    has_magics: bool = False
+    has_magics: bool = False  # that are skipped
+    modules: frozenset[str] = frozenset()  # that it imports, in functions too
+    file: WrittenFile | None = None
 
 
 @functools.cache
 def analyse(source: str) -> Code:
+    if file := _written_file(source):
+        return Code("", (), frozenset(), frozenset(), frozenset(), file=file)
     python = source
     if (statements := _parse(python)) is None and len(source) <= _LONGEST_WITH_MAGICS:
         python = as_python(source)
         statements = _parse(python)
     if statements is None:
-        names = frozenset(re.findall(r"^(?:def|class) +(\w+)", source, re.MULTILINE))
-        return Code(python, (), names, frozenset(), frozenset())
+        return Code(python, (), functions_in(source), frozenset(), frozenset())
     table = symtable.symtable(python, "cell", "exec")
     imports = frozenset(symbol.get_name() for symbol in table.get_symbols() if symbol.is_imported())
     defines = imports | {symbol.get_name() for symbol in table.get_symbols() if symbol.is_assigned()}
     has_magics = python.count("get_ipython()") > source.count("get_ipython()")
-    return Code(python, statements, defines, imports, frozenset(_globals_read(table)), has_magics)
+    modules = frozenset().union(*map(imported_modules, statements))
+    return Code(python, statements, defines, imports, frozenset(_globals_read(table)), has_magics, modules)
+
+
+def analyse_statement(code: Code, index: int) -> Code:
+    """One of a cell's statements, as if it were a cell."""
+    try:
+        return analyse(ast.unparse(code.statements[index]))
+    except RecursionError:
+        return code
+
+
+def functions_in(text: str) -> frozenset[str]:
+    """The functions and classes that a text seems to define, even if it isn't valid Python."""
+    return frozenset(re.findall(r"^(?:def|class) +(\w+)", text, re.MULTILINE))
+
+
+def imported_modules(statement: ast.stmt) -> set[str]:
+    """Top-level names: `a` for `import a.b` and for `from a.b import c`."""
+    dotted = []
+    for node in ast.walk(statement):
+        if isinstance(node, ast.Import):
+            dotted += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            dotted.append(node.module)
+    return {name.partition(".")[0] for name in dotted}
+
+
+def called_names(statement: ast.stmt) -> set[str]:
+    """What it calls, such as `f` and `np.sum`."""
+    return {_dotted(node.func) for node in ast.walk(statement) if isinstance(node, ast.Call)}
 
 
 def is_check(statement: ast.stmt) -> bool:
@@ -48,17 +98,29 @@ def is_check(statement: ast.stmt) -> bool:
 
 def is_demonstration(statement: ast.stmt) -> bool:
     """Whether it only shows a check or a picture to the student."""
-    calls = (node for node in ast.walk(statement) if isinstance(node, ast.Call))
     is_bare = isinstance(statement, ast.Expr | ast.Assert)
-    return is_bare and any(_DEMONSTRATION.fullmatch(_dotted(call.func)) for call in calls)
+    return is_bare and any(map(_DEMONSTRATION.fullmatch, called_names(statement)))
 
 
 def is_definition(statement: ast.stmt) -> bool:
     """Whether it gives something a name and can take no time: `def`, `import`, `TILE = 8`, `f = njit(g)`."""
     if isinstance(statement, ast.Assign | ast.AnnAssign):
-        called = (_dotted(node.func) for node in ast.walk(statement) if isinstance(node, ast.Call))
-        return all(name.endswith("jit") or not name for name in called)
+        return all(name.endswith("jit") or not name for name in called_names(statement))
     return isinstance(statement, ast.FunctionDef | ast.ClassDef | ast.Import | ast.ImportFrom)
+
+
+def _written_file(source: str) -> WrittenFile | None:
+    """None, too, for a file outside the notebook's folder. That magic is skipped like any other."""
+    if not (magic := _WRITEFILE.match(source)):
+        return None
+    try:
+        words = shlex.split(magic[1])
+        (path,) = (PurePosixPath(word) for word in words if word not in ("-a", "--append"))
+    except ValueError:
+        return None
+    if path.is_absolute() or not path.parts or ".." in path.parts:
+        return None
+    return WrittenFile(str(path), source[magic.end() :].removesuffix("\n") + "\n", appends=len(words) > 1)
 
 
 def _dotted(node: ast.expr) -> str:

@@ -4,15 +4,19 @@ Every other cell comes from the master. So a deleted, moved, copied or edited te
 """
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, takewhile
 
 from kernellab.errors import KernellabError
 from kernellab_grader.notebooks.code import analyse
 from kernellab_grader.notebooks.master import MasterCell, Role
+from kernellab_grader.notebooks.prose import is_earlier_wording, words_in_code
 from kernellab_grader.notebooks.reading import Cell
 
 NOT_FOUND = "(No answer was found in the submitted notebook.)"
+FOUND_ELSEWHERE = "(The answer's own cell is blank. This was written elsewhere in the notebook.)"
+_HEADING_WORDS = 20  # less than this, above the first exercise, is a name or a badge
 
 
 class WrongNotebookError(KernellabError):
@@ -29,14 +33,19 @@ class Part:
     master: MasterCell | None = None
     pictures: dict[str, str] = field(default_factory=dict)
     is_demo: bool = False  # a demonstration that the student changed
+    is_as_released: bool = False  # an answer that is untouched, though the master's stub may have changed since
+    doubt: str = ""  # why this may not be the student's written answer
 
     @property
     def by_student(self) -> bool:
         return self.role in (Role.ANSWER, Role.OWN)
 
     @property
-    def unanswered(self) -> bool:
-        return self.role is Role.ANSWER and self.master is not None and _same(self.source, self.master.handed_out)
+    def is_blank(self) -> bool:
+        """Whether it is an answer cell as it was handed out."""
+        if self.role is not Role.ANSWER or not self.master:
+            return False
+        return self.is_as_released or _same(self.source, self.master.handed_out)
 
     @property
     def label(self) -> str:
@@ -54,6 +63,10 @@ def _same(one: str, other: str) -> bool:
 
 def _is_stub(cell: Cell) -> bool:
     return cell.source.rstrip().endswith(("raise NotImplementedError()", "raise NotImplementedError"))
+
+
+def _writes_a_file(cell: Cell) -> bool:
+    return cell.is_code and analyse(cell.source).file is not None
 
 
 def _named(cells: list[MasterCell]) -> str:
@@ -97,7 +110,7 @@ class _Matching:
             if place := by_id.get(cell.grade_id or "") or next(iter(twins), None):
                 self.place[cell] = place
                 last = self.master.index(place)
-                if place.role is Role.TEST and cell.is_as_released:  # it is the instructor who has mended it since
+                if place.role in (Role.TEST, Role.ANSWER) and cell.is_as_released:  # the instructor has mended it since
                     self.untouched.add(cell)
 
     def in_place(self, target: MasterCell) -> list[Cell]:
@@ -150,19 +163,32 @@ class _Matching:
         if written := [cell for cell in own if cell not in self.untouched and cell.source.strip()]:
             return list({cell.source: cell for cell in written}.values())
         # Students also write beside the cell, or in the question. Take the new text that lies where the answer belongs.
-        before = [cell for cell in self.place if self.follows(target, self.place[cell])]
-        nearest = max(before, key=lambda cell: self.master.index(self.place[cell]), default=None)
-        beside = []
-        for cell in self.cells[self.position[nearest] + 1 if nearest else 0 :]:
-            if self.place.get(cell, target) is not target:
-                break
-            if cell not in self.place and not cell.is_code:
-                beside.append(cell)
+        beside = [cell for cell in self.around(target) if not cell.is_code]
         if beside and any(cell.grade_id for cell in self.cells):
             self.notes.append(f"The written answer '{target.grade_id}' was found outside its cell.")
-        if not beside and not own:
-            self.notes.append(f"The written answer '{target.grade_id}' wasn't found, so a person must look for it.")
         return beside or own[:1]
+
+    def around(self, target: MasterCell) -> list[Cell]:
+        """The student's own cells that lie where `target` belongs."""
+        before = [cell for cell in self.place if self.follows(target, self.place[cell])]
+        nearest = max(before, key=lambda cell: self.master.index(self.place[cell]), default=None)
+        following = self.cells[self.position[nearest] + 1 if nearest else 0 :]
+        between = takewhile(lambda cell: self.place.get(cell, target) is target, following)
+        return [cell for cell in between if cell not in self.place]
+
+    def stray_words(self, target: MasterCell) -> dict[Cell, str]:
+        """All that the student wrote in words and that answers nothing else. Any of it may be meant for `target`."""
+        around = self.around(target)
+        first = min((self.position[cell] for cells in self.answers.values() for cell in cells), default=0)
+        absent = [cell.source for cell in self.master if cell.role is Role.PROSE and not self.in_place(cell)]
+        found = {}
+        for cell in self.cells:
+            if cell in self.place or is_earlier_wording(cell.source, absent):
+                continue
+            words = words_in_code(cell.source, among_code=cell in around) if cell.is_code else cell.source
+            if words and (cell in around or self.position[cell] > first or len(words.split()) >= _HEADING_WORDS):
+                found[cell] = words
+        return found
 
     def note_damage(self) -> None:
         if not any(cell.grade_id for cell in self.cells):
@@ -192,17 +218,39 @@ class _Matching:
             anchor = self.place.get(cell, anchor)
             if cell.source not in used and cell.source.strip():
                 part = Part(Role.OWN, cell.is_code, cell.source, None, cell.pictures, "demo" in cell.tags)
-                (before[self.superseded[cell]] if cell in self.superseded else after[anchor]).append(part)
+                answer = self.answers.get(anchor) if anchor else None
+                if cell in self.superseded:
+                    before[self.superseded[cell]].append(part)
+                elif anchor and answer and self.position[cell] < self.position[answer[0]] and _writes_a_file(cell):
+                    before[anchor].append(part)
+                else:
+                    after[anchor].append(part)
         parts = after[None]
         for target in self.master:
             parts += [*before[target], self.part(target), *after[target]]
         return parts
 
     def part(self, target: MasterCell) -> Part:
-        if not (cells := self.answers.get(target)):
-            is_lost = target.role is Role.ANSWER and (not target.is_code or target.points is not None)
-            lost = f"# {NOT_FOUND}" if target.is_code else NOT_FOUND
-            return Part(target.role, target.is_code, lost if is_lost else target.handed_out, target)
-        source = "\n\n".join(cell.source for cell in cells)
-        pictures = {name: uri for cell in cells for name, uri in cell.pictures.items()}
-        return Part(Role.ANSWER, target.is_code, source if source.strip() else target.handed_out, target, pictures)
+        cells = self.answers.get(target, [])
+        written = [cell for cell in cells if cell.source.strip()]
+        is_untouched = all(cell in self.untouched for cell in written)
+        if target.role is Role.ANSWER and not target.is_code and is_untouched:
+            if strays := self.stray_words(target):
+                self.notes.append(f"The written answer '{target.grade_id}' is blank. Other text is shown in its place.")
+                source = "\n\n".join([FOUND_ELSEWHERE, *strays.values()])
+                doubt = "The answer's own cell is blank, but the student wrote text elsewhere, which is shown in it."
+                return Part(Role.ANSWER, False, source, target, _pictures(strays), doubt=doubt)
+            if not cells:
+                self.notes.append(f"The written answer '{target.grade_id}' wasn't found, so a person must look for it.")
+                doubt = "The answer's cell is missing from the notebook, and no text was found in its place."
+                return Part(Role.ANSWER, False, NOT_FOUND, target, doubt=doubt)
+        if not cells and target.role is Role.ANSWER and target.points is not None:
+            return Part(Role.ANSWER, True, f"# {NOT_FOUND}", target)
+        if not written:
+            return Part(target.role, target.is_code, target.handed_out, target)
+        source = "\n\n".join(cell.source for cell in written)
+        return Part(Role.ANSWER, target.is_code, source, target, _pictures(written), is_as_released=is_untouched)
+
+
+def _pictures(cells: Iterable[Cell]) -> dict[str, str]:
+    return {name: uri for cell in cells for name, uri in cell.pictures.items()}

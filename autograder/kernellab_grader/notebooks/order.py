@@ -1,6 +1,7 @@
 """The order in which the sandbox runs a repaired notebook."""
 
 import builtins
+from collections import defaultdict
 
 from kernellab_grader.notebooks.code import analyse
 from kernellab_grader.notebooks.master import Role
@@ -11,18 +12,32 @@ def running_order(parts: list[Part]) -> list[Part]:
     """Top to bottom as far as the last test, without the demonstrations.
 
     Students run cells in any order. So a cell that needs a name which nothing has defined yet is preceded by the
-    cell that defines it, even if that one comes later or is a demonstration.
+    cell that defines it, even if that one comes later or is a demonstration. So is an import by the cells that write
+    its module.
     """
     providers: dict[str, Part] = {}
     for part in reversed(parts):
         if part.is_code and part.role is not Role.TEST:
             providers |= dict.fromkeys(analyse(part.source).defines, part)
+    writers = defaultdict(list)
+    for part in parts:
+        if part.is_code and (file := analyse(part.source).file):
+            writers[file.module].append(part)
     order: list[Part] = []
+    started: set[Part] = set()
     known = set(dir(builtins))
 
     def add(part: Part, depth: int = 0) -> None:
         code = analyse(part.source)
+        if code.file and part in started:
+            return
+        started.add(part)
         known.update(code.defines)
+        for module in sorted(analyse(code.file.text).modules if code.file else code.modules):
+            # Once the first of a module's cells has run, the student's own order says when the others do.
+            if module in writers and writers[module][0] not in started and depth < 50:
+                for writer in writers[module]:
+                    add(writer, depth + 1)
         if part.by_student and not part.is_demo and depth < 50:
             for name in sorted(code.reads):
                 if name not in known and name in providers:

@@ -6,6 +6,7 @@ judge takes nothing that it sends on trust.
 
 import ast
 import contextlib
+import importlib
 import io
 import linecache
 import os
@@ -14,6 +15,7 @@ import traceback
 import types
 import warnings
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from kernellab import runner
@@ -21,6 +23,8 @@ from kernellab.runner import wire
 from kernellab.system.cells import NoShell
 
 CELL_FILE = "<ipython-input-{}-graded>"  # Numba's cache=True accepts only this form for code that has no file
+# The student's own machine may have had the module, the file, the keyboard or the memory.
+LACKS = (ImportError, OSError, EOFError, MemoryError)
 
 
 class Printed(io.TextIOBase):
@@ -44,7 +48,7 @@ def run_cell(request: dict[str, Any], names: dict[str, Any], send: Callable[[obj
     """One statement at a time, so that an error costs only what depends on it."""
     filename, python = CELL_FILE.format(request["number"]), request["python"]
     linecache.cache[filename] = (len(python), None, [line + "\n" for line in python.split("\n")], filename)
-    printed, errors = Printed(request["limit"]), []
+    printed, errors, lacking = Printed(request["limit"]), [], {}
     try:
         compile(python, filename, "exec")
         statements = ast.parse(python, filename).body
@@ -57,7 +61,21 @@ def run_cell(request: dict[str, Any], names: dict[str, Any], send: Callable[[obj
                 exec(compile(ast.Module([statements[index]], []), filename, "exec", dont_inherit=True), names)
             except BaseException as error:
                 errors.append(describe(error, filename))
-    return {"printed": printed.text, "errors": errors}
+                if isinstance(error, LACKS):
+                    lacking[str(index)] = errors[-1]
+    return {"printed": printed.text, "errors": errors, "lacking": lacking}
+
+
+def write_file(path: str, text: str, appends: bool) -> dict[str, Any]:
+    """What `%%writefile` does, and the `!mkdir` that was skipped before it."""
+    try:
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        with Path(path).open("a" if appends else "w", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        return {"errors": [describe(error, "")]}
+    importlib.invalidate_caches()
+    return {}
 
 
 def describe(error: BaseException, filename: str) -> str:
@@ -90,7 +108,8 @@ def main() -> None:
     for descriptor in (0, 1, 2):
         os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
     warnings.simplefilter("ignore")
-    sys.path.append(os.curdir)
+    sys.path.append(str(Path.cwd()))
+    sys.dont_write_bytecode = True  # or a file that is written twice within a second would be imported stale
     # As in Jupyter, the cells are the main module: that is how their functions get pickled by value.
     sys.modules["resident"] = sys.modules["__main__"]
     cells = sys.modules["__main__"] = types.ModuleType("__main__")
@@ -100,6 +119,8 @@ def main() -> None:
         request = decode(requests.read(length))
         if "python" in request:
             send(run_cell(request, vars(cells), send))
+        elif "file" in request:
+            send(write_file(**request["file"]))
         elif request["export"] not in vars(cells):
             send({"problem": ""})
         else:

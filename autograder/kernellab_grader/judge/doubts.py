@@ -1,0 +1,100 @@
+"""Decides which lost points a person must look at: those of a test that depends on code the judge didn't see."""
+
+import builtins
+import re
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from kernellab_grader.judge import gaps
+from kernellab_grader.judge.answers import Answers, Missing
+from kernellab_grader.judge.job import Outcome
+from kernellab_grader.notebooks.code import analyse, analyse_statement
+from kernellab_grader.notebooks.master import Role
+from kernellab_grader.notebooks.matching import Part
+
+# What a test's report says when a call failed for want of something that the student's machine may have had.
+_FAILED_CALLS = {
+    "exception": (re.compile(r"ModuleNotFoundError|FileNotFoundError"), "it needs a module or a file that isn't here"),
+    "crash": (re.compile(r"SIGKILL"), "it was killed, as happens when the grading machine runs out of memory"),
+}
+
+
+@dataclass(frozen=True)
+class Review:
+    doubts: dict[Part, str]  # one sentence each, for the marker
+    unanswered: list[Part]  # blank, with no sign of the work anywhere else
+
+
+def review(parts: list[Part], answers: Answers, outcomes: Mapping[Part, Outcome], files: Collection[str]) -> Review:
+    """`outcomes` has the tests, and `files` the paths of what was handed out with the lesson."""
+    found, uses = gaps.find(parts, answers.runs, files), _uses(parts)
+    asked = _asked_by_tests(parts)
+    doubts = {part: part.doubt for part in parts if part.doubt and part.master and part.master.points}
+    for test, outcome in outcomes.items():
+        if outcome.points is None or outcome.points == outcome.max_points:
+            continue
+        values = answers.values.get(test, {})
+        reasons = [
+            *_unseen(_with_helpers(asked[test], uses), found, is_blank=outcome.diagnosis == "not-implemented"),
+            *(f"`{name}`: {value.reason}" for name in sorted(asked[test]) if _is_held_up(value := values.get(name))),
+        ]
+        sign, reason = _FAILED_CALLS.get(outcome.diagnosis or "", (None, ""))
+        if sign and sign.search(outcome.text):
+            reasons.append(reason)
+        if reasons:
+            doubts[test] = f"The judge may have missed this work: {' '.join(reasons[0].split())}."
+
+    blank = [part for part in parts if part.is_blank]
+    return Review(doubts, [part for part in blank if not _unseen(_names_of(part), found, is_blank=True)])
+
+
+def _names_of(answer: Part) -> set[str]:
+    return set(answer.master.answer_names if answer.master else ())
+
+
+def _is_held_up(value: object) -> bool:
+    return isinstance(value, Missing) and value.is_judges_limit
+
+
+def _unseen(names: set[str], found: list[gaps.Gap], *, is_blank: bool) -> list[str]:
+    relevant = [gap for gap in found if is_blank or not gap.only_if_blank]
+    return [gap.reason for gap in relevant if names and (gap.names is None or gap.names & names)]
+
+
+def _asked_by_tests(parts: list[Part]) -> dict[Part, set[str]]:
+    """The student's names that each test reads, directly or through the master's own variables."""
+    origins: dict[str, set[str]] = {}
+    asked: dict[Part, set[str]] = defaultdict(set)
+    for part in parts:
+        if part.role is Role.ANSWER:
+            origins |= {name: {name} for name in _names_of(part)}
+        elif part.master and part.role in (Role.SETUP, Role.TEST):
+            cell = analyse(part.master.source)
+            for index in range(len(cell.statements)):
+                code = analyse_statement(cell, index)
+                names = set[str]().union(*(origins.get(name, ()) for name in code.reads))
+                origins |= dict.fromkeys(code.defines, names)
+                asked[part] |= names
+    return asked
+
+
+def _uses(parts: list[Part]) -> dict[str, set[str]]:
+    """For each name that the student defines, the names that its definitions read. Libraries are left out."""
+    libraries = set(dir(builtins)).union(*(analyse(part.source).imports for part in parts if part.role is Role.SETUP))
+    uses = defaultdict(set)
+    for cell in (analyse(part.source) for part in parts if part.by_student and part.is_code):
+        for index in range(len(cell.statements)):
+            code = analyse_statement(cell, index)
+            for name in code.defines:
+                uses[name] |= code.reads - libraries
+    return uses
+
+
+def _with_helpers(names: set[str], uses: Mapping[str, set[str]]) -> set[str]:
+    reached, pending = set(names), list(names)
+    while pending:
+        new = uses.get(pending.pop(), set()) - reached
+        reached |= new
+        pending += new
+    return reached

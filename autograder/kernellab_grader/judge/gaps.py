@@ -1,0 +1,126 @@
+"""Finds the student's code that the judge didn't run as the student's own machine may have."""
+
+import ast
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from importlib.util import find_spec
+
+from kernellab_grader.judge.answers import Run
+from kernellab_grader.notebooks.code import Code, analyse, analyse_statement, called_names, functions_in
+from kernellab_grader.notebooks.master import Role
+from kernellab_grader.notebooks.matching import Part
+
+# These bring in code or values from outside the notebook.
+_LOADING_MAGIC = re.compile(
+    r"^[ \t]*(%(?:run|load|loadpy|rerun|edit|store -r)\b|\Arun +\S+\.(?:py|ipynb))", re.MULTILINE
+)
+_CELL_MAGIC = re.compile(r"\s*(%%\w+).*\n")
+
+
+@dataclass(frozen=True)
+class Gap:
+    names: frozenset[str] | None  # what that code would have defined or changed; None if it could be anything
+    reason: str  # completes "The judge may have missed this work: ..."
+    only_if_blank: bool = False  # the code matters only if the judge found no answer
+
+
+def find(parts: list[Part], runs: dict[Part, Run], files: Collection[str]) -> list[Gap]:
+    """`runs` has the parts that the sandbox ran, and `files` the paths of what was handed out with the lesson."""
+    own = [part for part in parts if part.by_student]
+    code = [part for part in own if part.is_code]
+    lessons_modules = {name for part in parts if part.master for name in _modules_of_master(part)}
+    local = {file.module for part in code if (file := analyse(part.source).file)}
+    local |= {path.partition("/")[0].removesuffix(".py") for path in files}
+    functions = frozenset().union(*(functions_in(part.source) for part in code))
+    gaps = [*_rewritten_modules(code), *_later_versions(parts)]
+    for part in code:
+        gaps += _skipped_magics(part)
+        gaps += _unfinished_statements(part, runs.get(part, Run()), lessons_modules, local, functions)
+    for part in own:
+        if part.is_code and (file := analyse(part.source).file):
+            gaps.append(Gap(functions_in(file.text), f"{file.path} defines it, but the test didn't get that", True))
+        elif not part.is_code:
+            gaps.append(Gap(functions_in(part.source), "a text cell defines it, and text cells aren't run", True))
+    return gaps
+
+
+def _modules_of_master(part: Part) -> frozenset[str]:
+    return analyse(part.master.source).modules if part.master and part.is_code else frozenset()
+
+
+def _skipped_magics(part: Part) -> Iterator[Gap]:
+    code = analyse(part.source)
+    if code.file:
+        return
+    if magic := _LOADING_MAGIC.search(part.source):
+        yield Gap(None, f"`{magic[1]}` in {part.label} was skipped")
+    if "run_cell_magic" in code.python and (magic := _CELL_MAGIC.match(part.source)):
+        body = part.source[magic.end() :]
+        names = analyse(body).defines | (part.master.answer_names if part.master else frozenset())
+        yield Gap(names, f"the code under `{magic[1]}` in {part.label} was skipped")
+
+
+def _unfinished_statements(
+    part: Part, run: Run, lessons_modules: set[str], local: set[str], functions: frozenset[str]
+) -> Iterator[Gap]:
+    cell = analyse(part.source)
+    for index, statement in enumerate(cell.statements):
+        code = analyse_statement(cell, index)
+        if lacking := sorted(name for name in code.modules - local if name != "__main__" and not find_spec(name)):
+            reason = f"{part.label} imports `{lacking[0]}`, a module that the judge doesn't have"
+        elif "get_ipython" in code.reads and code.defines:
+            reason = f"line {statement.lineno} of {part.label} needs a magic that was skipped"
+        elif index in run.unfinished and not _is_misspelt_import(code, run.unfinished[index], lessons_modules):
+            reason = f"in {part.label}, {run.unfinished[index]}"
+        else:
+            continue
+        yield Gap(_changed_by(statement, code, functions), reason)
+
+
+def _is_misspelt_import(code: Code, problem: str, lessons_modules: set[str]) -> bool:
+    """The student has the same libraries as the lesson, so `from numba import njti` failed there too."""
+    return bool(code.modules) and code.modules <= lessons_modules and "ImportError" in problem
+
+
+def _changed_by(statement: ast.stmt, code: Code, functions: frozenset[str] = frozenset()) -> frozenset[str] | None:
+    """What it assigns, and what it may change in place: all that it reads, bar functions."""
+    called = called_names(statement)
+    if "exec" in called or any(isinstance(node, ast.alias) and node.name == "*" for node in ast.walk(statement)):
+        return None
+    if isinstance(statement, ast.FunctionDef | ast.ClassDef):
+        return code.defines
+    return code.defines | (code.reads - called - functions)
+
+
+def _rewritten_modules(parts: list[Part]) -> Iterator[Gap]:
+    """Which version the student imported last can't be told from the notebook."""
+    versions = defaultdict(set)
+    for part in parts:
+        if (file := analyse(part.source).file) and not file.appends:
+            versions[file.module, file.path].add(file.text)
+    for (module, path), texts in versions.items():
+        for cell in (analyse(part.source) for part in parts if len(texts) > 1):
+            for index, statement in enumerate(cell.statements):
+                if module in (code := analyse_statement(cell, index)).modules:
+                    yield Gap(_changed_by(statement, code), f"the notebook writes {len(texts)} versions of {path}")
+
+
+def _later_versions(parts: list[Part]) -> Iterator[Gap]:
+    """A student may mend a function further down, and then go back up to run its test."""
+    defined: set[str] = set()
+    tested: set[str] = set()
+    graded: set[str] = set()  # the text of each statement that came before its test
+    for part in parts:
+        cell = analyse(part.source) if part.is_code else analyse("")
+        if part.role is Role.TEST:
+            tested |= defined
+        for index in range(len(cell.statements) if part.by_student else 0):
+            code = analyse_statement(cell, index)
+            names = functions_in(code.python) | (code.defines if part.role is Role.ANSWER else frozenset())
+            if part.role is Role.OWN and code.python not in graded and (again := code.defines & tested):
+                yield Gap(frozenset(again), "a cell below the test defines it again, and that version wasn't graded")
+            else:
+                graded.add(code.python)
+                defined |= names - code.imports
