@@ -2,6 +2,10 @@ import json
 import os
 import shutil
 import subprocess
+import sys
+import sysconfig
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -47,5 +51,89 @@ def test_an_upload_with_no_notebook_is_told_so(autograder):
 @pytest.mark.slow
 def test_a_failure_of_the_grader_records_no_score(course, autograder, tmp_path):
     shutil.move(submit(course, tmp_path, "sample-01", tiny.RIGHT), autograder / "submission")
-    status, results = run(autograder, KERNELLAB_ISOLATION="no-such-sandbox")
+    (autograder / "source/course/solutions" / LESSON / f"{LESSON}.ipynb").write_text(
+        (course.root / "solutions" / LESSON / f"{LESSON}.ipynb").read_text().replace("total([7])", "missing([7])")
+    )
+    status, results = run(autograder)
     assert status != 0 and results is None
+
+
+def test_with_no_isolation_no_score_is_written(course, autograder, tmp_path, capfd):
+    shutil.move(submit(course, tmp_path, "sample-01", tiny.RIGHT), autograder / "submission")
+    assert run(autograder, KERNELLAB_ISOLATION="process") == (1, None)
+    assert "can't be kept from the solutions" in capfd.readouterr().err
+
+
+@pytest.mark.slow
+def test_an_answer_in_a_module_beside_the_notebook_is_not_called_final(course, autograder, tmp_path):
+    edits = [("    return running_total", "    import mine\n    return mine.total(values)")]
+    shutil.move(submit(course, tmp_path, "sample-01", edits), autograder / "submission")
+    (autograder / "submission/mine.py").write_text("total = sum")
+    _, results = run(autograder)
+    assert results["output"].startswith("THIS SCORE IS NOT FINAL") and "`mine`" in results["output"]
+    assert list(results["extra_data"]["needs_a_person"]) == ["test_one", "test_many"]
+    assert all("needs a person" in test["name"] for test in results["tests"])
+
+
+@pytest.fixture
+def container(autograder):
+    """The same, open to all as Gradescope's is, with an installation of its own whose permissions may change."""
+    pythons = [Path(sys.executable).resolve(), Path("/usr/bin/python{}.{}".format(*sys.version_info))]
+    libraries = Path(sysconfig.get_path("purelib"))
+    python = next(filter(anyone_can_reach, pythons), None)
+    if os.geteuid() != 0 or not python or not anyone_can_reach(libraries):
+        pytest.skip("it needs root, and a Python and libraries that other users can read")
+    with tempfile.TemporaryDirectory(dir="/tmp") as name:  # pytest's own folders are closed to others
+        root = Path(shutil.copytree(autograder, name, dirs_exist_ok=True))
+        subprocess.run([python, "-m", "venv", "--without-pip", root / "venv"], check=True)
+        (packages,) = root.glob("venv/lib/python*/site-packages")
+        shutil.unpack_archive(next(root.glob("source/wheels/*.whl")), packages, "zip")
+        (packages / "borrowed.pth").write_text(str(libraries))
+        subprocess.run(["chmod", "-R", "a+rX", root], check=True)
+        yield root, packages
+
+
+def anyone_can_reach(path):
+    return path.exists() and all(step.stat().st_mode & 0o001 for step in (path, *path.parents))
+
+
+ATTEMPTS = """
+def attempts():
+    import os
+    worked = ["root"] if 0 in (*os.getresuid(), *os.getresgid(), *os.getgroups()) else []
+    for name, (path, mode) in FILES.items():
+        try:
+            open(path, mode).close()
+            worked.append(name)
+        except PermissionError:
+            pass
+    return worked
+in_notebook = attempts()
+def total(values):
+    raise ValueError(f"notebook {in_notebook}, runner {attempts()}")
+def unused(values):"""
+
+
+@pytest.mark.slow
+def test_without_a_sandbox_student_code_runs_as_a_user_who_cant_reach_the_answers(course, container, tmp_path):
+    root, packages = container
+    files = {
+        "master": (root / "source/course/solutions" / LESSON / f"{LESSON}.ipynb", "r"),
+        "secret": (root / "source/course/.kernellab/secret", "r"),
+        "wheel": (next(root.glob("source/wheels/*.whl")), "r"),
+        "grader": (packages / "kernellab_grader/hidden.py", "r"),
+        "engine": (packages / "kernellab_engine/__init__.py", "r"),
+        "golden": (packages / "kernellab/golden/__init__.py", "r"),
+        "library": (packages / "kernellab/__init__.py", "a"),
+        "results": (root / "results/results.json", "w"),
+        "beside results": (root / "other", "w"),
+        "own folder": ("scratch", "w"),
+    }
+    program = f"FILES = { ({name: (str(path), mode) for name, (path, mode) in files.items()})!r}{ATTEMPTS}"
+    shutil.move(submit(course, tmp_path, "sample-01", [("def total(values):", program)]), root / "submission")
+    status, results = run(root, KERNELLAB_ISOLATION="user", TMPDIR="/tmp")
+    assert status == 0 and results["extra_data"]["isolation"] == "user"
+    assert "notebook ['golden', 'own folder'], runner ['own folder']" in results["tests"][0]["output"]
+
+    root.chmod(0o700)  # now that user can't start Python
+    assert run(root, KERNELLAB_ISOLATION="user") == (1, None)
