@@ -60,7 +60,7 @@ for attempt in range(3):
 #
 # It reports **GFLOP/s**, billions of floating-point operations a second, where a multiply-add counts as two. For scale
 # it also times *a loop with one sum*, much like `sum_of_squares`, and gives each speed as a multiple of that one's.
-# Expect your first kernel to be slower still. Close other programs first: a busy computer spoils any measurement.
+# Expect your first kernel to be slower still. It counts **CPU time**, which leaves out any waiting for other programs.
 #
 # **Your turn.** Write the baseline, `convolve_plain`: your `conv2d` from lesson 3, with a stride of 1 and no padding.
 # Leaving those two out keeps the next steps short. They come back in the last one, which alone carries points.
@@ -223,8 +223,8 @@ kl.plots.speeds(linear=linear)
 # </details>
 # <details><summary>Hint: it is right, but no faster</summary>
 #
-# Without `parallel=True`, `prange` is just `range`. And threads need idle cores: the picture's caption says how many
-# threads ran, and whether the computer was busy.
+# Without `parallel=True`, `prange` is just `range`. And threads save no CPU time, so this picture goes by the clock on
+# the wall, and needs idle cores. Close other programs, and read in the caption how many threads ran.
 # </details>
 
 
@@ -313,6 +313,10 @@ report
 # loop with one sum, and all at 10 times. It is timed in float32, with 64 channels, 64 filters of 5×5, stride 1 and no
 # padding, and **on one thread**, so that your grade doesn't depend on anyone's number of cores.
 #
+# Nor should it depend on the processor. So the grader times your teacher's own answers beside yours: their step 2 counts
+# as 7 times, and their `conv2d` as 14. The figure that you see here is a forecast, and a second guide is that full
+# points take about one and a half times the speed of a good `convolve_rows`.
+#
 # <details><summary>Hint: stride and padding</summary>
 #
 # If you first copy the image into a larger array of zeros, no inner loop needs an `if`. The stride changes only where
@@ -326,8 +330,7 @@ report
 # <details><summary>Hint: it is right, but short of 10 times</summary>
 #
 # Step 2's loops earn the first half, and the second takes `np.dot`. Call it once for each image, with all the filters.
-# What is left is the copying: does its innermost loop walk along a row? If the caption says that the computer was busy,
-# measure again before you change anything.
+# What is left is the copying: does its innermost loop walk along a row?
 # </details>
 
 
@@ -391,8 +394,8 @@ kl.plots.confusion(kl.datasets.course_cnn(), conv2d=conv2d)
 # %% [markdown]
 # ## Your points
 #
-# After you hand in, these cells are run again on other numbers. The grader times your kernel and the loop with one sum
-# afresh, so a slow or busy computer of your own costs you nothing. Before you hand in, choose
+# After you hand in, these cells are run again on other numbers. The grader times your kernel afresh, beside your
+# teacher's, so a slow or busy computer costs you nothing. Before you hand in, choose
 # **Kernel → Restart Kernel and Run All Cells**, and save.
 
 # %% nbgrader={"grade": true, "grade_id": "test_conv2d", "locked": true, "points": 4, "schema_version": 3, "solution": false, "task": false}
@@ -404,7 +407,7 @@ from kernellab_grader import hidden
 hidden.score(question, points=4)
 ### END HIDDEN TESTS
 
-# %% nbgrader={"grade": true, "grade_id": "test_speed", "locked": true, "points": 6, "schema_version": 3, "solution": false, "task": false} tags=["timed"]
+# %% nbgrader={"grade": true, "grade_id": "test_speed", "locked": true, "points": 6, "schema_version": 3, "solution": false, "task": false}
 question = kl.questions.Speed(conv2d, "conv2d", tiers={3: 0.5, 10: 1})
 kl.score(question, points=6)
 ### BEGIN HIDDEN TESTS

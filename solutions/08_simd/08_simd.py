@@ -267,13 +267,13 @@ kl.plots.diagrams.fusion()
 # **Your turn.** Write `conv2d_relu`: your tiled convolution and ReLU, in one kernel, with loops of your own.
 #
 # Being right earns 3 points, and `relu` above earns 1. Speed earns 6, only for a kernel that passes the check: half at
-# 0.3 times the speed of the loop with one vector, and all at 1.2 times. It is timed as in lesson 7, on one thread.
+# 0.3 times the speed of the loop with one vector, and all at 1.2 times. It is timed as in lesson 7, on one thread, so
+# the figure that you see is a forecast. In grading, your teacher's step 2 counts as 0.6 times, and their tile as 2.
 #
 # <details><summary>Hint: it is right, but short of 1.2 times</summary>
 #
 # Step 2's kernel earns the first half, and the second takes a tile. Count what your innermost loop does: two loads, four
-# broadcasts, eight multiply-adds into eight variables, and no store. If the report says that the computer was busy,
-# measure again before you change anything.
+# broadcasts, eight multiply-adds into eight variables, and no store.
 # </details>
 
 
@@ -392,7 +392,7 @@ from kernellab_grader import hidden
 hidden.score(question, points=3)
 ### END HIDDEN TESTS
 
-# %% nbgrader={"grade": true, "grade_id": "test_speed", "locked": true, "points": 6, "schema_version": 3, "solution": false, "task": false} tags=["timed"]
+# %% nbgrader={"grade": true, "grade_id": "test_speed", "locked": true, "points": 6, "schema_version": 3, "solution": false, "task": false}
 question = kl.questions.Speed(conv2d_relu, "conv2d_relu", tiers={0.3: 0.5, 1.2: 1}, against="vector", loops=True)
 kl.score(question, points=6)
 ### BEGIN HIDDEN TESTS

@@ -8,17 +8,16 @@ import time
 import uuid
 import venv
 import zipfile
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from kernellab.errors import KernellabError
-from kernellab_grader import doctor, judge, sandbox
+from kernellab_grader import doctor, sandbox
 from kernellab_grader.judge import client
 from kernellab_grader.sandbox import folders
 from tests.judge import guards
-from tests.judge.kit import check, code, grade, handed_in, job
+from tests.judge.kit import grade, handed_in, job
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="isolation needs Linux")
 
@@ -145,35 +144,6 @@ def test_a_server_that_is_ending_is_not_cut_short_by_the_signal_to_end():
     )
     ended = subprocess.run([sys.executable, "-c", script], input=b"", capture_output=True)
     assert (ended.returncode, ended.stderr) == (0, b"")
-
-
-@pytest.fixture
-def machine_of_its_own(tmp_path_factory, monkeypatch):
-    """The lock lies in the temporary folder. With another one, tests that run alongside don't wait."""
-    monkeypatch.setenv("TMPDIR", str(tmp_path_factory.mktemp("machine")))
-    client._close_idle()
-    yield
-    client._close_idle()
-
-
-@pytest.mark.slow
-def test_a_timed_test_has_the_machine_to_itself(tmp_path, machine_of_its_own):
-    def busy(tags):
-        cell = f"""
-import pathlib, time
-me = pathlib.Path({str(tmp_path)!r}, {str(tags)!r})
-me.touch()
-for _ in range(30):
-    time.sleep(0.1)
-    assert list(me.parent.iterdir()) == [me]
-me.unlink()
-"""
-        master = [code("", "blank", solution=True), check("alone", cell, tags=tags)]
-        return job(master, handed_in(master))
-
-    with ThreadPoolExecutor() as pool:
-        results = list(pool.map(judge.grade, [busy(["timed"]), busy([])]))
-    assert [result.points for result in results] == [{"alone": 1}] * 2
 
 
 def test_a_folder_is_measured_and_removed_however_it_was_left(tmp_path, monkeypatch):

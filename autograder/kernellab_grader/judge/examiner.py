@@ -8,13 +8,15 @@ from typing import Any
 from nbformat import NotebookNode
 
 from kernellab import runner
-from kernellab.questions import Verdict
+from kernellab.questions import Verdict, speed
+from kernellab.questions.stopwatch import TimingError
 from kernellab.system.cells import NoShell
 from kernellab_grader import hidden
 from kernellab_grader.judge.answers import Missing
 from kernellab_grader.judge.display import Display, shown
 from kernellab_grader.judge.handles import Handle, RaisedError
 from kernellab_grader.judge.job import Outcome
+from kernellab_grader.judge.master_answers import MasterAnswers
 from kernellab_grader.judge.points import award, verdict_in
 from kernellab_grader.notebooks.code import analyse, is_check
 from kernellab_grader.notebooks.master import MasterCell
@@ -23,7 +25,7 @@ from kernellab_grader.notebooks.reading import clean
 _FILE = "<master>"
 _FAULTS = (runner.KernelError, RaisedError)
 # No answer can raise these in the judge: what a student's function raises arrives as a fault.
-_NEVER_THE_STUDENTS = (ImportError, MemoryError, OSError, SyntaxError)
+_NEVER_THE_STUDENTS = (ImportError, MemoryError, OSError, SyntaxError, TimingError)
 
 
 @dataclass
@@ -34,8 +36,8 @@ class Examined:
 
 
 class Examiner:
-    def __init__(self, display: Display) -> None:
-        self.display = display
+    def __init__(self, master: list[MasterCell], display: Display) -> None:
+        self.master, self.display = master, display
         self.names: dict[str, Any] = {"__name__": "__main__", "get_ipython": NoShell}
         self.missing: dict[str, Missing] = {}
         self.depend_on_student: set[str] = set()
@@ -70,6 +72,7 @@ class Examiner:
                 Outcome(cell.grade_id, exercise or cell.grade_id, points, maximum, diagnosis, text), outputs
             )
 
+        lent = speed.MASTER.set(MasterAnswers(self.master, cell, self.names, self.display))
         try:
             with self.display.capture(outputs):
                 for statement in self._statements(cell):
@@ -86,6 +89,7 @@ class Examiner:
             failed = examined(None if maximum else 0.0, "grader-error", text)
             return Examined(failed.outcome, [shown({"text/plain": text})], error)
         finally:
+            speed.MASTER.reset(lent)
             Handle.close_all()
 
         points = award(value, maximum)

@@ -1,6 +1,5 @@
 """One job from start to end, in a process of its own: read, repair, run the answers, run the tests, write."""
 
-import contextlib
 import os
 import sys
 import traceback
@@ -16,7 +15,6 @@ from kernellab_grader.judge import answers, doubts
 from kernellab_grader.judge.display import Display, stream
 from kernellab_grader.judge.examiner import Examined, Examiner
 from kernellab_grader.judge.job import Job, Result
-from kernellab_grader.judge.quiet import Machine
 from kernellab_grader.notebooks import autograded, reading
 from kernellab_grader.notebooks.exercises import is_carrier
 from kernellab_grader.notebooks.master import Role, read_master
@@ -41,7 +39,6 @@ def conduct(job: Job, sandbox: Sandbox, folder: Path) -> Result:
     except tuple(_REFUSALS) as refusal:
         return Result(_REFUSALS[type(refusal)], str(refusal))
 
-    machine = Machine()
     os.chdir(folder)
     sys.path.append(str(folder))
     write_files(folder, {**job.files, **job.private_files, **{f"exercises/{k}": v for k, v in job.exercises.items()}})
@@ -52,7 +49,7 @@ def conduct(job: Job, sandbox: Sandbox, folder: Path) -> Result:
     hidden._secret = job.secret
     limits = runner.Limits(cpu_seconds=job.limits.call_cpu_seconds, memory_bytes=job.limits.memory_mb << 20)
     runner.configure(replace(sandbox, answers=False).wrap, limits)
-    tests = _examine(parts, collected, Examiner(Display(str(folder), job.limits.output_characters)), machine)
+    tests = _examine(parts, collected, Examiner(master, Display(str(folder), job.limits.output_characters)))
     return _result(job, parts, collected, tests, notes)
 
 
@@ -61,9 +58,7 @@ def failure(error: BaseException, where: str = "") -> Result:
     return Result(Status.GRADER_ERROR, reading.clean(reason), traceback="".join(traceback.format_exception(error)))
 
 
-def _examine(
-    parts: list[Part], collected: answers.Answers, examiner: Examiner, machine: Machine
-) -> dict[Part, Examined]:
+def _examine(parts: list[Part], collected: answers.Answers, examiner: Examiner) -> dict[Part, Examined]:
     tests = {}
     last_test = max((index for index, part in enumerate(parts) if part.role is Role.TEST), default=-1)
     for part in parts[: last_test + 1]:
@@ -75,8 +70,7 @@ def _examine(
         elif part.role is Role.SETUP:
             examiner.set_up(part.master)
         elif part.role is Role.TEST:
-            with machine.alone() if "timed" in part.master.tags else contextlib.nullcontext():
-                tests[part] = examiner.test(part.master)
+            tests[part] = examiner.test(part.master)
     return tests
 
 

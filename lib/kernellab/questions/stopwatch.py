@@ -1,11 +1,13 @@
-"""Times a student's kernel in the runner, on this process's clock, beside a reference kernel.
+"""Times a student's kernel in the runner, in turns with a reference loop and with the master's answers.
 
-The clock runs from sending the inputs to having the output, since the other process could cheat on any part of
-that. So the timed calls do much arithmetic on few cells.
+The runner could lie about anything, so it is charged all the CPU time that it uses from one call to the next, as the
+operating system reports it to this process. That includes passing the arrays, so a timed call does much arithmetic
+on few cells.
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -18,6 +20,8 @@ from kernellab.checker.compare import Trial
 from kernellab.errors import KernellabError
 from kernellab.exercises import Case, Draw, Exercise
 from kernellab.graph.shapes import Shape
+from kernellab.questions.steps import STEPS, exercise_for
+from kernellab.system import clocks
 from kernellab.system.threads import BLAS_VARIABLES
 
 # By the rank of the weight: the shapes of x and of the weight, and the multiply-adds that they take.
@@ -27,25 +31,27 @@ WORK: dict[int, tuple[Shape, Shape, int]] = {
 }
 SETTINGS = {"stride": 1, "padding": 0}
 
-# The best call counts: other work on the machine can only add time.
 FEWEST_CALLS, MOST_CALLS, ENOUGH_SECONDS = 3, 25, 0.6
-# The computer counts as busy if this process waits for a core half as long as it works, by more than a clock's error.
-BUSY_SHARE, BUSY_SECONDS = 0.5, 0.1
+SHORTEST_SECONDS = 1e-9
 
 
 @dataclass(frozen=True)
 class Reading:
-    """Multiply-adds a second. On a `busy` computer the short reference still finds a free moment, and kernels don't."""
+    """Multiply-adds a second: of the kernel, of the reference loop, and of the master's answers by name."""
 
     rate: float
     reference_rate: float
-    busy: bool = False
+    master_rates: Mapping[str, float]
 
 
 class WrongWhenTimed(Exception):
     def __init__(self, fault: runner.Fault) -> None:
         super().__init__(fault.message)
         self.fault = fault
+
+
+class TimingError(KernellabError):
+    """There is no speed to record, and that is no verdict on the student's kernel."""
 
 
 @cache
@@ -93,35 +99,83 @@ def work_for(exercise: Exercise) -> tuple[Shape, Shape, int]:
     return WORK[np.ndim(example["weight"])]
 
 
-def timed_case(exercise: Exercise, draw: Draw) -> tuple[Case, int]:
+class _Timer:
+    """One kernel in a runner of its own."""
+
+    def __init__(self, kernel: Any, exercise: Exercise, threads: int, owner: str) -> None:
+        # Runners are reused only where `env` is the same. So none that ran a student's code is sent a master's.
+        env = dict.fromkeys(("NUMBA_NUM_THREADS", *BLAS_VARIABLES), str(threads)) | {"KERNELLAB_TIMING": owner}
+        self.session = runner.Session(kernel, forks=False, env=env)
+        self.parameters = exercise.parameters
+        # More threads save waiting and no CPU time, so only the wall clock shows what they are worth.
+        self.counts_cpu = threads == 1 and clocks.cpu_time_is_fine()
+        self.total = self.charged = 0.0
+
+    def call(self, inputs: Mapping[str, Any]) -> runner.Outcome:
+        start = time.perf_counter()
+        outcome = self.session.call([inputs[name] for name in self.parameters], checked=False)
+        self.total += time.perf_counter() - start
+        return outcome
+
+    def lap(self) -> float:
+        """The seconds used since the last lap."""
+        if self.counts_cpu and self.session.pid:
+            self.total = clocks.cpu_seconds(self.session.pid)
+        seconds, self.charged = self.total - self.charged, self.total
+        return max(seconds, SHORTEST_SECONDS)
+
+
+@contextmanager
+def readings(
+    kernel: Any, exercise: Exercise, seed: int, against: str, masters: Mapping[str, Any], threads: int = 1
+) -> Iterator[Iterator[Reading]]:
+    """Endless readings. Each is one call of every kernel on new inputs, and `kernel` is compared with golden.
+
+    masters: the master's kernels by name. Each is an answer to `exercise`, or to the practice step of that name.
+    """
+    student = _Timer(kernel, exercise, threads, "student")
+    rivals = {
+        name: _Timer(answer, exercise_for(name) if name in STEPS else exercise, threads, "master")
+        for name, answer in masters.items()
+    }
     x, weight, multiply_adds = work_for(exercise)
-    arrays = {name: draw.uniform(-1, 1, *shape) for name, shape in (("x", x), ("weight", weight), ("bias", weight[:1]))}
-    return Case("timed", *((arrays | SETTINGS)[name] for name in exercise.parameters)), multiply_adds
+    shapes = {"x": x, "weight": weight, "bias": weight[:1]}
+    draw, loop = Draw(seed, np.float32), reference(against)
+    clock = time.thread_time if clocks.cpu_time_is_fine() else time.perf_counter
+
+    def read() -> Reading:
+        inputs = {name: draw.uniform(-1, 1, *shape) for name, shape in shapes.items()} | SETTINGS
+        outcome = student.call(inputs)
+        # These come first, since what stops every runner at once, such as a lack of memory, is no fault of the student.
+        for name, rival in rivals.items():
+            if fault := rival.call(inputs).fault:
+                raise TimingError(f"the master's {name} failed while it was timed ({fault.slug})")
+        case = Case("timed", *(inputs[name] for name in exercise.parameters))
+        if outcome.fault or Trial(exercise, case, outcome).flaw:
+            wrong = runner.Fault("other", "It passes the check, but its output for a large input is wrong.")
+            raise WrongWhenTimed(outcome.fault or wrong)
+        start = clock()
+        reference_rate = loop() / (clock() - start)
+        master_rates = {name: multiply_adds / rival.lap() for name, rival in rivals.items()}
+        return Reading(multiply_adds / student.lap(), reference_rate, master_rates)
+
+    # Golden gets one thread, or its idle ones would spin while the next call is timed.
+    with ExitStack() as sessions, threadpool_limits(1, user_api="blas"):
+        for timer in (student, *rivals.values()):
+            sessions.enter_context(timer.session)
+        read()  # it compiles
+        yield iter(read, None)
 
 
-def measure(
+def best(
     kernel: Any, exercise: Exercise, seed: int, against: str = "plain", threads: int = 1, most_calls: int = MOST_CALLS
 ) -> Reading:
-    """Every call gets new inputs, and its output is compared with golden."""
-    draw, yardstick = Draw(seed, np.float32), reference(against)
-    seconds: list[float] = []
-    reference_rate = elapsed = worked = 0.0
-    env = dict.fromkeys(("NUMBA_NUM_THREADS", *BLAS_VARIABLES), str(threads))
-    # Golden gets one thread, or its idle ones would spin while the next call is timed.
-    with runner.Session(kernel, env=env) as session, threadpool_limits(1, user_api="blas"):
-        # The first call compiles.
-        while len(seconds) <= FEWEST_CALLS or (len(seconds) <= most_calls and sum(seconds[1:]) < ENOUGH_SECONDS):
-            case, multiply_adds = timed_case(exercise, draw)
-            start = time.perf_counter()
-            reference_rate = max(reference_rate, yardstick() / (time.perf_counter() - start))
-            start = time.perf_counter()
-            outcome = session.call(case.args, checked=False)
-            seconds.append(time.perf_counter() - start)
-            start, start_of_work = time.perf_counter(), time.thread_time()
-            if outcome.fault or Trial(exercise, case, outcome).flaw:
-                wrong = runner.Fault("other", "It passes the check, but its output for a large input is wrong.")
-                raise WrongWhenTimed(outcome.fault or wrong)
-            elapsed += time.perf_counter() - start
-            worked += time.thread_time() - start_of_work
-    busy = elapsed - worked > max(BUSY_SHARE * worked, BUSY_SECONDS)
-    return Reading(multiply_adds / min(seconds[1:]), reference_rate, busy)
+    """The best of several calls, of the kernel and of the loop: other work on the machine can only add time."""
+    taken: list[Reading] = []
+    with readings(kernel, exercise, seed, against, {}, threads) as source:
+        for reading in source:
+            taken.append(reading)
+            seconds = sum(work_for(exercise)[2] / each.rate for each in taken)
+            if len(taken) >= most_calls or (len(taken) >= FEWEST_CALLS and seconds >= ENOUGH_SECONDS):
+                break
+    return Reading(max(each.rate for each in taken), max(each.reference_rate for each in taken), {})

@@ -21,6 +21,7 @@ class Session:
     loops: refuse NumPy calls that do the arithmetic, even compiled ones.
     views: allow a result that shares memory with an argument.
     rules: refuse a function that isn't jitted, borrows its work or changes its arguments.
+    forks: let the function start processes.
     device: "cuda" asks for a CUDA kernel, which runs on the simulator, and "cuda-shared" for one that uses shared
            memory. "ptx" compiles such kernels and doesn't run them.
     env:   more environment variables for the child.
@@ -33,12 +34,13 @@ class Session:
         loops: bool = False,
         views: bool = False,
         rules: bool = True,
+        forks: bool = True,
         device: str = "cpu",
         env: Mapping[str, str] | None = None,
     ) -> None:
         self.parallel = False
         self._payload = pack_function(kernel).payload
-        self._options = {"loops": loops, "views": views, "rules": rules, "device": device}
+        self._options = {"loops": loops, "views": views, "rules": rules, "forks": forks, "device": device}
         self._env = dict(env or {})
         self._server: process.ChildProcess | None = None
         self._printed = ""
@@ -64,6 +66,11 @@ class Session:
             if isinstance(error, KernelError):
                 return Outcome(fault=error.fault, printed=self._printed)
             raise
+
+    @property
+    def pid(self) -> int | None:
+        """The process that the function runs in, or below. None before the first call, and after a crash."""
+        return self._server.process.pid if self._server else None
 
     def close(self) -> None:
         server, self._server = self._server, None

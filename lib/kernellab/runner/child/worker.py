@@ -14,6 +14,7 @@ from kernellab import gpu
 from kernellab.numba_internals.pipeline import event
 from kernellab.runner import wire
 from kernellab.runner.checks import calls, compiler
+from kernellab.runner.child import one_process
 from kernellab.runner.forbidden import ANSWER_MODULES, within
 from kernellab.runner.outcome import Fault, Outcome
 
@@ -52,6 +53,8 @@ class _Worker(event.Listener):
         self.send(wire.encode({"ready": how}))
 
         load = self.inbox.get()
+        if not load["forks"]:
+            one_process.forbid_forks()
         printer = sys.stdout = sys.stderr = _Printer(self, load["printed_chars"])
         program = _program(
             load["payload"], load["device"], loops=load["loops"], views=load["views"], rules=load["rules"]
