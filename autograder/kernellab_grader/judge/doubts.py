@@ -1,7 +1,6 @@
 """Decides which lost points a person must look at: those of a test that depends on code the judge didn't see."""
 
 import builtins
-import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -15,9 +14,12 @@ from kernellab_grader.notebooks.matching import Part
 
 # What a test's report says when a call failed for want of something that the student's machine may have had.
 _FAILED_CALLS = {
-    "exception": (re.compile(r"ModuleNotFoundError|FileNotFoundError"), "it needs a module or a file that isn't here"),
-    "crash": (re.compile(r"SIGKILL"), "it was killed, as happens when the grading machine runs out of memory"),
+    "ModuleNotFoundError": "it imports a module that the judge doesn't have",
+    "FileNotFoundError": "it opens a file that the judge doesn't have",
+    "(SIGKILL)": "it was killed, as happens when the grading machine runs out of memory",
 }
+# In the student's own notebook, a plain test needs nothing to leave the process.
+_FAILED_CROSSINGS = ("isn't plain data", "can't be sent to another process")
 
 
 @dataclass(frozen=True)
@@ -39,9 +41,9 @@ def review(parts: list[Part], answers: Answers, outcomes: Mapping[Part, Outcome]
             *_unseen(_with_helpers(asked[test], uses), found, is_blank=outcome.diagnosis == "not-implemented"),
             *(f"`{name}`: {value.reason}" for name in sorted(asked[test]) if _is_held_up(value := values.get(name))),
         ]
-        sign, reason = _FAILED_CALLS.get(outcome.diagnosis or "", (None, ""))
-        if sign and sign.search(outcome.text):
-            reasons.append(reason)
+        reasons += [reason for sign, reason in _FAILED_CALLS.items() if sign in outcome.text]
+        if any(sign in outcome.text for sign in _FAILED_CROSSINGS):
+            reasons.append("the function or its result couldn't be passed between processes")
         if reasons:
             doubts[test] = f"The judge may have missed this work: {' '.join(reasons[0].split())}."
 

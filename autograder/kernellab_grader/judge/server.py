@@ -29,7 +29,7 @@ from kernellab_grader.sandbox import folders, processes
 
 _PRELOADED = (
     *("kernellab.checker", "kernellab.checker.builder", "kernellab.plots"),
-    *("numba", "matplotlib.pyplot", "matplotlib_inline.backend_inline"),
+    *("matplotlib.pyplot", "matplotlib_inline.backend_inline"),
 )
 _POLL_SECONDS = 0.2
 

@@ -33,10 +33,10 @@ class Shell:
         self.limits = limits
         self.statement: object = None  # the one that the current request has reached
         self.spent = 0.0  # seconds on the CPU, or idle
-        program = resources.files("kernellab_grader.sandbox").joinpath("resident.py").read_bytes()
-        sandbox = replace(sandbox, files={**sandbox.files, ".resident.py": program})
+        program = resources.files("kernellab_grader.sandbox").joinpath("notebook_process.py").read_bytes()
+        sandbox = replace(sandbox, files={**sandbox.files, ".notebook_process.py": program})
         with tempfile.TemporaryFile() as log:
-            command = sandbox.wrap([sys.executable, ".resident.py"])
+            command = sandbox.wrap([sys.executable, ".notebook_process.py"])
             self.process = subprocess.Popen(
                 command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, bufsize=0, start_new_session=True
             )

@@ -60,6 +60,7 @@ def main(plan_file: str, *command: str) -> None:
         "PYTHONSAFEPATH": "1",
         "PYTHONUTF8": "1",
         "PYTHONHASHSEED": "0",
+        "MALLOC_ARENA_MAX": "1",  # or each thread keeps a heap of its own
         "MPLBACKEND": "agg",
         "NBGRADER_EXECUTION": "autograde",
         "OMP_WAIT_POLICY": "passive",  # threads that spin use more CPU time on a busy machine

@@ -111,7 +111,7 @@ def main() -> None:
     sys.path.append(str(Path.cwd()))
     sys.dont_write_bytecode = True  # or a file that is written twice within a second would be imported stale
     # As in Jupyter, the cells are the main module: that is how their functions get pickled by value.
-    sys.modules["resident"] = sys.modules["__main__"]
+    sys.modules["notebook_process"] = sys.modules["__main__"]
     cells = sys.modules["__main__"] = types.ModuleType("__main__")
     vars(cells).update(get_ipython=NoShell, display=print, input=no_input)
     send({"ready": True})
