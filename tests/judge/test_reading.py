@@ -5,8 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from nbgrader.nbgraderformat import MetadataValidator
+from nbgrader.utils import compute_checksum
 
 from kernellab_grader.notebooks import autograded, reading
+from kernellab_grader.notebooks.checksum import checksum
 from kernellab_grader.notebooks.master import read_master
 from kernellab_grader.notebooks.matching import WrongNotebookError, rebuild
 from tests.judge.kit import answer, check, code, notebook, text, written
@@ -46,6 +48,18 @@ def test_unicode_is_never_taken_for_anything_else(words, encoding):
 
 def test_windows_punctuation_is_read():
     assert reading.as_text(b"\x93Gr\xf6\xdfe\x94 \x805") == "“Größe” €5"
+
+
+@given(
+    st.text(),
+    st.sampled_from(["code", "markdown"]),
+    st.dictionaries(st.sampled_from(["grade", "solution", "locked", "task"]), st.booleans()),
+    st.integers(0, 9) | st.floats(0, 9),
+)
+def test_the_checksum_is_nbgraders(source, cell_type, flags, points):
+    marks = {"grade_id": "naïve", "points": points, **flags}
+    cell = nbformat.from_dict({"source": source, "cell_type": cell_type, "metadata": {"nbgrader": marks}})
+    assert checksum(source, cell_type, marks) == compute_checksum(cell)
 
 
 def test_format_3_is_converted():

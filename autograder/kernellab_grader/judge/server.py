@@ -29,7 +29,7 @@ from kernellab_grader.sandbox import folders, processes
 
 _PRELOADED = (
     *("kernellab.checker", "kernellab.checker.builder", "kernellab.plots"),
-    *("matplotlib.pyplot", "matplotlib_inline.backend_inline"),
+    *("numba", "matplotlib.pyplot", "matplotlib_inline.backend_inline"),
 )
 _POLL_SECONDS = 0.2
 

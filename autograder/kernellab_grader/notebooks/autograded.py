@@ -9,9 +9,9 @@ from typing import Any
 
 import nbformat
 from nbformat import NotebookNode, v4
-from nbgrader.utils import compute_checksum
 
 from kernellab_grader.notebooks import FORMAT
+from kernellab_grader.notebooks.checksum import checksum
 from kernellab_grader.notebooks.markup import to_html, without_math
 from kernellab_grader.notebooks.matching import Part
 
@@ -55,7 +55,8 @@ def _cell(part: Part, outputs: list[NotebookNode], verdict: dict[str, Any]) -> N
         cell.metadata.nbgrader = NotebookNode(part.master.nbgrader, cell_type=cell.cell_type)
         # nbgrader gives zero, and "No response.", to an answer that matches its checksum.
         unchanged = verdict.get("unanswered") or not part.by_student
-        cell.metadata.nbgrader.checksum = compute_checksum(cell) if unchanged else "0" * 32
+        marks = cell.metadata.nbgrader
+        marks.checksum = checksum(cell.source, cell.cell_type, marks) if unchanged else "0" * 32
     return cell
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from kernellab.errors import KernellabError
+from kernellab_grader.notebooks.checksum import checksum
 
 MAX_CELLS = 2000
 MAX_TEXT = 1_000_000  # characters in all cells, not counting outputs or pasted pictures
@@ -113,13 +114,8 @@ def _cell(cell: dict[str, Any]) -> Cell:
 
 
 def _has_its_checksum(code: str, nbgrader: dict[str, Any]) -> bool:
-    # Imported late: the judge's processes import this module for `clean` alone.
-    from nbformat import NotebookNode
-    from nbgrader.utils import compute_checksum
-
-    cell = NotebookNode(source=code, cell_type="code", metadata=NotebookNode(nbgrader=nbgrader))
     try:
-        return compute_checksum(cell) == nbgrader["checksum"]
+        return checksum(code, "code", nbgrader) == nbgrader["checksum"]
     except (KeyError, TypeError, ValueError, OverflowError):
         return False
 

@@ -73,6 +73,9 @@ def set_limits(memory_mb: int, disk_mb: int) -> None:
     for kind, limit in limits.items():
         with contextlib.suppress(ValueError, OSError):  # it is lower already, or this system has no such limit
             resource.setrlimit(kind, (limit, limit))
+    # When the machine's memory runs out, Linux ends student code first, and the judge lives to tell of it.
+    with contextlib.suppress(OSError), open("/proc/self/oom_score_adj", "w", encoding="ascii") as file:  # noqa: PTH123
+        file.write("1000")
 
 
 def become(home: str, user: int, private: list[str]) -> None:
