@@ -9,8 +9,10 @@ from pathlib import Path
 
 import pytest
 
+from kernellab_grader.grading.gradescope_results import as_results
 from tests.course import tiny
 from tests.course.tiny import BIN, LESSON, kernellab, submit
+from tests.judge import kit
 
 
 @pytest.fixture
@@ -40,6 +42,16 @@ def test_it_grades_a_renamed_notebook_with_the_course_gone(course, autograder, t
     tests = [(test["score"], test["max_score"], test["status"]) for test in results["tests"]]
     assert tests == [(1, 1, "passed"), (0, 3, "failed")]
     assert "10014" not in json.dumps(results)
+
+
+def test_both_kinds_of_figure_reach_the_results():
+    drawn = "import matplotlib.pyplot as plt\nplt.plot([f(1)])\n"
+    picture = (
+        "from kernellab.display.picture import Picture\nshown = Picture.of(plt.gcf(), 'a dot')\nplt.close()\nshown"
+    )
+    master = [kit.answer("f"), kit.check("bare", f"{drawn}plt.show()", 0), kit.check("ours", drawn + picture, 0)]
+    results = as_results(kit.grade(master, kit.handed_in(master, f="f = abs")), [], "visible")
+    assert [test["name"] for test in results["tests"] if "data:image/png" in test["output"]] == ["bare", "ours"]
 
 
 def test_an_upload_with_no_notebook_is_told_so(autograder):

@@ -48,6 +48,7 @@ DOUBTED = {
     "too_slow": (["T = [0]\nwhile not T[0]: T.sort()\ndef NAME(x):\n    return T[0]"], "CPU time"),
     "killed": (["def NAME(x):\n    import os\n    os.kill(os.getpid(), 9)"], "out of memory"),
     "odd_result": (["def NAME(x):\n    return __import__('fractions').Fraction(x)"], "between processes"),
+    "odd_value": (["NAME = {1}"], "plain data"),
     "mended_at_the_end": ([WRONG], "defines it again"),
     "in_a_text_cell": ([None], "text cell"),
 }

@@ -75,13 +75,20 @@ def _figures(notebook: str, visibility: str) -> list[dict[str, Any]]:
         if not marks.get("grade") or marks.get("solution"):
             continue
         for data in (output.get("data", {}) for output in cell.get("outputs", [])):
-            if "image/png" in data:
-                picture, alt = escape("".join(data["image/png"]).strip()), escape("".join(data.get("text/plain", "")))
-                image = f'<img src="data:image/png;base64,{picture}" alt="{alt}">'
+            if image := _as_image(data):
                 figures.append(
                     {"name": marks["grade_id"], "output": image, "output_format": "html", "visibility": visibility}
                 )
     return figures
+
+
+def _as_image(data: dict[str, Any]) -> str:
+    """HTML for an output that is a picture. kernellab's own plots are HTML already, which the judge has cleaned."""
+    if "image/png" in data:
+        picture, alt = escape("".join(data["image/png"]).strip()), escape("".join(data.get("text/plain", "")))
+        return f'<img src="data:image/png;base64,{picture}" alt="{alt}">'
+    html = "".join(data.get("text/html", ""))
+    return html if "<img " in html else ""
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from kernellab import nn
 from kernellab.runner import wire
 from kernellab_grader.judge.handles import Handle
 from kernellab_grader.judge.job import Limits
-from kernellab_grader.judge.shell import Shell, StoppedError
+from kernellab_grader.judge.notebook_client import NotebookClient, StoppedError
 from kernellab_grader.notebooks.code import analyse, is_definition, is_demonstration
 from kernellab_grader.notebooks.master import Role
 from kernellab_grader.notebooks.matching import Part
@@ -20,7 +20,7 @@ from kernellab_grader.notebooks.reading import clean
 from kernellab_grader.sandbox import Sandbox
 
 # After so many crashes and hangs, only definitions run. After twice as many, the rest of the notebook is left.
-PATIENCE = 6
+MAX_STOPS = 6
 _MAX_ERRORS_SHOWN = 5
 
 
@@ -34,7 +34,7 @@ class Missing:
 
 
 @dataclass
-class Run:
+class CellRun:
     """What one of the student's cells did."""
 
     printed: str = ""
@@ -47,14 +47,14 @@ class Run:
 @dataclass
 class Answers:
     values: dict[Part, dict[str, Any]]  # the student's names, as they were when each set-up or test cell was reached
-    runs: dict[Part, Run]
+    runs: dict[Part, CellRun]
 
 
 def collect(parts: list[Part], sandbox: Sandbox, limits: Limits, notes: list[str]) -> Answers:
     collector = _Collector(parts, limits)
-    while collector.stops <= 2 * PATIENCE:
-        with contextlib.closing(Shell(sandbox, limits)) as shell, contextlib.suppress(StoppedError):
-            collector.run_notebook(shell)
+    while collector.stops <= 2 * MAX_STOPS:
+        with contextlib.closing(NotebookClient(sandbox, limits)) as client, contextlib.suppress(StoppedError):
+            collector.run_notebook(client)
             break
     notes += collector.notes()
     left = Missing("crash", "the notebook crashed or hung too often for it to be reached", is_judges_limit=True)
@@ -85,25 +85,25 @@ class _Collector:
     def __init__(self, parts: list[Part], limits: Limits) -> None:
         self.limits, self.order, self.wanted = limits, running_order(parts), _wanted_names(parts)
         self.values: dict[Part, dict[str, Any]] = {}
-        self.runs = {part: Run() for part in self.order}
+        self.runs = {part: CellRun() for part in self.order}
         self.finished: set[tuple[Part, int]] = set()
         self.fatal: set[tuple[Part, int]] = set()
         self.unexportable: dict[str, Missing] = {}
         self.stops, self.spent, self.skipped_any = 0, 0.0, False
 
-    def run_notebook(self, shell: Shell) -> None:
+    def run_notebook(self, client: NotebookClient) -> None:
         exported: dict[str, Any] = {}
         student_has_run = False
         try:
             for number, part in enumerate(self.order):
                 if part in self.wanted and part not in self.values:
                     for name in sorted(self.wanted[part].keys() - exported.keys()):
-                        exported[name] = self.export(shell, name, self.wanted[part][name])
+                        exported[name] = self.export(client, name, self.wanted[part][name])
                     self.values[part] = {name: exported[name] for name in self.wanted[part]}
                 if part.role is Role.TEST:
                     continue
                 exported.clear()
-                self.run_cell(shell, part, number)
+                self.run_cell(client, part, number)
                 student_has_run |= part.by_student
                 run = self.runs[part]
                 if part.role is Role.SETUP and not student_has_run and (run.errors or run.stops):
@@ -113,16 +113,17 @@ class _Collector:
             self.stops += 1
             raise
         finally:
-            self.spent += shell.spent
+            self.spent += client.spent
 
-    def run_cell(self, shell: Shell, part: Part, number: int) -> None:
+    def run_cell(self, client: NotebookClient, part: Part, number: int) -> None:
         code, run = analyse(part.source), self.runs[part]
-        out_of_patience = self.stops >= PATIENCE or self.spent + shell.spent > self.limits.notebook_cpu_seconds
+        only_definitions = self.stops >= MAX_STOPS or self.spent + client.spent > self.limits.notebook_cpu_seconds
         chosen = []
         for index, statement in enumerate(code.statements):
             if (part, index) in self.fatal or is_demonstration(statement):
                 continue
-            if out_of_patience and part.by_student and not ((part, index) in self.finished or is_definition(statement)):
+            may_run = (part, index) in self.finished or is_definition(statement)
+            if only_definitions and part.by_student and not may_run:
                 self.skipped_any = True
                 run.unfinished[index] = f"line {statement.lineno} was left out, as the notebook had taken too long"
             else:
@@ -130,13 +131,13 @@ class _Collector:
         limit = self.limits.output_characters
         request = {"python": code.python, "number": number, "statements": chosen, "limit": limit + 1}
         try:
-            reply = shell.ask({"file": asdict(code.file)} if code.file else request)
+            reply = client.ask({"file": asdict(code.file)} if code.file else request)
         except StoppedError as stop:
-            if type(shell.statement) is int and shell.statement in chosen:
-                self.fatal.add((part, shell.statement))
-                line = code.statements[shell.statement].lineno
+            if type(client.statement) is int and client.statement in chosen:
+                self.fatal.add((part, client.statement))
+                line = code.statements[client.statement].lineno
                 run.stops.append((stop.diagnosis, f"line {line} {stop}, and was left out"))
-                run.unfinished[shell.statement] = run.stops[-1][1]
+                run.unfinished[client.statement] = run.stops[-1][1]
             raise
         self.finished |= {(part, index) for index in chosen}
         run.printed, errors = _text(reply.get("printed"), limit + 1), reply.get("errors")
@@ -145,11 +146,11 @@ class _Collector:
             failed = [index for index in chosen if str(index) in lacking]
             run.unfinished |= {index: f"it failed at {_text(lacking[str(index)], 200)}" for index in failed}
 
-    def export(self, shell: Shell, name: str, answer: Part) -> Any:
+    def export(self, client: NotebookClient, name: str, answer: Part) -> Any:
         if name in self.unexportable:
             return self.unexportable[name]
         try:
-            reply = shell.ask({"export": name})
+            reply = client.ask({"export": name})
         except StoppedError as stop:
             self.unexportable[name] = Missing(stop.diagnosis, f"handing it over {stop}", is_judges_limit=True)
             raise

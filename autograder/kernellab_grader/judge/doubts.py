@@ -37,9 +37,10 @@ def review(parts: list[Part], answers: Answers, outcomes: Mapping[Part, Outcome]
         if outcome.points is None or outcome.points == outcome.max_points:
             continue
         values = answers.values.get(test, {})
+        missing = {name: value for name, value in values.items() if name in asked[test] and isinstance(value, Missing)}
         reasons = [
             *_unseen(_with_helpers(asked[test], uses), found, is_blank=outcome.diagnosis == "not-implemented"),
-            *(f"`{name}`: {value.reason}" for name in sorted(asked[test]) if _is_held_up(value := values.get(name))),
+            *(f"`{name}`: {value.reason}" for name, value in missing.items() if value.is_judges_limit),
         ]
         reasons += [reason for sign, reason in _FAILED_CALLS.items() if sign in outcome.text]
         if any(sign in outcome.text for sign in _FAILED_CROSSINGS):
@@ -53,10 +54,6 @@ def review(parts: list[Part], answers: Answers, outcomes: Mapping[Part, Outcome]
 
 def _names_of(answer: Part) -> set[str]:
     return set(answer.master.answer_names if answer.master else ())
-
-
-def _is_held_up(value: object) -> bool:
-    return isinstance(value, Missing) and value.is_judges_limit
 
 
 def _unseen(names: set[str], found: list[gaps.Gap], *, is_blank: bool) -> list[str]:
@@ -84,7 +81,7 @@ def _asked_by_tests(parts: list[Part]) -> dict[Part, set[str]]:
 def _uses(parts: list[Part]) -> dict[str, set[str]]:
     """For each name that the student defines, the names that its definitions read. Libraries are left out."""
     libraries = set(dir(builtins)).union(*(analyse(part.source).imports for part in parts if part.role is Role.SETUP))
-    uses = defaultdict(set)
+    uses: dict[str, set[str]] = defaultdict(set)
     for cell in (analyse(part.source) for part in parts if part.by_student and part.is_code):
         for index in range(len(cell.statements)):
             code = analyse_statement(cell, index)

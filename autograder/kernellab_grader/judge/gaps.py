@@ -2,12 +2,13 @@
 
 import ast
 import re
+import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from importlib.util import find_spec
 
-from kernellab_grader.judge.answers import Run
+from kernellab_grader.judge.answers import CellRun
 from kernellab_grader.notebooks.code import Code, analyse, analyse_statement, called_names, functions_in
 from kernellab_grader.notebooks.master import Role
 from kernellab_grader.notebooks.matching import Part
@@ -26,7 +27,7 @@ class Gap:
     only_if_blank: bool = False  # the code matters only if the judge found no answer
 
 
-def find(parts: list[Part], runs: dict[Part, Run], files: Collection[str]) -> list[Gap]:
+def find(parts: list[Part], runs: dict[Part, CellRun], files: Collection[str]) -> list[Gap]:
     """`runs` has the parts that the sandbox ran, and `files` the paths of what was handed out with the lesson."""
     own = [part for part in parts if part.by_student]
     code = [part for part in own if part.is_code]
@@ -37,7 +38,7 @@ def find(parts: list[Part], runs: dict[Part, Run], files: Collection[str]) -> li
     gaps = [*_rewritten_modules(code), *_later_versions(parts)]
     for part in code:
         gaps += _skipped_magics(part)
-        gaps += _unfinished_statements(part, runs.get(part, Run()), lessons_modules, local, functions)
+        gaps += _unfinished_statements(part, runs.get(part, CellRun()), lessons_modules, local, functions)
     for part in own:
         if part.is_code and (file := analyse(part.source).file):
             gaps.append(Gap(functions_in(file.text), f"{file.path} defines it, but the test didn't get that", True))
@@ -63,12 +64,12 @@ def _skipped_magics(part: Part) -> Iterator[Gap]:
 
 
 def _unfinished_statements(
-    part: Part, run: Run, lessons_modules: set[str], local: set[str], functions: frozenset[str]
+    part: Part, run: CellRun, lessons_modules: set[str], local: set[str], functions: frozenset[str]
 ) -> Iterator[Gap]:
     cell = analyse(part.source)
     for index, statement in enumerate(cell.statements):
         code = analyse_statement(cell, index)
-        if lacking := sorted(name for name in code.modules - local if name != "__main__" and not find_spec(name)):
+        if lacking := sorted(name for name in code.modules - local if name not in sys.modules and not find_spec(name)):
             reason = f"{part.label} imports `{lacking[0]}`, a module that the judge doesn't have"
         elif "get_ipython" in code.reads and code.defines:
             reason = f"line {statement.lineno} of {part.label} needs a magic that was skipped"

@@ -22,7 +22,7 @@ import psutil
 from kernellab.system.processes import memory_bytes
 from kernellab_grader import sandbox
 from kernellab_grader.course import quick_start  # noqa: F401
-from kernellab_grader.judge import trial
+from kernellab_grader.judge import judging
 from kernellab_grader.judge.job import Job, Limits, Result
 from kernellab_grader.records.status import Status
 from kernellab_grader.sandbox import folders, processes
@@ -68,7 +68,7 @@ def serve(job: Job) -> Result:
         finally:
             folders.remove(scratch)
     except Exception as error:
-        return trial.failure(error)
+        return judging.failure(error)
 
 
 def _fork_judge(job: Job, level: sandbox.Level, scratch: Path) -> Result:
@@ -85,9 +85,9 @@ def _fork_judge(job: Job, level: sandbox.Level, scratch: Path) -> Result:
             processes.adopt_orphans()
             confined = sandbox.Sandbox(level, homes, job.limits.memory_mb, job.limits.disk_mb, job.private_folders)
             try:
-                result = trial.conduct(job, confined, folder)
+                result = judging.judge_notebook(job, confined, folder)
             except BaseException as error:
-                result = trial.failure(error)
+                result = judging.failure(error)
             with os.fdopen(writer, "wb") as pipe:
                 pickle.dump(result, pipe)
         finally:

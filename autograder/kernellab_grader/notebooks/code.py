@@ -65,7 +65,7 @@ def analyse_statement(code: Code, index: int) -> Code:
     """One of a cell's statements, as if it were a cell."""
     try:
         return analyse(ast.unparse(code.statements[index]))
-    except RecursionError:
+    except (RecursionError, ValueError):  # not all that parses can be written out again
         return code
 
 

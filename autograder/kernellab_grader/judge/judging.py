@@ -13,8 +13,8 @@ from kernellab import exercises, runner
 from kernellab_grader import hidden
 from kernellab_grader.judge import answers, doubts
 from kernellab_grader.judge.display import Display, stream
-from kernellab_grader.judge.examiner import Examined, Examiner
 from kernellab_grader.judge.job import Job, Result
+from kernellab_grader.judge.tester import Tested, Tester
 from kernellab_grader.notebooks import autograded, reading
 from kernellab_grader.notebooks.exercises import is_carrier
 from kernellab_grader.notebooks.master import Role, read_master
@@ -30,7 +30,7 @@ _REFUSALS = {
 }
 
 
-def conduct(job: Job, sandbox: Sandbox, folder: Path) -> Result:
+def judge_notebook(job: Job, sandbox: Sandbox, folder: Path) -> Result:
     """`folder` is the judge's own, which no sandbox sees."""
     notes: list[str] = []
     master = read_master(job.master)
@@ -49,7 +49,7 @@ def conduct(job: Job, sandbox: Sandbox, folder: Path) -> Result:
     hidden._secret = job.secret
     limits = runner.Limits(cpu_seconds=job.limits.call_cpu_seconds, memory_bytes=job.limits.memory_mb << 20)
     runner.configure(replace(sandbox, answers=False).wrap, limits)
-    tests = _examine(parts, collected, Examiner(master, Display(str(folder), job.limits.output_characters)))
+    tests = _run_tests(parts, collected, Tester(master, Display(str(folder), job.limits.output_characters)))
     return _result(job, parts, collected, tests, notes)
 
 
@@ -58,24 +58,24 @@ def failure(error: BaseException, where: str = "") -> Result:
     return Result(Status.GRADER_ERROR, reading.clean(reason), traceback="".join(traceback.format_exception(error)))
 
 
-def _examine(parts: list[Part], collected: answers.Answers, examiner: Examiner) -> dict[Part, Examined]:
+def _run_tests(parts: list[Part], collected: answers.Answers, tester: Tester) -> dict[Part, Tested]:
     tests = {}
     last_test = max((index for index, part in enumerate(parts) if part.role is Role.TEST), default=-1)
     for part in parts[: last_test + 1]:
         if not (part.master and part.is_code):
             continue
-        examiner.bind(collected.values.get(part, {}))
+        tester.bind(collected.values.get(part, {}))
         if part.role is Role.ANSWER:
-            examiner.import_as_in(part.master)
+            tester.import_as_in(part.master)
         elif part.role is Role.SETUP:
-            examiner.set_up(part.master)
+            tester.set_up(part.master)
         elif part.role is Role.TEST:
-            tests[part] = examiner.test(part.master)
+            tests[part] = tester.test(part.master)
     return tests
 
 
 def _result(
-    job: Job, parts: list[Part], collected: answers.Answers, tests: dict[Part, Examined], notes: list[str]
+    job: Job, parts: list[Part], collected: answers.Answers, tests: dict[Part, Tested], notes: list[str]
 ) -> Result:
     result = Result(Status.OK)
     for test in tests.values():
@@ -113,17 +113,17 @@ def _result(
     )
 
 
-def _verdict(test: Examined) -> dict[str, object]:
+def _verdict(test: Tested) -> dict[str, object]:
     return {"exercise": test.outcome.exercise, "points": test.outcome.points, "diagnosis": test.outcome.diagnosis}
 
 
-def _student_outputs(run: answers.Run, limit: int) -> list[NotebookNode]:
+def _student_outputs(run: answers.CellRun, limit: int) -> list[NotebookNode]:
     problems = [*(sentence for _, sentence in run.stops), *run.errors]
     errors = [{"output_type": "error", "ename": "Error", "evalue": text, "traceback": [text]} for text in problems]
     return [*([stream(run.printed, limit)] if run.printed else []), *map(from_dict, errors)]
 
 
-def _points_output(test: Examined) -> NotebookNode:
+def _points_output(test: Tested) -> NotebookNode:
     """nbgrader reads a test cell's points from its one result. An error keeps it from giving full marks."""
     if test.outcome.points is None:
         return from_dict({"output_type": "error", "ename": "GraderError", "evalue": "", "traceback": ["Not graded."]})

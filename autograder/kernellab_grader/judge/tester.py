@@ -29,13 +29,13 @@ _NEVER_THE_STUDENTS = (ImportError, MemoryError, OSError, SyntaxError, TimingErr
 
 
 @dataclass
-class Examined:
+class Tested:
     outcome: Outcome
     outputs: list[NotebookNode] = field(default_factory=list)
     failure: BaseException | None = None  # the grader's own
 
 
-class Examiner:
+class Tester:
     def __init__(self, master: list[MasterCell], display: Display) -> None:
         self.master, self.display = master, display
         self.names: dict[str, Any] = {"__name__": "__main__", "get_ipython": NoShell}
@@ -64,13 +64,11 @@ class Examiner:
                 if not self._is_students(error, cell):
                     raise
 
-    def test(self, cell: MasterCell) -> Examined:
+    def test(self, cell: MasterCell) -> Tested:
         maximum, outputs, value = cell.points or 0.0, list[NotebookNode](), None
 
-        def examined(points: float | None, diagnosis: str | None, text: str, exercise: str = "") -> Examined:
-            return Examined(
-                Outcome(cell.grade_id, exercise or cell.grade_id, points, maximum, diagnosis, text), outputs
-            )
+        def tested(points: float | None, diagnosis: str | None, text: str, exercise: str = "") -> Tested:
+            return Tested(Outcome(cell.grade_id, exercise or cell.grade_id, points, maximum, diagnosis, text), outputs)
 
         lent = speed.MASTER.set(MasterAnswers(self.master, cell, self.names, self.display))
         try:
@@ -84,10 +82,10 @@ class Examiner:
             if self._is_students(error, cell):
                 diagnosis, text = self._explain(error, cell)
                 outputs.append(shown({"text/plain": text}))
-                return examined(0.0, diagnosis, text, getattr(error, "name", "") if type(error) is NameError else "")
+                return tested(0.0, diagnosis, text, getattr(error, "name", "") if type(error) is NameError else "")
             text = "The grader failed on this test, so a person must mark it." if maximum else "This couldn't be shown."
-            failed = examined(None if maximum else 0.0, "grader-error", text)
-            return Examined(failed.outcome, [shown({"text/plain": text})], error)
+            failed = tested(None if maximum else 0.0, "grader-error", text)
+            return Tested(failed.outcome, [shown({"text/plain": text})], error)
         finally:
             speed.MASTER.reset(lent)
             Handle.close_all()
@@ -95,10 +93,10 @@ class Examiner:
         points = award(value, maximum)
         if verdict is None:
             is_full = points == maximum
-            return examined(points, None if is_full else "other", "" if is_full else "The test wasn't passed in full.")
+            return tested(points, None if is_full else "other", "" if is_full else "The test wasn't passed in full.")
         outputs.insert(0, _report(verdict))
-        outcome = examined(points, verdict.diagnosis, clean(verdict.to_text()), verdict.exercise).outcome
-        return Examined(replace(outcome, speed=getattr(verdict, "speed", None)), outputs)
+        outcome = tested(points, verdict.diagnosis, clean(verdict.to_text()), verdict.exercise).outcome
+        return Tested(replace(outcome, speed=getattr(verdict, "speed", None)), outputs)
 
     def _statements(self, cell: MasterCell) -> list[ast.stmt]:
         code = analyse(cell.source)

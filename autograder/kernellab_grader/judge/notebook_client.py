@@ -28,7 +28,7 @@ class StoppedError(Exception):
         self.diagnosis = diagnosis
 
 
-class Shell:
+class NotebookClient:
     def __init__(self, sandbox: Sandbox, limits: Limits) -> None:
         self.limits = limits
         self.statement: object = None  # the one that the current request has reached
