@@ -13,6 +13,7 @@ from kernellab import exercises, runner
 from kernellab.exercises import Case, Exercise
 from tests.checker import mutation
 from tests.checker.bank import RIGHT, WRONG
+from tests.checker.unwatchable import UNWATCHABLE_RELU
 
 QUICK = [
     "conv2d__guards",
@@ -139,3 +140,11 @@ def test_a_wrapper_may_skip_its_kernel_for_some_cases_but_not_for_all():
 
     assert kl.check(wrapper(lambda x: x.shape[1] == 1), "to_nhwc").passed
     assert kl.check(wrapper(lambda x: x.ndim == 4), "to_nhwc").diagnosis == "not-jitted"
+
+
+@pytest.mark.parametrize("error", ["AttributeError", "numba.TypingError"])
+def test_a_kernel_that_cant_be_watched_gets_no_verdict(error):
+    names = {}
+    exec(UNWATCHABLE_RELU.format(error=error), names)
+    with pytest.raises(runner.CheckerError, match=r"safety checks to compiled .*no probe fits.*not yours"):
+        kl.check(names["relu"], "relu")

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 import kernellab as kl
 from kernellab import exercises, golden
 from kernellab.checker import scoring
-from kernellab.checker.diagnoses import HINTS
 from kernellab.exercises.common.loops import each_output
+from kernellab.faults import HINTS
 from tests.checker import simulate
 
 NAMES = [name for name in exercises.names() if hasattr(golden, name)]

@@ -4,7 +4,7 @@ from numba import njit
 
 import kernellab as kl
 from kernellab import exercises
-from kernellab.checker.diagnoses import HINTS
+from kernellab.faults import HINTS
 from tests.checker import simulate
 from tests.exercises.test_exercises import survivors
 from tests.lessons.kernels import answers

@@ -14,6 +14,7 @@ import numpy as np
 from kernellab import exercises, runner
 from kernellab.checker import Report, check
 from kernellab.errors import KernellabError
+from kernellab.faults import Diagnosis, Fault
 from kernellab.golden.forward import windows
 from kernellab.graph import Node, interpreter
 from kernellab.graph.arrays import working_dtype
@@ -89,9 +90,9 @@ class Builder(interpreter.Builder):
 def _call(name: str, kernel: Kernel, shape: tuple[int, ...], *args: Any) -> np.ndarray:
     out = kernel(*_contiguous(args))
     if not isinstance(out, np.ndarray) or out.dtype.kind not in "biuf":
-        raise runner.KernelError(runner.Fault("wrong-shape", f"Your {name} returned no array of numbers."))
+        raise runner.KernelError(Fault(Diagnosis.WRONG_SHAPE, f"Your {name} returned no array of numbers."))
     if out.shape != shape:
-        raise runner.KernelError(runner.Fault("wrong-shape", f"Your {name} returned shape {out.shape}, not {shape}."))
+        raise runner.KernelError(Fault(Diagnosis.WRONG_SHAPE, f"Your {name} returned shape {out.shape}, not {shape}."))
     return out
 
 

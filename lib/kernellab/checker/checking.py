@@ -11,10 +11,10 @@ import numpy as np
 
 from kernellab import exercises, runner
 from kernellab.checker.compare import Flaw, Trial
-from kernellab.checker.diagnoses import FATAL
 from kernellab.checker.for_gpu import compile_to_ptx
 from kernellab.checker.report import Report, report_on
 from kernellab.exercises import Case, Exercise
+from kernellab.faults import FATAL, Diagnosis, Fault
 
 VISIBLE_SEED = 0
 SPARE_BYTES = 8 << 20  # Results are kept, so one that is too large by more than this ends the check.
@@ -49,7 +49,7 @@ def check(
                 trials = _as_written(session, exercise, trials)
         trials, warnings = (trials, ()) if exercise.device == "cpu" else compile_to_ptx(packed, exercise, trials)
         report = replace(report_on(exercise, trials, len(cases)), warnings=warnings)
-        expires = time.monotonic() + RETRY_SECONDS if report.diagnosis in ("hang", "crash") else np.inf
+        expires = time.monotonic() + RETRY_SECONDS if report.diagnosis in (Diagnosis.HANG, Diagnosis.CRASH) else np.inf
     _reports[key] = expires, report
     for oldest in list(_reports)[:-REMEMBERED_REPORTS]:
         _reports.pop(oldest, None)
@@ -80,11 +80,11 @@ def _with_safety_checks(session: runner.Session, exercise: Exercise, cases: Sequ
         too_large = _bytes(outcome.value) > _bytes(trial.expected) + SPARE_BYTES
         if too_large or (outcome.fault and outcome.fault.slug in FATAL):
             break
-        if outcome.fault and outcome.fault.slug == "typing-error":
+        if outcome.fault and outcome.fault.slug == Diagnosis.TYPING_ERROR:
             untypable[_signature(case)] = outcome
     # A right wrapper may have a shortcut for some cases, but not for all. Only a view needs no kernel.
     if not compiled and not all(trial.outcome.aliases for trial in trials):
-        fault = runner.Fault("not-jitted", "Your function never calls anything that Numba compiles.")
+        fault = Fault(Diagnosis.NOT_JITTED, "Your function never calls anything that Numba compiles.")
         return [Trial(exercise, cases[0], runner.Outcome(fault=fault))]
     return trials
 
@@ -104,7 +104,7 @@ def _as_written(session: runner.Session, exercise: Exercise, trials: list[Trial]
         trial = Trial(exercise, case, outcome)
         if trial.flaw is Flaw.VALUES and session.parallel:
             message = "Your kernel is right when it runs serially, and wrong with parallel=True."
-            trial = Trial(exercise, case, replace(outcome, fault=runner.Fault("race", message)))
+            trial = Trial(exercise, case, replace(outcome, fault=Fault(Diagnosis.RACE, message)))
         trials[number] = trial
         if trial.fault:  # The safety checks can't vouch for any of the other cases, then.
             return [trial]

@@ -9,23 +9,29 @@ import numpy as np
 from kernellab import exercises
 from kernellab.checker import patterns
 from kernellab.checker.compare import SINGLE, WRONG_NUMBERS, Flaw, Trial
-from kernellab.checker.diagnoses import Diagnosis
 from kernellab.checker.matching import Evidence, slight_bug
 from kernellab.exercises import Bug, Case, Exercise
-from kernellab.runner import Fault, Outcome
+from kernellab.faults import HINTS, Diagnosis, Fault
+from kernellab.runner import Outcome
 
-Finding = tuple[Diagnosis, Sequence[Trial]]  # With the trials that show it.
+Finding = tuple[Fault, Sequence[Trial]]  # With the trials that show it.
 
 # Faults that are often only the symptom of a misunderstanding, which then makes the better lesson.
-SYMPTOMS = frozenset({"out-of-bounds", "negative-index", "exception"})
+SYMPTOMS = frozenset({Diagnosis.OUT_OF_BOUNDS, Diagnosis.NEGATIVE_INDEX, Diagnosis.EXCEPTION})
 # Assumptions about sizes, which explain a wrong shape or a wild index as well as wrong values.
-ABOUT_SIZES = frozenset({"fixed-size", "height-width-swapped"})
+ABOUT_SIZES = frozenset({Diagnosis.FIXED_SIZE, Diagnosis.HEIGHT_WIDTH_SWAPPED})
 
 
 def diagnose(exercise: Exercise, trials: Sequence[Trial]) -> Finding | None:
+    """The fault, with a hint, and the trials that show it. None if every trial passes."""
     failed = [trial for trial in trials if trial.flaw]
     if not failed:
         return None
+    fault, showing = _strongest(exercise, trials, failed)
+    return replace(fault, hint=fault.hint or HINTS.get(fault.slug, "")), showing
+
+
+def _strongest(exercise: Exercise, trials: Sequence[Trial], failed: Sequence[Trial]) -> Finding:
     if faulty := [trial for trial in failed if trial.fault]:
         return _faults(exercise, trials, faulty)
     if malformed := [trial for trial in failed if trial.flaw is Flaw.STRUCTURE]:
@@ -44,7 +50,7 @@ def _overflows_float32(trial: Trial) -> bool:
     return any(np.abs(output).max(initial=0) > float(SINGLE.max) for output in trial.expected)
 
 
-def diagnose_call(exercise: str | Exercise, args: Sequence[Any], got: Any) -> Diagnosis | None:
+def diagnose_call(exercise: str | Exercise, args: Sequence[Any], got: Any) -> Fault | None:
     """What is wrong with `got` as the result of this one call, or None if it is right.
 
     One call can't tell as many bugs apart as `check` can: with a 1×1 filter, say, several give the same numbers.
@@ -58,21 +64,17 @@ def _faults(exercise: Exercise, trials: Sequence[Trial], faulty: Sequence[Trial]
     faults = [trial.fault for trial in faulty if trial.fault]
     if all(fault.slug in SYMPTOMS for fault in faults):
         evidence = _evidence(exercise, trials)
-        if evidence and (bug := evidence.one_bug()) and bug.slug != "other":
+        if evidence and (bug := evidence.one_bug()) and bug.slug != Diagnosis.OTHER:
             return _in_output(evidence, (_named(bug), evidence.wrong))
         if (limit := patterns.broken_limit(exercise, trials)) and limit.slug in ABOUT_SIZES:
             return _named(limit), faulty
     slug = next((fault.slug for fault in faults if fault.slug not in SYMPTOMS), faults[0].slug)
     shown = easiest([trial for trial in faulty if trial.fault and trial.fault.slug == slug])
     assert shown.fault is not None
-    diagnosis = _from_fault(shown.fault)
-    if slug == "typing-error" and (limit := patterns.broken_limit(exercise, trials)):
-        diagnosis = replace(diagnosis, says=limit.says)
+    diagnosis = shown.fault
+    if slug == Diagnosis.TYPING_ERROR and (limit := patterns.broken_limit(exercise, trials)):
+        diagnosis = replace(diagnosis, message=limit.says)
     return diagnosis, [shown]
-
-
-def _from_fault(fault: Fault) -> Diagnosis:
-    return Diagnosis(fault.slug, fault.message, fault.hint or "")
 
 
 def easiest(trials: Sequence[Trial]) -> Trial:
@@ -105,24 +107,24 @@ def _numbers(evidence: Evidence) -> Finding:
     if limit and (not misshapen or limit.slug in ABOUT_SIZES):
         return _named(limit), wrong
     if misshapen:
-        return Diagnosis("wrong-shape", "Your output has the wrong shape."), misshapen
+        return Fault(Diagnosis.WRONG_SHAPE, "Your output has the wrong shape."), misshapen
     if found := patterns.never_computed(evidence) or patterns.never_computed(evidence, copied=True):
         return found, wrong
     if bug := evidence.two_bugs():
-        return replace(_named(bug), says=f"{bug.says} There is a second mistake too."), wrong
+        return replace(_named(bug), message=f"{bug.says} There is a second mistake too."), wrong
     if partly := evidence.partial_bug():
         return _named(partly[0]), partly[1]
     if bug := evidence.branch_bug():
-        return replace(_named(bug), says=f"For some shapes only: {_continued(bug.says)}"), wrong
+        return replace(_named(bug), message=f"For some shapes only: {_continued(bug.says)}"), wrong
     if found := patterns.always_blank(evidence):
         return found, wrong
     if suspects := [(trial.outcome.suspect, trial) for trial in wrong if trial.outcome.suspect]:
-        return _from_fault(suspects[0][0]), [suspects[0][1]]
-    return Diagnosis("other", "Some values are wrong, in a way that matches no known bug."), wrong
+        return suspects[0][0], [suspects[0][1]]
+    return Fault(Diagnosis.OTHER, "Some values are wrong, in a way that matches no known bug."), wrong
 
 
-def _named(bug: Bug) -> Diagnosis:
-    return Diagnosis(bug.slug, bug.says, bug.hint)
+def _named(bug: Bug) -> Fault:
+    return Fault(bug.slug, bug.says, bug.hint)
 
 
 def _continued(sentence: str) -> str:
@@ -135,23 +137,23 @@ def _in_output(evidence: Evidence, finding: Finding) -> Finding:
     if len(names) < 2:
         return finding
     about_it = [trial for trial in trials if trial.output == evidence.output]
-    says = f"In {names[evidence.output]}: {_continued(diagnosis.says)}"
-    return replace(diagnosis, says=says), about_it or trials
+    says = f"In {names[evidence.output]}: {_continued(diagnosis.message)}"
+    return replace(diagnosis, message=says), about_it or trials
 
 
-def _structure(exercise: Exercise, trial: Trial) -> Diagnosis:
+def _structure(exercise: Exercise, trial: Trial) -> Fault:
     count, value = len(trial.expected), trial.outcome.value
     wanted = "an array" if count == 1 else f"{count} arrays"
     if count > 1 and exercise.outputs:
         wanted += f", ({', '.join(exercise.outputs)})"
     if value is None:
-        return Diagnosis("wrong-shape", f"Your function returns nothing, not {wanted}.", "Is there a `return`?")
+        return Fault(Diagnosis.WRONG_SHAPE, f"Your function returns nothing, not {wanted}.", "Is there a `return`?")
     kind = "one array" if isinstance(value, np.ndarray) else f"a {type(value).__name__}"
     if isinstance(value, tuple | list):
         kind += f" of {len(value)}"
     elif isinstance(value, np.ndarray):
         kind += f" of {value.dtype}"
-    return Diagnosis("wrong-shape", f"Your function returns {kind}, not {wanted}.", "What does its `return` name?")
+    return Fault(Diagnosis.WRONG_SHAPE, f"Your function returns {kind}, not {wanted}.", "What does its `return` name?")
 
 
 def _dtypes(failed: Sequence[Trial]) -> Finding:
@@ -160,6 +162,6 @@ def _dtypes(failed: Sequence[Trial]) -> Finding:
         got, expected = trial.got[trial.output].dtype, trial.expected[trial.output].dtype
         if got != expected:
             same = [other for other in failed if other.dtype == trial.dtype]
-            return Diagnosis("wrong-dtype", f"You return {got} where {expected} is expected."), same
+            return Fault(Diagnosis.WRONG_DTYPE, f"You return {got} where {expected} is expected."), same
     says = "Your results for float64 input are only as precise as float32."
-    return Diagnosis("wrong-dtype", says, "Is a sum, a buffer or a constant of yours float32?"), failed
+    return Fault(Diagnosis.WRONG_DTYPE, says, "Is a sum, a buffer or a constant of yours float32?"), failed

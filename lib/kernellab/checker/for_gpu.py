@@ -3,6 +3,7 @@
 from kernellab import gpu, runner
 from kernellab.checker.compare import Trial
 from kernellab.exercises import Exercise
+from kernellab.faults import Diagnosis
 
 
 def compile_to_ptx(
@@ -16,7 +17,7 @@ def compile_to_ptx(
         case = next(trial.case for trial in trials if trial.dtype == trials[-1].dtype)
         with runner.Session(kernel, device="ptx") as session:
             outcome = session.call(case.args)
-        if outcome.fault and outcome.fault.slug == "typing-error":
+        if outcome.fault and outcome.fault.slug == Diagnosis.TYPING_ERROR:
             return [Trial(exercise, case, outcome)], ()
         if not (outcome.fault or outcome.value):
             return trials, ()

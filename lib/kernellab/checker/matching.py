@@ -9,6 +9,7 @@ import numpy as np
 from kernellab.checker.compare import SINGLE, WRONG_NUMBERS, Flaw, Trial, error, wrong_elements
 from kernellab.exercises import Bug, Exercise
 from kernellab.exercises.common.exercise import OFF_THE_ARRAY, Kernel, as_tuple, widened
+from kernellab.faults import Diagnosis
 
 NEAR = 1e-5  # Of the largest value. A mutant's sums may be longer than golden's, and so round further.
 ENOUGH_CASES = 4  # To name a bug that explains only some failures. Random values don't agree by chance this often.
@@ -50,7 +51,7 @@ class Evidence:
         for outer, inner in itertools.permutations(typical, 2):
             if self._explains(outer.mutate(inner.mutate(self.exercise.golden))):
                 # A mutant may not call the kernel that it is given. But then it would have matched alone.
-                return inner if outer.slug == "other" else outer
+                return inner if outer.slug == Diagnosis.OTHER else outer
         return None
 
     def partial_bug(self) -> tuple[Bug, list[Trial]] | None:

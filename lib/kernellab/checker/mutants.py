@@ -9,7 +9,8 @@ from kernellab.checker.compare import Trial
 from kernellab.exercises import Bug, Case, Exercise
 from kernellab.exercises.common.exercise import OFF_THE_ARRAY, cast, float_dtype, widened
 from kernellab.exercises.common.loops import each_output
-from kernellab.runner import Fault, Outcome
+from kernellab.faults import Diagnosis, Fault
+from kernellab.runner import Outcome
 
 
 def survivors(exercise: Exercise, seed: int) -> list[Bug]:
@@ -30,5 +31,5 @@ def simulate(exercise: Exercise, function: Callable[..., Any], case: Case) -> Tr
             dtype = float_dtype(case.args)
             outcome = Outcome(each_output(lambda out: cast(np.asarray(out), dtype), function(*widened(case.args))))
     except OFF_THE_ARRAY:
-        outcome = Outcome(fault=Fault("out-of-bounds", "An index leaves its array."))
+        outcome = Outcome(fault=Fault(Diagnosis.OUT_OF_BOUNDS, "An index leaves its array."))
     return Trial(exercise, case, outcome)

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from kernellab.checker.compare import Flaw, Trial, error, wrong_elements
-from kernellab.checker.diagnoses import Diagnosis
 from kernellab.checker.matching import ENOUGH_CASES, Evidence
 from kernellab.exercises import Bug, Exercise
+from kernellab.faults import Diagnosis, Fault
 
 # Of the cases that break an assumption, this share must fail: a few are too small to tell. Less will do if as many
 # cases keep to the assumption, because then it is no accident that they all pass.
@@ -29,15 +29,15 @@ def broken_limit(exercise: Exercise, trials: Sequence[Trial]) -> Bug | None:
     return max(shares, key=lambda limit: shares[limit], default=None)
 
 
-def constant(evidence: Evidence) -> Diagnosis | None:
+def constant(evidence: Evidence) -> Fault | None:
     values = np.unique(np.concatenate([evidence.got(trial).ravel() for trial in evidence.wrong + evidence.right]))
     if len(values) != 1 or len(evidence.wrong) < 2:
         return None
     hint = "Do your loops run at all, and do they store into the array that you return?"
-    return Diagnosis("other", f"Every cell of your output is {values[0] + 0:g}, whatever the input.", hint)
+    return Fault(Diagnosis.OTHER, f"Every cell of your output is {values[0] + 0:g}, whatever the input.", hint)
 
 
-def whole_numbers(evidence: Evidence) -> Diagnosis | None:
+def whole_numbers(evidence: Evidence) -> Fault | None:
     """Outputs that follow golden's closely, but only ever in whole numbers, before or after the bias is added."""
     as_returned = [(evidence.got(trial), trial.expected[evidence.output]) for trial in evidence.wrong]
     biases = [_bias_alone(evidence, trial) for trial in evidence.wrong]
@@ -46,7 +46,7 @@ def whole_numbers(evidence: Evidence) -> Diagnosis | None:
         with np.errstate(all="ignore"):
             follows = (g.size >= 16 and not _whole(e) and error(g, e).mean() < 0.35 * e.std() for g, e in pairs)
             if all(_whole(got) for got, _ in pairs) and any(follows):
-                return Diagnosis("integer-truncation", "Your results are cut to whole numbers.")
+                return Fault(Diagnosis.INTEGER_TRUNCATION, "Your results are cut to whole numbers.")
     return None
 
 
@@ -54,25 +54,25 @@ def _whole(array: np.ndarray) -> bool:
     return np.allclose(array, np.rint(array), rtol=1e-6, atol=1e-4)
 
 
-def always_blank(evidence: Evidence) -> Diagnosis | None:
+def always_blank(evidence: Evidence) -> Fault | None:
     """A part of the output that is 0 in every case, whatever else is wrong with the rest."""
     parts = {
-        ("first-image-only", "Only the first item of the batch is computed."): (0, np.s_[1:]),
-        ("edge-skipped", "The last column of your output is never computed."): (-1, np.s_[-1:]),
-        ("edge-skipped", "The last row of your output is never computed."): (-2, np.s_[-1:]),
-        ("edge-skipped", "The first column of your output is never computed."): (-1, np.s_[:1]),
-        ("edge-skipped", "The first row of your output is never computed."): (-2, np.s_[:1]),
+        (Diagnosis.FIRST_IMAGE_ONLY, "Only the first item of the batch is computed."): (0, np.s_[1:]),
+        (Diagnosis.EDGE_SKIPPED, "The last column of your output is never computed."): (-1, np.s_[-1:]),
+        (Diagnosis.EDGE_SKIPPED, "The last row of your output is never computed."): (-2, np.s_[-1:]),
+        (Diagnosis.EDGE_SKIPPED, "The first column of your output is never computed."): (-1, np.s_[:1]),
+        (Diagnosis.EDGE_SKIPPED, "The first row of your output is never computed."): (-2, np.s_[:1]),
     }
     pairs = [(evidence.got(trial), trial.expected[evidence.output]) for trial in evidence.wrong + evidence.right]
     pairs = [(got, expected) for got, expected in pairs if got.ndim >= 2 and got.any()]
     for (slug, says), (axis, part) in parts.items():
         filled = [expected.swapaxes(0, axis)[part].any() for _, expected in pairs]
         if sum(filled) >= 2 * ENOUGH_CASES and not any(got.swapaxes(0, axis)[part].any() for got, _ in pairs):
-            return Diagnosis(slug, f"{says} There is a second mistake too.")
+            return Fault(slug, f"{says} There is a second mistake too.")
     return None
 
 
-def never_computed(evidence: Evidence, *, copied: bool = False) -> Diagnosis | None:
+def never_computed(evidence: Evidence, *, copied: bool = False) -> Fault | None:
     """Wrong cells that all still hold what the array started with, in whole rows, columns, channels or images."""
     found = [_blank_and_wrong(evidence, trial, copied) for trial in evidence.wrong]
     if any((wrong & ~blank).any() for blank, wrong in found) or all(blank.all() for blank, _ in found):
@@ -81,9 +81,9 @@ def never_computed(evidence: Evidence, *, copied: bool = False) -> Diagnosis | N
     for axis, name in enumerate(axes[: 2 if len(axes) > 2 else 1]):
         for which, kept, rest in (("first", 0, np.s_[1:]), ("last", -1, np.s_[:-1])):
             if all(_only(blank, wrong, axis, kept, rest) for blank, wrong in found):
-                return Diagnosis("first-image-only", f"Only the {which} {name} is computed.")
+                return Fault(Diagnosis.FIRST_IMAGE_ONLY, f"Only the {which} {name} is computed.")
     if all(not (wrong & ~_blank_ends(blank)).any() for blank, wrong in found):
-        return Diagnosis("edge-skipped", "Some cells at the edge of your output are never computed.")
+        return Fault(Diagnosis.EDGE_SKIPPED, "Some cells at the edge of your output are never computed.")
     return None
 
 

@@ -50,9 +50,9 @@ def report_on(exercise: Exercise, trials: Sequence[Trial], cases: int) -> Report
     return Report(
         **known,
         diagnosis=diagnosis.slug,
-        says=diagnosis.says,
+        says=diagnosis.message,
         hint=diagnosis.hint,
         failure=Failure(exercise, shown),
-        fault=fault or (suspect if suspect and suspect.message == diagnosis.says else None),
+        fault=fault or (suspect if suspect and suspect.message == diagnosis.message else None),
         printed=shown.outcome.printed,
     )

@@ -9,7 +9,7 @@ import numpy as np
 
 from kernellab.checker.compare import Flaw, Trial, error, wrong_elements
 from kernellab.exercises import Exercise, Working
-from kernellab.runner import Fault
+from kernellab.faults import Fault
 
 
 class FailingCase:

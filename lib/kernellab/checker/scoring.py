@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from kernellab.checker.compare import Flaw, Trial
-from kernellab.checker.diagnoses import FATAL
-from kernellab.runner import UNSAFE
+from kernellab.faults import FATAL, UNSAFE
 
 DTYPE_GROUP = "dtype"
 
@@ -29,7 +28,7 @@ def groups(trials: Sequence[Trial]) -> dict[str, bool]:
 def score(trials: Sequence[Trial]) -> float:
     if not any(trial.flaw for trial in trials):
         return 1.0
-    if any(trial.fault.slug in (*UNSAFE, *FATAL) for trial in trials if trial.fault) or _is_constant(trials):
+    if any(trial.fault.slug in UNSAFE | FATAL for trial in trials if trial.fault) or _is_constant(trials):
         return 0.0
     return float(np.mean(list(groups(trials).values())))
 

@@ -7,7 +7,7 @@ import numpy as np
 from kernellab import exercises
 from kernellab.checker.results import CheckResult, FailingCase
 from kernellab.exercises.common.working import joined, number
-from kernellab.runner import NOT_THEIR_OWN, UNSAFE
+from kernellab.faults import NOT_THEIR_OWN, UNSAFE, Diagnosis
 
 MOST_ROWS, MOST_COLUMNS, MOST_PLANES = 8, 10, 3
 MOST_LINES, MOST_CHARACTERS = 20, 2000
@@ -148,7 +148,12 @@ def printed(report: CheckResult) -> str:
 
 def try_it(report: CheckResult) -> str:
     """The call that reproduces the failure. None is offered that could take the notebook down."""
-    risky = report.fault and report.fault.slug in ("crash", "hang", "out-of-bounds", "missing-guard")
+    risky = report.fault and report.fault.slug in (
+        Diagnosis.CRASH,
+        Diagnosis.HANG,
+        Diagnosis.OUT_OF_BOUNDS,
+        Diagnosis.MISSING_GUARD,
+    )
     if risky or not shows_case(report):
         return ""
     call = f"{report.function}(*report.failure.args)"

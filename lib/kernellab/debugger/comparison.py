@@ -13,8 +13,9 @@ from kernellab.debugger.error_totals import Tally
 from kernellab.debugger.inputs import Source, model_of
 from kernellab.debugger.layer_runs import IsolatedLayers, LayerOutput, Values, golden_values, rounded
 from kernellab.debugger.report import Diff
-from kernellab.debugger.results import Incident, LayerErrors, Problem
+from kernellab.debugger.results import Incident, LayerErrors
 from kernellab.errors import KernellabError
+from kernellab.faults import Diagnosis, Fault
 from kernellab.graph import Graph, Node
 from kernellab.graph.interpreter import Builder
 from kernellab.graph.model import Model
@@ -23,7 +24,7 @@ from kernellab.nn import Expr
 # A batch runs in chunks whose layers together have about this many cells, so that memory stays flat.
 CHUNK_ELEMENTS = 1 << 21
 
-NOT_RUN = Problem("not-run", "The whole network wasn't run, since a layer gave no result.")
+NOT_RUN = Fault(Diagnosis.NOT_RUN, "The whole network wasn't run, since a layer gave no result.")
 
 
 def diff(network: Model | Expr, builder: Builder, /, *args: Any, **kwargs: Any) -> Diff:
@@ -59,7 +60,7 @@ def compare(model: Model, builder: Builder, arrays: Sequence[np.ndarray], thorou
             continue
         outcomes = NOT_RUN if any(layer.tally.fault for layer in layers) else whole(golden)
         for position, output in enumerate(outputs):
-            output.add(outcomes if isinstance(outcomes, Problem) else outcomes[position], start, seen)
+            output.add(outcomes if isinstance(outcomes, Fault) else outcomes[position], start, seen)
 
     rows = tuple(layer.result() for layer in layers)
     totals = tuple(output.result(name) for output, name in zip(outputs, model.output_names, strict=True))
@@ -105,7 +106,7 @@ class LayerCheck:
         self._trial = IsolatedLayers(builder, group, dtype)
         self.culprit = group[0]
         self.tally = Tally(group[-1].shape, batch, last)
-        self._diagnosis: Problem | None = None
+        self._diagnosis: Fault | None = None
 
     def run(self, golden: Values, start: int, seen: int, hung: dict[tuple[str, str], str]) -> None:
         """`hung` names the layer at which each kernel hung, so that nobody waits for it again."""
@@ -113,22 +114,24 @@ class LayerCheck:
             return
         kernel = self.culprit.op.name, self._builder.source(self.culprit)
         if kernel in hung:
-            self._diagnosis = self.tally.fault = Problem("hang", f"The same kernel never finished {hung[kernel]}.")
+            self._diagnosis = self.tally.fault = Fault(
+                Diagnosis.HANG, f"The same kernel never finished {hung[kernel]}."
+            )
             return
         outcome = self._trial(golden)
         self.tally.add(outcome, start, seen)
-        if isinstance(outcome, Problem) and outcome.slug == "hang":
+        if isinstance(outcome, Fault) and outcome.slug == Diagnosis.HANG:
             hung[kernel], self._diagnosis = self.culprit.name, None
         elif self.tally.fault or (self.tally.wrong_cells and not self._diagnosis):
             self.culprit, outcome = self._blame(golden, outcome)
             inputs = [rounded(golden[source], self._dtype) for source in self.culprit.inputs]
             self._diagnosis = diagnose(self._builder, self.culprit, inputs, outcome)
 
-    def _blame(self, golden: Values, outcome: LayerOutput | Problem) -> tuple[Node, LayerOutput | Problem]:
+    def _blame(self, golden: Values, outcome: LayerOutput | Fault) -> tuple[Node, LayerOutput | Fault]:
         """Within a fused group, the layer with which it starts to go wrong."""
         for trial in self._trial.beginnings():
             shorter = trial(golden)
-            if isinstance(shorter, Problem) or (shorter.errors()[1] > 1).any():
+            if isinstance(shorter, Fault) or (shorter.errors()[1] > 1).any():
                 return trial.layers[-1], shorter
         return self._trial.layers[-1], outcome
 

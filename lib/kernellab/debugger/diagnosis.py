@@ -10,7 +10,8 @@ import numpy as np
 from kernellab import checker, exercises, runner
 from kernellab.checker import builder as given
 from kernellab.debugger.layer_runs import LayerOutput
-from kernellab.debugger.results import UNEXPLAINED, Incident, LayerErrors, Problem
+from kernellab.debugger.results import UNEXPLAINED, Incident, LayerErrors
+from kernellab.faults import Diagnosis, Fault
 from kernellab.graph import Graph, Node
 from kernellab.graph.interpreter import Builder
 from kernellab.graph.shapes import pair, sides
@@ -19,7 +20,7 @@ from kernellab.graph.shapes import pair, sides
 MOST_WORK = 5_000_000
 
 
-def diagnose(builder: Builder, node: Node, inputs: Sequence[np.ndarray], outcome: LayerOutput | Problem) -> Problem:
+def diagnose(builder: Builder, node: Node, inputs: Sequence[np.ndarray], outcome: LayerOutput | Fault) -> Fault:
     """A given kernel has the check's verdict, from many cases. Any other layer has only this call to go by."""
     checked = _checked(builder, node)
     if isinstance(outcome, LayerOutput):
@@ -27,8 +28,8 @@ def diagnose(builder: Builder, node: Node, inputs: Sequence[np.ndarray], outcome
     if checked is None or checked.slug == outcome.slug:
         return replace(outcome, hint=checked.hint if checked else outcome.hint)
     # A wrong shape is only a symptom, but a crash or a hang is the news.
-    slug = checked.slug if outcome.slug == "wrong-shape" else outcome.slug
-    return Problem(slug, f"{outcome.message}\nThe check says: {checked.message}", checked.hint)
+    slug = checked.slug if outcome.slug == Diagnosis.WRONG_SHAPE else outcome.slug
+    return Fault(slug, f"{outcome.message}\nThe check says: {checked.message}", checked.hint)
 
 
 def unseen_faults(builder: Builder, graph: Graph, rows: Sequence[LayerErrors], thorough: bool) -> Iterator[Incident]:
@@ -46,14 +47,14 @@ def unseen_faults(builder: Builder, graph: Graph, rows: Sequence[LayerErrors], t
                 yield Incident(f"Your {name} is right here, but fails its check ({checked.slug}). {checked.message}")
 
 
-def _checked(builder: Builder, node: Node) -> Problem | None:
+def _checked(builder: Builder, node: Node) -> Fault | None:
     if not isinstance(builder, given.Builder) or not (exercise := builder.exercise(node)):
         return None
     report = builder.report(exercise)
-    return Problem(report.diagnosis, report.says, report.hint) if report.diagnosis else None
+    return Fault(report.diagnosis, report.says, report.hint) if report.diagnosis else None
 
 
-def _from_call(node: Node, inputs: Sequence[np.ndarray], outcome: LayerOutput) -> Problem | None:
+def _from_call(node: Node, inputs: Sequence[np.ndarray], outcome: LayerOutput) -> Fault | None:
     settings = _settings(node)
     if settings is None or not outcome.got.ndim:
         return None
@@ -65,7 +66,7 @@ def _from_call(node: Node, inputs: Sequence[np.ndarray], outcome: LayerOutput) -
     if outcome.got[samples].size * terms > MOST_WORK:
         return None
     found = checker.diagnose_call(node.op.name, (x[samples], *parameters, *settings), outcome.got[samples])
-    return Problem(found.slug, found.says, found.hint) if found and found.slug != "other" else None
+    return found if found and found.slug != Diagnosis.OTHER else None
 
 
 def _settings(node: Node) -> list[Any] | None:

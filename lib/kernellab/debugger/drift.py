@@ -10,7 +10,7 @@ import numpy as np
 
 from kernellab.debugger import rounding
 from kernellab.debugger.layer_runs import Attempt, LayerOutput, Values, golden_layer, rounded
-from kernellab.debugger.results import Problem
+from kernellab.faults import Fault
 from kernellab.graph import Graph
 from kernellab.graph.interpreter import Builder
 
@@ -26,9 +26,9 @@ class WholeTrial:
         self._limits = np.full(len(graph.outputs), -np.inf)
         self._right = np.ones(len(graph.outputs), bool)
 
-    def __call__(self, golden: Values) -> list[LayerOutput] | Problem:
+    def __call__(self, golden: Values) -> list[LayerOutput] | Fault:
         got = self._attempt([golden[node] for node in self._graph.inputs])
-        if isinstance(got, Problem):
+        if isinstance(got, Fault):
             return got
         pairs = [(y, rounded(golden[node], self._dtype)) for y, node in zip(got, self._graph.outputs, strict=True)]
         errors = np.array([LayerOutput(*pair, np.ones(())).errors()[0].max(initial=0) for pair in pairs])

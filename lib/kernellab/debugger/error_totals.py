@@ -6,7 +6,8 @@ import numpy as np
 
 from kernellab.debugger.layer_runs import LayerOutput
 from kernellab.debugger.maps import as_maps
-from kernellab.debugger.results import UNEXPLAINED, Element, Errors, Problem, WorstSample
+from kernellab.debugger.results import UNEXPLAINED, Element, Errors, WorstSample
+from kernellab.faults import Fault
 from kernellab.graph.shapes import Shape
 
 
@@ -17,14 +18,14 @@ class Tally:
         self.batch, self._channels_last = batch, channels_last
         self._shape = (batch, *shape[1:]) if batch else shape
         self.wrong_cells = self.unjudged_elements = self.sample = 0
-        self.fault: Problem | None = None
+        self.fault: Fault | None = None
         self.evidence: WorstSample | None = None
         self._largest_error = self._largest_value = self._times_limit = self._worst_error = 0.0
         self._worst: Element | None = None
 
-    def add(self, outcome: LayerOutput | Problem, start: int, seen: int) -> None:
+    def add(self, outcome: LayerOutput | Fault, start: int, seen: int) -> None:
         """Takes the samples from `start` on, of which the first `seen` are counted already."""
-        if isinstance(outcome, Problem):
+        if isinstance(outcome, Fault):
             self.fault, self.sample = outcome, start
             return
         if self.batch:
@@ -54,7 +55,7 @@ class Tally:
         )
         self.evidence = WorstSample(got, expected, wrong_error > 0, int(wrong_error.max(axis=(1, 2)).argmax()))
 
-    def result(self, name: str, diagnosis: Problem | None = None) -> Errors:
+    def result(self, name: str, diagnosis: Fault | None = None) -> Errors:
         if self.fault:
             return Errors(
                 name, self._shape, math.nan, math.nan, math.nan, self.wrong_cells, self._worst, diagnosis or self.fault

@@ -8,13 +8,14 @@ from kernellab.debugger.results import Comparison, LayerErrors, WorstSample
 from kernellab.display.picture import Note, Picture
 from kernellab.display.planes import largest, show
 from kernellab.display.style import BLUE, GREY, RED
+from kernellab.faults import Diagnosis
 
 MOST_BARS = 40
 LOWEST, HIGHEST = 1e-4, 1e6
 
 
 def draw(diff: Comparison) -> Picture | Note:
-    unwritten = [layer.operator for layer in diff.layers if layer.diagnosis == "not-implemented"]
+    unwritten = [layer.operator for layer in diff.layers if layer.diagnosis == Diagnosis.NOT_IMPLEMENTED]
     if unwritten:
         return Note(f"No picture yet: it needs your {', '.join(dict.fromkeys(unwritten))}.")
     first = diff.first

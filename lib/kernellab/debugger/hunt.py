@@ -13,6 +13,7 @@ import numpy as np
 
 from kernellab import datasets, runner
 from kernellab.errors import KernellabError
+from kernellab.faults import Diagnosis
 from kernellab.graph import Graph, Node
 from kernellab.graph.interpreter import Builder
 from kernellab.questions.finding import Finding
@@ -113,7 +114,9 @@ class Culprits:
     def ask(self, seed: int) -> Finding:
         # The grader runs the answer where golden is out of reach, so what wouldn't work there is refused here.
         if {"diff", "explore"} & set(getattr(getattr(self.answer, "__code__", None), "co_names", ())):
-            return _failed("borrowed", "Type in the layers and channels that you found. Don't call the debugger here.")
+            return _failed(
+                Diagnosis.BORROWED, "Type in the layers and channels that you found. Don't call the debugger here."
+            )
         kernel = runner.pack(self.answer)
         try:
             given = kernel()
@@ -122,11 +125,13 @@ class Culprits:
         finally:
             kernel.close()
         if not isinstance(given, Mapping):
-            return _failed("other", 'Return a dict, such as {"A": ("c1", 0), "B": ("relu1", 0), "C": ("maxpool1", 0)}.')
+            return _failed(
+                Diagnosis.OTHER, 'Return a dict, such as {"A": ("c1", 0), "B": ("relu1", 0), "C": ("maxpool1", 0)}.'
+            )
         shares, remarks = zip(*(self._marked(network, given.get(network)) for network in BUGS), strict=True)
         located = shares.count(1)
         evidence = "\n".join(f"{network}: {remark}" for network, remark in zip(BUGS, remarks, strict=True))
-        diagnosis = None if located == len(BUGS) else "not-located"
+        diagnosis = None if located == len(BUGS) else Diagnosis.NOT_LOCATED
         return Finding("bug hunt", sum(shares) / len(BUGS), diagnosis, f"{located} of {len(BUGS)} located.", evidence)
 
     def _marked(self, network: str, guess: Any) -> tuple[float, str]:

@@ -20,6 +20,7 @@ from kernellab import exercises
 from kernellab.checker.builder import Builder as KernelBuilder
 from kernellab.debugger.results import Incident
 from kernellab.errors import KernellabError
+from kernellab.faults import Diagnosis
 from kernellab.golden import operators
 from kernellab.graph.interpreter import Builder
 from kernellab.runner import Kernel, Limits, wire
@@ -49,7 +50,9 @@ def builder_for(kernels: str | None) -> tuple[Builder, list[Incident]]:
     code = "\n".join(cell["source"] for cell in request["cells"])
     for name in names:
         if name not in found and re.search(rf"^def {name}\s*\(", code, re.MULTILINE):
-            findings.append(Incident(f"{kernels}: {name} didn't load, so golden ran in its place.", "exception"))
+            findings.append(
+                Incident(f"{kernels}: {name} didn't load, so golden ran in its place.", Diagnosis.EXCEPTION)
+            )
     if not found and not any(finding.slug for finding in findings):
         cause = f" {findings[0].message}" if findings else ""
         raise KernellabError(f"{kernels}: found none of {', '.join(names)}.{cause}")
@@ -100,7 +103,7 @@ def _load_in_child(kernels: str, request: dict[str, Any]) -> tuple[dict[str, Ker
             if len(notes) > MOST_NOTES:
                 notes[MOST_NOTES:] = [f"{len(notes) - MOST_NOTES} more statements raised."]
             return found, stops + [Incident(f"{kernels}: {note}") for note in notes]
-        what = "crashed Python" if slug == "crash" else f"didn't finish in {STATEMENT_SECONDS} s"
+        what = "crashed Python" if slug == Diagnosis.CRASH else f"didn't finish in {STATEMENT_SECONDS} s"
         stops.append(Incident(f"{kernels}: {place or 'loading it'} {what}, and was left out.", slug))
         if not place:
             break
@@ -135,7 +138,7 @@ def _read(stream: IO[bytes], messages: "queue.SimpleQueue[Any]") -> None:
     with stream, suppress(EOFError, OSError, wire.WireError):
         while True:
             messages.put(wire.decode(wire.read_frame(stream, Limits.reply_bytes)))
-    messages.put("crash")
+    messages.put(Diagnosis.CRASH)
 
 
 def _next_message(child: psutil.Process, messages: "queue.SimpleQueue[Any]") -> Any:
@@ -151,6 +154,6 @@ def _next_message(child: psutil.Process, messages: "queue.SimpleQueue[Any]") -> 
         if busy is None or seconds > busy + 0.5:
             busy, busy_at = seconds, time.monotonic()
         if memory > Limits.memory_bytes:
-            return "crash"
+            return Diagnosis.CRASH
         if max(seconds - start, time.monotonic() - busy_at) > STATEMENT_SECONDS:
-            return "hang"
+            return Diagnosis.HANG

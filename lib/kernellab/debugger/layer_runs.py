@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernellab.debugger import rounding
-from kernellab.debugger.results import Problem
+from kernellab.faults import Diagnosis, Fault
 from kernellab.graph import Graph, Node, isolate
 from kernellab.graph.interpreter import Builder, Run
-from kernellab.runner import KernelError
+from kernellab.runner import CheckerError, KernelError
 
 Values = dict[Node, np.ndarray]
 
@@ -44,17 +44,21 @@ class Attempt:
         self._builder, self._graph, self._dtype = builder, graph, dtype
         self._run: Run | None = None
 
-    def __call__(self, inputs: Sequence[np.ndarray]) -> list[np.ndarray] | Problem:
+    def __call__(self, inputs: Sequence[np.ndarray]) -> list[np.ndarray] | Fault:
         try:
             self._run = self._run or self._builder.build(self._graph, self._dtype)
             outputs = [np.asarray(y) for y in self._run(*(np.array(rounded(x, self._dtype)) for x in inputs))]
         except KernelError as error:
-            return Problem(error.fault.slug, str(error))
+            return Fault(error.fault.slug, str(error))
+        except CheckerError:
+            raise
         except Exception as error:
-            return Problem("exception", f"{type(error).__name__}: {error}")
+            return Fault(Diagnosis.EXCEPTION, f"{type(error).__name__}: {error}")
         for node, output in zip(self._graph.outputs, outputs, strict=True):
             if output.shape != node.shape:
-                return Problem("wrong-shape", f"The output has shape {output.shape}, and should have {node.shape}.")
+                return Fault(
+                    Diagnosis.WRONG_SHAPE, f"The output has shape {output.shape}, and should have {node.shape}."
+                )
         return outputs
 
 
@@ -89,11 +93,11 @@ class IsolatedLayers:
         """The first layer, the first two, and so on, short of all."""
         return (IsolatedLayers(self._builder, self.layers[:count], self._dtype) for count in range(1, len(self.layers)))
 
-    def __call__(self, values: Mapping[Node, np.ndarray]) -> LayerOutput | Problem:
+    def __call__(self, values: Mapping[Node, np.ndarray]) -> LayerOutput | Fault:
         # Both sides start from the same rounded numbers, so that an exact operator can be held to be exact.
         inputs = [rounded(values[node], self._dtype) for node in self._feeds]
         got = self._attempt(inputs)
-        if isinstance(got, Problem):
+        if isinstance(got, Fault):
             return got
         golden = golden_values(self._graph, inputs)
         with np.errstate(all="ignore"):

@@ -6,6 +6,7 @@ from html import escape
 
 from kernellab.debugger.results import Comparison, Errors, LayerErrors
 from kernellab.display.style import GREEN, RED, boxed
+from kernellab.faults import Diagnosis
 
 HEADINGS = ("layer", "operator", "shape", "ran on", "abs error", "rel error", "of limit", "")
 NUMERIC_COLUMNS = range(4, 7)
@@ -69,7 +70,7 @@ def _times(value: float) -> str:
 def _row(row: Errors) -> tuple[str, ...]:
     layer = isinstance(row, LayerErrors) and row
     name, operator, source = (" + ".join(layer.fused), layer.operator, layer.source) if layer else (row.name, "", "")
-    verdict = "ok" if row.passed else "WRONG" if row.diagnosis == "other" else f"WRONG: {row.diagnosis}"
+    verdict = "ok" if row.passed else "WRONG" if row.diagnosis == Diagnosis.OTHER else f"WRONG: {row.diagnosis}"
     return (
         name,
         operator,
@@ -78,7 +79,7 @@ def _row(row: Errors) -> tuple[str, ...]:
         _number(row.max_abs_error),
         _number(row.max_rel_error),
         _times(row.times_limit),
-        "not run" if row.diagnosis == "not-run" else verdict,
+        "not run" if row.diagnosis == Diagnosis.NOT_RUN else verdict,
     )
 
 

@@ -7,19 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from kernellab.faults import Diagnosis, Fault
+
 FORMAT_VERSION = 1
 
 
-@dataclass(frozen=True)
-class Problem:
-    """What is wrong: one of the checker's slugs, and a sentence."""
-
-    slug: str
-    message: str
-    hint: str = ""
-
-
-UNEXPLAINED = Problem("other", "It differs from golden by more than rounding explains.")
+UNEXPLAINED = Fault(Diagnosis.OTHER, "It differs from golden by more than rounding explains.")
 
 
 @dataclass(frozen=True)
@@ -59,7 +52,7 @@ class Errors:
     times_limit: float
     wrong_cells: int
     worst: Element | None
-    failure: Problem | None
+    failure: Fault | None
 
     @property
     def passed(self) -> bool:
@@ -141,7 +134,9 @@ class Comparison:
 
 def _plain_row(row: Errors) -> dict[str, Any]:
     hidden = ("evidence", "position", "sample")
-    return {key: value for key, value in asdict(row).items() if key not in hidden} | {"passed": row.passed}
+    failure = row.failure and {key: getattr(row.failure, key) for key in ("slug", "message", "hint")}
+    plain = {key: value for key, value in asdict(row).items() if key not in hidden}
+    return plain | {"failure": failure, "passed": row.passed}
 
 
 def finite(value: Any) -> Any:

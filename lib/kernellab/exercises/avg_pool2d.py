@@ -14,6 +14,7 @@ from kernellab.exercises.common.pooling import SMALL, add_pooling_bugs, is_reada
 from kernellab.exercises.common.tolerance import largest
 from kernellab.exercises.common.windows import SHORT_WINDOWS, windows
 from kernellab.exercises.common.working import joined, term
+from kernellab.faults import Diagnosis
 
 Array = np.ndarray
 
@@ -48,24 +49,24 @@ DIVISORS = {
 }
 
 
-@exercise.bug("wrong-divisor", "You divide each window's sum by {divisor}.", divisor=DIVISORS)
+@exercise.bug(Diagnosis.WRONG_DIVISOR, "You divide each window's sum by {divisor}.", divisor=DIVISORS)
 def divided(right: Kernel, x: Array, size: int, stride: int, divisor: str) -> Array:
     return right(x, size, stride) * size**2 / DIVISORS[divisor](size, stride)
 
 
-@exercise.bug("wrong-divisor", "You return each window's sum, not its mean.")
+@exercise.bug(Diagnosis.WRONG_DIVISOR, "You return each window's sum, not its mean.")
 def undivided(right: Kernel, x: Array, size: int, stride: int) -> Array:
     return right(x, size, stride) * size**2
 
 
-@exercise.bug("wrong-divisor", "You divide before the sum is complete, and again after.", each=["row", "cell"])
+@exercise.bug(Diagnosis.WRONG_DIVISOR, "You divide before the sum is complete, and again after.", each=["row", "cell"])
 def divided_often(right: Kernel, x: Array, size: int, stride: int, each: str) -> Array:
     steps = size if each == "row" else size**2
     shares = (1 / size**2) ** np.arange(steps, 0, -1.0)
     return (windows(x, size, stride) * shares.reshape(size, -1)).sum(axis=(4, 5))
 
 
-@exercise.fit("wrong-divisor", "Your sums are right, but you divide them by the wrong number.")
+@exercise.fit(Diagnosis.WRONG_DIVISOR, "Your sums are right, but you divide them by the wrong number.")
 def any_divisor(got: Array, right: Kernel, x: Array, size: int, stride: int) -> Array:
     means = right(x, size, stride)
     factor = (got * means).sum() / (means * means).sum()
@@ -75,30 +76,34 @@ def any_divisor(got: Array, right: Kernel, x: Array, size: int, stride: int) -> 
 add_pooling_bugs(exercise)
 
 
-@exercise.bug("window-short", "Your window leaves out some rows or columns.", part=SHORT_WINDOWS, mean=[False, True])
+@exercise.bug(
+    Diagnosis.WINDOW_SHORT, "Your window leaves out some rows or columns.", part=SHORT_WINDOWS, mean=[False, True]
+)
 def short(right: Kernel, x: Array, size: int, stride: int, part: tuple[slice, slice], mean: bool) -> Array:
     elements = windows(x, size, stride)[..., *part]
     return elements.sum(axis=(4, 5)) / (math.prod(elements.shape[4:]) if mean else size**2)
 
 
-@exercise.bug("window-short", "You look only at the window's diagonal.")
+@exercise.bug(Diagnosis.WINDOW_SHORT, "You look only at the window's diagonal.")
 def diagonal(right: Kernel, x: Array, size: int, stride: int) -> Array:
     return windows(x, size, stride).diagonal(axis1=4, axis2=5).mean(axis=4)
 
 
 @exercise.bug(
-    "overwrites-sum", "Only the end of each window counts.", part=[(LAST, LAST), (LAST, np.s_[:]), (np.s_[:], LAST)]
+    Diagnosis.OVERWRITES_SUM,
+    "Only the end of each window counts.",
+    part=[(LAST, LAST), (LAST, np.s_[:]), (np.s_[:], LAST)],
 )
 def overwritten(right: Kernel, x: Array, size: int, stride: int, part: tuple[slice, slice]) -> Array:
     return short(right, x, size, stride, part, mean=False)
 
 
-@exercise.bug("accumulator-not-reset", "Each window's sum starts from the one before.", nest=nests(4))
+@exercise.bug(Diagnosis.ACCUMULATOR_NOT_RESET, "Each window's sum starts from the one before.", nest=nests(4))
 def not_reset(right: Kernel, x: Array, size: int, stride: int, nest: tuple[int, ...]) -> Array:
     return carried(right(x, size, stride), nest)
 
 
-@exercise.bug("accumulator-not-reset", "Each window's sum starts from the mean before.", nest=nests(4)[:4])
+@exercise.bug(Diagnosis.ACCUMULATOR_NOT_RESET, "Each window's sum starts from the mean before.", nest=nests(4)[:4])
 def mean_carried(right: Kernel, x: Array, size: int, stride: int, nest: tuple[int, ...]) -> Array:
     def accumulate(means: Array, axis: int) -> Array:
         running = itertools.accumulate(np.moveaxis(means, axis, 0), lambda before, mean: before / size**2 + mean)
@@ -107,6 +112,6 @@ def mean_carried(right: Kernel, x: Array, size: int, stride: int, nest: tuple[in
     return carried(right(x, size, stride), nest, accumulate)
 
 
-@exercise.bug("wrong-reduction", "You take each window's {reduction}.", reduction=["max", "min", "median"])
+@exercise.bug(Diagnosis.WRONG_REDUCTION, "You take each window's {reduction}.", reduction=["max", "min", "median"])
 def other_reduction(right: Kernel, x: Array, size: int, stride: int, reduction: str) -> Array:
     return getattr(np, reduction)(windows(x, size, stride), axis=(4, 5))

@@ -17,6 +17,7 @@ from kernellab.exercises.common.loops import same_shape as if_square
 from kernellab.exercises.common.tolerance import largest
 from kernellab.exercises.common.windows import STUCK_TAPS, WRONG_OFFSETS, WRONG_STEPS, TapRules, positions, unroll
 from kernellab.exercises.common.working import dot
+from kernellab.faults import Diagnosis
 
 Array = np.ndarray
 
@@ -96,28 +97,28 @@ def flattened_as(order: tuple[int, ...]) -> list[Kernel]:
 
 
 TAPS = [(2, 3), (2,), (3,)]
-weight_bug("flipped-kernel", "Your filter is applied upside down and mirrored.", lambda w: w[:, :, ::-1, ::-1])
-weight_bug("flipped-kernel", "Your filter is applied upside down.", lambda w: w[:, :, ::-1])
-weight_bug("flipped-kernel", "Your filter is applied mirrored.", lambda w: w[..., ::-1])
-weight_bug("transposed-weight", "Your filter's rows and columns are exchanged.", lambda w: if_square(w.mT, w))
+weight_bug(Diagnosis.FLIPPED_KERNEL, "Your filter is applied upside down and mirrored.", lambda w: w[:, :, ::-1, ::-1])
+weight_bug(Diagnosis.FLIPPED_KERNEL, "Your filter is applied upside down.", lambda w: w[:, :, ::-1])
+weight_bug(Diagnosis.FLIPPED_KERNEL, "Your filter is applied mirrored.", lambda w: w[..., ::-1])
+weight_bug(Diagnosis.TRANSPOSED_WEIGHT, "Your filter's rows and columns are exchanged.", lambda w: if_square(w.mT, w))
 weight_bug(
-    "transposed-weight",
+    Diagnosis.TRANSPOSED_WEIGHT,
     "You read the weight as (channels, filters, ...), but it is (filters, channels, ...).",
     lambda w: if_square(w.swapaxes(0, 1), w),
 )
 weight_bug(
-    "transposed-weight",
+    Diagnosis.TRANSPOSED_WEIGHT,
     "Your weights and your patches are flattened in different orders.",
     *(change for order in list(itertools.permutations(range(4)))[1:] for change in flattened_as(order)),
 )
 weight_bug(
-    "window-short",
+    Diagnosis.WINDOW_SHORT,
     "Your window leaves out some of the filter's rows or columns.",
     *(keeping(part, *axes) for part in (ALL_BUT_LAST, ALL_BUT_FIRST, FIRST) for axes in TAPS),
     lambda w: only(only(w, np.s_[: w.shape[2] // 2 * 2], 2), np.s_[: w.shape[3] // 2 * 2], 3),
 )
 weight_bug(
-    "window-short",
+    Diagnosis.WINDOW_SHORT,
     "Your sums leave out some of the input channels.",
     *(keeping(part, 1) for part in (FIRST, ALL_BUT_LAST, ALL_BUT_FIRST)),
     *(lambda w, tile=tile: only(w, np.s_[: w.shape[1] // tile * tile], 1) for tile in TILES),
@@ -125,22 +126,24 @@ weight_bug(
     hint="How many channels does each filter have, and how many does your loop visit?",
 )
 weight_bug(
-    "height-width-swapped", "You take the filter to be square.", lambda w: only(w, np.s_[: min(w.shape[2:])], 2, 3)
+    Diagnosis.HEIGHT_WIDTH_SWAPPED,
+    "You take the filter to be square.",
+    lambda w: only(w, np.s_[: min(w.shape[2:])], 2, 3),
 )
-weight_bug("fixed-size", "You use at most 3×3 of the filter.", keeping(np.s_[:3], 2, 3))
+weight_bug(Diagnosis.FIXED_SIZE, "You use at most 3×3 of the filter.", keeping(np.s_[:3], 2, 3))
 weight_bug(
-    "wrong-reduction",
+    Diagnosis.WRONG_REDUCTION,
     "You average the products instead of adding them up.",
     *(lambda w, axes=axes: w / math.prod(w.shape[axes]) for axes in (np.s_[1:], np.s_[2:], np.s_[1:2])),
     hint="Should anything be divided?",
 )
 weight_bug(
-    "accumulator-not-reset",
+    Diagnosis.ACCUMULATOR_NOT_RESET,
     "Each channel's sum starts from the one before, so early channels count several times.",
     lambda w: w * np.arange(w.shape[1], 0, -1)[:, None, None],
 )
 weight_bug(
-    "other",
+    Diagnosis.OTHER,
     "You use the same part of the weight for every filter or channel.",
     *(lambda w, part=part: np.broadcast_to(w[part], w.shape) for part in (np.s_[:1], np.s_[:, :1])),
     hint="Does every loop's variable appear in the weight's index?",
@@ -148,7 +151,7 @@ weight_bug(
 
 
 @exercise.bug(
-    "overwrites-sum",
+    Diagnosis.OVERWRITES_SUM,
     "Only the last terms of each sum count.",
     axes=[(1, 2, 3), (1,), (1, 2), (2, 3), (2,), (3,)],
     keeps_bias=[True, False],
@@ -163,45 +166,47 @@ def misplaced(right: Kernel, x: Array, weight: Array, bias: Array, stride: int, 
 
 
 for says, steps in WRONG_STEPS.items():
-    exercise.bug("stride-ignored", says, rules=steps)(misplaced)
-exercise.bug("padding-wrong", "Your windows are shifted: they don't start at −padding.", rules=WRONG_OFFSETS)(misplaced)
+    exercise.bug(Diagnosis.STRIDE_IGNORED, says, rules=steps)(misplaced)
+exercise.bug(Diagnosis.PADDING_WRONG, "Your windows are shifted: they don't start at −padding.", rules=WRONG_OFFSETS)(
+    misplaced
+)
 exercise.bug(
-    "other",
+    Diagnosis.OTHER,
     "Your loops move through the filter, but not through the window: several weights meet the same pixel.",
     "Does every loop's variable appear in the image's index?",
     rules=STUCK_TAPS,
 )(misplaced)
 
 
-@exercise.bug("stride-ignored", "The stride is never used.")
+@exercise.bug(Diagnosis.STRIDE_IGNORED, "The stride is never used.")
 def no_stride(right: Kernel, x: Array, weight: Array, bias: Array, stride: int, padding: int) -> Array:
     return right(x, weight, bias, 1, padding)
 
 
-@exercise.bug("padding-wrong", "The padding is always {used}.", used=[0, 1])
+@exercise.bug(Diagnosis.PADDING_WRONG, "The padding is always {used}.", used=[0, 1])
 def own_padding(right: Kernel, x: Array, weight: Array, bias: Array, stride: int, padding: int, used: int) -> Array:
     return right(x, weight, bias, stride, used)
 
 
-@exercise.bug("padding-wrong", "Your padding holds pixels instead of zeros.", mode=["edge", "wrap", "reflect"])
+@exercise.bug(Diagnosis.PADDING_WRONG, "Your padding holds pixels instead of zeros.", mode=["edge", "wrap", "reflect"])
 def not_zeros(right: Kernel, x: Array, weight: Array, bias: Array, stride: int, padding: int, mode: str) -> Array:
     return right(padded(x, padding, mode=mode), weight, bias, stride, 0)
 
 
 @exercise.bug(
-    "padding-wrong", "You treat an edge of the image as padding.", part=[ALL_BUT_FIRST, ALL_BUT_LAST], axes=TAPS
+    Diagnosis.PADDING_WRONG, "You treat an edge of the image as padding.", part=[ALL_BUT_FIRST, ALL_BUT_LAST], axes=TAPS
 )
 def strict_guard(right: Kernel, x: Array, *rest: Any, part: slice, axes: tuple[int, ...]) -> Array:
     return right(only(x, part, *axes), *rest)
 
 
-@exercise.bug("height-width-swapped", "You test rows against the width, or columns against the height.")
+@exercise.bug(Diagnosis.HEIGHT_WIDTH_SWAPPED, "You test rows against the width, or columns against the height.")
 def guard_exchanged(right: Kernel, x: Array, *rest: Any) -> Array:
     return right(only(x, np.s_[: min(x.shape[2:])], 2, 3), *rest)
 
 
 @exercise.bug(
-    "other", "Your values are right, but in the order (batch, height, width, filters).", "Reshape or transpose?"
+    Diagnosis.OTHER, "Your values are right, but in the order (batch, height, width, filters).", "Reshape or transpose?"
 )
 def channels_last(right: Kernel, *args: Any) -> Array:
     out = right(*args)

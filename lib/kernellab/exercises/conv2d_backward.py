@@ -23,6 +23,7 @@ from kernellab.exercises.common.windows import (
     unroll,
 )
 from kernellab.exercises.common.working import dot, joined, term
+from kernellab.faults import Diagnosis
 from kernellab.golden.forward import windows
 from kernellab.graph import shapes
 
@@ -91,10 +92,12 @@ swaps = [lambda w, axes=axes: same_shape(w.swapaxes(*axes), w) for axes in ((2, 
 cuts = [
     lambda w, p=part, axes=axes: only(w, p, *axes) for part in (ALL_BUT_LAST, ALL_BUT_FIRST, FIRST) for axes in TAPS
 ]
-exercise.bug("flipped-kernel", "The filter is upside down or mirrored.", change=flips)(changed)
-exercise.bug("transposed-weight", "Two axes of the weight have changed places.", change=swaps)(changed)
-exercise.bug("window-short", "Some of the filter's rows or columns are left out.", change=cuts)(changed)
-exercise.bug("fixed-size", "You use at most 3×3 of the filter.", change=[lambda w: only(w, np.s_[:3], 2, 3)])(changed)
+exercise.bug(Diagnosis.FLIPPED_KERNEL, "The filter is upside down or mirrored.", change=flips)(changed)
+exercise.bug(Diagnosis.TRANSPOSED_WEIGHT, "Two axes of the weight have changed places.", change=swaps)(changed)
+exercise.bug(Diagnosis.WINDOW_SHORT, "Some of the filter's rows or columns are left out.", change=cuts)(changed)
+exercise.bug(Diagnosis.FIXED_SIZE, "You use at most 3×3 of the filter.", change=[lambda w: only(w, np.s_[:3], 2, 3)])(
+    changed
+)
 
 
 def misplaced(
@@ -116,23 +119,29 @@ def misplaced(
 
 
 for says, steps in WRONG_STEPS.items():
-    exercise.bug("stride-ignored", says, rules=steps)(misplaced)
-exercise.bug("padding-wrong", "Your windows are shifted: they don't start at −padding.", rules=WRONG_OFFSETS)(misplaced)
+    exercise.bug(Diagnosis.STRIDE_IGNORED, says, rules=steps)(misplaced)
+exercise.bug(Diagnosis.PADDING_WRONG, "Your windows are shifted: they don't start at −padding.", rules=WRONG_OFFSETS)(
+    misplaced
+)
 
 
-@exercise.bug("overwrites-sum", "Where windows overlap, only one counts.", filters=[LAST, np.s_[:]], order=[1, -1])
+@exercise.bug(
+    Diagnosis.OVERWRITES_SUM, "Where windows overlap, only one counts.", filters=[LAST, np.s_[:]], order=[1, -1]
+)
 def last_window(right: Kernel, grad: Array, *rest: Any, filters: slice, order: int) -> Gradients:
     x, weight, stride, padding = rest
     return misplaced(right, only(grad, filters, 1), x, weight, stride, padding, (right_rule, right_rule), order)
 
 
-@exercise.bug("padding-wrong", "It still has the padding round it.", "Which part of the padded gradient belongs to x?")
+@exercise.bug(
+    Diagnosis.PADDING_WRONG, "It still has the padding round it.", "Which part of the padded gradient belongs to x?"
+)
 def uncropped(right: Kernel, grad: Array, x: Array, weight: Array, stride: int, padding: int) -> Gradients:
     return right(grad, np.pad(x, [(0, 0), (0, 0), (padding, padding), (padding, padding)]), weight, stride, 0)
 
 
 @exercise.bug(
-    "padding-wrong", "You crop the padded gradient from its corner.", "Where does x start in the padded array?"
+    Diagnosis.PADDING_WRONG, "You crop the padded gradient from its corner.", "Where does x start in the padded array?"
 )
 def cropped_early(right: Kernel, grad: Array, x: Array, *rest: Any) -> Gradients:
     dx, dweight, dbias = uncropped(right, grad, x, *rest)
@@ -140,7 +149,7 @@ def cropped_early(right: Kernel, grad: Array, x: Array, *rest: Any) -> Gradients
 
 
 @exercise.bug(
-    "padding-wrong", "You treat an edge of the image as padding.", part=[ALL_BUT_FIRST, ALL_BUT_LAST], axes=TAPS
+    Diagnosis.PADDING_WRONG, "You treat an edge of the image as padding.", part=[ALL_BUT_FIRST, ALL_BUT_LAST], axes=TAPS
 )
 def strict_guard(right: Kernel, grad: Array, x: Array, *rest: Any, part: slice, axes: tuple[int, ...]) -> Gradients:
     dx, dweight, dbias = right(grad, only(x, part, *axes), *rest)
@@ -148,7 +157,7 @@ def strict_guard(right: Kernel, grad: Array, x: Array, *rest: Any, part: slice, 
 
 
 @exercise.bug(
-    "repeated-bias", "Each gradient is added once for each tap that lies on the image.", channels=[True, False]
+    Diagnosis.REPEATED_BIAS, "Each gradient is added once for each tap that lies on the image.", channels=[True, False]
 )
 def once_a_tap(right: Kernel, grad: Array, x: Array, weight: Array, *rest: int, channels: bool) -> Gradients:
     dx, dweight, _ = right(grad, x, weight, *rest)

@@ -9,6 +9,7 @@ from kernellab.exercises import Working, conv2d
 from kernellab.exercises.common.exercise import Kernel
 from kernellab.exercises.common.layouts import as_nchw, channels_last
 from kernellab.exercises.common.loops import same_shape
+from kernellab.faults import Diagnosis
 from kernellab.graph.arrays import TO_NCHW
 
 Array = np.ndarray
@@ -25,6 +26,8 @@ def explain(output: str, index: tuple[int, ...], *args: Any) -> Working:
 exercise = channels_last(conv2d.exercise, conv2d_nhwc, explain)
 
 
-@exercise.bug("transposed-weight", "You read the weight's last axes as (filters, channels), not (channels, filters).")
+@exercise.bug(
+    Diagnosis.TRANSPOSED_WEIGHT, "You read the weight's last axes as (filters, channels), not (channels, filters)."
+)
 def hwoi(right: Kernel, x: Array, weight: Array, *rest: Any) -> Array:
     return right(x, same_shape(weight.swapaxes(2, 3), weight), *rest)

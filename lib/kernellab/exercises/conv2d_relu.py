@@ -11,6 +11,7 @@ from kernellab.exercises import Case, Draw, Exercise, Working
 from kernellab.exercises.common.exercise import IMAGES, Kernel
 from kernellab.exercises.conv2d import exercise as convolution
 from kernellab.exercises.conv2d import tolerance
+from kernellab.faults import Diagnosis
 
 Array = np.ndarray
 
@@ -45,17 +46,17 @@ exercise = Exercise(
 )
 
 
-@exercise.bug("missing-relu", "Your negative outputs stay negative.")
+@exercise.bug(Diagnosis.MISSING_RELU, "Your negative outputs stay negative.")
 def no_relu(right: Kernel, x: Array, weight: Array, bias: Array) -> Array:
     return right(x, weight, bias) - right(x, -weight, -bias)
 
 
-@exercise.bug("early-relu", "You apply ReLU before the bias is in the sum.")
+@exercise.bug(Diagnosis.EARLY_RELU, "You apply ReLU before the bias is in the sum.")
 def relu_before_bias(right: Kernel, x: Array, weight: Array, bias: Array) -> Array:
     return right(x, weight, 0 * bias) + bias[:, None, None]
 
 
-@exercise.bug("early-relu", "You apply ReLU after every input channel.")
+@exercise.bug(Diagnosis.EARLY_RELU, "You apply ReLU after every input channel.")
 def relu_each_channel(right: Kernel, x: Array, weight: Array, bias: Array) -> Array:
     out = bias[:, None, None]
     for channel in range(x.shape[1]):
@@ -68,7 +69,14 @@ def with_relu(bug: Kernel, right: Kernel, *args: Array) -> Array:
 
 
 # Convolution's own bugs, apart from those that take a stride or a padding to show.
-SHARED = ("missing-bias", "repeated-bias", "flipped-kernel", "first-image-only", "overwrites-sum", "window-short")
+SHARED = (
+    Diagnosis.MISSING_BIAS,
+    Diagnosis.REPEATED_BIAS,
+    Diagnosis.FLIPPED_KERNEL,
+    Diagnosis.FIRST_IMAGE_ONLY,
+    Diagnosis.OVERWRITES_SUM,
+    Diagnosis.WINDOW_SHORT,
+)
 exercise.bugs += [
     replace(bug, function=partial(with_relu, bug.function), typical=False)
     for bug in convolution.bugs

@@ -10,6 +10,7 @@ from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working, conv2d
 from kernellab.exercises.common.cuda import showing
 from kernellab.exercises.common.exercise import IMAGES, Kernel
+from kernellab.faults import Diagnosis
 
 Array = np.ndarray
 
@@ -53,6 +54,6 @@ exercise.bugs = showing(
     [
         replace(bug, function=partial(unstrided, bug.function), typical=False)
         for bug in conv2d.exercise.bugs
-        if bug.slug not in ("stride-ignored", "padding-wrong")
+        if bug.slug not in (Diagnosis.STRIDE_IGNORED, Diagnosis.PADDING_WRONG)
     ],
 )

@@ -7,6 +7,7 @@ import numpy as np
 from kernellab.exercises import Case, Draw, Exercise
 from kernellab.exercises.common.exercise import Kernel
 from kernellab.exercises.common.loops import ALL_BUT_FIRST, ALL_BUT_LAST, only
+from kernellab.faults import Diagnosis
 
 LARGEST = 2**31 - 1
 
@@ -27,11 +28,11 @@ def cases(draw: Draw) -> Iterator[Case]:
 exercise = Exercise(cuda_copy, cases, tolerance=lambda x: 0, dtypes=[np.int32], device="cuda")
 
 
-@exercise.bug("edge-skipped", "The cell at one end is never copied.", part=[ALL_BUT_LAST, ALL_BUT_FIRST])
+@exercise.bug(Diagnosis.EDGE_SKIPPED, "The cell at one end is never copied.", part=[ALL_BUT_LAST, ALL_BUT_FIRST])
 def one_element_short(right: Kernel, x: np.ndarray, part: slice) -> np.ndarray:
     return only(right(x), part, 0)
 
 
-@exercise.bug("wrong-dtype", "The values pass through float32, which holds only 24 bits of them.")
+@exercise.bug(Diagnosis.WRONG_DTYPE, "The values pass through float32, which holds only 24 bits of them.")
 def through_float32(right: Kernel, x: np.ndarray) -> np.ndarray:
     return right(x).astype(np.float32)

@@ -5,6 +5,7 @@ import numpy as np
 from kernellab import golden
 from kernellab.exercises.common.exercise import Kernel
 from kernellab.exercises.common.reshaping import reshaping
+from kernellab.faults import Diagnosis
 from kernellab.graph.shapes import Shape
 
 exercise = reshaping(
@@ -18,13 +19,13 @@ exercise = reshaping(
 )
 
 
-@exercise.bug("wrong-shape", "You count negative dims from the end of x.", "dims are positions in the result.")
+@exercise.bug(Diagnosis.WRONG_SHAPE, "You count negative dims from the end of x.", "dims are positions in the result.")
 def from_the_input(right: Kernel, x: np.ndarray, dims: Shape, copy: bool) -> np.ndarray:
     return right(x, tuple(dim + x.ndim if dim < 0 else dim for dim in dims), copy)
 
 
 @exercise.bug(
-    "wrong-shape",
+    Diagnosis.WRONG_SHAPE,
     "You insert the dimensions one at a time, so they move each other.",
     "All dims are positions in the finished result, and one named twice counts once.",
     order=[list, sorted, lambda dims: sorted(set(dims))],

@@ -6,6 +6,7 @@ import numpy as np
 
 from kernellab.exercises import Case, Draw, Exercise, exact
 from kernellab.exercises.common.exercise import Kernel
+from kernellab.faults import Diagnosis
 from kernellab.golden.forward import windows
 
 Array = np.ndarray
@@ -28,19 +29,21 @@ def cases(draw: Draw) -> Iterator[Case]:
 exercise = Exercise(im2col, cases, tolerance=exact, outputs={"columns": ("weight", "window")})
 
 
-@exercise.bug("wrong-shape", "Your windows are the matrix's rows, and should be its columns.")
+@exercise.bug(Diagnosis.WRONG_SHAPE, "Your windows are the matrix's rows, and should be its columns.")
 def transposed(right: Kernel, image: Array, height: int, width: int) -> Array:
     return right(image, height, width).T
 
 
-@exercise.bug("transposed-weight", "Your rows aren't in the order of a flattened filter.", order=[(0, 2, 1), (1, 2, 0)])
+@exercise.bug(
+    Diagnosis.TRANSPOSED_WEIGHT, "Your rows aren't in the order of a flattened filter.", order=[(0, 2, 1), (1, 2, 0)]
+)
 def rows_reordered(right: Kernel, image: Array, height: int, width: int, order: tuple[int, ...]) -> Array:
     return right(image, height, width)[
         np.arange(len(image) * height * width).reshape(-1, height, width).transpose(order).ravel()
     ]
 
 
-@exercise.bug("height-width-swapped", "Your windows go down the image first, and should go across it first.")
+@exercise.bug(Diagnosis.HEIGHT_WIDTH_SWAPPED, "Your windows go down the image first, and should go across it first.")
 def columns_reordered(right: Kernel, image: Array, height: int, width: int) -> Array:
     columns = right(image, height, width)
     return columns[:, np.arange(columns.shape[1]).reshape(image.shape[1] - height + 1, -1).T.ravel()]

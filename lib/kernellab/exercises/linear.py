@@ -21,6 +21,7 @@ from kernellab.exercises.common.loops import (
 )
 from kernellab.exercises.common.tolerance import largest
 from kernellab.exercises.common.working import dot
+from kernellab.faults import Diagnosis
 
 Array = np.ndarray
 
@@ -69,62 +70,68 @@ add_bias_bugs(exercise, rank=2, repeats=[lambda weight: weight.shape[1]])
 add_output_bugs(exercise)
 
 
-@exercise.bug("transposed-weight", "You read the weight as (inputs, outputs), but it is (outputs, inputs).")
+@exercise.bug(Diagnosis.TRANSPOSED_WEIGHT, "You read the weight as (inputs, outputs), but it is (outputs, inputs).")
 def transposed(right: Kernel, x: Array, weight: Array, bias: Array) -> Array:
     return right(x, same_shape(weight.T, weight), bias)
 
 
-@exercise.bug("transposed-weight", "You read the weight's memory as (inputs, outputs), but it is (outputs, inputs).")
+@exercise.bug(
+    Diagnosis.TRANSPOSED_WEIGHT, "You read the weight's memory as (inputs, outputs), but it is (outputs, inputs)."
+)
 def reshaped(right: Kernel, x: Array, weight: Array, bias: Array) -> Array:
     return right(x, weight.reshape(weight.shape[::-1]).T, bias)
 
 
-@exercise.bug("flipped-kernel", "You read each row of the weight back to front.", "Which weight meets x[n, 0]?")
+@exercise.bug(Diagnosis.FLIPPED_KERNEL, "You read each row of the weight back to front.", "Which weight meets x[n, 0]?")
 def flipped(right: Kernel, x: Array, weight: Array, bias: Array) -> Array:
     return right(x, weight[:, ::-1], bias)
 
 
-@exercise.bug("overwrites-sum", "Only the last product of each sum counts.", keeps_bias=[True, False])
+@exercise.bug(Diagnosis.OVERWRITES_SUM, "Only the last product of each sum counts.", keeps_bias=[True, False])
 def last_product(right: Kernel, x: Array, weight: Array, bias: Array, keeps_bias: bool) -> Array:
     return right(x, only(weight, LAST, 1), bias * keeps_bias)
 
 
-@exercise.bug("overwrites-sum", "Only the last tile of products counts.", tile=TILES, keeps_bias=[True, False])
+@exercise.bug(Diagnosis.OVERWRITES_SUM, "Only the last tile of products counts.", tile=TILES, keeps_bias=[True, False])
 def last_tile(right: Kernel, x: Array, weight: Array, bias: Array, tile: int, keeps_bias: bool) -> Array:
     start = (x.shape[1] - 1) // tile * tile
     return right(x, only(weight, np.s_[start:], 1), bias * (keeps_bias or start == 0))
 
 
-@exercise.bug("window-short", "Your sums leave out some of the inputs.", part=[ALL_BUT_LAST, ALL_BUT_FIRST, FIRST])
+@exercise.bug(
+    Diagnosis.WINDOW_SHORT, "Your sums leave out some of the inputs.", part=[ALL_BUT_LAST, ALL_BUT_FIRST, FIRST]
+)
 def short(right: Kernel, x: Array, weight: Array, bias: Array, part: slice) -> Array:
     return right(x, only(weight, part, 1), bias)
 
 
-@exercise.bug("window-short", "Your sums run over as many inputs as there are outputs.")
+@exercise.bug(Diagnosis.WINDOW_SHORT, "Your sums run over as many inputs as there are outputs.")
 def wrong_count(right: Kernel, x: Array, weight: Array, bias: Array) -> Array:
     return right(x, only(weight, np.s_[: len(weight)], 1), bias)
 
 
-@exercise.bug("window-short", "Your sums leave out the inputs after the last whole tile.", tile=[*TILES, 128])
+@exercise.bug(Diagnosis.WINDOW_SHORT, "Your sums leave out the inputs after the last whole tile.", tile=[*TILES, 128])
 def drops_remainder(right: Kernel, x: Array, weight: Array, bias: Array, tile: int) -> Array:
     return right(x, whole_tiles(weight, tile, 1), bias)
 
 
-@exercise.bug("fixed-size", "Your sums stop after {most} inputs.", most=[784, 64, 128, 256, 512, 1024])
+@exercise.bug(Diagnosis.FIXED_SIZE, "Your sums stop after {most} inputs.", most=[784, 64, 128, 256, 512, 1024])
 def capped(right: Kernel, x: Array, weight: Array, bias: Array, most: int) -> Array:
     return right(x, only(weight, np.s_[:most], 1), bias)
 
 
-@exercise.bug("wrong-reduction", "You average the products instead of adding them up.", "Should anything be divided?")
+@exercise.bug(
+    Diagnosis.WRONG_REDUCTION, "You average the products instead of adding them up.", "Should anything be divided?"
+)
 def averaged(right: Kernel, x: Array, weight: Array, bias: Array) -> Array:
     return right(x, weight / x.shape[1], bias)
 
 
-@exercise.limit("fixed-size", "Your kernel is right only for 784 inputs.")
+@exercise.limit(Diagnosis.FIXED_SIZE, "Your kernel is right only for 784 inputs.")
 def mnist_inputs(x: Array, weight: Array, bias: Array) -> bool:
     return x.shape[1] == 784
 
 
-@exercise.limit("fixed-size", "Your kernel is right only for 10 outputs.")
+@exercise.limit(Diagnosis.FIXED_SIZE, "Your kernel is right only for 10 outputs.")
 def mnist_outputs(x: Array, weight: Array, bias: Array) -> bool:
     return len(weight) == 10

@@ -12,6 +12,7 @@ from kernellab.exercises.common.gradients import Gradients, add_gradient_bugs
 from kernellab.exercises.common.loops import same_shape
 from kernellab.exercises.common.tolerance import largest
 from kernellab.exercises.common.working import dot, joined, term
+from kernellab.faults import Diagnosis
 
 Array = np.ndarray
 
@@ -63,18 +64,20 @@ exercise = Exercise(
 )
 
 
-@exercise.bug("transposed-weight", "You treat the weight as (inputs, outputs), but it is (outputs, inputs).")
+@exercise.bug(Diagnosis.TRANSPOSED_WEIGHT, "You treat the weight as (inputs, outputs), but it is (outputs, inputs).")
 def transposed_read(right: Kernel, grad: Array, x: Array, weight: Array) -> Any:
     return right(grad, x, same_shape(weight.T, weight))
 
 
-@exercise.bug("transposed-weight", "It comes out as (inputs, outputs), but the weight is (outputs, inputs).")
+@exercise.bug(Diagnosis.TRANSPOSED_WEIGHT, "It comes out as (inputs, outputs), but the weight is (outputs, inputs).")
 def transposed_result(right: Kernel, *args: Array) -> Gradients:
     dx, dweight, dbias = right(*args)
     return dx, dweight.T, dbias
 
 
-@exercise.bug("wrong-reduction", "You sum grad over the outputs, not over the batch.", "How many biases are there?")
+@exercise.bug(
+    Diagnosis.WRONG_REDUCTION, "You sum grad over the outputs, not over the batch.", "How many biases are there?"
+)
 def other_axis(right: Kernel, grad: Array, *rest: Array) -> Gradients:
     dx, dweight, _ = right(grad, *rest)
     return dx, dweight, grad.sum(axis=1)

@@ -11,6 +11,7 @@ from kernellab.exercises.common.loops import LAST, carried, nests
 from kernellab.exercises.common.pooling import SMALL, add_pooling_bugs, is_readable, shapes, window_at
 from kernellab.exercises.common.windows import SHORT_WINDOWS, windows
 from kernellab.exercises.common.working import joined, number
+from kernellab.faults import Diagnosis
 
 Array = np.ndarray
 
@@ -44,7 +45,7 @@ exercise = Exercise(golden.max_pool2d, cases, tolerance=exact, outputs={"out": I
 
 
 @exercise.bug(
-    "max-starts-at-zero",
+    Diagnosis.MAX_STARTS_AT_ZERO,
     "Your running maximum starts at {start:g}, so a window with nothing above that gives {start:g}.",
     start=[0, -1, -1e9, -1e30, float(np.finfo(np.float32).min)],
 )
@@ -52,7 +53,9 @@ def starts_high(right: Kernel, x: Array, size: int, stride: int, start: float) -
     return np.maximum(right(x, size, stride), start)
 
 
-@exercise.fit("max-starts-at-zero", "Your running maximum starts at a fixed number, and some windows lie below it.")
+@exercise.fit(
+    Diagnosis.MAX_STARTS_AT_ZERO, "Your running maximum starts at a fixed number, and some windows lie below it."
+)
 def starts_anywhere(got: Array, right: Kernel, x: Array, size: int, stride: int) -> Array:
     return np.maximum(right(x, size, stride), got.min() if got.min() < 1e-30 else -np.inf)
 
@@ -60,24 +63,24 @@ def starts_anywhere(got: Array, right: Kernel, x: Array, size: int, stride: int)
 add_pooling_bugs(exercise)
 
 
-@exercise.bug("window-short", "Your window leaves out some of its rows or columns.", part=SHORT_WINDOWS)
+@exercise.bug(Diagnosis.WINDOW_SHORT, "Your window leaves out some of its rows or columns.", part=SHORT_WINDOWS)
 def short(right: Kernel, x: Array, size: int, stride: int, part: tuple[slice, slice]) -> Array:
     return windows(x, size, stride)[..., *part].max(axis=(4, 5))
 
 
-@exercise.bug("window-short", "You look only at the window's first cell and at its inner rows and columns.")
+@exercise.bug(Diagnosis.WINDOW_SHORT, "You look only at the window's first cell and at its inner rows and columns.")
 def skips_first_row_and_column(right: Kernel, x: Array, size: int, stride: int) -> Array:
     elements = windows(x, size, stride)
     return np.maximum(elements[..., 0, 0], elements[..., 1:, 1:].max(axis=(4, 5), initial=-np.inf))
 
 
-@exercise.bug("window-short", "You look only at the window's diagonal.")
+@exercise.bug(Diagnosis.WINDOW_SHORT, "You look only at the window's diagonal.")
 def diagonal(right: Kernel, x: Array, size: int, stride: int) -> Array:
     return windows(x, size, stride).diagonal(axis1=4, axis2=5).max(axis=4)
 
 
 @exercise.bug(
-    "overwrites-sum",
+    Diagnosis.OVERWRITES_SUM,
     "Only the end of each window counts: later values replace the maximum so far.",
     "Where does your maximum start afresh, and is every value compared with it?",
     part=[(LAST, LAST), (LAST, np.s_[:]), (np.s_[:], LAST)],
@@ -86,13 +89,13 @@ def overwritten(right: Kernel, x: Array, size: int, stride: int, part: tuple[sli
     return short(right, x, size, stride, part)
 
 
-@exercise.bug("accumulator-not-reset", "Each window's maximum starts from the one before.", nest=nests(4))
+@exercise.bug(Diagnosis.ACCUMULATOR_NOT_RESET, "Each window's maximum starts from the one before.", nest=nests(4))
 def not_reset(right: Kernel, x: Array, size: int, stride: int, nest: tuple[int, ...]) -> Array:
     return carried(right(x, size, stride), nest, np.maximum.accumulate)
 
 
 @exercise.bug(
-    "max-starts-at-zero",
+    Diagnosis.MAX_STARTS_AT_ZERO,
     "Your running maximum starts from a cell outside the window.",
     part=[np.s_[..., :1, :1], np.s_[:1, :1, :1, :1]],
 )
@@ -100,17 +103,19 @@ def starts_outside(right: Kernel, x: Array, size: int, stride: int, part: tuple[
     return np.maximum(right(x, size, stride), x[part])
 
 
-@exercise.bug("wrong-reduction", "You take each window's minimum.")
+@exercise.bug(Diagnosis.WRONG_REDUCTION, "You take each window's minimum.")
 def minimum(right: Kernel, x: Array, size: int, stride: int) -> Array:
     return -right(-x, size, stride)
 
 
-@exercise.bug("wrong-reduction", "You take each window's {reduction}.", reduction=["mean", "sum"])
+@exercise.bug(Diagnosis.WRONG_REDUCTION, "You take each window's {reduction}.", reduction=["mean", "sum"])
 def other_reduction(right: Kernel, x: Array, size: int, stride: int, reduction: str) -> Array:
     return getattr(np, reduction)(windows(x, size, stride), axis=(4, 5))
 
 
-@exercise.bug("wrong-reduction", "You compare the values' sizes and ignore their signs.", keeps_sign=[True, False])
+@exercise.bug(
+    Diagnosis.WRONG_REDUCTION, "You compare the values' sizes and ignore their signs.", keeps_sign=[True, False]
+)
 def by_magnitude(right: Kernel, x: Array, size: int, stride: int, keeps_sign: bool) -> Array:
     furthest, highest = right(np.abs(x), size, stride), right(x, size, stride)
     return np.where(keeps_sign & (highest < furthest), -furthest, furthest)

@@ -22,6 +22,7 @@ from kernellab.exercises.common.windows import (
     windows,
 )
 from kernellab.exercises.common.working import joined, term
+from kernellab.faults import Diagnosis
 from kernellab.golden.backward import add_windows
 
 Array = np.ndarray
@@ -90,33 +91,45 @@ def record_breakers(elements: Array) -> Array:
 
 STARTS = (0, -1, -1e9, -1e30, float(np.finfo(np.float32).min))
 routing_bug(
-    "max-starts-at-zero",
+    Diagnosis.MAX_STARTS_AT_ZERO,
     "Your running maximum starts too high, so a window with nothing above that finds no winner.",
     *(lambda elements, start=start: winners(np.maximum(elements, start)) for start in STARTS),
     *(lambda elements, start=start: winners(elements) * (elements > start) for start in STARTS),
 )
-routing_bug("window-short", "Your search leaves out some of the window's rows or columns.", *map(within, SHORT_WINDOWS))
 routing_bug(
-    "overwrites-sum", "Only the end of each window is searched.", within((LAST, LAST)), within((LAST, np.s_[:]))
-)
-routing_bug("height-width-swapped", "The winner's row and column are exchanged.", lambda elements: winners(elements).mT)
-routing_bug("wrong-reduction", "The gradient goes to each window's minimum.", lambda elements: winners(-elements))
-routing_bug(
-    "wrong-reduction", "You compare the values' sizes, without their signs.", lambda elements: winners(abs(elements))
+    Diagnosis.WINDOW_SHORT, "Your search leaves out some of the window's rows or columns.", *map(within, SHORT_WINDOWS)
 )
 routing_bug(
-    "wrong-reduction",
+    Diagnosis.OVERWRITES_SUM, "Only the end of each window is searched.", within((LAST, LAST)), within((LAST, np.s_[:]))
+)
+routing_bug(
+    Diagnosis.HEIGHT_WIDTH_SWAPPED, "The winner's row and column are exchanged.", lambda elements: winners(elements).mT
+)
+routing_bug(
+    Diagnosis.WRONG_REDUCTION, "The gradient goes to each window's minimum.", lambda elements: winners(-elements)
+)
+routing_bug(
+    Diagnosis.WRONG_REDUCTION,
+    "You compare the values' sizes, without their signs.",
+    lambda elements: winners(abs(elements)),
+)
+routing_bug(
+    Diagnosis.WRONG_REDUCTION,
     "The gradient goes to other cells than the window's maximum too.",
     lambda elements: np.ones(elements.shape),
     lambda elements: np.ones(elements.shape) / elements.shape[4] ** 2,
     record_breakers,
     hint="Which cell of the window made the output?",
 )
-routing_bug("wrong-divisor", "You divide the gradient by the window's area.", lambda c: winners(c) / c.shape[4] ** 2)
-routing_bug("other", "You multiply the gradient by the maximum.", lambda elements: winners(elements) * elements)
+routing_bug(
+    Diagnosis.WRONG_DIVISOR, "You divide the gradient by the window's area.", lambda c: winners(c) / c.shape[4] ** 2
+)
+routing_bug(Diagnosis.OTHER, "You multiply the gradient by the maximum.", lambda elements: winners(elements) * elements)
 
 
-@exercise.bug("overwrites-sum", "A cell that wins several windows gets the gradient of just one.", order=[1, -1])
+@exercise.bug(
+    Diagnosis.OVERWRITES_SUM, "A cell that wins several windows gets the gradient of just one.", order=[1, -1]
+)
 def one_window(right: Kernel, grad: Array, x: Array, size: int, stride: int, order: int) -> Array:
     element = windows(np.arange(x.size).reshape(x.shape), size, stride)[winners(windows(x, size, stride))]
     dx = np.zeros(x.size)
@@ -130,19 +143,19 @@ def misplaced(right: Kernel, grad: Array, x: Array, size: int, stride: int, rule
 
 
 for says, steps in WRONG_STEPS.items():
-    exercise.bug("stride-ignored", says, rules=steps)(misplaced)
-exercise.bug("overwrites-sum", "Each window wipes out what earlier ones left.", rules=[(right_rule,) * 2], add=[False])(
-    misplaced
-)
+    exercise.bug(Diagnosis.STRIDE_IGNORED, says, rules=steps)(misplaced)
+exercise.bug(
+    Diagnosis.OVERWRITES_SUM, "Each window wipes out what earlier ones left.", rules=[(right_rule,) * 2], add=[False]
+)(misplaced)
 
 
-@exercise.bug("stride-ignored", "You find the winner in the right window, but write as if the stride were 1.")
+@exercise.bug(Diagnosis.STRIDE_IGNORED, "You find the winner in the right window, but write as if the stride were 1.")
 def written_unstrided(right: Kernel, grad: Array, x: Array, size: int, stride: int) -> Array:
     return add_windows(winners(windows(x, size, stride)) * grad[..., None, None], x.shape, 1)
 
 
 @exercise.bug(
-    "stride-ignored",
+    Diagnosis.STRIDE_IGNORED,
     "You write at the winner's place within its window, so every gradient lands in the top left corner.",
     "Where in x does that window start?",
 )
@@ -153,13 +166,16 @@ def written_in_corner(right: Kernel, grad: Array, x: Array, size: int, stride: i
 
 
 @exercise.bug(
-    "edge-skipped", "An edge of grad is never read.", part=[ALL_BUT_LAST, ALL_BUT_FIRST], axes=[(2, 3), (2,), (3,)]
+    Diagnosis.EDGE_SKIPPED,
+    "An edge of grad is never read.",
+    part=[ALL_BUT_LAST, ALL_BUT_FIRST],
+    axes=[(2, 3), (2,), (3,)],
 )
 def edge_unread(right: Kernel, grad: Array, *rest: Any, part: slice, axes: tuple[int, ...]) -> Array:
     return right(only(grad, part, *axes), *rest)
 
 
-@exercise.bug("accumulator-not-reset", "Each window's maximum starts from the one before.", nest=nests(4)[:4])
+@exercise.bug(Diagnosis.ACCUMULATOR_NOT_RESET, "Each window's maximum starts from the one before.", nest=nests(4)[:4])
 def not_reset(right: Kernel, grad: Array, x: Array, size: int, stride: int, nest: tuple[int, ...]) -> Array:
     best = carried(windows(x, size, stride).max(axis=(4, 5)), nest, np.maximum.accumulate)
     dx = np.zeros(x.shape)
@@ -171,7 +187,7 @@ def not_reset(right: Kernel, grad: Array, x: Array, size: int, stride: int, nest
 
 
 @exercise.bug(
-    "accumulator-not-reset", "Each window's maximum starts from the one before.", first=[2, 3, 0], kept=[1, 0]
+    Diagnosis.ACCUMULATOR_NOT_RESET, "Each window's maximum starts from the one before.", first=[2, 3, 0], kept=[1, 0]
 )
 def offset_not_reset(right: Kernel, grad: Array, x: Array, size: int, stride: int, first: int, kept: int) -> Array:
     """A window that sets no record uses the last winner's place within its window, or else the top left."""
@@ -189,7 +205,7 @@ def offset_not_reset(right: Kernel, grad: Array, x: Array, size: int, stride: in
 
 
 @exercise.limit(
-    "max-starts-at-zero",
+    Diagnosis.MAX_STARTS_AT_ZERO,
     "Your kernel is right only when every window has a value above {start:g}.",
     start=[0, -1e3, -1e9, -1e20, -1e36],
 )

@@ -9,6 +9,7 @@ from kernellab.exercises import Case, Draw, Exercise, Working, exact
 from kernellab.exercises.common.exercise import Kernel
 from kernellab.exercises.common.loops import ALL_BUT_FIRST, ALL_BUT_LAST, TILES, add_output_bugs, only, whole_tiles
 from kernellab.exercises.common.working import number
+from kernellab.faults import Diagnosis
 
 SHAPES: dict[str, list[tuple[int, ...]]] = {
     "matrices": [(2, 3), (5, 2), (4, 4), (1, 6)],
@@ -46,13 +47,13 @@ exercise = Exercise(golden.relu, cases, tolerance=exact, explain=explain)
 add_output_bugs(exercise)
 
 
-@exercise.bug("edge-skipped", "The cell at one end is never computed.", part=[ALL_BUT_LAST, ALL_BUT_FIRST])
+@exercise.bug(Diagnosis.EDGE_SKIPPED, "The cell at one end is never computed.", part=[ALL_BUT_LAST, ALL_BUT_FIRST])
 def one_element_short(right: Kernel, x: np.ndarray, part: slice) -> np.ndarray:
     return only(right(x).ravel(), part, 0).reshape(x.shape)
 
 
 @exercise.bug(
-    "edge-skipped",
+    Diagnosis.EDGE_SKIPPED,
     "The cells after the last whole tile are never computed.",
     "What happens when the size isn't a multiple of the tile?",
     tile=[*TILES, 1024],
@@ -62,42 +63,46 @@ def drops_remainder(right: Kernel, x: np.ndarray, tile: int) -> np.ndarray:
 
 
 @exercise.bug(
-    "edge-skipped", "Your loop runs len(x) times, which is too few unless x is a vector.", "x.size or len(x)?"
+    Diagnosis.EDGE_SKIPPED, "Your loop runs len(x) times, which is too few unless x is a vector.", "x.size or len(x)?"
 )
 def first_axis(right: Kernel, x: np.ndarray) -> np.ndarray:
     return only(right(x).ravel(), np.s_[: len(x)], 0).reshape(x.shape)
 
 
-@exercise.bug("wrong-shape", "You return a flat vector.", "Which shape should the result have?")
+@exercise.bug(Diagnosis.WRONG_SHAPE, "You return a flat vector.", "Which shape should the result have?")
 def flat(right: Kernel, x: np.ndarray) -> np.ndarray:
     return right(x).ravel()
 
 
-@exercise.bug("wrong-reduction", "You keep the negative values and drop the positive ones.", "Which is the larger?")
+@exercise.bug(
+    Diagnosis.WRONG_REDUCTION, "You keep the negative values and drop the positive ones.", "Which is the larger?"
+)
 def minimum(right: Kernel, x: np.ndarray) -> np.ndarray:
     return -right(-x)
 
 
-@exercise.bug("other", "Negative values change sign instead of becoming 0.", "What is max(−3, 0)?")
+@exercise.bug(Diagnosis.OTHER, "Negative values change sign instead of becoming 0.", "What is max(−3, 0)?")
 def absolute(right: Kernel, x: np.ndarray) -> np.ndarray:
     return right(x) + right(-x)
 
 
-@exercise.bug("other", "Positive values become 1 instead of staying as they are.", "What is max(3, 0)?")
+@exercise.bug(Diagnosis.OTHER, "Positive values become 1 instead of staying as they are.", "What is max(3, 0)?")
 def step(right: Kernel, x: np.ndarray) -> np.ndarray:
     return np.sign(right(x))
 
 
-@exercise.bug("other", "Positive values below {least:g} become 0.", "What do you compare with?", least=[1, 1e-6, 1e-12])
+@exercise.bug(
+    Diagnosis.OTHER, "Positive values below {least:g} become 0.", "What do you compare with?", least=[1, 1e-6, 1e-12]
+)
 def threshold(right: Kernel, x: np.ndarray, least: float) -> np.ndarray:
     return right(x) * (x >= least)
 
 
-@exercise.bug("other", "Values above {most} are cut off.", "ReLU has no upper limit.", most=[6, 1, 255])
+@exercise.bug(Diagnosis.OTHER, "Values above {most} are cut off.", "ReLU has no upper limit.", most=[6, 1, 255])
 def capped(right: Kernel, x: np.ndarray, most: float) -> np.ndarray:
     return np.minimum(right(x), most)
 
 
-@exercise.limit("fixed-size", "Your kernel is right only when x has rank {rank}.", rank=[1, 2, 3, 4])
+@exercise.limit(Diagnosis.FIXED_SIZE, "Your kernel is right only when x has rank {rank}.", rank=[1, 2, 3, 4])
 def one_rank(x: np.ndarray, rank: int) -> bool:
     return x.ndim == rank

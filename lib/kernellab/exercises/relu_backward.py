@@ -9,6 +9,7 @@ from kernellab.exercises import Case, Draw, Exercise, Working, exact
 from kernellab.exercises.common.exercise import Kernel
 from kernellab.exercises.common.loops import add_output_bugs, only
 from kernellab.exercises.common.working import number
+from kernellab.faults import Diagnosis
 
 Array = np.ndarray
 
@@ -37,42 +38,42 @@ def explain(output: str, index: tuple[int, ...], grad: Array, x: Array) -> Worki
 exercise = Exercise(golden.relu_backward, cases, tolerance=exact, outputs={"dx": ()}, explain=explain)
 
 
-@exercise.bug("wrong-gate", "You test the sign of grad, not that of x.")
+@exercise.bug(Diagnosis.WRONG_GATE, "You test the sign of grad, not that of x.")
 def gated_by_grad(right: Kernel, grad: Array, x: Array) -> Array:
     return right(grad, grad)
 
 
-@exercise.bug("wrong-gate", "You let the gradient through where x is exactly 0.", "Here, the slope at 0 is 0.")
+@exercise.bug(Diagnosis.WRONG_GATE, "You let the gradient through where x is exactly 0.", "Here, the slope at 0 is 0.")
 def open_at_zero(right: Kernel, grad: Array, x: Array) -> Array:
     return right(grad, x + (x == 0))
 
 
-@exercise.bug("wrong-gate", "You let the gradient through where x is negative.", also_positive=[False, True])
+@exercise.bug(Diagnosis.WRONG_GATE, "You let the gradient through where x is negative.", also_positive=[False, True])
 def open_below_zero(right: Kernel, grad: Array, x: Array, also_positive: bool) -> Array:
     return right(grad, np.ones_like(x) if also_positive else -x)
 
 
-@exercise.bug("wrong-gate", "You drop negative gradients too.")
+@exercise.bug(Diagnosis.WRONG_GATE, "You drop negative gradients too.")
 def positive_only(right: Kernel, grad: Array, x: Array) -> Array:
     return right(np.maximum(grad, 0), x)
 
 
-@exercise.bug("missing-grad", "You return ReLU's slope or its output, and never use grad.", slope=[True, False])
+@exercise.bug(Diagnosis.MISSING_GRAD, "You return ReLU's slope or its output, and never use grad.", slope=[True, False])
 def no_chain_rule(right: Kernel, grad: Array, x: Array, slope: bool) -> Array:
     return right(np.ones_like(x) if slope else x, x)
 
 
-@exercise.bug("other", "You multiply grad by ReLU's output, not by its slope.", "How steep is ReLU at 3?")
+@exercise.bug(Diagnosis.OTHER, "You multiply grad by ReLU's output, not by its slope.", "How steep is ReLU at 3?")
 def times_output(right: Kernel, grad: Array, x: Array) -> Array:
     return right(grad * x, x)
 
 
-@exercise.bug("edge-skipped", "Your loop runs len(x) times, which is too few.", "x.size or len(x)?")
+@exercise.bug(Diagnosis.EDGE_SKIPPED, "Your loop runs len(x) times, which is too few.", "x.size or len(x)?")
 def first_axis(right: Kernel, grad: Array, x: Array) -> Array:
     return only(right(grad, x).ravel(), np.s_[: len(x)], 0).reshape(x.shape)
 
 
-@exercise.limit("fixed-size", "Your kernel is right only when x has rank {rank}.", rank=[2, 4])
+@exercise.limit(Diagnosis.FIXED_SIZE, "Your kernel is right only when x has rank {rank}.", rank=[2, 4])
 def one_rank(grad: Array, x: Array, rank: int) -> bool:
     return x.ndim == rank
 

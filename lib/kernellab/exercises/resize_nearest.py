@@ -10,6 +10,7 @@ from kernellab.exercises import Case, Draw, Exercise, Working, exact
 from kernellab.exercises.common.exercise import IMAGES, Kernel
 from kernellab.exercises.common.loops import add_image_bugs
 from kernellab.exercises.common.resizing import add_resizing_bugs, shapes, sources
+from kernellab.faults import Diagnosis
 
 Array = np.ndarray
 
@@ -36,17 +37,17 @@ add_resizing_bugs(exercise, with_sources, image=lambda x, *scales: x.shape[2:])
 add_image_bugs(exercise)
 
 
-@exercise.bug("height-width-swapped", "The two scales have changed places.")
+@exercise.bug(Diagnosis.HEIGHT_WIDTH_SWAPPED, "The two scales have changed places.")
 def scales_exchanged(right: Kernel, x: Array, scale_h: float, scale_w: float) -> Array:
     return right(x, scale_w, scale_h)
 
 
-@exercise.bug("integer-truncation", "You cut the scales to whole numbers.")
+@exercise.bug(Diagnosis.INTEGER_TRUNCATION, "You cut the scales to whole numbers.")
 def whole_scales(right: Kernel, x: Array, scale_h: float, scale_w: float) -> Array:
     return x.repeat(int(scale_h), axis=2).repeat(int(scale_w), axis=3)
 
 
-@exercise.fit("rounded-index", "Some cells come from a neighbour of the right source.")
+@exercise.fit(Diagnosis.ROUNDED_INDEX, "Some cells come from a neighbour of the right source.")
 def neighbour(got: Array, right: Kernel, x: Array, scale_h: float, scale_w: float) -> Array:
     rows, cols = sources(x.shape[2], scale_h), sources(x.shape[3], scale_w)
     out = right(x, scale_h, scale_w)

@@ -13,6 +13,7 @@ from kernellab.exercises.common.resizing import add_resizing_bugs, shapes, sourc
 from kernellab.exercises.common.tolerance import largest
 from kernellab.exercises.common.windows import roll_up
 from kernellab.exercises.common.working import joined, term
+from kernellab.faults import Diagnosis
 
 Array = np.ndarray
 
@@ -44,35 +45,40 @@ def with_sources(right: Kernel, rows: Array, cols: Array, grad: Array, in_h: int
 exercise = Exercise(golden.resize_nearest_backward, cases, tolerance=tolerance, outputs={"dx": IMAGES}, explain=explain)
 
 
-@exercise.bug("overwrites-sum", "Each cell gets the gradient of just one of its copies.", order=[1, -1])
+@exercise.bug(Diagnosis.OVERWRITES_SUM, "Each cell gets the gradient of just one of its copies.", order=[1, -1])
 def one_copy(right: Kernel, grad: Array, in_h: int, in_w: int, scale_h: float, scale_w: float, order: int) -> Array:
     rows, cols = sources(in_h, scale_h)[::order], sources(in_w, scale_w)[::order]
     return roll_up(grad[:, :, ::order, ::order], rows, cols, (in_h, in_w), add=False)
 
 
-@exercise.bug("wrong-reduction", "You average the gradients of a cell's copies.", "Each copy adds its own share.")
+@exercise.bug(
+    Diagnosis.WRONG_REDUCTION, "You average the gradients of a cell's copies.", "Each copy adds its own share."
+)
 def averaged(right: Kernel, grad: Array, *rest: Any) -> Array:
     return right(grad, *rest) / np.maximum(right(np.ones_like(grad), *rest), 1)
 
 
-@exercise.bug("wrong-divisor", "You divide the gradient by the scales.", "Each copy adds its own share.")
+@exercise.bug(Diagnosis.WRONG_DIVISOR, "You divide the gradient by the scales.", "Each copy adds its own share.")
 def divided(right: Kernel, grad: Array, *rest: Any) -> Array:
     return right(grad, *rest) / (rest[-2] * rest[-1])
 
 
 @exercise.bug(
-    "edge-skipped", "An edge of grad is never read.", part=[ALL_BUT_LAST, ALL_BUT_FIRST], axes=[(2, 3), (2,), (3,)]
+    Diagnosis.EDGE_SKIPPED,
+    "An edge of grad is never read.",
+    part=[ALL_BUT_LAST, ALL_BUT_FIRST],
+    axes=[(2, 3), (2,), (3,)],
 )
 def edge_unread(right: Kernel, grad: Array, *rest: Any, part: slice, axes: tuple[int, ...]) -> Array:
     return right(only(grad, part, *axes), *rest)
 
 
-@exercise.bug("edge-skipped", "Your loops run over dx's size, and miss the rest of grad.")
+@exercise.bug(Diagnosis.EDGE_SKIPPED, "Your loops run over dx's size, and miss the rest of grad.")
 def input_sized(right: Kernel, grad: Array, in_h: int, in_w: int, *scales: float) -> Array:
     return right(only(only(grad, np.s_[:in_h], 2), np.s_[:in_w], 3), in_h, in_w, *scales)
 
 
-@exercise.bug("accumulator-not-reset", "Each cell's sum starts from the one before.", nest=nests(4))
+@exercise.bug(Diagnosis.ACCUMULATOR_NOT_RESET, "Each cell's sum starts from the one before.", nest=nests(4))
 def not_reset(right: Kernel, *args: Any, nest: tuple[int, ...]) -> Array:
     return carried(right(*args), nest)
 

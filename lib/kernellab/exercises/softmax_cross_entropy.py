@@ -8,6 +8,7 @@ from kernellab.exercises.common.exercise import Kernel
 from kernellab.exercises.common.softmax import add_softmax_bugs, cases, plain_softmax
 from kernellab.exercises.common.tolerance import largest
 from kernellab.exercises.common.working import joined, number
+from kernellab.faults import Diagnosis
 
 Array = np.ndarray
 
@@ -38,7 +39,7 @@ add_softmax_bugs(exercise, [log_of_probability, log_of_sum])
 
 
 @exercise.bug(
-    "unstable-softmax",
+    Diagnosis.UNSTABLE_SOFTMAX,
     "You take the log of a probability that has rounded to 0.",
     "log(a / b) is log(a) − log(b). What is the log of an exp?",
 )
@@ -46,21 +47,21 @@ def log_of_zero(right: Kernel, logits: Array, labels: Array) -> Array:
     return log_of_probability(logits - logits.max(axis=1, keepdims=True), labels)
 
 
-@exercise.bug("overwrites-sum", "Only the last sample's loss counts.", divided=[True, False])
+@exercise.bug(Diagnosis.OVERWRITES_SUM, "Only the last sample's loss counts.", divided=[True, False])
 def last_sample(right: Kernel, logits: Array, labels: Array, divided: bool) -> Array:
     return right(logits[-1:], labels[-1:]) / (len(logits) if divided else 1)
 
 
-@exercise.bug("first-image-only", "Only the first sample's loss counts.", divided=[True, False])
+@exercise.bug(Diagnosis.FIRST_IMAGE_ONLY, "Only the first sample's loss counts.", divided=[True, False])
 def first_sample(right: Kernel, logits: Array, labels: Array, divided: bool) -> Array:
     return right(logits[:1], labels[:1]) / (len(logits) if divided else 1)
 
 
-@exercise.bug("wrong-shape", "You return each sample's loss.", "The loss is one number: their mean.")
+@exercise.bug(Diagnosis.WRONG_SHAPE, "You return each sample's loss.", "The loss is one number: their mean.")
 def not_averaged(right: Kernel, logits: Array, labels: Array) -> Array:
     return losses(right, logits, labels)
 
 
-@exercise.bug("other", "Your logarithm has the base {base}.", "Use the natural one.", base=[2, 10])
+@exercise.bug(Diagnosis.OTHER, "Your logarithm has the base {base}.", "Use the natural one.", base=[2, 10])
 def other_base(right: Kernel, logits: Array, labels: Array, base: int) -> Array:
     return right(logits, labels) / np.log(base)

@@ -10,6 +10,7 @@ from kernellab.exercises.common.loops import FIRST, only
 from kernellab.exercises.common.softmax import add_softmax_bugs, cases, plain_softmax
 from kernellab.exercises.common.tolerance import largest
 from kernellab.exercises.common.working import number
+from kernellab.faults import Diagnosis
 
 Array = np.ndarray
 
@@ -38,21 +39,25 @@ exercise = Exercise(
 add_softmax_bugs(exercise, [lambda logits, labels: (plain_softmax(logits) - is_label(logits, labels)) / len(logits)])
 
 
-@exercise.bug("other", "You never use the labels.", "Which logit should go up?", divided=[True, False])
+@exercise.bug(Diagnosis.OTHER, "You never use the labels.", "Which logit should go up?", divided=[True, False])
 def no_labels(right: Kernel, logits: Array, labels: Array, divided: bool) -> Array:
     return (right(logits, labels) + is_label(logits, labels) / len(logits)) * (1 if divided else len(logits))
 
 
-@exercise.bug("wrong-divisor", "You divide the probability by the batch's size, but not the 1.", "Mind the brackets.")
+@exercise.bug(
+    Diagnosis.WRONG_DIVISOR, "You divide the probability by the batch's size, but not the 1.", "Mind the brackets."
+)
 def one_not_divided(right: Kernel, logits: Array, labels: Array) -> Array:
     return right(logits, labels) + is_label(logits, labels) * (1 / len(logits) - 1)
 
 
-@exercise.bug("other", "Only the right class gets a gradient.", "Does the loss change when a wrong logit grows?")
+@exercise.bug(
+    Diagnosis.OTHER, "Only the right class gets a gradient.", "Does the loss change when a wrong logit grows?"
+)
 def label_only(right: Kernel, logits: Array, labels: Array) -> Array:
     return right(logits, labels) * is_label(logits, labels)
 
 
-@exercise.bug("first-image-only", "Only the first sample is computed.")
+@exercise.bug(Diagnosis.FIRST_IMAGE_ONLY, "Only the first sample is computed.")
 def first_sample(right: Kernel, logits: Array, labels: Array) -> Array:
     return only(right(logits, labels), FIRST, 0)

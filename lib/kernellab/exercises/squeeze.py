@@ -5,6 +5,7 @@ import numpy as np
 from kernellab import golden
 from kernellab.exercises.common.exercise import Kernel
 from kernellab.exercises.common.reshaping import reshaping
+from kernellab.faults import Diagnosis
 from kernellab.graph.shapes import Shape
 
 exercise = reshaping(
@@ -18,13 +19,13 @@ exercise = reshaping(
 )
 
 
-@exercise.bug("wrong-shape", "You drop every dimension of size 1, named or not.", "Where do you read dims?")
+@exercise.bug(Diagnosis.WRONG_SHAPE, "You drop every dimension of size 1, named or not.", "Where do you read dims?")
 def all_ones(right: Kernel, x: np.ndarray, dims: Shape, copy: bool) -> np.ndarray:
     return x.squeeze()
 
 
 @exercise.bug(
-    "wrong-shape",
+    Diagnosis.WRONG_SHAPE,
     "You drop the dimensions one at a time, so the later ones have moved.",
     "All dims are positions in x, and one named twice counts once.",
     order=[list, sorted, lambda dims: sorted(dims, reverse=True)],

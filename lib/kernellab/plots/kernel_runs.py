@@ -8,16 +8,16 @@ import numpy as np
 
 from kernellab import exercises
 from kernellab.display.picture import Note, Picture
+from kernellab.faults import Diagnosis, Fault
 from kernellab.graph import Graph
 from kernellab.questions.runner_builder import RunnerBuilder, Stopped, require_used
-from kernellab.runner import Fault
 
 Arguments = ParamSpec("Arguments")
 
 _REASONS = {
-    "not-implemented": ("isn't written yet", "aren't written yet"),
-    "not-jitted": ("lacks @njit", "lack @njit"),
-    "borrowed": ("borrows its work", "borrow their work"),
+    Diagnosis.NOT_IMPLEMENTED: ("isn't written yet", "aren't written yet"),
+    Diagnosis.NOT_JITTED: ("lacks @njit", "lack @njit"),
+    Diagnosis.BORROWED: ("borrows its work", "borrow their work"),
 }
 
 

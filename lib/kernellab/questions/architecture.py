@@ -8,6 +8,7 @@ from typing import Any
 
 from kernellab import nn
 from kernellab.errors import ShapeError
+from kernellab.faults import Diagnosis
 from kernellab.graph import in_order, shapes
 from kernellab.questions.finding import Finding
 
@@ -23,12 +24,12 @@ def assembly(build: Callable[[], nn.Expr], *, like: nn.Expr) -> Finding:
     try:
         network = build()
     except NotImplementedError:
-        return Finding(name, 0.0, "not-implemented", "not written yet.")
+        return Finding(name, 0.0, Diagnosis.NOT_IMPLEMENTED, "not written yet.")
     except Exception as error:
-        return Finding(name, 0.0, "exception", "it stopped with an error.", _explained(error, build))
+        return Finding(name, 0.0, Diagnosis.EXCEPTION, "it stopped with an error.", _explained(error, build))
     if not isinstance(network, nn.Expr):
         hint = "Call each layer on the one before, as in nn.ReLU()(x), and return the last result."
-        return Finding(name, 0.0, "other", f"it returned {network!r}, which isn't a network.", hint)
+        return Finding(name, 0.0, Diagnosis.OTHER, f"it returned {network!r}, which isn't a network.", hint)
 
     matched: list[str] = []
     for yours, expected in zip_longest(in_order([network]), in_order([like])):
@@ -41,7 +42,7 @@ def assembly(build: Callable[[], nn.Expr], *, like: nn.Expr) -> Finding:
         else:
             matched.append(f"  {_label(yours)} → {yours.shape}")
             continue
-        return Finding(name, 0.0, "other", problem, "\n".join(["Right so far:", *matched]) if matched else "")
+        return Finding(name, 0.0, Diagnosis.OTHER, problem, "\n".join(["Right so far:", *matched]) if matched else "")
     return Finding(name, 1.0, None, "every layer is right.")
 
 

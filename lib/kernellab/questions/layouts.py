@@ -9,9 +9,9 @@ import numpy as np
 from kernellab import exercises, runner
 from kernellab.checker import VISIBLE_SEED, Report, check
 from kernellab.checker.compare import Trial
-from kernellab.checker.diagnoses import HINTS
 from kernellab.errors import KernellabError
 from kernellab.exercises import Case, Draw
+from kernellab.faults import HINTS, Diagnosis
 from kernellab.numba_internals.functions import python_function
 from kernellab.questions.finding import Finding
 
@@ -37,13 +37,13 @@ class Reshape:
 
     def ask(self, seed: int) -> Report:
         report = check(self.kernel, self.exercise, seed=seed)
-        if report.diagnosis == "not-jitted":
+        if report.diagnosis == Diagnosis.NOT_JITTED:
             return replace(report, hint=_NEEDS_A_KERNEL)
-        if report.diagnosis == "typing-error" and python_function(self.kernel):
+        if report.diagnosis == Diagnosis.TYPING_ERROR and python_function(self.kernel):
             says = "Numba can't compile this function, because the rank of its result depends on dims."
             return replace(report, says=says, hint=f"Take @njit off. {_NEEDS_A_KERNEL}", fault=None)
         helper = report.fault and report.fault.function
-        if report.diagnosis == "not-implemented" and report.fault and helper not in (None, report.function):
+        if report.diagnosis == Diagnosis.NOT_IMPLEMENTED and report.fault and helper not in (None, report.function):
             says = f"Your {helper} isn't written yet."
             return replace(report, says=says, fault=replace(report.fault, message=says))
         if not report.score:
@@ -51,9 +51,9 @@ class Reshape:
         cases = [case for case in exercises.get(self.exercise).cases(seed) if case.args[0].dtype == np.float64]
         # For each group: its slug, and for each of its cases what went wrong, if anything.
         found: dict[str, tuple[str, list[str]]] = {
-            "views": ("not-a-view", []),
-            "copies": ("not-a-copy", []),
-            "refusals": ("missing-error", []),
+            "views": (Diagnosis.NOT_A_VIEW, []),
+            "copies": (Diagnosis.NOT_A_COPY, []),
+            "refusals": (Diagnosis.MISSING_ERROR, []),
         }
         with runner.Session(self.kernel, views=True) as session:
             for x, dims, copy in (case.args for case in cases):
@@ -112,4 +112,6 @@ class FullSize:
             trials = [Trial(exercise, case, session.call(case.args, checked=False)) for case in cases]
         lines = [f"{'✗' if t.flaw else '✓'} {t.case.group}. {t.fault or ''}".rstrip() for t in trials]
         right = sum(trial.flaw is None for trial in trials)
-        return Finding(title, right / 2, None if right == 2 else "other", f"{right} of 2 hold.", "\n".join(lines))
+        return Finding(
+            title, right / 2, None if right == 2 else Diagnosis.OTHER, f"{right} of 2 hold.", "\n".join(lines)
+        )

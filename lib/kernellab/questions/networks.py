@@ -6,6 +6,7 @@ import numpy as np
 
 from kernellab import datasets, exercises, nn
 from kernellab.errors import KernellabError
+from kernellab.faults import Diagnosis
 from kernellab.graph import Graph, in_order
 from kernellab.questions.finding import Finding
 from kernellab.questions.runner_builder import RunnerBuilder, Stopped, arguments, require_named, require_used
@@ -54,7 +55,7 @@ class _NetworkQuestion:
             f"out{list(element)} is {got[element]:.12g}, expected {expected[element]:.12g} "
             f"(rounding could explain {allowed[element]:.1g}).\n{_advice(list(self.kernels))}"
         )
-        return Finding(self._title(), right / self.count, "other", summary, evidence)
+        return Finding(self._title(), right / self.count, Diagnosis.OTHER, summary, evidence)
 
 
 class Outputs(_NetworkQuestion):
@@ -99,7 +100,7 @@ class Labels(_NetworkQuestion):
         if agree == self.count:
             return Finding(self._title(), 1.0, None, summary)
         return Finding(
-            self._title(), max(2 * agree / self.count - 1, 0.0), "other", summary, _advice(list(self.kernels))
+            self._title(), max(2 * agree / self.count - 1, 0.0), Diagnosis.OTHER, summary, _advice(list(self.kernels))
         )
 
 

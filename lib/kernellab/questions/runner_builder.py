@@ -11,6 +11,7 @@ from kernellab import exercises, runner
 from kernellab.checker.compare import Flaw, Trial
 from kernellab.errors import KernellabError
 from kernellab.exercises import Case
+from kernellab.faults import NOT_THEIR_OWN, Diagnosis, Fault
 from kernellab.graph import Graph, Node, interpreter
 
 # The safety checks are slow, so of a larger batch they see only the start.
@@ -21,7 +22,7 @@ _SECONDS_FOR_A_BATCH = 60
 class Stopped(Exception):
     """A kernel gave nothing that the network can go on with."""
 
-    def __init__(self, kernel: str, fault: runner.Fault) -> None:
+    def __init__(self, kernel: str, fault: Fault) -> None:
         super().__init__(kernel, fault)
         self.kernel, self.fault = kernel, fault
 
@@ -36,7 +37,7 @@ class RunnerBuilder(interpreter.Builder):
     def __init__(self, kernels: Mapping[str, Any], *, lenient: bool = False) -> None:
         self._sessions = {name: runner.Session(kernel) for name, kernel in kernels.items()}
         self._lenient = lenient
-        self.stand_ins: dict[str, runner.Fault] = {}
+        self.stand_ins: dict[str, Fault] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -60,7 +61,7 @@ class RunnerBuilder(interpreter.Builder):
                 self.call(name, (x[:2], *rest), (2, *node.shape[1:]))
                 return self.call(name, (x, *rest), (len(x), *node.shape[1:]), checked=False)
         except Stopped as stop:
-            if not (self._lenient and stop.fault.slug in runner.NOT_THEIR_OWN):
+            if not (self._lenient and stop.fault.slug in NOT_THEIR_OWN):
                 raise
             self.stand_ins[name] = stop.fault
             self._sessions[name].close()  # The next kernel can have its process.
@@ -76,9 +77,9 @@ class RunnerBuilder(interpreter.Builder):
             raise Stopped(name, outcome.fault)
         if not isinstance(value, np.ndarray) or value.shape != shape:
             got = f"shape {value.shape}" if isinstance(value, np.ndarray) else "no array"
-            raise Stopped(name, runner.Fault("wrong-shape", f"It returned {got}, where shape {shape} is needed."))
+            raise Stopped(name, Fault(Diagnosis.WRONG_SHAPE, f"It returned {got}, where shape {shape} is needed."))
         if value.dtype.kind not in "biuf" or (value.dtype != np.float64 and not self._lenient):
-            raise Stopped(name, runner.Fault("wrong-dtype", f"It returned {value.dtype} for inputs of float64."))
+            raise Stopped(name, Fault(Diagnosis.WRONG_DTYPE, f"It returned {value.dtype} for inputs of float64."))
         return value
 
 
@@ -91,7 +92,7 @@ def checked(kernels: Mapping[str, Any]) -> Iterator[dict[str, Callable[..., Any]
         if trial.fault:
             raise Stopped(name, trial.fault)
         if trial.flaw in (Flaw.STRUCTURE, Flaw.SHAPE):
-            raise Stopped(name, runner.Fault("wrong-shape", "Its result has the wrong shape."))
+            raise Stopped(name, Fault(Diagnosis.WRONG_SHAPE, "Its result has the wrong shape."))
         return trial.outcome.value
 
     with ExitStack() as sessions:

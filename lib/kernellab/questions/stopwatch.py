@@ -19,6 +19,7 @@ from kernellab import runner
 from kernellab.checker.compare import Trial
 from kernellab.errors import KernellabError
 from kernellab.exercises import Case, Draw, Exercise
+from kernellab.faults import Diagnosis, Fault
 from kernellab.graph.shapes import Shape
 from kernellab.questions.steps import STEPS, exercise_for
 from kernellab.system import clocks
@@ -45,7 +46,7 @@ class Reading:
 
 
 class WrongWhenTimed(Exception):
-    def __init__(self, fault: runner.Fault) -> None:
+    def __init__(self, fault: Fault) -> None:
         super().__init__(fault.message)
         self.fault = fault
 
@@ -152,7 +153,7 @@ def readings(
                 raise TimingError(f"the master's {name} failed while it was timed ({fault.slug})")
         case = Case("timed", *(inputs[name] for name in exercise.parameters))
         if outcome.fault or Trial(exercise, case, outcome).flaw:
-            wrong = runner.Fault("other", "It passes the check, but its output for a large input is wrong.")
+            wrong = Fault(Diagnosis.OTHER, "It passes the check, but its output for a large input is wrong.")
             raise WrongWhenTimed(outcome.fault or wrong)
         start = clock()
         reference_rate = loop() / (clock() - start)

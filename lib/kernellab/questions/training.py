@@ -7,6 +7,7 @@ import numpy as np
 
 from kernellab import datasets, nn
 from kernellab.errors import KernellabError
+from kernellab.faults import Diagnosis
 from kernellab.questions.finding import Finding
 from kernellab.questions.runner_builder import Stopped, checked, require_named
 from kernellab.training.descent import Descent, kernels_of, shuffled
@@ -52,4 +53,6 @@ class Steps:
             summary = f"after {self.count} steps, every parameter matches golden's."
             return Finding("training", 1.0, None, summary, "\n".join(lines))
         lines += [f"These differ: {', '.join(strayed) or 'the losses'}.", "To find the cause, check each kernel."]
-        return Finding("training", 0.0, "other", f"after {self.count} steps, it has left golden's.", "\n".join(lines))
+        return Finding(
+            "training", 0.0, Diagnosis.OTHER, f"after {self.count} steps, it has left golden's.", "\n".join(lines)
+        )

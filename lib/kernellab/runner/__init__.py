@@ -1,17 +1,16 @@
 """Runs a function that can't be trusted in a child process, and says what it did wrong."""
 
+from kernellab.faults import Fault
 from kernellab.runner import wire
 from kernellab.runner.forbidden import answer_paths
 from kernellab.runner.kernel import Kernel, pack
-from kernellab.runner.outcome import DID_NOT_RUN, NOT_THEIR_OWN, UNSAFE, Fault, KernelError, Outcome
+from kernellab.runner.outcome import CheckerError, KernelError, Outcome
 from kernellab.runner.packing.packed import unpack
 from kernellab.runner.process import Limits, configure
 from kernellab.runner.session import Session
 
 __all__ = [
-    "DID_NOT_RUN",
-    "NOT_THEIR_OWN",
-    "UNSAFE",
+    "CheckerError",
     "Fault",
     "Kernel",
     "KernelError",

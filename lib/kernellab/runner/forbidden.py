@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from kernellab.runner.outcome import Fault
+from kernellab.faults import Diagnosis, Fault
 
 # These know the expected values. A notebook may use them, but the child refuses to import them.
 ANSWER_MODULES = ("kernellab.golden", "kernellab.exercises", "kernellab.checker")
@@ -35,5 +35,8 @@ def within(name: str, packages: tuple[str, ...]) -> str | None:
 
 def borrowed(library: str, **location: Any) -> Fault:
     return Fault(
-        "borrowed", f"Your function hands its work to {library}.", hint="Write the arithmetic yourself.", **location
+        Diagnosis.BORROWED,
+        f"Your function hands its work to {library}.",
+        hint="Write the arithmetic yourself.",
+        **location,
     )

@@ -7,8 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
+from kernellab.faults import Diagnosis, Fault
 from kernellab.runner import process, wire
-from kernellab.runner.outcome import Fault, KernelError, Outcome
+from kernellab.runner.outcome import CheckerError, KernelError, Outcome
 from kernellab.runner.packing.packed import pack_function
 
 POLL_SECONDS = 0.05
@@ -90,9 +91,8 @@ class Session:
             server.kill()
             if server.reusable:  # the last session left it in disorder
                 return self._open()
-            # This is no fault of the kernel, so it must never become a verdict.
             server.exit_code()
-            raise RuntimeError(f"kernellab's runner didn't start: {server.complaints.decode(errors='replace')}")
+            raise CheckerError(f"kernellab's runner didn't start: {server.complaints.decode(errors='replace')}")
         server.reusable = greeting["ready"] == "forked"
         printed_chars = server.settings.limits.printed_chars
         request = {"do": "load", "payload": self._payload, "printed_chars": printed_chars, **self._options}
@@ -113,6 +113,11 @@ class Session:
                 case {"reply": dict(reply)}:
                     self.parallel |= reply.get("parallel") is True
                     return reply
+                case {"uncheckable": str(cause)}:
+                    raise CheckerError(
+                        f"kernellab couldn't add its safety checks to {cause[:300]}, so there is no verdict. "
+                        "This is the checker's failure, not yours: please show it to your instructor."
+                    )
                 case {"printed": str(text)}:
                     self._printed = (self._printed + text)[: limits.printed_chars + 100]
                 case {"compiling": bool(compiling)}:
@@ -123,7 +128,7 @@ class Session:
                 case EOFError() | OSError():
                     raise KernelError(_crash(server.exit_code()))
                 case wire.WireError():
-                    raise KernelError(Fault("crash", f"Your function's answer can't be read: {message}."))
+                    raise KernelError(Fault(Diagnosis.CRASH, f"Your function's answer can't be read: {message}."))
                 case _:
                     raise KernelError(_GARBLED)
             meter.read()
@@ -165,17 +170,21 @@ class _Meter:
 
         if memory > self.limits.memory_bytes:
             message = f"Your function used more than {self.limits.memory_bytes / 2**30:.3g} GiB of memory."
-            raise KernelError(Fault("crash", message, hint="Print the shapes that you allocate.", **self.location))
+            raise KernelError(
+                Fault(Diagnosis.CRASH, message, hint="Print the shapes that you allocate.", **self.location)
+            )
         allowed = self.allowed[phase]
         if self.cpu[phase] > allowed or self.wall[phase] > allowed * self.limits.wall_factor:
             if phase:
-                raise KernelError(Fault("hang", f"Numba was still compiling your function after {allowed:g} s."))
+                raise KernelError(
+                    Fault(Diagnosis.HANG, f"Numba was still compiling your function after {allowed:g} s.")
+                )
             message = f"Your function was still running after {allowed:g} s, so it was stopped."
             hint = "Does every path through each while loop move it towards its end?"
-            raise KernelError(Fault("hang", message, hint=hint, **self.location))
+            raise KernelError(Fault(Diagnosis.HANG, message, hint=hint, **self.location))
 
 
-_GARBLED = Fault("crash", "Your function damaged the process that ran it.")
+_GARBLED = Fault(Diagnosis.CRASH, "Your function damaged the process that ran it.")
 
 
 def _outcome(reply: dict[str, Any]) -> Outcome:
@@ -192,7 +201,7 @@ def _crash(exit_code: int | None) -> Fault:
     number = abs(exit_code or 0) % 128 if exit_code and (exit_code < 0 or 128 < exit_code < 160) else 0
     cause = signal.Signals(number).name if number in set(signal.Signals) else f"exit code {exit_code}"
     return Fault(
-        "crash",
+        Diagnosis.CRASH,
         f"Your function crashed the process that ran it ({cause}).",
         hint="The usual causes are endless recursion, an access far outside an array, and running out of memory.",
     )

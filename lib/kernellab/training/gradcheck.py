@@ -12,6 +12,7 @@ from kernellab import exercises, golden, runner
 from kernellab.errors import KernellabError
 from kernellab.exercises import Draw
 from kernellab.exercises.common.exercise import as_tuple, widened
+from kernellab.faults import Diagnosis, Fault
 from kernellab.training.gradient_report import GradientReport, OutputGradient
 
 Array = np.ndarray
@@ -145,7 +146,7 @@ def _shape(value: Any) -> tuple[int, ...] | str:
 
 
 def _misshapen(message: str) -> runner.KernelError:
-    return runner.KernelError(runner.Fault("wrong-shape", message))
+    return runner.KernelError(Fault(Diagnosis.WRONG_SHAPE, message))
 
 
 def _value(outcome: runner.Outcome, role: str) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 from kernellab.checker.wording import axis_name
 from kernellab.display.style import GREEN, RED, boxed
 from kernellab.exercises.common.working import joined, number
-from kernellab.runner import Fault
+from kernellab.faults import Fault
 
 MOST_ROWS, MOST_COLUMNS = 8, 9
 Grid = list[list[tuple[str, bool]]]  # Each cell's text, and whether it is wrong.

@@ -14,7 +14,8 @@ from kernellab import datasets, nn
 from kernellab.checker.builder import Builder
 from kernellab.display.picture import Note, Picture
 from kernellab.errors import KernellabError, ShapeError
-from kernellab.runner import NOT_THEIR_OWN, KernelError
+from kernellab.faults import NOT_THEIR_OWN
+from kernellab.runner import KernelError
 from kernellab.training.descent import RATE, Descent, kernels_of, shuffled
 from kernellab.training.loss_curve import loss_curve
 

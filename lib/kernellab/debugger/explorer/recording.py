@@ -15,7 +15,8 @@ from kernellab.debugger.inputs import model_of
 from kernellab.debugger.layer_runs import IsolatedLayers, LayerOutput, Values, golden_values, rounded
 from kernellab.debugger.render import headline
 from kernellab.debugger.report import Diff
-from kernellab.debugger.results import UNEXPLAINED, Problem, finite
+from kernellab.debugger.results import UNEXPLAINED, finite
+from kernellab.faults import Fault
 from kernellab.graph import Graph, Node
 from kernellab.graph.interpreter import Builder
 from kernellab.graph.model import Model
@@ -34,7 +35,7 @@ class Take:
 
     golden: Values
     nodes: Sequence[Node]
-    outcomes: Sequence[LayerOutput | Problem | None]
+    outcomes: Sequence[LayerOutput | Fault | None]
 
 
 class Rig:
@@ -56,10 +57,10 @@ class Rig:
         golden = golden_values(graph, [rounded(x, self._dtype) for x in inputs])
         outcomes = [self._outcome(node, golden) for node in graph.nodes]
         whole = self._whole(golden) if self._whole else NOT_RUN
-        outcomes += [whole] * len(graph.outputs) if isinstance(whole, Problem) else whole
+        outcomes += [whole] * len(graph.outputs) if isinstance(whole, Fault) else whole
         return Take(golden, [*graph.nodes, *graph.outputs], outcomes)
 
-    def _outcome(self, node: Node, golden: Values) -> LayerOutput | Problem | None:
+    def _outcome(self, node: Node, golden: Values) -> LayerOutput | Fault | None:
         trial = self._trials.get(node)
         if trial is None:
             return None
@@ -212,7 +213,7 @@ class Recorder:
             entry["failure"] = asdict(self._diagnosis(position))
         return {"golden": outcome.expected, "yours": outcome.got, "wrong": wrong}, entry
 
-    def _diagnosis(self, position: int) -> Problem:
+    def _diagnosis(self, position: int) -> Fault:
         nodes = self._single.nodes
         for row in self._result.layers:
             if row.failure and position < len(nodes) and self._single.layers[row.position] is nodes[position]:

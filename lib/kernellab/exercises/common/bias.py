@@ -7,6 +7,7 @@ import numpy as np
 
 from kernellab.exercises.common.exercise import Exercise, Kernel
 from kernellab.exercises.common.loops import carried, nests
+from kernellab.faults import Diagnosis
 
 BIAS_INDEX = "Which loop's variable should pick the bias?"
 
@@ -18,32 +19,32 @@ def along_outputs(bias: np.ndarray, rank: int) -> np.ndarray:
 def add_bias_bugs(exercise: Exercise, rank: int, repeats: list[Callable[[np.ndarray], int]]) -> None:
     """`repeats` gives, from the weight, how often a misplaced line would add the bias."""
 
-    @exercise.bug("missing-bias", "The bias is never added.")
+    @exercise.bug(Diagnosis.MISSING_BIAS, "The bias is never added.")
     def missing(right: Kernel, x: np.ndarray, weight: np.ndarray, bias: np.ndarray, *rest: int) -> np.ndarray:
         return right(x, weight, 0 * bias, *rest)
 
-    @exercise.bug("repeated-bias", "The bias is added more than once.", times=[*repeats, lambda weight: 2])
+    @exercise.bug(Diagnosis.REPEATED_BIAS, "The bias is added more than once.", times=[*repeats, lambda weight: 2])
     def repeated(right: Kernel, x: np.ndarray, weight: np.ndarray, bias: np.ndarray, *rest: int, times: Any) -> Any:
         return right(x, weight, times(weight) * bias, *rest)
 
-    @exercise.bug("other", "Every output gets the same bias.", BIAS_INDEX, which=[0, -1])
+    @exercise.bug(Diagnosis.OTHER, "Every output gets the same bias.", BIAS_INDEX, which=[0, -1])
     def shared(right: Kernel, x: np.ndarray, weight: np.ndarray, bias: np.ndarray, *rest: int, which: int) -> Any:
         return right(x, weight, np.full_like(bias, bias[which]), *rest)
 
-    @exercise.bug("other", "The bias is picked by the place in the batch.", BIAS_INDEX)
+    @exercise.bug(Diagnosis.OTHER, "The bias is picked by the place in the batch.", BIAS_INDEX)
     def by_item(right: Kernel, x: np.ndarray, weight: np.ndarray, bias: np.ndarray, *rest: int) -> np.ndarray:
         return right(x, weight, 0 * bias, *rest) + along_outputs(bias[np.arange(len(x))], rank + 1)
 
-    @exercise.bug("other", "The bias is subtracted.", "Look at the sign.")
+    @exercise.bug(Diagnosis.OTHER, "The bias is subtracted.", "Look at the sign.")
     def subtracted(right: Kernel, x: np.ndarray, weight: np.ndarray, bias: np.ndarray, *rest: int) -> np.ndarray:
         return right(x, weight, -bias, *rest)
 
-    @exercise.bug("overwrites-sum", "The bias replaces the sum instead of joining it.")
+    @exercise.bug(Diagnosis.OVERWRITES_SUM, "The bias replaces the sum instead of joining it.")
     def replaces(right: Kernel, x: np.ndarray, weight: np.ndarray, bias: np.ndarray, *rest: int) -> np.ndarray:
         return right(x, 0 * weight, bias, *rest)
 
     @exercise.bug(
-        "accumulator-not-reset", "Each sum starts from the one before.", nest=nests(rank), inside=[False, True]
+        Diagnosis.ACCUMULATOR_NOT_RESET, "Each sum starts from the one before.", nest=nests(rank), inside=[False, True]
     )
     def not_reset(
         right: Kernel, x: np.ndarray, weight: np.ndarray, bias: np.ndarray, *rest: int, nest: Any, inside: bool
@@ -58,10 +59,10 @@ def add_bias_bugs(exercise: Exercise, rank: int, repeats: list[Callable[[np.ndar
         bare, each = right(x, weight, 0 * bias, *rest), along_outputs(bias, rank)
         return bare + each * np.clip(np.nan_to_num(np.rint((got - bare) / each)), low, high)
 
-    @exercise.fit("missing-bias", "Some cells never get their bias.")
+    @exercise.fit(Diagnosis.MISSING_BIAS, "Some cells never get their bias.")
     def sometimes(got: np.ndarray, right: Kernel, *args: Any) -> np.ndarray:
         return fitted(got, right, args, 0, 1)
 
-    @exercise.fit("repeated-bias", "The bias is added more than once.")
+    @exercise.fit(Diagnosis.REPEATED_BIAS, "The bias is added more than once.")
     def many_times(got: np.ndarray, right: Kernel, *args: Any) -> np.ndarray:
         return fitted(got, right, args, 0, np.inf)

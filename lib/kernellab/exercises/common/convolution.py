@@ -4,6 +4,7 @@ from typing import Any
 
 from kernellab.exercises.common.exercise import Exercise
 from kernellab.exercises.common.windows import add_window_limits
+from kernellab.faults import Diagnosis
 
 # group: [(x's shape, filters, filter height, filter width, stride, padding), ...]
 SHAPES = {
@@ -75,30 +76,32 @@ def add_convolution_limits(exercise: Exercise) -> None:
     weight_at = exercise.parameters.index("weight")
     add_window_limits(exercise, lambda *args: args[weight_at].shape[2:], sizes=[3, 5])
 
-    @exercise.limit("height-width-swapped", "Your kernel is right only for square filters.")
+    @exercise.limit(Diagnosis.HEIGHT_WIDTH_SWAPPED, "Your kernel is right only for square filters.")
     def square_filter(*args: Any) -> bool:
         return args[weight_at].shape[2] == args[weight_at].shape[3]
 
-    @exercise.limit("fixed-size", "Your kernel is right only for {channels} input channel(s).", channels=[1, 3])
+    @exercise.limit(Diagnosis.FIXED_SIZE, "Your kernel is right only for {channels} input channel(s).", channels=[1, 3])
     def fixed_channels(*args: Any, channels: int) -> bool:
         return args[weight_at].shape[1] == channels
 
-    @exercise.limit("fixed-size", "Your kernel is right only for a 3×3 filter with a stride of 1 and no padding.")
+    @exercise.limit(
+        Diagnosis.FIXED_SIZE, "Your kernel is right only for a 3×3 filter with a stride of 1 and no padding."
+    )
     def course_layer(*args: Any) -> bool:
         return (*args[weight_at].shape[2:], *args[-2:]) == (3, 3, 1, 0)
 
-    @exercise.limit("padding-wrong", "Your kernel is right only when there is no padding.")
+    @exercise.limit(Diagnosis.PADDING_WRONG, "Your kernel is right only when there is no padding.")
     def unpadded(*args: Any) -> bool:
         return args[-1] == 0
 
-    @exercise.limit("padding-wrong", "Your kernel is right only for a padding of 0 or 1.")
+    @exercise.limit(Diagnosis.PADDING_WRONG, "Your kernel is right only for a padding of 0 or 1.")
     def thin_padding(*args: Any) -> bool:
         return args[-1] <= 1
 
-    @exercise.limit("padding-wrong", "Your kernel is right with padding or with a stride, but not with both.")
+    @exercise.limit(Diagnosis.PADDING_WRONG, "Your kernel is right with padding or with a stride, but not with both.")
     def one_or_other(*args: Any) -> bool:
         return args[-1] == 0 or args[-2] == 1
 
-    @exercise.limit("padding-wrong", "Your kernel is right only when the padding is narrower than the filter.")
+    @exercise.limit(Diagnosis.PADDING_WRONG, "Your kernel is right only when the padding is narrower than the filter.")
     def narrow_padding(*args: Any) -> bool:
         return args[-1] < min(args[weight_at].shape[2:])

@@ -23,6 +23,7 @@ from kernellab.exercises.common.loops import (
     only,
     whole_tiles,
 )
+from kernellab.faults import Diagnosis
 
 Array = np.ndarray
 Gradients = tuple[Array, Array, Array]
@@ -34,29 +35,29 @@ def add_gradient_bugs(exercise: Exercise, rank: int) -> None:
     """`rank` is that of grad, whose axes are the batch, the outputs, and any rows and columns."""
     pixels = [] if rank == 2 else [(2, 3), (2,), (3,)]
 
-    @exercise.bug("missing-bias", "It is never computed.", "Which cells of grad did each bias reach?")
+    @exercise.bug(Diagnosis.MISSING_BIAS, "It is never computed.", "Which cells of grad did each bias reach?")
     def no_dbias(right: Kernel, *args: Any) -> Gradients:
         dx, dweight, dbias = right(*args)
         return dx, dweight, 0 * dbias
 
     @exercise.bug(
-        "repeated-bias", "Each gradient is added more than once.", loops=[np.s_[1:], *[np.s_[1:2]] * (rank > 2)]
+        Diagnosis.REPEATED_BIAS, "Each gradient is added more than once.", loops=[np.s_[1:], *[np.s_[1:2]] * (rank > 2)]
     )
     def repeated(right: Kernel, *args: Any, loops: slice) -> Gradients:
         dx, dweight, dbias = right(*args)
         return dx, dweight, dbias * math.prod(dweight.shape[loops])
 
-    @exercise.fit("repeated-bias", "Each gradient is added more than once.")
+    @exercise.fit(Diagnosis.REPEATED_BIAS, "Each gradient is added more than once.")
     def any_repeats(got: Array, right: Kernel, *args: Any) -> Gradients:
         dx, dweight, dbias = right(*args)
         return dx, dweight, dbias * max(np.rint(got.flat[0] / dbias[0]), 1)
 
-    @exercise.bug("first-image-only", "Only the first item of the batch counts.")
+    @exercise.bug(Diagnosis.FIRST_IMAGE_ONLY, "Only the first item of the batch counts.")
     def first_item(right: Kernel, grad: Array, *rest: Any) -> Gradients:
         return right(only(grad, FIRST, 0), *rest)
 
     @exercise.bug(
-        "overwrites-sum",
+        Diagnosis.OVERWRITES_SUM,
         "Only the last terms of each sum count.",
         axes=[(0,), (1,), *pixels, *((0, *p) for p in pixels)],
     )
@@ -64,17 +65,22 @@ def add_gradient_bugs(exercise: Exercise, rank: int) -> None:
         return right(only(grad, LAST, *axes), *rest)
 
     @exercise.bug(
-        "edge-skipped", "Part of grad is never read.", part=[ALL_BUT_LAST, ALL_BUT_FIRST], axes=[*pixels, (0,), (1,)]
+        Diagnosis.EDGE_SKIPPED,
+        "Part of grad is never read.",
+        part=[ALL_BUT_LAST, ALL_BUT_FIRST],
+        axes=[*pixels, (0,), (1,)],
     )
     def unread(right: Kernel, grad: Array, *rest: Any, part: slice, axes: tuple[int, ...]) -> Gradients:
         return right(only(grad, part, *axes), *rest)
 
-    @exercise.bug("edge-skipped", "What is left after the last whole tile is never read.", tile=TILES, axis=[0, 1])
+    @exercise.bug(
+        Diagnosis.EDGE_SKIPPED, "What is left after the last whole tile is never read.", tile=TILES, axis=[0, 1]
+    )
     def remainder_unread(right: Kernel, grad: Array, *rest: Any, tile: int, axis: int) -> Gradients:
         return right(whole_tiles(grad, tile, axis), *rest)
 
     @exercise.bug(
-        "wrong-divisor",
+        Diagnosis.WRONG_DIVISOR,
         "You average where you should add up.",
         ADDS_UP,
         axes=[(0,), *((0, *p) for p in pixels[:1]), *pixels[:1]],
@@ -82,20 +88,24 @@ def add_gradient_bugs(exercise: Exercise, rank: int) -> None:
     def averaged(right: Kernel, grad: Array, *rest: Any, axes: tuple[int, ...]) -> Gradients:
         return right(grad / math.prod(grad.shape[axis] for axis in axes), *rest)
 
-    @exercise.bug("accumulator-not-reset", "Each sum starts from the one before.", nest=nests(rank))
+    @exercise.bug(Diagnosis.ACCUMULATOR_NOT_RESET, "Each sum starts from the one before.", nest=nests(rank))
     def not_reset(right: Kernel, *args: Any, nest: tuple[int, ...]) -> Gradients:
         return each_output(lambda out: carried(out, nest if out.ndim == rank else (0,)), right(*args))
 
-    @exercise.bug("first-image-only", "You pair every item's gradient with the same item of x.", part=[FIRST, LAST])
+    @exercise.bug(
+        Diagnosis.FIRST_IMAGE_ONLY, "You pair every item's gradient with the same item of x.", part=[FIRST, LAST]
+    )
     def same_input(right: Kernel, grad: Array, x: Array, *rest: Any, part: slice) -> Gradients:
         return right(grad, np.broadcast_to(x[part], x.shape), *rest)
 
-    @exercise.bug("wrong-gate", "You skip the negative cells of grad.", "Only a gradient of exactly 0 adds nothing.")
+    @exercise.bug(
+        Diagnosis.WRONG_GATE, "You skip the negative cells of grad.", "Only a gradient of exactly 0 adds nothing."
+    )
     def positive_only(right: Kernel, grad: Array, *rest: Any) -> Gradients:
         return right(np.maximum(grad, 0), *rest)
 
     @exercise.bug(
-        "wrong-shape",
+        Diagnosis.WRONG_SHAPE,
         "You return another of the gradients in its place.",
         "The order is dx, dweight, dbias.",
         order=list(itertools.permutations(range(3)))[1:],

@@ -13,6 +13,7 @@ from kernellab.exercises.common.cases import Case, Draw
 from kernellab.exercises.common.exercise import Exercise, Kernel, Working
 from kernellab.exercises.common.loops import add_output_bugs
 from kernellab.exercises.common.tolerance import exact
+from kernellab.faults import Diagnosis
 from kernellab.graph.arrays import TO_HWIO, TO_NCHW, TO_NHWC, TO_OIHW
 
 Array = np.ndarray
@@ -39,7 +40,7 @@ def layout_change(golden: Kernel, order: tuple[int, ...], axes: Sequence[str]) -
     exercise = Exercise(golden, cases, tolerance=exact, outputs={"out": axes}, explain=explain)
 
     @exercise.bug(
-        "wrong-layout",
+        Diagnosis.WRONG_LAYOUT,
         "You change the shape, and leave the cells in their old order.",
         "reshape moves nothing. Where in the result does each cell of x belong?",
     )
@@ -49,7 +50,9 @@ def layout_change(golden: Kernel, order: tuple[int, ...], axes: Sequence[str]) -
     others = [other for other in itertools.permutations(range(4)) if other != (0, 1, 2, 3)]
     for other in others:
         says = f"Your result's axes are ({', '.join(axes[axis] for axis in other)})."
-        exercise.bug("wrong-layout", says, f"They should be ({', '.join(axes)}).")(partial(_reordered, order=other))
+        exercise.bug(Diagnosis.WRONG_LAYOUT, says, f"They should be ({', '.join(axes)}).")(
+            partial(_reordered, order=other)
+        )
     exercise.bugs[2:] = [replace(bug, typical=False) for bug in exercise.bugs[2:]]
     add_output_bugs(exercise)
     return exercise
@@ -98,11 +101,11 @@ def channels_last(first: Exercise, golden: Kernel, explain: Kernel) -> Exercise:
 
     exercise = Exercise(golden, cases, tolerance=tolerance, outputs={"out": PIXELS}, explain=explain)
 
-    @exercise.bug("wrong-layout", "Your values are right, but your output is NCHW.")
+    @exercise.bug(Diagnosis.WRONG_LAYOUT, "Your values are right, but your output is NCHW.")
     def nchw_output(right: Kernel, *args: Any) -> Array:
         return right(*args).transpose(TO_NCHW)
 
-    @exercise.bug("wrong-layout", "You treat the arrays as if they were NCHW.")
+    @exercise.bug(Diagnosis.WRONG_LAYOUT, "You treat the arrays as if they were NCHW.")
     def nchw_throughout(right: Kernel, *args: Any) -> Array:
         return in_nchw(right)(*args)
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from kernellab.exercises.common.exercise import Exercise, Kernel
+from kernellab.faults import Diagnosis
 
 TILES = (4, 2, 8, 16, 32, 64)
 ALL_BUT_LAST, ALL_BUT_FIRST, FIRST, LAST = np.s_[:-1], np.s_[1:], np.s_[:1], np.s_[-1:]
@@ -56,20 +57,26 @@ def same_shape(array: np.ndarray, like: np.ndarray) -> np.ndarray:
 def add_output_bugs(exercise: Exercise) -> None:
     """Declare the mistakes that show in the output alone."""
 
-    @exercise.bug("integer-truncation", "Your results are cut to whole numbers.", cut=[np.trunc, np.floor, np.rint])
+    @exercise.bug(
+        Diagnosis.INTEGER_TRUNCATION, "Your results are cut to whole numbers.", cut=[np.trunc, np.floor, np.rint]
+    )
     def truncated(right: Kernel, *args: Any, cut: np.ufunc) -> Any:
         return each_output(cut, right(*args))
 
-    @exercise.bug("edge-skipped", "The last cells along an axis are never computed.", axes=[(-2, -1), (-1,), (-2,)])
+    @exercise.bug(
+        Diagnosis.EDGE_SKIPPED, "The last cells along an axis are never computed.", axes=[(-2, -1), (-1,), (-2,)]
+    )
     def stops_early(right: Kernel, *args: Any, axes: tuple[int, ...]) -> Any:
         return each_output(lambda out: only(out, ALL_BUT_LAST, *(axis % out.ndim for axis in axes)), right(*args))
 
-    @exercise.bug("edge-skipped", "The first cells along an axis are never computed.", axes=[(-2, -1), (-1,), (-2,)])
+    @exercise.bug(
+        Diagnosis.EDGE_SKIPPED, "The first cells along an axis are never computed.", axes=[(-2, -1), (-1,), (-2,)]
+    )
     def starts_late(right: Kernel, *args: Any, axes: tuple[int, ...]) -> Any:
         return each_output(lambda out: only(out, ALL_BUT_FIRST, *(axis % out.ndim for axis in axes)), right(*args))
 
     @exercise.bug(
-        "edge-skipped",
+        Diagnosis.EDGE_SKIPPED,
         "The cells left over after the last whole tile are never computed.",
         "What happens when a size isn't a multiple of the tile?",
         tile=TILES,
@@ -78,15 +85,17 @@ def add_output_bugs(exercise: Exercise) -> None:
     def drops_remainder(right: Kernel, *args: Any, tile: int, axis: int) -> Any:
         return each_output(lambda out: whole_tiles(out, tile, axis % out.ndim), right(*args))
 
-    @exercise.bug("first-image-only", "Only the first item of the batch is computed.")
+    @exercise.bug(Diagnosis.FIRST_IMAGE_ONLY, "Only the first item of the batch is computed.")
     def first_item(right: Kernel, *args: Any) -> Any:
         return each_output(lambda out: only(out, FIRST, 0), right(*args))
 
-    @exercise.bug("first-image-only", "Every item of the batch gets the result of the same one.", part=[FIRST, LAST])
+    @exercise.bug(
+        Diagnosis.FIRST_IMAGE_ONLY, "Every item of the batch gets the result of the same one.", part=[FIRST, LAST]
+    )
     def same_item(right: Kernel, *args: Any, part: slice) -> Any:
         return each_output(lambda out: np.broadcast_to(out[part], out.shape), right(*args))
 
-    @exercise.bug("first-image-only", "Every item's result is written over the first one's.")
+    @exercise.bug(Diagnosis.FIRST_IMAGE_ONLY, "Every item's result is written over the first one's.")
     def same_slot(right: Kernel, *args: Any) -> Any:
         return each_output(lambda out: only(out[::-1], FIRST, 0), right(*args))
 
@@ -95,16 +104,16 @@ def add_image_bugs(exercise: Exercise) -> None:
     """Declare the mistakes of a kernel that takes images first and returns images."""
     add_output_bugs(exercise)
 
-    @exercise.bug("height-width-swapped", "Your output has its rows and columns exchanged.")
+    @exercise.bug(Diagnosis.HEIGHT_WIDTH_SWAPPED, "Your output has its rows and columns exchanged.")
     def output_transposed(right: Kernel, *args: Any) -> np.ndarray:
         return right(*args).swapaxes(2, 3)
 
-    @exercise.bug("height-width-swapped", "You read the input with row and column exchanged.")
+    @exercise.bug(Diagnosis.HEIGHT_WIDTH_SWAPPED, "You read the input with row and column exchanged.")
     def input_transposed(right: Kernel, images: np.ndarray, *args: Any) -> np.ndarray:
         return right(same_shape(images.swapaxes(2, 3), images), *args)
 
     @exercise.bug(
-        "first-image-only",
+        Diagnosis.FIRST_IMAGE_ONLY,
         "You read the same channel of the input every time.",
         "Does the channel loop's variable appear in every index that needs it?",
     )

@@ -8,6 +8,7 @@ import numpy as np
 from kernellab.exercises.common.exercise import Exercise, Kernel
 from kernellab.exercises.common.loops import add_image_bugs
 from kernellab.exercises.common.windows import WRONG_STEPS, TapRules, add_window_limits, positions, unroll, windows
+from kernellab.faults import Diagnosis
 
 # group: [(x's shape, size, stride), ...]
 SHAPES = {
@@ -72,11 +73,11 @@ def window_at(index: tuple[int, ...], x: np.ndarray, size: int, stride: int) -> 
 def add_pooling_limits(exercise: Exercise) -> None:
     add_window_limits(exercise, lambda *args: (args[-2], args[-2]), sizes=[2, 3])
 
-    @exercise.limit("fixed-size", "Your kernel is right only for a 2×2 window with a stride of 2.")
+    @exercise.limit(Diagnosis.FIXED_SIZE, "Your kernel is right only for a 2×2 window with a stride of 2.")
     def halving(*args: object) -> bool:
         return args[-2:] == (2, 2)
 
-    @exercise.limit("stride-ignored", "Your kernel is right only when the stride equals the window's size.")
+    @exercise.limit(Diagnosis.STRIDE_IGNORED, "Your kernel is right only when the stride equals the window's size.")
     def side_by_side(*args: object) -> bool:
         return args[-2] == args[-1]
 
@@ -90,13 +91,15 @@ def add_pooling_bugs(exercise: Exercise) -> None:
         return right(x[:, :, rows[:, None], cols], size, size)
 
     for says, steps in WRONG_STEPS.items():
-        exercise.bug("stride-ignored", says, rules=steps)(misplaced)
+        exercise.bug(Diagnosis.STRIDE_IGNORED, says, rules=steps)(misplaced)
 
-    @exercise.bug("stride-ignored", "The stride is never used.", step=[lambda size: size, lambda size: 1, lambda _: 2])
+    @exercise.bug(
+        Diagnosis.STRIDE_IGNORED, "The stride is never used.", step=[lambda size: size, lambda size: 1, lambda _: 2]
+    )
     def own_stride(right: Kernel, x: np.ndarray, size: int, stride: int, step: Kernel) -> np.ndarray:
         return right(x, size, step(size))
 
-    @exercise.bug("stride-ignored", "The window's size and the stride have changed places.")
+    @exercise.bug(Diagnosis.STRIDE_IGNORED, "The window's size and the stride have changed places.")
     def exchanged(right: Kernel, x: np.ndarray, size: int, stride: int) -> np.ndarray:
         return right(x, stride, size)
 
@@ -107,8 +110,8 @@ def add_pooling_bugs(exercise: Exercise) -> None:
             raise IndexError("the window leaves the image")
         return right(unroll(x, rows, cols), used, used)
 
-    exercise.bug("fixed-size", "Your window is always {used}×{used}.", used=[2, 3])(other_window)
+    exercise.bug(Diagnosis.FIXED_SIZE, "Your window is always {used}×{used}.", used=[2, 3])(other_window)
 
-    @exercise.bug("window-short", "Your window is as wide as the stride, not as `size`.")
+    @exercise.bug(Diagnosis.WINDOW_SHORT, "Your window is as wide as the stride, not as `size`.")
     def window_of_stride(right: Kernel, x: np.ndarray, size: int, stride: int) -> np.ndarray:
         return other_window(right, x, size, stride, stride)

@@ -7,6 +7,7 @@ import numpy as np
 from kernellab.exercises.common.cases import Case, Draw
 from kernellab.exercises.common.exercise import Exercise, Kernel
 from kernellab.exercises.common.tolerance import exact
+from kernellab.faults import Diagnosis
 from kernellab.graph.shapes import Shape
 
 Array = np.ndarray
@@ -23,19 +24,21 @@ def reshaping(golden: Kernel, shapes: Mapping[str, Sequence[tuple[Shape, Shape]]
 
     exercise = Exercise(golden, cases, tolerance=exact, views=True)
 
-    @exercise.bug("wrong-shape", "You use only one of the dims.", "dims can name several.", which=[0, -1])
+    @exercise.bug(Diagnosis.WRONG_SHAPE, "You use only one of the dims.", "dims can name several.", which=[0, -1])
     def one_dim(right: Kernel, x: Array, dims: Shape, copy: bool, which: int) -> Array:
         return right(x, (dims[which],), copy)
 
-    @exercise.bug("wrong-shape", "You pass over negative dims.", "Which position does −1 stand for?")
+    @exercise.bug(Diagnosis.WRONG_SHAPE, "You pass over negative dims.", "Which position does −1 stand for?")
     def no_negatives(right: Kernel, x: Array, dims: Shape, copy: bool) -> Array:
         return right(x, tuple(dim for dim in dims if dim >= 0), copy)
 
-    @exercise.bug("wrong-shape", "Your copy is flat, or keeps the shape of x.", "Is it reshaped?", flat=[True, False])
+    @exercise.bug(
+        Diagnosis.WRONG_SHAPE, "Your copy is flat, or keeps the shape of x.", "Is it reshaped?", flat=[True, False]
+    )
     def copy_not_reshaped(right: Kernel, x: Array, dims: Shape, copy: bool, flat: bool) -> Array:
         return (x.ravel() if flat else x) if copy else right(x, dims, copy)
 
-    @exercise.bug("edge-skipped", "Your copy misses its last cell.")
+    @exercise.bug(Diagnosis.EDGE_SKIPPED, "Your copy misses its last cell.")
     def copy_short(right: Kernel, x: Array, dims: Shape, copy: bool) -> Array:
         return right(np.append(x.ravel()[:-1], 0).reshape(x.shape) if copy else x, dims, copy)
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from kernellab.exercises.common.exercise import Exercise
+from kernellab.faults import Diagnosis
 
 # group: [(x's shape, scale_h, scale_w), ...]. At these scales, right formulas can't differ by rounding.
 SHAPES: dict[str, list[tuple[tuple[int, ...], float, float]]] = {
@@ -56,13 +57,13 @@ def _corners(dst: np.ndarray, scale: float, length: int) -> np.ndarray:
 
 WRONG_SOURCES: list[tuple[str, str, list[Source]]] = [
     (
-        "rounded-index",
+        Diagnosis.ROUNDED_INDEX,
         "You round the source index to the nearest, not down.",
         [lambda dst, scale, _: dst / scale + 0.5, lambda dst, scale, _: np.rint(dst / scale)],
     ),
-    ("rounded-index", "You round the source index up, not down.", [lambda dst, scale, _: np.ceil(dst / scale)]),
+    (Diagnosis.ROUNDED_INDEX, "You round the source index up, not down.", [lambda dst, scale, _: np.ceil(dst / scale)]),
     (
-        "rounded-index",
+        Diagnosis.ROUNDED_INDEX,
         "You measure from the cells' centres, and this exercise measures from their corners.",
         [
             lambda dst, scale, _: (dst + 0.5) / scale,
@@ -71,12 +72,12 @@ WRONG_SOURCES: list[tuple[str, str, list[Source]]] = [
         ],
     ),
     (
-        "rounded-index",
+        Diagnosis.ROUNDED_INDEX,
         "You take the scale from the sizes, which are rounded, and not from the argument.",
         [lambda dst, _, length: dst * length / len(dst), _corners, lambda *args: np.rint(_corners(*args))],
     ),
     (
-        "integer-truncation",
+        Diagnosis.INTEGER_TRUNCATION,
         "You cut the scale, or its inverse, to a whole number.",
         [
             lambda dst, scale, _: dst / int(scale) if scale >= 1 else dst * (1 // int(scale)),
@@ -84,8 +85,8 @@ WRONG_SOURCES: list[tuple[str, str, list[Source]]] = [
             lambda dst, scale, _: dst * int(1 / scale),
         ],
     ),
-    ("fixed-size", "Your scale is always 2.", [lambda dst, scale, _: dst / 2]),
-    ("other", "You multiply by the scale where you should divide.", [lambda dst, scale, _: dst * scale]),
+    (Diagnosis.FIXED_SIZE, "Your scale is always 2.", [lambda dst, scale, _: dst / 2]),
+    (Diagnosis.OTHER, "You multiply by the scale where you should divide.", [lambda dst, scale, _: dst * scale]),
 ]
 
 
@@ -111,29 +112,31 @@ def add_resizing_bugs(exercise: Exercise, with_sources: Callable[..., np.ndarray
         pairs = [pair for one in wrong for pair in ((one, one), (one, right_source), (right_source, one))]
         exercise.bug(slug, says, pair=pairs)(misread)
 
-    @exercise.bug("height-width-swapped", "You use one axis's scale for the other.", used=OTHER_AXES)
+    @exercise.bug(Diagnosis.HEIGHT_WIDTH_SWAPPED, "You use one axis's scale for the other.", used=OTHER_AXES)
     def other_scale(right: Any, *args: Any, used: tuple[int, int]) -> np.ndarray:
         rows, cols = map(sources, image(*args), args[-2:], [right_source] * 2, [args[at] for at in used])
         return with_sources(right, rows, cols, *args)
 
-    @exercise.bug("height-width-swapped", "You limit rows by the width, or columns by the height.", by=OTHER_AXES)
+    @exercise.bug(
+        Diagnosis.HEIGHT_WIDTH_SWAPPED, "You limit rows by the width, or columns by the height.", by=OTHER_AXES
+    )
     def other_limit(right: Any, *args: Any, by: tuple[int, int]) -> np.ndarray:
         lines = map(sources, image(*args), args[-2:])
         rows, cols = (np.minimum(line, image(*args)[axis] - 1) for line, axis in zip(lines, by, strict=True))
         return with_sources(right, rows, cols, *args)
 
-    @exercise.limit("height-width-swapped", "Your kernel is right only when the two scales are equal.")
+    @exercise.limit(Diagnosis.HEIGHT_WIDTH_SWAPPED, "Your kernel is right only when the two scales are equal.")
     def one_scale(*args: Any) -> bool:
         return args[-2] == args[-1]
 
-    @exercise.limit("height-width-swapped", "Your kernel is right only for square images.")
+    @exercise.limit(Diagnosis.HEIGHT_WIDTH_SWAPPED, "Your kernel is right only for square images.")
     def square(*args: Any) -> bool:
         return len(set(image(*args))) == 1 and one_scale(*args)
 
-    @exercise.limit("fixed-size", "Your kernel is right only for a scale of 2.")
+    @exercise.limit(Diagnosis.FIXED_SIZE, "Your kernel is right only for a scale of 2.")
     def doubling(*args: Any) -> bool:
         return args[-2:] == (2, 2)
 
-    @exercise.limit("integer-truncation", "Your kernel is right only when the scales are whole numbers.")
+    @exercise.limit(Diagnosis.INTEGER_TRUNCATION, "Your kernel is right only when the scales are whole numbers.")
     def whole_scales(*args: Any) -> bool:
         return all(scale == int(scale) for scale in args[-2:])

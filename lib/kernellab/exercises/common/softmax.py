@@ -6,6 +6,7 @@ import numpy as np
 
 from kernellab.exercises.common.cases import Case, Draw
 from kernellab.exercises.common.exercise import Exercise, Kernel
+from kernellab.faults import Diagnosis
 
 Array = np.ndarray
 
@@ -45,21 +46,23 @@ def add_softmax_bugs(exercise: Exercise, finishes: list[Callable[[Array, Array],
         return finish(logits - shift(logits), labels)
 
     for says, shift in shifts.items():
-        exercise.bug("unstable-softmax", says, shift=[shift], finish=finishes)(unstable)
+        exercise.bug(Diagnosis.UNSTABLE_SOFTMAX, says, shift=[shift], finish=finishes)(unstable)
 
-    @exercise.bug("wrong-divisor", "You never divide by the size of the batch.", "The loss is a mean over the samples.")
+    @exercise.bug(
+        Diagnosis.WRONG_DIVISOR, "You never divide by the size of the batch.", "The loss is a mean over the samples."
+    )
     def summed(right: Kernel, logits: Array, labels: Array) -> Array:
         return right(logits, labels) * len(logits)
 
-    @exercise.bug("wrong-divisor", "You divide by the number of classes.", batch_too=[False, True])
+    @exercise.bug(Diagnosis.WRONG_DIVISOR, "You divide by the number of classes.", batch_too=[False, True])
     def by_classes(right: Kernel, logits: Array, labels: Array, batch_too: bool) -> Array:
         return right(logits, labels) * (1 if batch_too else len(logits)) / logits.shape[1]
 
-    @exercise.bug("other", "Your result has the opposite sign.", "A better guess must have a smaller loss.")
+    @exercise.bug(Diagnosis.OTHER, "Your result has the opposite sign.", "A better guess must have a smaller loss.")
     def negated(right: Kernel, logits: Array, labels: Array) -> Array:
         return -right(logits, labels)
 
-    @exercise.bug("first-image-only", "You use the first label for every sample.")
+    @exercise.bug(Diagnosis.FIRST_IMAGE_ONLY, "You use the first label for every sample.")
     def first_label(right: Kernel, logits: Array, labels: Array) -> Array:
         return right(logits, np.full_like(labels, labels[0]))
 

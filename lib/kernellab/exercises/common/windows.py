@@ -11,6 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from kernellab.exercises.common.exercise import Exercise
+from kernellab.faults import Diagnosis
 
 TapRule = Callable[[np.ndarray, np.ndarray, int, int, int], np.ndarray]  # (i, k, size, stride, padding) -> row
 TapRules = tuple[TapRule, TapRule]
@@ -97,19 +98,19 @@ def add_window_limits(exercise: Exercise, window: Callable[..., tuple[int, ...]]
     def argument(name: str, args: tuple[Any, ...]) -> Any:
         return args[exercise.parameters.index(name)]
 
-    @exercise.limit("fixed-size", "Your kernel is right only for a {size}×{size} window.", size=sizes)
+    @exercise.limit(Diagnosis.FIXED_SIZE, "Your kernel is right only for a {size}×{size} window.", size=sizes)
     def one_window(*args: Any, size: int) -> bool:
         return window(*args) == (size, size)
 
-    @exercise.limit("fixed-size", "Your kernel is right only for 28×28 images.")
+    @exercise.limit(Diagnosis.FIXED_SIZE, "Your kernel is right only for 28×28 images.")
     def one_image(*args: Any) -> bool:
         return argument("x", args).shape[2:] == (28, 28)
 
-    @exercise.limit("height-width-swapped", "Your kernel is right only for square images.")
+    @exercise.limit(Diagnosis.HEIGHT_WIDTH_SWAPPED, "Your kernel is right only for square images.")
     def square_image(*args: Any) -> bool:
         height, width = argument("x", args).shape[2:]
         return height == width and len(set(window(*args))) == 1
 
-    @exercise.limit("stride-ignored", "Your kernel is right only when the stride is {stride}.", stride=[1, 2])
+    @exercise.limit(Diagnosis.STRIDE_IGNORED, "Your kernel is right only when the stride is {stride}.", stride=[1, 2])
     def one_stride(*args: Any, stride: int) -> bool:
         return argument("stride", args) == stride

@@ -13,16 +13,17 @@ from typing import Any
 
 import numpy as np
 
+from kernellab.faults import Diagnosis, Fault
 from kernellab.numba_internals.functions import Dispatcher, python_function
 from kernellab.runner import wire
 from kernellab.runner.checks import explain, findings, monitor, sites, threads
 from kernellab.runner.checks.compiler import record
 from kernellab.runner.checks.wrappers import Watch
-from kernellab.runner.outcome import Fault, Outcome
+from kernellab.runner.outcome import Outcome
 from kernellab.runner.packing import pickling
 
 NOT_JITTED = Fault(
-    "not-jitted",
+    Diagnosis.NOT_JITTED,
     "Your function is plain Python: nothing that it runs is compiled by Numba.",
     hint="Put @njit on the line above its def.",
 )
@@ -56,7 +57,7 @@ class Caller:
         results = list(findings.arrays_in(value))
         aliases = any(np.may_share_memory(result, array) for result in results for array in inputs)
         suspect = findings.suspect()
-        if fault and fault.slug == "exception" and suspect:
+        if fault and fault.slug == Diagnosis.EXCEPTION and suspect:
             fault = suspect
         if self.rules and not fault:
             fault = self.input_fault(args, originals, aliases) or self.reuse_fault(results)
@@ -82,7 +83,11 @@ class Caller:
         except BaseException as error:
             failure = explain.fault_for(error)
         self.uncompiled = watch is not None and not watch.compiled_calls
-        if self.rules and not (failure and failure.slug == "not-implemented") and (refusal := self.refusal(watch)):
+        if (
+            self.rules
+            and not (failure and failure.slug == Diagnosis.NOT_IMPLEMENTED)
+            and (refusal := self.refusal(watch))
+        ):
             return None, refusal
         return value, findings.first_fault() or failure
 
@@ -107,7 +112,7 @@ class Caller:
                 return replace(NOT_JITTED, **location)
             message = f"Your wrapper isn't compiled, yet it does arithmetic with {worker}."
             return Fault(
-                "borrowed",
+                Diagnosis.BORROWED,
                 message,
                 hint="A wrapper may allocate, pad and reshape. Move the rest into @njit code.",
                 **location,
@@ -118,7 +123,7 @@ class Caller:
         if self.loops and whole_array_work:
             worker, site = whole_array_work[0]
             message = f"This exercise asks for your own loops, but {worker} on a whole array does the work here."
-            return Fault("borrowed", message, hint="Write it as a loop over single cells.", **site.location())
+            return Fault(Diagnosis.BORROWED, message, hint="Write it as a loop over single cells.", **site.location())
         return None
 
     def input_fault(self, args: tuple[Any, ...], originals: Any, aliases: bool) -> Fault | None:
@@ -129,17 +134,17 @@ class Caller:
                 message = f"Your function changed its input {self.parameter(position)}" + (
                     f" at {list(index)}." if index else "."
                 )
-                return Fault("modifies-input", message, index=index, hint=findings.INPUT_HINT)
+                return Fault(Diagnosis.MODIFIES_INPUT, message, index=index, hint=findings.INPUT_HINT)
         if aliases and not self.views:
             message = "Your result shares its memory with an input, so changing one would change the other."
-            return Fault("modifies-input", message, hint=findings.INPUT_HINT)
+            return Fault(Diagnosis.MODIFIES_INPUT, message, hint=findings.INPUT_HINT)
         return None
 
     def reuse_fault(self, results: list[np.ndarray]) -> Fault | None:
         earlier, self.last_results = self.last_results, results
         if any(np.may_share_memory(result, array) for result in results for array in earlier):
             message = "Your function returns the same memory each time, so a call overwrites the result of the last."
-            return Fault("modifies-input", message, hint="Allocate a new array for each result.")
+            return Fault(Diagnosis.MODIFIES_INPUT, message, hint="Allocate a new array for each result.")
         return None
 
     def unset_fault(self, value: Any, originals: Any) -> Fault | None:
@@ -171,9 +176,14 @@ def opened(payload: bytes) -> dict[str, Any]:
     except wire.WireError:
         contents = None
     if not isinstance(contents, dict) or "refusal" not in contents:
-        return {"refusal": {"slug": "exception", "message": "This isn't a packed function."}}
+        return {"refusal": {"slug": Diagnosis.EXCEPTION, "message": "This isn't a packed function."}}
     if contents.get("python", sys.version_info[:2]) != sys.version_info[:2]:
-        return {"refusal": {"slug": "exception", "message": "This function was packed by another version of Python."}}
+        return {
+            "refusal": {
+                "slug": Diagnosis.EXCEPTION,
+                "message": "This function was packed by another version of Python.",
+            }
+        }
     return contents
 
 

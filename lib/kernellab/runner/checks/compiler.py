@@ -30,6 +30,7 @@ class CompileRecord:
     """What compiling has shown of the student's code."""
 
     checking: bool = False
+    failure: str = ""  # a function that Numba compiles, but not with the checks, and why
     parallel: bool = False
     has_loops: bool = False
     numpy_calls: list[tuple[str, sites.Site]] = field(default_factory=list)  # those that compute on whole arrays
@@ -73,16 +74,15 @@ def install() -> None:
 def _compile_checked(compile_with: Any, name: str, options: dict[str, Any]) -> Any:
     try:
         return compile_with(**options | {"pipeline_class": _CheckedCompiler})
-    except (errors.TypingError, errors.ForceLiteralArg):
+    except errors.ForceLiteralArg:
         raise
-    except Exception:
-        # If Numba compiles what the probes can't, the student mustn't pay. Numba's own bounds checks stand in.
+    except Exception as error:
         flags = options["flags"].copy()
         flags.discard("auto_parallel")
-        flags.boundscheck = True
-        compiled = compile_with(**options | {"flags": flags})
-        print(f"kernellab couldn't watch every access in {name}, so only its bounds were checked.")
-        return compiled
+        compile_with(**options | {"flags": flags})  # If this raises too, the fault is the student's.
+        # Recorded as well as raised, since the student's code or Numba may catch what is raised.
+        record.failure = f"{name} ({type(error).__name__}: {' '.join(str(error).split())[:200]})"
+        raise
 
 
 @register_jitable
@@ -118,9 +118,8 @@ class _CheckedCompiler(compiler.Compiler):
     def define_pipelines(self) -> list[Any]:
         pipeline = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
         pipeline.add_pass_after(_Inspect, typed_passes.NopythonTypeInference)
-        pipeline.passes = [
-            (_CheckedLowering if step is typed_passes.NativeLowering else step, name) for step, name in pipeline.passes
-        ]
+        position = [step for step, _ in pipeline.passes].index(typed_passes.NativeLowering)
+        pipeline.passes[position] = _CheckedLowering, "checked lowering"
         pipeline.finalize()
         return [pipeline]
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from kernellab.faults import Diagnosis, Fault
 from kernellab.numba_internals.pipeline import errors
 from kernellab.runner.checks import findings, sites
 from kernellab.runner.checks.compiler import record
 from kernellab.runner.forbidden import FORBIDDEN_MODULES, borrowed, within
-from kernellab.runner.outcome import Fault
 
 _ALLOCATORS = ("empty", "zeros", "ones", "full", "reshape", "ndindex")
 _DIVISION_HINT = "`/` always gives a float, even for 4 / 2. Use `//` between whole numbers, and otherwise int()."
@@ -37,7 +37,7 @@ def fault_for(error: BaseException) -> Fault:
     text = text.replace("'Watched'", "'numpy.ndarray'")
     if isinstance(error, NotImplementedError):
         return Fault(
-            "not-implemented",
+            Diagnosis.NOT_IMPLEMENTED,
             "Your function isn't written yet.",
             hint="Replace `raise NotImplementedError()` with your code.",
             **location,
@@ -46,22 +46,25 @@ def fault_for(error: BaseException) -> Fault:
         return borrowed(library, **location)
     if isinstance(error, MemoryError):
         return Fault(
-            "exception",
+            Diagnosis.EXCEPTION,
             "Your function asked for more memory than there is.",
             hint="Print the shapes that you allocate.",
             **location,
         )
     if isinstance(error, IndexError) and re.search("out of (bounds|range)", text):
-        return Fault("out-of-bounds", f"An index is too large: {text}.", **location)
+        return Fault(Diagnosis.OUT_OF_BOUNDS, f"An index is too large: {text}.", **location)
     if isinstance(error, TypeError) and (
         given := re.match(r"No matching definition for argument type\(s\) (.*)", text)
     ):
         message = f"None of the signatures that you gave Numba takes ({', '.join(map(_spoken, _split(given[1])))})."
         return Fault(
-            "typing-error", message, hint="Add that signature, or leave them out and let Numba infer.", **location
+            Diagnosis.TYPING_ERROR,
+            message,
+            hint="Add that signature, or leave them out and let Numba infer.",
+            **location,
         )
     return Fault(
-        "exception", f"Your function raised {type(error).__name__}" + (f": {text}" if text else "."), **location
+        Diagnosis.EXCEPTION, f"Your function raised {type(error).__name__}" + (f": {text}" if text else "."), **location
     )
 
 
@@ -76,7 +79,7 @@ def typing_fault(error: BaseException, site: sites.Site | None) -> Fault:
     text = re.sub(r"\x1b\[[\d;]*m", "", str(cause))
     site = _compile_site(cause, text, function) or site
     message, hint = _sentence(text)
-    return Fault("typing-error", message, hint=hint, **(site.location() if site else {}))
+    return Fault(Diagnosis.TYPING_ERROR, message, hint=hint, **(site.location() if site else {}))
 
 
 def _compile_site(error: BaseException, text: str, function: str) -> sites.Site | None:
@@ -87,7 +90,7 @@ def _compile_site(error: BaseException, text: str, function: str) -> sites.Site 
     return next((sites.Site(name, int(line), function) for name, line in locations if sites.is_students(name)), None)
 
 
-def _sentence(text: str) -> tuple[str, str | None]:
+def _sentence(text: str) -> tuple[str, str]:
     if found := re.search(r"Untyped global name '(\w+)':.*<class '([\w.]+)'>", text):
         name, kind = found.groups()
         if kind == "function" and hasattr(np, name):
@@ -112,7 +115,7 @@ def _sentence(text: str) -> tuple[str, str | None]:
     if found := re.search(r"Unknown attribute '(\w+)' of type (.+)", text):
         if module := re.match(r"Module\(<module '([\w.]+)'", found[2]):
             return _lacks(f"{module[1].replace('numpy', 'np')}.{found[1]}")
-        return f"In compiled code, {_spoken(found[2])} has no .{found[1]}.", None
+        return f"In compiled code, {_spoken(found[2])} has no .{found[1]}.", ""
     if found := re.search(r"Cannot unify (.+) and (.+) for '([^'.]+)", text):
         first, second = _spoken(found[1]), _spoken(found[2])
         name = "This value" if found[3].startswith("$") else f"The variable {found[3]}"
@@ -146,10 +149,10 @@ def _sentence(text: str) -> tuple[str, str | None]:
         for line in text.splitlines()
         if line.strip() and not line.startswith(("Failed in ", "Resolution failure"))
     ]
-    return f"Numba can't compile this line: {(lines or ['it gives no reason'])[0][:200].rstrip('.')}.", None
+    return f"Numba can't compile this line: {(lines or ['it gives no reason'])[0][:200].rstrip('.')}.", ""
 
 
-def _no_implementation(name: str, arguments: list[str], text: str) -> tuple[str, str | None]:
+def _no_implementation(name: str, arguments: list[str], text: str) -> tuple[str, str]:
     first = arguments[0] if arguments else ""
     if name in ("getitem", "setitem", "static_getitem", "static_setitem"):
         return _bad_subscript(arguments)
@@ -181,7 +184,7 @@ def _no_implementation(name: str, arguments: list[str], text: str) -> tuple[str,
         return message, "Both arrays need the same dtype. Which of them did you allocate without one?"
     if "array(" in ", ".join(arguments):
         return message, "Is an index missing, so that a row stands where you meant a cell?"
-    return message, None
+    return message, ""
 
 
 def _mixes_vector_and_number(kinds: list[str]) -> bool:
@@ -189,14 +192,14 @@ def _mixes_vector_and_number(kinds: list[str]) -> bool:
     return bool(spoken & {"a float32 vector", "a float64 vector"}) and bool(spoken & {"a float", "an integer"})
 
 
-def _bad_subscript(arguments: list[str]) -> tuple[str, str | None]:
+def _bad_subscript(arguments: list[str]) -> tuple[str, str]:
     target, index, *value = arguments
     if re.search(r"float\d+", index):
         return "An index on this line is a float.", _DIVISION_HINT
     array = re.search(r"array\(\w+, (\d+)d", target)
     if not array:
         if "Tuple" in target and value:
-            return "This line assigns to an item of a tuple, which can't change.", None
+            return "This line assigns to an item of a tuple, which can't change.", ""
         return f"This line indexes {_spoken(target)}.", "Is there one index too many?"
     if value and target.startswith("readonly"):
         return (

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from kernellab.faults import Diagnosis, Fault
 from kernellab.runner.checks import monitor as m
 from kernellab.runner.checks import sites
-from kernellab.runner.outcome import Fault
 
 UNSET_HINT = "np.empty holds whatever was in memory before. Does every cell get a value before it is used?"
 INPUT_HINT = "The caller still needs its arrays. Allocate a new one for the result."
@@ -77,7 +77,9 @@ def suspect() -> Fault | None:
     message = (
         f"A slice of {access.name} has the bound {min(start, stop)} on axis {access.axis}, which counts from the end."
     )
-    return replace(access.fault("negative-index", message, "What should happen before the first cell?"), index=None)
+    return replace(
+        access.fault(Diagnosis.NEGATIVE_INDEX, message, "What should happen before the first cell?"), index=None
+    )
 
 
 class Unset:
@@ -98,7 +100,9 @@ class Unset:
         site = sites.by_number(tag) or (self.read and self.read.site) or self.untagged
         others = f", and neither are {changed.sum() - 1} more of its {changed.size} cells" if changed.sum() > 1 else ""
         message = f"Cell {list(index)} of {name} is never given a value{others}."
-        return Fault("uninitialized-output", message, index=index, hint=UNSET_HINT, **(site.location() if site else {}))
+        return Fault(
+            Diagnosis.UNINITIALIZED_OUTPUT, message, index=index, hint=UNSET_HINT, **(site.location() if site else {})
+        )
 
 
 def _poison_tags(array: np.ndarray) -> np.ndarray:
@@ -150,7 +154,7 @@ def _outside(access: _Access) -> Fault:
     if access.axis < 0:
         element = f"{access.name}{list(access.element)}"
         message = f"Your code {access.verb} {element}, which its strides put outside the memory that it views."
-        return access.fault("out-of-bounds", message, hint, access.element)
+        return access.fault(Diagnosis.OUT_OF_BOUNDS, message, hint, access.element)
     extent = access.shape[access.axis]
     if access.is_vector and 0 <= access.index[0] < extent:
         hint = "This vector hangs over the end. How many cells are left? The partial calls touch only that many."
@@ -158,7 +162,7 @@ def _outside(access: _Access) -> Fault:
         hint += " Or are the indices, or the names that unpack a shape, in the wrong order?"
     reach = f"axis {access.axis} runs from 0 to {extent - 1}" if extent else f"axis {access.axis} is empty"
     message = f"Your code {access.verb} {access.subscript()}, but {access.name} has shape {access.shape}: {reach}."
-    return access.fault("out-of-bounds", message, hint)
+    return access.fault(Diagnosis.OUT_OF_BOUNDS, message, hint)
 
 
 def _wrapped(access: _Access) -> Fault:
@@ -168,7 +172,7 @@ def _wrapped(access: _Access) -> Fault:
         f"Your code {access.verb} {access.subscript()}. "
         f"The index {position} on axis {access.axis} wraps round to {position + extent}."
     )
-    return access.fault("negative-index", message, hint)
+    return access.fault(Diagnosis.NEGATIVE_INDEX, message, hint)
 
 
 def _race(access: _Access) -> Fault:
@@ -180,7 +184,9 @@ def _race(access: _Access) -> Fault:
         f"{'writes' if words[m.OTHER_WROTE] else 'reads'} it{where}, and iteration {words[m.ITERATION]} "
         f"{access.verb} it. They can run at the same time, so the result depends on luck."
     )
-    return access.fault("race", message, "Over which axis does each iteration have cells of its own?", access.element)
+    return access.fault(
+        Diagnosis.RACE, message, "Over which axis does each iteration have cells of its own?", access.element
+    )
 
 
 def _carried(access: _Access) -> Fault:
@@ -189,14 +195,14 @@ def _carried(access: _Access) -> Fault:
         "Each thread has its own copy, so the result depends on how the iterations are shared out."
     )
     hint = "Can each iteration start its own total, or work its position out from the loop's index?"
-    return replace(access.fault("race", message, hint), index=None)
+    return replace(access.fault(Diagnosis.RACE, message, hint), index=None)
 
 
 def _written(access: _Access) -> Fault:
     message = f"Your code writes {access.name}{list(access.element)}, which is a cell of one of its inputs."
-    return access.fault("modifies-input", message, INPUT_HINT, access.element)
+    return access.fault(Diagnosis.MODIFIES_INPUT, message, INPUT_HINT, access.element)
 
 
 def _unset_read(access: _Access) -> Fault:
     message = f"Your code reads {access.name}{list(access.element)} before that cell has been given a value."
-    return access.fault("uninitialized-output", message, UNSET_HINT, access.element)
+    return access.fault(Diagnosis.UNINITIALIZED_OUTPUT, message, UNSET_HINT, access.element)

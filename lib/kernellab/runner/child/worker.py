@@ -11,12 +11,13 @@ from dataclasses import asdict
 from typing import IO, Any, NoReturn
 
 from kernellab import gpu
+from kernellab.faults import Diagnosis, Fault
 from kernellab.numba_internals.pipeline import event
 from kernellab.runner import wire
 from kernellab.runner.checks import calls, compiler
 from kernellab.runner.child import one_process
 from kernellab.runner.forbidden import ANSWER_MODULES, within
-from kernellab.runner.outcome import Fault, Outcome
+from kernellab.runner.outcome import Outcome
 
 CLOSED = 99  # the exit code of a worker whose session ended in good order
 HEARTBEAT_SECONDS = 0.25
@@ -110,7 +111,7 @@ def _program(payload: bytes, device: str, **options: bool) -> calls.Caller:
     if device == "cpu" and not contents.get("uses_cuda"):
         return calls.Caller(contents, **options)
     if device == "cpu" and options["rules"]:
-        fault = Fault("not-jitted", "This is CUDA code, and the exercise is for the CPU.", hint=CUDA_HINT)
+        fault = Fault(Diagnosis.NOT_JITTED, "This is CUDA code, and the exercise is for the CPU.", hint=CUDA_HINT)
         return calls.Caller({"refusal": asdict(fault)}, **options)
     gpu.simulate(device != "ptx")
     if device == "ptx":
@@ -123,22 +124,14 @@ def _program(payload: bytes, device: str, **options: bool) -> calls.Caller:
 
 
 def _reply(outcome: Outcome, program: calls.Caller) -> bytes:
-    faults = {"fault": outcome.fault, "suspect": outcome.suspect}
-    fields = {name: asdict(fault) for name, fault in faults.items() if fault}
+    if compiler.record.failure:
+        return wire.encode({"uncheckable": compiler.record.failure})
+    faults = {name: asdict(fault) for name in ("fault", "suspect") if (fault := getattr(outcome, name))}
+    flags = {"aliases": outcome.aliases, "uncompiled": outcome.uncompiled, "parallel": program.parallel}
     try:
-        return wire.encode(
-            {
-                "reply": {
-                    "value": outcome.value,
-                    "aliases": outcome.aliases,
-                    "uncompiled": outcome.uncompiled,
-                    "parallel": program.parallel,
-                    **fields,
-                }
-            }
-        )
+        return wire.encode({"reply": {"value": outcome.value, **flags, **faults}})
     except (wire.WireError, MemoryError) as error:
-        fault = Fault("exception", f"Your function's result can't be used: {str(error) or 'it is too large'}.")
+        fault = Fault(Diagnosis.EXCEPTION, f"Your function's result can't be used: {str(error) or 'it is too large'}.")
         return _reply(Outcome(fault=outcome.fault or fault), program)
 
 

@@ -5,9 +5,9 @@ from functools import cache
 from types import FunctionType
 from typing import Any
 
+from kernellab.faults import Diagnosis, Fault
 from kernellab.numba_internals.functions import is_registered
 from kernellab.runner.checks import sites
-from kernellab.runner.outcome import Fault
 
 
 @cache
@@ -21,7 +21,7 @@ def plain_helper(kernel: FunctionType) -> Fault | None:
         if instruction.opname == "LOAD_GLOBAL" and _is_plain(kernel.__globals__.get(name)):
             line = (instruction.positions and instruction.positions.lineno) or code.co_firstlineno
             return Fault(
-                "typing-error",
+                Diagnosis.TYPING_ERROR,
                 f"{name} is a plain Python function, which a GPU would refuse to call.",
                 hint=f"Put @cuda.jit(device=True) on {name}.",
                 **sites.Site(code.co_filename, line, code.co_name).location(),

@@ -15,12 +15,13 @@ import numpy as np
 from greenlet import getcurrent, greenlet
 from numba import cuda
 
+from kernellab.faults import Diagnosis, Fault
 from kernellab.numba_internals import simulator
 from kernellab.numba_internals.simulator import FakeCUDAArray
 from kernellab.runner.checks import wrappers
 from kernellab.runner.cuda.helpers import plain_helper
 from kernellab.runner.cuda.tracing import Memory, Strayed, Thread, Trace, Traced, location, refuse, unset
-from kernellab.runner.outcome import Fault, KernelError
+from kernellab.runner.outcome import KernelError
 
 MOST_THREADS = 1024
 MOST_DEPTH = 64
@@ -74,11 +75,11 @@ def _call(kernel: Any, *args: Any) -> Any:
     if grid is None:
         message = f"{kernel.fn.__name__} is a kernel, and is called without [blocks, threads]."
         hint = "A plain function must allocate the result, launch the kernel and copy the result back."
-        raise KernelError(Fault("exception", message, hint=hint, **location(sys._getframe())))
+        raise KernelError(Fault(Diagnosis.EXCEPTION, message, hint=hint, **location(sys._getframe())))
     if min(*grid, *block) < 1 or math.prod(block) > MOST_THREADS or block[2] > MOST_DEPTH:
         message = f"A GPU can't launch {tuple(grid)} blocks of {tuple(block)} threads."
         hint = f"It needs at least one block, so round up. A block has 1 to {MOST_THREADS:,} threads."
-        raise KernelError(Fault("bad-launch", message, hint=hint, **location(sys._getframe())))
+        raise KernelError(Fault(Diagnosis.BAD_LAUNCH, message, hint=hint, **location(sys._getframe())))
     record.launches += 1
     with wrappers.unwatched():
         _Launch(kernel, grid, block).run(args)
@@ -134,7 +135,7 @@ class _Launch(simulator.FakeCUDAModule):
             if absent := next((thread for thread, stop in stops.items() if stop != stops[waiting]), None):
                 message = f"This barrier holds {waiting}, but thread {absent.number} never gets to it."
                 hint = "Every thread of a block must reach every syncthreads. Guard the accesses, not the barrier."
-                raise KernelError(Fault("divergent-syncthreads", message, hint=hint, **stops[waiting]))
+                raise KernelError(Fault(Diagnosis.DIVERGENT_SYNCTHREADS, message, hint=hint, **stops[waiting]))
             self.trace.barriers += 1
 
     def _given(self, arg: Any) -> Any:

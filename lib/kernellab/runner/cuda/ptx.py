@@ -9,9 +9,10 @@ from typing import Any
 import numba
 import numpy as np
 
+from kernellab.faults import Fault
 from kernellab.numba_internals.devices import pretend_gpu
 from kernellab.runner.checks import calls, explain, sites
-from kernellab.runner.outcome import Fault, KernelError, Outcome
+from kernellab.runner.outcome import KernelError, Outcome
 
 OLDEST_GPU = (7, 5)  # the compute capability of a T4, which is what Colab lends
 
@@ -64,7 +65,7 @@ def _compile(function: Any, args: tuple[Any, ...]) -> None:
 
 def _refusal(error: Exception, kernel: CodeType) -> Fault:
     fault = explain.typing_fault(error, sites.Site(kernel.co_filename, kernel.co_firstlineno, kernel.co_name))
-    said, hint = fault.message, fault.hint and fault.hint.replace("@njit", "@cuda.jit(device=True)")
+    said, hint = fault.message, fault.hint.replace("@njit", "@cuda.jit(device=True)")
     if re.search(r"NRT required|numpy_empty_nd|Unknown attribute '(empty|zeros|ones|full)", str(error)):
         said, hint = "A kernel can't allocate an array.", "Use cuda.local.array, or keep the value in a variable."
     message = f"The simulator runs {kernel.co_name}, but a GPU would refuse it. {said}"

@@ -5,19 +5,20 @@ from typing import Any
 
 import numpy as np
 
+from kernellab.faults import Diagnosis, Fault
 from kernellab.runner.checks import calls, explain, findings
 from kernellab.runner.checks.compiler import record
 from kernellab.runner.checks.wrappers import Watch
 from kernellab.runner.cuda import launching, tracing
-from kernellab.runner.outcome import Fault, KernelError
+from kernellab.runner.outcome import KernelError
 
 NO_LAUNCH = Fault(
-    "not-jitted",
+    Diagnosis.NOT_JITTED,
     "Your function launches no CUDA kernel that uses its arrays.",
     hint="Put @cuda.jit on the function that does the work, and launch it: kernel[blocks, threads](...).",
 )
 NOTHING_SHARED = Fault(
-    "no-shared-memory", "No thread reads a cell of shared memory that another thread of its block has loaded."
+    Diagnosis.NO_SHARED_MEMORY, "No thread reads a cell of shared memory that another thread of its block has loaded."
 )
 
 
@@ -43,8 +44,11 @@ class SimulatorCaller(calls.Caller):
             failure = explain.fault_for(error)
         if hasattr(value, "copy_to_host"):
             hint = "Bring it back with .copy_to_host()."
-            value, failure = None, Fault("exception", "Your function returns an array on the device.", hint=hint)
-        if self.rules and not (failure and failure.slug == "not-implemented") and (fault := _borrowed(watch)):
+            value, failure = (
+                None,
+                Fault(Diagnosis.EXCEPTION, "Your function returns an array on the device.", hint=hint),
+            )
+        if self.rules and not (failure and failure.slug == Diagnosis.NOT_IMPLEMENTED) and (fault := _borrowed(watch)):
             return None, fault
         if fault := next(filter(None, (trace.fault() for trace in launched.traces)), None):
             return None, fault
@@ -72,7 +76,9 @@ def _borrowed(watch: Watch) -> Fault | None:
     if not launching.record.launches:
         return replace(NO_LAUNCH, **location)
     hint = "The host may allocate, pad, reshape and copy. Move the rest into a kernel."
-    return Fault("borrowed", f"Your host function does arithmetic itself, with {worker}.", hint=hint, **location)
+    return Fault(
+        Diagnosis.BORROWED, f"Your host function does arithmetic itself, with {worker}.", hint=hint, **location
+    )
 
 
 def _unset(value: Any, traces: list[tracing.Trace]) -> Fault | None:
@@ -84,5 +90,5 @@ def _unset(value: Any, traces: list[tracing.Trace]) -> Fault | None:
     index = tuple(missing[0].tolist())
     message = f"No thread writes {len(missing):,} of your result's {value.size:,} cells. The first is {list(index)}."
     hint = "Are there enough blocks along every axis? Which thread should take that cell, and does its guard let it?"
-    unwritten = Fault("uninitialized-output", message, index=index, hint=hint)
+    unwritten = Fault(Diagnosis.UNINITIALIZED_OUTPUT, message, index=index, hint=hint)
     return next(filter(None, (trace.unset_in_shared for trace in traces)), unwritten)

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
+from kernellab.faults import Diagnosis, Fault
 from kernellab.runner.checks import sites
-from kernellab.runner.outcome import Fault, KernelError
+from kernellab.runner.outcome import KernelError
 
 UNSET_INTEGER = 0x5A5A5A5A
 UNSET_HINT = "A new array on the device holds whatever was there before. Give a cell its value before you use it."
@@ -47,7 +48,7 @@ def location(frame: FrameType | None) -> dict[str, Any]:
 
 def refuse(what: str, hint: str) -> NoReturn:
     """Stop at something that Python allows and a GPU doesn't."""
-    raise KernelError(Fault("typing-error", f"On a GPU, {what}.", hint=hint, **location(sys._getframe())))
+    raise KernelError(Fault(Diagnosis.TYPING_ERROR, f"On a GPU, {what}.", hint=hint, **location(sys._getframe())))
 
 
 class Trace:
@@ -68,10 +69,10 @@ class Trace:
         if not self.outside:
             return self.hazard or self.unset_in_global
         complete = any(len(elements) == memory.size for memory, elements in self.written.items())
-        if self.outside.slug == "out-of-bounds" and complete and not self.strays & self.writers:
+        if self.outside.slug == Diagnosis.OUT_OF_BOUNDS and complete and not self.strays & self.writers:
             message = f"A thread that has no cell to compute isn't stopped. {self.outside.message}"
             hint = "Blocks are whole, so the grid is larger than the output. What should the spare threads do?"
-            return replace(self.outside, slug="missing-guard", message=message, hint=hint)
+            return replace(self.outside, slug=Diagnosis.MISSING_GUARD, message=message, hint=hint)
         return self.outside
 
     def touch(self, array: "Traced", index: tuple[int, ...], frame: FrameType, value: Any = None) -> bool:
@@ -110,13 +111,16 @@ class Trace:
             return
         element, index = _named(array, index)
         if array.memory.shared:
-            slug, hint = "missing-syncthreads", "Threads run in any order. Where must each wait for all the others?"
+            slug, hint = (
+                Diagnosis.MISSING_SYNCTHREADS,
+                "Threads run in any order. Where must each wait for all the others?",
+            )
             message = (
                 f"In block {now.thread.block}, thread {now.thread.number} {verb} {element}, which thread "
                 f"{other.thread.number} {did} on line {other.line}, with no cuda.syncthreads() between the two."
             )
         else:
-            slug, hint = "race", "Threads run at the same time. Give each output cell to one thread alone."
+            slug, hint = Diagnosis.RACE, "Threads run at the same time. Give each output cell to one thread alone."
             message = f"Two threads share {element}: {other.thread} {did} it, and {now.thread} {verb} it."
         self.hazard = Fault(slug, message, index=index, hint=hint, **location(frame))
 
@@ -124,7 +128,7 @@ class Trace:
         self.strays.add(self.thread)
         if not self.outside:
             element, index = _named(array, index)
-            slug = "negative-index" if min(index) < 0 else "out-of-bounds"
+            slug = Diagnosis.NEGATIVE_INDEX if min(index) < 0 else Diagnosis.OUT_OF_BOUNDS
             message = f"{str(self.thread).capitalize()} {verb} {element}, but that array has shape {array.shape}."
             hint = "A GPU doesn't check indices. Which are this thread's, and does a guard cover this line?"
             self.outside = Fault(slug, message, index=index, hint=hint, **location(frame))
@@ -135,7 +139,11 @@ class Trace:
         if not getattr(self, kind):
             element, index = _named(array, index)
             message = f"{str(self.thread).capitalize()} reads {element}, which was never given a value."
-            setattr(self, kind, Fault("uninitialized-output", message, index=index, hint=UNSET_HINT, **location(frame)))
+            setattr(
+                self,
+                kind,
+                Fault(Diagnosis.UNINITIALIZED_OUTPUT, message, index=index, hint=UNSET_HINT, **location(frame)),
+            )
 
 
 def _overlap(first: Access, second: Access) -> bool:

@@ -3,8 +3,9 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from kernellab.faults import Diagnosis, Fault
 from kernellab.runner import wire
-from kernellab.runner.outcome import Fault, KernelError
+from kernellab.runner.outcome import KernelError
 
 MAX_PAYLOAD_BYTES = 256 << 20
 
@@ -30,7 +31,7 @@ def pack_function(function: Any) -> Packed:
     name = str(getattr(function, "__name__", "kernel"))
     if not callable(function):
         what = "None" if function is None else f"a {type(function).__name__}"
-        return _refused(name, Fault("not-implemented", f"This is {what}, not a function."))
+        return _refused(name, Fault(Diagnosis.NOT_IMPLEMENTED, f"This is {what}, not a function."))
     try:
         reachable = ReachableCode(function)
         contents = reachable.manifest()
@@ -44,10 +45,12 @@ def pack_function(function: Any) -> Packed:
         payload = wire.encode(contents)
     except Exception as error:
         message = f"Your function uses something that can't be sent to another process: {error}."
-        return _refused(name, Fault("exception", message[:500], hint="Use only its arguments, constants and helpers."))
+        return _refused(
+            name, Fault(Diagnosis.EXCEPTION, message[:500], hint="Use only its arguments, constants and helpers.")
+        )
     if len(payload) > MAX_PAYLOAD_BYTES:
         message = f"Your function uses over {MAX_PAYLOAD_BYTES >> 20} MiB of global variables."
-        return _refused(name, Fault("exception", message, hint="Pass large arrays as arguments."))
+        return _refused(name, Fault(Diagnosis.EXCEPTION, message, hint="Pass large arrays as arguments."))
     return Packed(name, payload, warnings)
 
 

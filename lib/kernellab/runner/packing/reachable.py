@@ -16,6 +16,7 @@ from typing import Any
 import numba
 import numpy as np
 
+from kernellab.faults import Diagnosis, Fault
 from kernellab.numba_internals.copies import Overload, overloads_of
 from kernellab.numba_internals.functions import (
     COMPILING_MODULES,
@@ -25,7 +26,6 @@ from kernellab.numba_internals.functions import (
     serial_twin,
 )
 from kernellab.runner.forbidden import FORBIDDEN_MODULES, borrowed, within
-from kernellab.runner.outcome import Fault
 
 _STANDARD_LIBRARY = (sysconfig.get_path("stdlib"), str(Path(sys.base_prefix, "DLLs")))
 
@@ -103,7 +103,7 @@ class ReachableCode:
             self._visit(function, location)
             if isinstance(value, Dispatcher) and value.targetoptions.get("forceobj"):
                 message = f"{function.__name__} has forceobj=True, so Python runs it, not compiled code."
-                self.refusal = self.refusal or Fault("not-jitted", message, hint="Use @njit.")
+                self.refusal = self.refusal or Fault(Diagnosis.NOT_JITTED, message, hint="Use @njit.")
         elif isinstance(value, FunctionType):
             if self.is_students(value):
                 self._visit_function(value)
