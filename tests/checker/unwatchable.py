@@ -1,7 +1,7 @@
 """A right kernel whose checked copy fails to compile, as it might after an upgrade of Numba."""
 
 UNWATCHABLE_RELU = """
-import sys
+import importlib
 import numba
 import numpy as np
 
@@ -13,7 +13,7 @@ def fail(self):
     raise {error}("no probe fits")
 
 def relu(x):
-    sys.modules["kernellab.runner.checks.lowering"].CheckedLower.pre_lower = fail
+    importlib.import_module("kernellab.runner.checks.lowering").CheckedLower.pre_lower = fail
     try:
         return compiled(x)
     except Exception:  # catching it must make no difference

@@ -133,3 +133,20 @@ def test_a_bad_exercise_file_is_refused_by_name(tmp_path, text, cause):
         path.write_text(f"import numpy as np\nfrom kernellab.exercises import *\n{text}\n", encoding="utf-8")
     with pytest.raises(kl.KernellabError, match=rf"mine\.py: .*{cause}"):
         exercises.load(path)
+
+
+@pytest.mark.parametrize(
+    ("part", "value", "lacks"),
+    [
+        ("name", "other", "its file's name"),
+        ("_tolerance", None, "a tolerance"),
+        ("outputs", {"dx": ()}, "a name for each output"),
+        ("bugs", [], "known bugs"),
+        ("limits", [exercises.Bug("fixed-sise", "", "", print)], "a Diagnosis for each bug"),
+    ],
+)
+def test_one_of_kernellabs_exercises_may_omit_nothing(monkeypatch, part, value, lacks):
+    monkeypatch.setattr(exercises.get("linear_backward"), part, value)
+    exercises._built_in.cache_clear()
+    with pytest.raises(kl.KernellabError, match=f"linear_backward lacks {lacks}$"):
+        exercises.get("linear_backward")

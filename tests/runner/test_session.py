@@ -233,3 +233,14 @@ def test_a_child_that_cannot_start_is_not_the_kernels_fault(configure):
     configure(wrap=lambda _: [sys.executable, "-c", "raise SystemExit('no sandbox here')"])
     with pytest.raises(RuntimeError, match="no sandbox here"):
         Session(spin).call([0])
+
+
+def test_a_kernel_from_an_installed_package_is_checked_too(tmp_path, monkeypatch):
+    (folder := tmp_path / "site-packages").mkdir()
+    text = "from numba import njit\n@njit\ndef past_the_end(x):\n    return x[x.size]\n"
+    (folder / "installed_kernels.py").write_text(text, encoding="utf-8")
+    monkeypatch.syspath_prepend(folder)
+    from installed_kernels import past_the_end
+
+    with Session(past_the_end, env={"PYTHONPATH": str(folder)}) as session:
+        assert session.call([np.ones(3)]).fault.slug == "out-of-bounds"

@@ -36,6 +36,8 @@ def check(
 
     loops: ask for hand-written loops, and refuse NumPy calls such as np.dot and np.sum.
     seed: picks the values in the cases. Their shapes and groups are the same for every seed.
+
+    Returns a Report, which is true if the kernel passed. Raises `runner.CheckerError` if the check itself fails.
     """
     exercise = exercises.get(exercise)
     packed = runner.pack(kernel)

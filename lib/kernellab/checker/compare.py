@@ -58,7 +58,7 @@ class Trial:
 
 
 def error(got: np.ndarray, expected: np.ndarray) -> np.ndarray:
-    """|got − expected|, which is infinite where only one of them is NaN."""
+    """|got − expected|, for two arrays of one shape. It is infinite where only one of them is NaN."""
     with np.errstate(all="ignore"):
         distance = np.abs(got.astype(np.float64) - expected)
     if got.dtype.kind in "iu" and expected.dtype.kind in "iu":  # Large integers are equal as floats too soon.
@@ -68,6 +68,7 @@ def error(got: np.ndarray, expected: np.ndarray) -> np.ndarray:
 
 
 def wrong_elements(got: np.ndarray, expected: np.ndarray, tolerance: np.ndarray) -> np.ndarray:
+    """A mask of the elements whose error is over their tolerance. All four arrays have one shape."""
     return np.asarray(error(got, expected) > tolerance)
 
 

@@ -14,7 +14,7 @@ from kernellab.exercises import Bug, Case, Exercise
 from kernellab.faults import HINTS, Diagnosis, Fault
 from kernellab.runner import Outcome
 
-Finding = tuple[Fault, Sequence[Trial]]  # With the trials that show it.
+Explanation = tuple[Fault, Sequence[Trial]]  # With the trials that show it.
 
 # Faults that are often only the symptom of a misunderstanding, which then makes the better lesson.
 SYMPTOMS = frozenset({Diagnosis.OUT_OF_BOUNDS, Diagnosis.NEGATIVE_INDEX, Diagnosis.EXCEPTION})
@@ -22,7 +22,7 @@ SYMPTOMS = frozenset({Diagnosis.OUT_OF_BOUNDS, Diagnosis.NEGATIVE_INDEX, Diagnos
 ABOUT_SIZES = frozenset({Diagnosis.FIXED_SIZE, Diagnosis.HEIGHT_WIDTH_SWAPPED})
 
 
-def diagnose(exercise: Exercise, trials: Sequence[Trial]) -> Finding | None:
+def diagnose(exercise: Exercise, trials: Sequence[Trial]) -> Explanation | None:
     """The fault, with a hint, and the trials that show it. None if every trial passes."""
     failed = [trial for trial in trials if trial.flaw]
     if not failed:
@@ -31,7 +31,7 @@ def diagnose(exercise: Exercise, trials: Sequence[Trial]) -> Finding | None:
     return replace(fault, hint=fault.hint or HINTS.get(fault.slug, "")), showing
 
 
-def _strongest(exercise: Exercise, trials: Sequence[Trial], failed: Sequence[Trial]) -> Finding:
+def _strongest(exercise: Exercise, trials: Sequence[Trial], failed: Sequence[Trial]) -> Explanation:
     if faulty := [trial for trial in failed if trial.fault]:
         return _faults(exercise, trials, faulty)
     if malformed := [trial for trial in failed if trial.flaw is Flaw.STRUCTURE]:
@@ -60,7 +60,7 @@ def diagnose_call(exercise: str | Exercise, args: Sequence[Any], got: Any) -> Fa
     return finding[0] if finding else None
 
 
-def _faults(exercise: Exercise, trials: Sequence[Trial], faulty: Sequence[Trial]) -> Finding:
+def _faults(exercise: Exercise, trials: Sequence[Trial], faulty: Sequence[Trial]) -> Explanation:
     faults = [trial.fault for trial in faulty if trial.fault]
     if all(fault.slug in SYMPTOMS for fault in faults):
         evidence = _evidence(exercise, trials)
@@ -94,7 +94,7 @@ def _evidence(exercise: Exercise, trials: Sequence[Trial]) -> Evidence | None:
     return next((evidence for evidence in each if evidence.wrong), None)
 
 
-def _numbers(evidence: Evidence) -> Finding:
+def _numbers(evidence: Evidence) -> Explanation:
     wrong = evidence.wrong
     misshapen = [trial for trial in wrong if trial.flaws[evidence.output] is Flaw.SHAPE]
     if not misshapen and len(wrong[0].expected) == 1 and (found := patterns.constant(evidence)):
@@ -131,7 +131,7 @@ def _continued(sentence: str) -> str:
     return sentence[:1].lower() + sentence[1:]
 
 
-def _in_output(evidence: Evidence, finding: Finding) -> Finding:
+def _in_output(evidence: Evidence, finding: Explanation) -> Explanation:
     diagnosis, trials = finding
     names = list(evidence.exercise.outputs)
     if len(names) < 2:
@@ -156,7 +156,7 @@ def _structure(exercise: Exercise, trial: Trial) -> Fault:
     return Fault(Diagnosis.WRONG_SHAPE, f"Your function returns {kind}, not {wanted}.", "What does its `return` name?")
 
 
-def _dtypes(failed: Sequence[Trial]) -> Finding:
+def _dtypes(failed: Sequence[Trial]) -> Explanation:
     for trial in failed:
         assert trial.got is not None
         got, expected = trial.got[trial.output].dtype, trial.expected[trial.output].dtype

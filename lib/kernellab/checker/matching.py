@@ -127,6 +127,7 @@ def slight_bug(exercise: Exercise, trials: Sequence[Trial]) -> Bug | None:
 
 
 def near(got: np.ndarray, predicted: np.ndarray, tolerance: float) -> bool:
+    """Whether `got` has the shape of a mutant's output `predicted`, and its values but for rounding."""
     if got.shape != predicted.shape:
         return False
     scale = np.abs(predicted[np.isfinite(predicted)].astype(np.float64)).max(initial=0)

@@ -30,6 +30,7 @@ def broken_limit(exercise: Exercise, trials: Sequence[Trial]) -> Bug | None:
 
 
 def constant(evidence: Evidence) -> Fault | None:
+    """Outputs that hold one and the same value in every case."""
     values = np.unique(np.concatenate([evidence.got(trial).ravel() for trial in evidence.wrong + evidence.right]))
     if len(values) != 1 or len(evidence.wrong) < 2:
         return None
@@ -77,7 +78,7 @@ def never_computed(evidence: Evidence, *, copied: bool = False) -> Fault | None:
     found = [_blank_and_wrong(evidence, trial, copied) for trial in evidence.wrong]
     if any((wrong & ~blank).any() for blank, wrong in found) or all(blank.all() for blank, _ in found):
         return None
-    axes = next(iter(list(evidence.exercise.outputs.values())[evidence.output :]), ("item of the batch",))
+    axes = next(iter(list(evidence.exercise.outputs.values())[evidence.output :]), ()) or ("item of the batch",)
     for axis, name in enumerate(axes[: 2 if len(axes) > 2 else 1]):
         for which, kept, rest in (("first", 0, np.s_[1:]), ("last", -1, np.s_[:-1])):
             if all(_only(blank, wrong, axis, kept, rest) for blank, wrong in found):

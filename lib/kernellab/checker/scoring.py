@@ -26,6 +26,7 @@ def groups(trials: Sequence[Trial]) -> dict[str, bool]:
 
 
 def score(trials: Sequence[Trial]) -> float:
+    """From 0 to 1: the share of groups that pass, or 0 for a kernel that is unsafe, fatal or constant."""
     if not any(trial.flaw for trial in trials):
         return 1.0
     if any(trial.fault.slug in UNSAFE | FATAL for trial in trials if trial.fault) or _is_constant(trials):

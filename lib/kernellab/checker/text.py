@@ -15,6 +15,7 @@ GAP = "    "
 
 
 def render(report: CheckResult) -> str:
+    """The whole report, as `print(report)` shows it."""
     lines = [f"{wording.tally(report)} {report.says}".rstrip()]
     also, source = wording.fault_lines(report)
     lines += filter(None, [also, source and f"  {source}"])
@@ -33,6 +34,7 @@ def render(report: CheckResult) -> str:
 
 
 def failure_lines(failure: FailingCase) -> Iterator[str]:
+    """The failing case's arguments, its first wrong element worked out, and grids around that element."""
     yield wording.case(failure)
     if difference := wording.difference(failure):
         yield f"  {difference}"

@@ -14,6 +14,7 @@ MOST_LINES, MOST_CHARACTERS = 20, 2000
 
 
 def tally(report: CheckResult) -> str:
+    """The headline's start: the exercise, and how many cases pass."""
     if report.passed:
         return f"{report.exercise}: all {report.cases} cases pass."
     if report.diagnosis in NOT_THEIR_OWN or not (report.groups or report.cases_passed):
@@ -49,6 +50,7 @@ def _argument(name: str, value: Any) -> str:
 
 
 def difference(failure: FailingCase) -> str:
+    """How the failing output differs: in shape, in dtype, or at its first wrong element."""
     got, expected, index = failure.got, failure.expected, failure.index
     if got is None:
         return ""
@@ -126,6 +128,7 @@ def panels(failure: FailingCase) -> list[tuple[str, list[list[str]]]]:
 
 
 def credit(report: CheckResult) -> str:
+    """Why the score is 0, where that might surprise."""
     if report.fault and report.fault.slug in UNSAFE and report.score == 0:
         return "Unsafe code earns no credit, even where its numbers are right."
     if report.groups and not any(report.groups.values()) and not report.fault:

@@ -5,6 +5,7 @@ A course keeps its own in the same form, as exercises/NAME.py.
 
 import base64
 import pkgutil
+from functools import cache
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
@@ -14,6 +15,7 @@ from kernellab.exercises.common import course_files
 from kernellab.exercises.common.cases import Case, Draw
 from kernellab.exercises.common.exercise import Bug, Exercise, Working
 from kernellab.exercises.common.tolerance import exact, rounding
+from kernellab.faults import Diagnosis
 
 __all__ = ["Bug", "Case", "Draw", "Exercise", "Working", "exact", "get", "load", "names", "rounding", "unpack"]
 
@@ -21,6 +23,7 @@ _loaded: dict[str, Exercise] = {}
 
 
 def built_in() -> list[str]:
+    """The names of the exercises that come with kernellab."""
     return [module.name for module in pkgutil.iter_modules(__path__) if not module.ispkg]
 
 
@@ -41,7 +44,7 @@ def get(exercise: str | PathLike[str] | Exercise) -> Exercise:
             f"The exercises are: {', '.join(names())}"
         )
     if exercise in built_in():
-        return import_module(f"{__name__}.{exercise}").exercise
+        return _built_in(exercise)
     if exercise in _loaded:
         return _loaded[exercise]
     path = course_files.files_here()[exercise]
@@ -60,6 +63,23 @@ def unpack(name: str, encoded: str) -> None:
     """Load the exercise that a released notebook carries. Inside the course, the course's file counts instead."""
     if name not in course_files.files_here():
         _register(Path(course_files.FOLDER, f"{name}.py"), base64.b64decode(encoded))
+
+
+@cache
+def _built_in(name: str) -> Exercise:
+    """A course's exercise may lean on the defaults that the manual gives. One of kernellab's must state everything."""
+    exercise: Exercise = import_module(f"{__name__}.{name}").exercise
+    slugs = [bug.slug for bug in (*exercise.bugs, *exercise.fits, *exercise.limits)]
+    stated = {
+        "its file's name": exercise.name == name,
+        "a tolerance": exercise._tolerance,
+        "a name for each output": len(exercise.outputs) == len(exercise.expected(exercise.cases(0)[0].args)),
+        "known bugs": exercise.bugs,
+        "a Diagnosis for each bug": all(isinstance(slug, Diagnosis) for slug in slugs),
+    }
+    if omitted := [what for what, is_stated in stated.items() if not is_stated]:
+        raise KernellabError(f"the exercise {name} lacks {', and '.join(omitted)}")
+    return exercise
 
 
 def _register(path: Path, source: bytes) -> Exercise:

@@ -9,7 +9,7 @@ import numpy as np
 from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working, rounding
 from kernellab.exercises.common.exercise import IMAGES, Kernel
-from kernellab.exercises.common.loops import LAST, carried, nests
+from kernellab.exercises.common.loops import LAST, loop_orders, never_reset
 from kernellab.exercises.common.pooling import SMALL, add_pooling_bugs, is_readable, shapes, window_at
 from kernellab.exercises.common.tolerance import largest
 from kernellab.exercises.common.windows import SHORT_WINDOWS, windows
@@ -98,18 +98,20 @@ def overwritten(right: Kernel, x: Array, size: int, stride: int, part: tuple[sli
     return short(right, x, size, stride, part, mean=False)
 
 
-@exercise.bug(Diagnosis.ACCUMULATOR_NOT_RESET, "Each window's sum starts from the one before.", nest=nests(4))
+@exercise.bug(Diagnosis.ACCUMULATOR_NOT_RESET, "Each window's sum starts from the one before.", nest=loop_orders(4))
 def not_reset(right: Kernel, x: Array, size: int, stride: int, nest: tuple[int, ...]) -> Array:
-    return carried(right(x, size, stride), nest)
+    return never_reset(right(x, size, stride), nest)
 
 
-@exercise.bug(Diagnosis.ACCUMULATOR_NOT_RESET, "Each window's sum starts from the mean before.", nest=nests(4)[:4])
+@exercise.bug(
+    Diagnosis.ACCUMULATOR_NOT_RESET, "Each window's sum starts from the mean before.", nest=loop_orders(4)[:4]
+)
 def mean_carried(right: Kernel, x: Array, size: int, stride: int, nest: tuple[int, ...]) -> Array:
     def accumulate(means: Array, axis: int) -> Array:
         running = itertools.accumulate(np.moveaxis(means, axis, 0), lambda before, mean: before / size**2 + mean)
         return np.stack(list(running), axis)
 
-    return carried(right(x, size, stride), nest, accumulate)
+    return never_reset(right(x, size, stride), nest, accumulate)
 
 
 @exercise.bug(Diagnosis.WRONG_REDUCTION, "You take each window's {reduction}.", reduction=["max", "min", "median"])

@@ -84,7 +84,7 @@ def weight_bug(slug: str, says: str, *changes: Kernel, hint: str = "") -> None:
         return right(x, change(weight), *rest)
 
 
-def keeping(part: slice, *axes: int) -> Kernel:
+def keep_only(part: slice, *axes: int) -> Kernel:
     return lambda weight: only(weight, part, *axes)
 
 
@@ -114,13 +114,13 @@ weight_bug(
 weight_bug(
     Diagnosis.WINDOW_SHORT,
     "Your window leaves out some of the filter's rows or columns.",
-    *(keeping(part, *axes) for part in (ALL_BUT_LAST, ALL_BUT_FIRST, FIRST) for axes in TAPS),
+    *(keep_only(part, *axes) for part in (ALL_BUT_LAST, ALL_BUT_FIRST, FIRST) for axes in TAPS),
     lambda w: only(only(w, np.s_[: w.shape[2] // 2 * 2], 2), np.s_[: w.shape[3] // 2 * 2], 3),
 )
 weight_bug(
     Diagnosis.WINDOW_SHORT,
     "Your sums leave out some of the input channels.",
-    *(keeping(part, 1) for part in (FIRST, ALL_BUT_LAST, ALL_BUT_FIRST)),
+    *(keep_only(part, 1) for part in (FIRST, ALL_BUT_LAST, ALL_BUT_FIRST)),
     *(lambda w, tile=tile: only(w, np.s_[: w.shape[1] // tile * tile], 1) for tile in TILES),
     lambda w: only(w, np.s_[: len(w)], 1),
     hint="How many channels does each filter have, and how many does your loop visit?",
@@ -130,7 +130,7 @@ weight_bug(
     "You take the filter to be square.",
     lambda w: only(w, np.s_[: min(w.shape[2:])], 2, 3),
 )
-weight_bug(Diagnosis.FIXED_SIZE, "You use at most 3×3 of the filter.", keeping(np.s_[:3], 2, 3))
+weight_bug(Diagnosis.FIXED_SIZE, "You use at most 3×3 of the filter.", keep_only(np.s_[:3], 2, 3))
 weight_bug(
     Diagnosis.WRONG_REDUCTION,
     "You average the products instead of adding them up.",

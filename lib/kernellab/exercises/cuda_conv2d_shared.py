@@ -8,7 +8,7 @@ import numpy as np
 
 from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working, conv2d
-from kernellab.exercises.common.cuda import showing
+from kernellab.exercises.common.cuda import bugs_shown
 from kernellab.exercises.common.exercise import IMAGES, Kernel
 from kernellab.faults import Diagnosis
 
@@ -37,7 +37,7 @@ def explain(output: str, index: tuple[int, ...], x: Array, weight: Array, bias: 
     return conv2d.explain(output, index, x, weight, bias, 1, 0)
 
 
-def unstrided(bug: Kernel, right: Kernel, *args: Array) -> Array:
+def with_unit_stride(bug: Kernel, right: Kernel, *args: Array) -> Array:
     return bug(golden.conv2d, *args, 1, 0)
 
 
@@ -49,10 +49,10 @@ exercise = Exercise(
     explain=explain,
     device="cuda-shared",
 )
-exercise.bugs = showing(
+exercise.bugs = bugs_shown(
     exercise,
     [
-        replace(bug, function=partial(unstrided, bug.function), typical=False)
+        replace(bug, function=partial(with_unit_stride, bug.function), typical=False)
         for bug in conv2d.exercise.bugs
         if bug.slug not in (Diagnosis.STRIDE_IGNORED, Diagnosis.PADDING_WRONG)
     ],

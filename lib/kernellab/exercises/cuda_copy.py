@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from kernellab.exercises import Case, Draw, Exercise
+from kernellab.exercises import Case, Draw, Exercise, exact
 from kernellab.exercises.common.exercise import Kernel
 from kernellab.exercises.common.loops import ALL_BUT_FIRST, ALL_BUT_LAST, only
 from kernellab.faults import Diagnosis
@@ -25,7 +25,7 @@ def cases(draw: Draw) -> Iterator[Case]:
         yield Case("many blocks", draw.whole(1, 9999, length))
 
 
-exercise = Exercise(cuda_copy, cases, tolerance=lambda x: 0, dtypes=[np.int32], device="cuda")
+exercise = Exercise(cuda_copy, cases, tolerance=exact, outputs={"out": ()}, dtypes=[np.int32], device="cuda")
 
 
 @exercise.bug(Diagnosis.EDGE_SKIPPED, "The cell at one end is never copied.", part=[ALL_BUT_LAST, ALL_BUT_FIRST])

@@ -7,7 +7,7 @@ import numpy as np
 from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working, exact
 from kernellab.exercises.common.exercise import IMAGES, Kernel
-from kernellab.exercises.common.loops import LAST, carried, nests
+from kernellab.exercises.common.loops import LAST, loop_orders, never_reset
 from kernellab.exercises.common.pooling import SMALL, add_pooling_bugs, is_readable, shapes, window_at
 from kernellab.exercises.common.windows import SHORT_WINDOWS, windows
 from kernellab.exercises.common.working import joined, number
@@ -89,9 +89,9 @@ def overwritten(right: Kernel, x: Array, size: int, stride: int, part: tuple[sli
     return short(right, x, size, stride, part)
 
 
-@exercise.bug(Diagnosis.ACCUMULATOR_NOT_RESET, "Each window's maximum starts from the one before.", nest=nests(4))
+@exercise.bug(Diagnosis.ACCUMULATOR_NOT_RESET, "Each window's maximum starts from the one before.", nest=loop_orders(4))
 def not_reset(right: Kernel, x: Array, size: int, stride: int, nest: tuple[int, ...]) -> Array:
-    return carried(right(x, size, stride), nest, np.maximum.accumulate)
+    return never_reset(right(x, size, stride), nest, np.maximum.accumulate)
 
 
 @exercise.bug(

@@ -9,7 +9,15 @@ import numpy as np
 from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working, rounding
 from kernellab.exercises.common.exercise import IMAGES, Kernel
-from kernellab.exercises.common.loops import ALL_BUT_FIRST, ALL_BUT_LAST, LAST, add_output_bugs, carried, nests, only
+from kernellab.exercises.common.loops import (
+    ALL_BUT_FIRST,
+    ALL_BUT_LAST,
+    LAST,
+    add_output_bugs,
+    loop_orders,
+    never_reset,
+    only,
+)
 from kernellab.exercises.common.pooling import SMALL, add_pooling_limits, is_readable, shapes
 from kernellab.exercises.common.tolerance import largest
 from kernellab.exercises.common.windows import (
@@ -84,7 +92,7 @@ def within(part: tuple[slice, slice]) -> Kernel:
     )
 
 
-def record_breakers(elements: Array) -> Array:
+def running_maxima(elements: Array) -> Array:
     line = elements.reshape(*elements.shape[:4], -1)
     return (line == np.maximum.accumulate(line, axis=4)).reshape(elements.shape)
 
@@ -118,7 +126,7 @@ routing_bug(
     "The gradient goes to other cells than the window's maximum too.",
     lambda elements: np.ones(elements.shape),
     lambda elements: np.ones(elements.shape) / elements.shape[4] ** 2,
-    record_breakers,
+    running_maxima,
     hint="Which cell of the window made the output?",
 )
 routing_bug(
@@ -175,9 +183,11 @@ def edge_unread(right: Kernel, grad: Array, *rest: Any, part: slice, axes: tuple
     return right(only(grad, part, *axes), *rest)
 
 
-@exercise.bug(Diagnosis.ACCUMULATOR_NOT_RESET, "Each window's maximum starts from the one before.", nest=nests(4)[:4])
+@exercise.bug(
+    Diagnosis.ACCUMULATOR_NOT_RESET, "Each window's maximum starts from the one before.", nest=loop_orders(4)[:4]
+)
 def not_reset(right: Kernel, grad: Array, x: Array, size: int, stride: int, nest: tuple[int, ...]) -> Array:
-    best = carried(windows(x, size, stride).max(axis=(4, 5)), nest, np.maximum.accumulate)
+    best = never_reset(windows(x, size, stride).max(axis=(4, 5)), nest, np.maximum.accumulate)
     dx = np.zeros(x.shape)
     order = x.argsort(axis=None)
     _, _, rows, cols = np.unravel_index(order[x.ravel()[order].searchsorted(best)], x.shape)

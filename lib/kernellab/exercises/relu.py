@@ -43,7 +43,7 @@ def explain(output: str, index: tuple[int, ...], x: np.ndarray) -> Working:
     return Working({}, f"max({number(x[index])}, 0)")
 
 
-exercise = Exercise(golden.relu, cases, tolerance=exact, explain=explain)
+exercise = Exercise(golden.relu, cases, tolerance=exact, outputs={"out": ()}, explain=explain)
 add_output_bugs(exercise)
 
 

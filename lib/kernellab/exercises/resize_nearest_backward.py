@@ -8,7 +8,7 @@ import numpy as np
 from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working, rounding
 from kernellab.exercises.common.exercise import IMAGES, Kernel
-from kernellab.exercises.common.loops import ALL_BUT_FIRST, ALL_BUT_LAST, add_image_bugs, carried, nests, only
+from kernellab.exercises.common.loops import ALL_BUT_FIRST, ALL_BUT_LAST, add_image_bugs, loop_orders, never_reset, only
 from kernellab.exercises.common.resizing import add_resizing_bugs, shapes, sources
 from kernellab.exercises.common.tolerance import largest
 from kernellab.exercises.common.windows import roll_up
@@ -78,9 +78,9 @@ def input_sized(right: Kernel, grad: Array, in_h: int, in_w: int, *scales: float
     return right(only(only(grad, np.s_[:in_h], 2), np.s_[:in_w], 3), in_h, in_w, *scales)
 
 
-@exercise.bug(Diagnosis.ACCUMULATOR_NOT_RESET, "Each cell's sum starts from the one before.", nest=nests(4))
+@exercise.bug(Diagnosis.ACCUMULATOR_NOT_RESET, "Each cell's sum starts from the one before.", nest=loop_orders(4))
 def not_reset(right: Kernel, *args: Any, nest: tuple[int, ...]) -> Array:
-    return carried(right(*args), nest)
+    return never_reset(right(*args), nest)
 
 
 add_resizing_bugs(exercise, with_sources, image=lambda grad, in_h, in_w, *scales: (in_h, in_w))

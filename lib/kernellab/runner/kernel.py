@@ -43,7 +43,7 @@ def _close(key: int) -> None:
 
 
 def pack(function: Any) -> Kernel:
-    """Never raises for a bad function: the kernel then reports the fault when it is called."""
+    """`function` and all that it uses, as a Kernel. A bad function never raises here, only when it is called."""
     if isinstance(function, Kernel):
         return function
     packed = pack_function(function)

@@ -54,7 +54,10 @@ class Session:
         checked: bool = True,
         cpu_seconds: float | None = None,
     ) -> Outcome:
-        """Call a serial copy that checks every access or, with checked=False, the function as it was written."""
+        """Call a serial copy that checks every access or, with checked=False, the function as it was written.
+
+        Arguments and the value are plain data (see `wire`). Whatever the function does, the result is an Outcome.
+        """
         request = {"do": "call", "args": tuple(args), "kwargs": dict(kwargs or {}), "checked": checked}
         data = wire.encode(request)
         self._printed = ""

@@ -28,10 +28,12 @@ class WireError(KernellabError):
 
 
 def encode(value: Any) -> bytes:
-    return b"".join([_MAGIC, *_pieces(value, 0)])
+    """The bytes of a value. Raises WireError unless it is plain data."""
+    return b"".join([_MAGIC, *_encoded(value, 0)])
 
 
 def decode(data: bytes | bytearray) -> Any:
+    """The value that `encode` was given. Raises WireError for any other bytes."""
     reader = _Reader(data)
     try:
         if reader.take(len(_MAGIC)) != _MAGIC:
@@ -45,6 +47,7 @@ def decode(data: bytes | bytearray) -> Any:
 
 
 def write_frame(stream: IO[bytes], data: bytes) -> None:
+    """Write `data` to an unbuffered stream, after its length in eight bytes, little-endian."""
     for part in (_LENGTH.pack(len(data)), data):
         rest = memoryview(part)
         while rest:
@@ -69,7 +72,7 @@ def _read_exactly(stream: IO[bytes], length: int) -> bytearray:
     return data
 
 
-def _pieces(value: Any, depth: int) -> Iterator[bytes]:
+def _encoded(value: Any, depth: int) -> Iterator[bytes]:
     if depth > MAX_DEPTH:
         raise WireError(f"data is nested more than {MAX_DEPTH} deep")
     if isinstance(value, str):
@@ -81,7 +84,7 @@ def _pieces(value: Any, depth: int) -> Iterator[bytes]:
             raise WireError(f"an array of dtype {value.dtype} isn't plain data")
         yield _HEAD.pack(b"a" if isinstance(value, np.ndarray) else b"g", 3)
         for part in (value.dtype.str, value.shape, np.asarray(value).tobytes()):
-            yield from _pieces(part, 0)
+            yield from _encoded(part, 0)
     elif value is None:
         yield _HEAD.pack(b"n", 0)
     elif isinstance(value, bool):
@@ -95,12 +98,12 @@ def _pieces(value: Any, depth: int) -> Iterator[bytes]:
     elif isinstance(value, list | tuple):
         yield _HEAD.pack(b"l" if isinstance(value, list) else b"t", len(value))
         for item in value:
-            yield from _pieces(item, depth + 1)
+            yield from _encoded(item, depth + 1)
     elif isinstance(value, dict):
         yield _HEAD.pack(b"d", len(value))
         for key, item in value.items():
-            yield from _pieces(key, depth + 1)
-            yield from _pieces(item, depth + 1)
+            yield from _encoded(key, depth + 1)
+            yield from _encoded(item, depth + 1)
     else:
         raise WireError(f"a {type(value).__name__} isn't plain data (arrays, numbers, text, lists, tuples or dicts)")
 

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from kernellab.exercises.common.exercise import Exercise, Kernel
-from kernellab.exercises.common.loops import carried, nests
+from kernellab.exercises.common.loops import loop_orders, never_reset
 from kernellab.faults import Diagnosis
 
 BIAS_INDEX = "Which loop's variable should pick the bias?"
 
 
 def along_outputs(bias: np.ndarray, rank: int) -> np.ndarray:
+    """bias (outputs,) as (outputs, 1, ...), to add to an array of this rank whose axis 1 is the outputs."""
     return bias.reshape(-1, *[1] * (rank - 2))
 
 
@@ -44,14 +45,17 @@ def add_bias_bugs(exercise: Exercise, rank: int, repeats: list[Callable[[np.ndar
         return right(x, 0 * weight, bias, *rest)
 
     @exercise.bug(
-        Diagnosis.ACCUMULATOR_NOT_RESET, "Each sum starts from the one before.", nest=nests(rank), inside=[False, True]
+        Diagnosis.ACCUMULATOR_NOT_RESET,
+        "Each sum starts from the one before.",
+        nest=loop_orders(rank),
+        inside=[False, True],
     )
     def not_reset(
         right: Kernel, x: np.ndarray, weight: np.ndarray, bias: np.ndarray, *rest: int, nest: Any, inside: bool
     ) -> np.ndarray:
         if inside:
-            return carried(right(x, weight, bias, *rest), nest)
-        return carried(right(x, weight, 0 * bias, *rest), nest) + along_outputs(bias, rank)
+            return never_reset(right(x, weight, bias, *rest), nest)
+        return never_reset(right(x, weight, 0 * bias, *rest), nest) + along_outputs(bias, rank)
 
     def fitted(got: np.ndarray, right: Kernel, args: tuple[Any, ...], low: int, high: float) -> np.ndarray:
         """The output if each cell had the bias a whole number of times, from `low` to `high`."""

@@ -36,6 +36,7 @@ class Draw:
         return (signs * self.rng.uniform(0.1, 8, shape)).astype(self.dtype)
 
     def uniform(self, low: float, high: float, *shape: int) -> np.ndarray:
+        """Values from `low` up to `high`."""
         return self.rng.uniform(low, high, shape).astype(self.dtype)
 
     def distinct(self, low: float, high: float, *shape: int) -> np.ndarray:
@@ -54,6 +55,7 @@ class Draw:
         return self.signed(*shape) * (self.whole(0, 2, *shape) > 0)
 
     def ramp(self, *shape: int, start: int = 0) -> np.ndarray:
+        """start, start + 1 and so on, in this shape."""
         return np.arange(start, start + math.prod(shape)).reshape(shape).astype(self.dtype)
 
     def zeros(self, *shape: int) -> np.ndarray:

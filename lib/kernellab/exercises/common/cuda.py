@@ -24,13 +24,15 @@ def on_gpu(exercise: Exercise, many_blocks: Callable[[Draw], Iterable[Case]]) ->
         tolerance=exercise._tolerance,
         outputs=exercise.outputs,
         explain=exercise.explain,
+        dtypes=exercise.dtypes,
+        views=exercise.views,
         device="cuda",
     )
-    smaller.bugs, smaller.fits, smaller.limits = showing(smaller, exercise.bugs), exercise.fits, exercise.limits
+    smaller.bugs, smaller.fits, smaller.limits = bugs_shown(smaller, exercise.bugs), exercise.fits, exercise.limits
     return smaller
 
 
-def showing(exercise: Exercise, bugs: Sequence[Bug]) -> list[Bug]:
+def bugs_shown(exercise: Exercise, bugs: Sequence[Bug]) -> list[Bug]:
     """Those of the bugs that the exercise's cases are large enough to show."""
     calls = [(case.args, exercise.expected(case.args)[0]) for case in exercise.cases(0) if case.args[0].itemsize == 8]
 

@@ -140,6 +140,7 @@ class Exercise:
 
 
 def as_tuple(value: Any) -> tuple[Any, ...]:
+    """A kernel's result as a tuple of outputs, even if there is only one."""
     return tuple(value) if isinstance(value, tuple | list) else (value,)
 
 
@@ -156,6 +157,7 @@ def cast(arg: Any, dtype: np.dtype) -> Any:
 
 
 def float_dtype(args: Sequence[Any]) -> np.dtype:
+    """The dtype of the first float array among a call's arguments, or else float64."""
     dtypes = (arg.dtype for arg in args if isinstance(arg, np.ndarray) and arg.dtype.kind == "f")
     return next(dtypes, np.dtype(np.float64))
 

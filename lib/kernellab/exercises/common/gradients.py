@@ -17,9 +17,9 @@ from kernellab.exercises.common.loops import (
     LAST,
     TILES,
     add_output_bugs,
-    carried,
     each_output,
-    nests,
+    loop_orders,
+    never_reset,
     only,
     whole_tiles,
 )
@@ -88,9 +88,9 @@ def add_gradient_bugs(exercise: Exercise, rank: int) -> None:
     def averaged(right: Kernel, grad: Array, *rest: Any, axes: tuple[int, ...]) -> Gradients:
         return right(grad / math.prod(grad.shape[axis] for axis in axes), *rest)
 
-    @exercise.bug(Diagnosis.ACCUMULATOR_NOT_RESET, "Each sum starts from the one before.", nest=nests(rank))
+    @exercise.bug(Diagnosis.ACCUMULATOR_NOT_RESET, "Each sum starts from the one before.", nest=loop_orders(rank))
     def not_reset(right: Kernel, *args: Any, nest: tuple[int, ...]) -> Gradients:
-        return each_output(lambda out: carried(out, nest if out.ndim == rank else (0,)), right(*args))
+        return each_output(lambda out: never_reset(out, nest if out.ndim == rank else (0,)), right(*args))
 
     @exercise.bug(
         Diagnosis.FIRST_IMAGE_ONLY, "You pair every item's gradient with the same item of x.", part=[FIRST, LAST]

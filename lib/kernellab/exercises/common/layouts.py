@@ -68,6 +68,7 @@ def as_nchw(args: Sequence[Any]) -> list[Any]:
 
 
 def as_nhwc(args: Sequence[Any]) -> list[Any]:
+    """The way back from `as_nchw`."""
     return _transposed(args, TO_NHWC, TO_HWIO)
 
 

@@ -14,6 +14,7 @@ ALL_BUT_LAST, ALL_BUT_FIRST, FIRST, LAST = np.s_[:-1], np.s_[1:], np.s_[:1], np.
 
 
 def each_output(change: Callable[[np.ndarray], np.ndarray], result: Any) -> Any:
+    """`result`, an array or a tuple of them, with `change` applied to each array."""
     return tuple(map(change, result)) if isinstance(result, tuple) else change(result)
 
 
@@ -28,17 +29,18 @@ def only(array: np.ndarray, part: slice, *axes: int) -> np.ndarray:
 
 
 def whole_tiles(array: np.ndarray, tile: int, axis: int) -> np.ndarray:
+    """A copy of `array` with zeros after the last whole tile along `axis`."""
     return only(array, np.s_[: array.shape[axis] // tile * tile], axis)
 
 
-def nests(rank: int) -> list[tuple[int, ...]]:
+def loop_orders(rank: int) -> list[tuple[int, ...]]:
     """Each set of loops that an accumulator can outlive, outermost first. The usual orders lead."""
     usual = [tuple(range(start, rank)) for start in range(rank)]
     every = (nest for depth in range(1, rank + 1) for nest in itertools.permutations(range(rank), depth))
     return list(dict.fromkeys([*usual, *every]))
 
 
-def carried(
+def never_reset(
     array: np.ndarray, nest: tuple[int, ...], accumulate: Callable[..., np.ndarray] = np.add.accumulate
 ) -> np.ndarray:
     """What is stored when the accumulator is set outside the loops over the axes in `nest`."""
@@ -49,6 +51,7 @@ def carried(
 
 
 def same_shape(array: np.ndarray, like: np.ndarray) -> np.ndarray:
+    """`array`, if it has the shape of `like`. Otherwise it raises IndexError, as a mutant should."""
     if array.shape != like.shape:
         raise IndexError("swapped indices leave an array that isn't square")
     return array

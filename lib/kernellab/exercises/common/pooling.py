@@ -67,6 +67,7 @@ def shapes() -> Iterator[tuple[str, tuple[int, ...], int, int]]:
 
 
 def window_at(index: tuple[int, ...], x: np.ndarray, size: int, stride: int) -> np.ndarray:
+    """The window (size, size) of x (batch, channels, height, width) that gives the output at `index`."""
     return windows(x, size, stride)[index]
 
 

@@ -22,7 +22,7 @@ def reshaping(golden: Kernel, shapes: Mapping[str, Sequence[tuple[Shape, Shape]]
                 for copy in (False, True):
                     yield Case(group, draw.signed(*shape), dims, copy)
 
-    exercise = Exercise(golden, cases, tolerance=exact, views=True)
+    exercise = Exercise(golden, cases, tolerance=exact, outputs={"out": ()}, views=True)
 
     @exercise.bug(Diagnosis.WRONG_SHAPE, "You use only one of the dims.", "dims can name several.", which=[0, -1])
     def one_dim(right: Kernel, x: Array, dims: Shape, copy: bool, which: int) -> Array:

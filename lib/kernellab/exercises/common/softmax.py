@@ -68,4 +68,5 @@ def add_softmax_bugs(exercise: Exercise, finishes: list[Callable[[Array, Array],
 
 
 def plain_softmax(logits: Array) -> Array:
+    """Probabilities (batch, classes) from logits of that shape, with no care for overflow."""
     return np.exp(logits) / np.exp(logits).sum(axis=1, keepdims=True)

@@ -18,6 +18,7 @@ TapRules = tuple[TapRule, TapRule]
 
 
 def right_rule(i: np.ndarray, k: np.ndarray, size: int, stride: int, padding: int) -> np.ndarray:
+    """The input row under tap `k` of the window of output row `i`. The same holds for columns."""
     return i * stride + k - padding
 
 
@@ -56,7 +57,7 @@ SHORT_WINDOWS = [
 
 
 def windows(x: np.ndarray, size: int, stride: int) -> np.ndarray:
-    """A view (batch, channels, out_height, out_width, size, size)."""
+    """A view (batch, channels, out_height, out_width, size, size) of x (batch, channels, height, width)."""
     return sliding_window_view(x, (size, size), axis=(2, 3))[:, :, ::stride, ::stride]
 
 
@@ -72,7 +73,7 @@ def positions(
 
 
 def unroll(x: np.ndarray, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
-    """x[:, :, rows, cols], with zeros where that is outside the image."""
+    """(batch, channels, len(rows), len(cols)) from x (batch, channels, height, width), with zeros outside it."""
     framed = np.pad(x, ((0, 0), (0, 0), (1, 1), (1, 1)))
     return framed[:, :, _in_frame(rows, x.shape[2])[:, None], _in_frame(cols, x.shape[3])]
 

@@ -170,7 +170,8 @@ class Caller:
             return f"number {position + 1}"
 
 
-def opened(payload: bytes) -> dict[str, Any]:
+def read_payload(payload: bytes) -> dict[str, Any]:
+    """The contents of a packed function, or a refusal if this process can't use them."""
     try:
         contents = wire.decode(payload)
     except wire.WireError:

@@ -19,6 +19,7 @@ _VECTOR_HINT = "A number isn't a vector. simd.broadcast(array, index) and simd.z
 
 
 def fault_for(error: BaseException) -> Fault:
+    """The fault that an exception from the student's function stands for, with their line."""
     in_python = [
         site for frame, line in traceback.walk_tb(error.__traceback__) if (site := sites.of_frame(frame, line))
     ]
@@ -74,6 +75,7 @@ def _from_compiler(error: BaseException) -> bool:
 
 
 def typing_fault(error: BaseException, site: sites.Site | None) -> Fault:
+    """A compile error as one sentence. `site` is used if the error names no line of the student's."""
     # A helper's error comes first, and its caller's only quotes it.
     cause, function = record.errors[0] if record.errors else (error, "")
     text = re.sub(r"\x1b\[[\d;]*m", "", str(cause))

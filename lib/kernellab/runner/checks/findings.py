@@ -23,6 +23,7 @@ def arrays_in(value: Any) -> Iterator[np.ndarray]:
 
 
 def begin(inputs: list[np.ndarray], fill_round: int) -> None:
+    """Clear the monitor for a call that mustn't write to `inputs`. `fill_round` picks what np.empty holds."""
     m.words[: m.EPOCH] = 0
     m.words[m.ROUND] = fill_round
     spans = [np.lib.array_utils.byte_bounds(array) for array in inputs[: m.MAX_INPUTS]]
@@ -51,6 +52,7 @@ def poison(array: np.ndarray, site: sites.Site) -> None:
 
 
 def may_depend_on_unset(value: Any) -> bool:
+    """Whether the call that returned `value` read or returned memory that it never wrote."""
     if not m.words[m.POISONED]:
         return False
     tainted = any(np.isnan(array).any() or _poison_tags(array).any() for array in arrays_in(value))
@@ -71,6 +73,7 @@ def first_fault() -> Fault | None:
 
 
 def suspect() -> Fault | None:
+    """A slice bound that went negative: legal, but the likely cause of a wrong value."""
     if not (access := _found(m.SLICE_WRAPPED)):
         return None
     start, stop = (access.axes[access.axis][bound] for bound in (m.START, m.STOP))

@@ -107,7 +107,7 @@ class _Worker(event.Listener):
 
 
 def _program(payload: bytes, device: str, **options: bool) -> calls.Caller:
-    contents = calls.opened(payload)
+    contents = calls.read_payload(payload)
     if device == "cpu" and not contents.get("uses_cuda"):
         return calls.Caller(contents, **options)
     if device == "cpu" and options["rules"]:

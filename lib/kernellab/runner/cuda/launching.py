@@ -20,7 +20,7 @@ from kernellab.numba_internals import simulator
 from kernellab.numba_internals.simulator import FakeCUDAArray
 from kernellab.runner.checks import wrappers
 from kernellab.runner.cuda.helpers import plain_helper
-from kernellab.runner.cuda.tracing import Memory, Strayed, Thread, Trace, Traced, location, refuse, unset
+from kernellab.runner.cuda.tracing import Memory, NoSuchRow, Thread, Trace, Traced, location, refuse, unset
 from kernellab.runner.outcome import KernelError
 
 MOST_THREADS = 1024
@@ -111,7 +111,7 @@ class _Launch(simulator.FakeCUDAModule):
             try:
                 if self.function(*args) is not None:
                     refuse("a kernel can't return a value", "Store it in an array that the kernel is given.")
-            except Strayed:
+            except NoSuchRow:
                 pass
 
         scheduler = getcurrent()

@@ -206,7 +206,7 @@ class Traced:
         for position, length in zip(index, self.shape, strict=False):
             if not isinstance(position, slice) and not 0 <= position < length:
                 self.trace.stray(self, [0 if isinstance(item, slice) else item for item in index], frame, "takes")
-                raise Strayed
+                raise NoSuchRow
         return Traced(self.elements[index], self.trace, self.memory)
 
     def _is_element(self, index: tuple[Any, ...]) -> bool:
@@ -233,5 +233,5 @@ class Traced:
     __lt__ = __le__ = __gt__ = __ge__ = _whole
 
 
-class Strayed(BaseException):
+class NoSuchRow(BaseException):
     """Ends a thread that asked for a row which doesn't exist."""

@@ -81,6 +81,8 @@ class ReachableCode:
             return True
         if within(name, ("numpy", "numba", "llvmlite")):
             return False
+        if any(within(_home(python_function(kernel)), (name.partition(".")[0],)) for kernel in self.jitted):
+            return True  # an installed package of kernels, which would otherwise run unchecked
         path = vars(module).get("__file__") or next(iter(vars(module).get("__path__", ())), None)
         if not path:
             return not within(name, tuple(sys.stdlib_module_names))

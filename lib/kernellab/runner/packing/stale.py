@@ -8,6 +8,7 @@ from kernellab.numba_internals.pipeline import ir
 
 
 def stale_warnings(jitted: list[Any]) -> tuple[str, ...]:
+    """A warning for each jitted function that was compiled with a global that has since changed."""
     stale = {
         (function.py_func.__name__, name)
         for function in jitted
