@@ -76,11 +76,16 @@ def test_other_layers_run_on_a_kernel_where_they_can():
         agrees(operators.reduce, (2, 3, 4, 5), kind=kind, axes=(2, 3), source=source)
 
 
-def test_a_node_lists_the_calls_that_it_makes():
-    x, weight, bias = RNG.normal(size=(1, 2, 5, 5)), RNG.normal(size=(2, 1, 3, 3)), np.zeros(2)
-    node = operators.conv2d(placeholder("x", x.shape), weight, bias, groups=2, padding=1)
-    outs = [getattr(golden, name)(*args) for name, args in Strict().calls(node, [x, weight, bias])]
-    np.testing.assert_allclose(np.concatenate(outs, axis=1), golden.conv2d(x, weight, bias, 1, 1, groups=2))
+def test_a_layer_has_arguments_only_if_it_is_one_call_of_its_kernel():
+    x, weight, bias = RNG.normal(size=(1, 2, 5, 5)), RNG.normal(size=(2, 2, 3, 3)), np.zeros(2)
+
+    def arguments(weight, **attrs):
+        return operators.conv2d(placeholder("x", x.shape), weight, bias, **attrs).arguments(x, weight, bias)
+
+    assert arguments(weight, stride=(2, 2), padding=1)[3:] == (2, 1)
+    assert arguments(weight, stride=(2, 1)) is None
+    assert arguments(weight, padding=(1, 0, 0, 0)) is None
+    assert arguments(weight[:, :1], groups=2) is None
 
 
 @pytest.fixture

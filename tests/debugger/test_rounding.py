@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import kernellab as kl
 from kernellab.debugger.inputs import Source
 from kernellab.golden import operators as op
-from kernellab.golden.general import BINARY, UNARY
+from kernellab.golden.operators.elementwise import BINARY, UNARY
 from tests.debugger.networks import Native, branched, chain, conv, nudged, term_by_term, winograd
 
 

@@ -9,8 +9,8 @@ import pytest
 
 import kernellab_engine
 from kernellab import datasets, golden
-from kernellab.golden import general
 from kernellab.golden import operators as op
+from kernellab.golden.operators.elementwise import UNARY
 from kernellab.graph import Graph, placeholder
 from tests.engine.compare import assert_matches_golden, assert_random_networks_match
 from tests.engine.networks import conv
@@ -70,7 +70,7 @@ def test_threads_share_steps_or_chunks(batch):
     assert_matches_golden(Graph((source,), (node,)), rng.normal(size=source.shape), threads=2)
 
 
-@pytest.mark.parametrize("kind", sorted(general.UNARY))
+@pytest.mark.parametrize("kind", sorted(UNARY))
 def test_unary_functions_are_accurate_over_their_range(kind):
     x = np.concatenate([sign * np.geomspace(1e-20, 200, 400) for sign in (1, -1)] + [[0]]).astype(np.float32)
     source = placeholder("x", x.shape)

@@ -21,7 +21,7 @@ def test_nothing_starts_if_a_hidden_module_has_moved(monkeypatch, start):
     [
         "kernellab.golden:conv2d",
         "kernellab.golden:conv2d_backward",
-        "kernellab.golden.general:softmax",
+        "kernellab.golden.operators.reductions:Softmax",
         "kernellab.golden.operators:reshaped",
         "kernellab.exercises:Exercise",
         "kernellab.exercises.conv2d:cases",

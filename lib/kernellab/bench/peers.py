@@ -8,8 +8,9 @@ import numpy as np
 
 from kernellab.bench.workloads import Workload
 from kernellab.errors import KernellabError, import_extra
+from kernellab.golden.operators.windows import window_of
 from kernellab.graph import Graph, Node
-from kernellab.graph.shapes import pair, sides
+from kernellab.graph.shapes import pair
 
 Function = Callable[..., Sequence[np.ndarray]]
 
@@ -24,12 +25,7 @@ def _require_operators(graph: Graph, known: Sequence[str]) -> None:
 
 
 def _window(node: Node) -> dict[str, Any]:
-    attrs = node.attrs
-    return {
-        "strides": pair(attrs.get("stride", 1)),
-        "pads": sides(attrs.get("padding", 0)),
-        "dilations": pair(attrs.get("dilation", 1)),
-    }
+    return dict(zip(("kernel_shape", "strides", "pads", "dilations"), window_of(node), strict=True))
 
 
 def to_onnx(graph: Graph) -> bytes:
@@ -37,7 +33,7 @@ def to_onnx(graph: Graph) -> bytes:
     onnx = import_extra("onnx", "bench")
     rules: dict[str, Callable[[Node], tuple[str, dict[str, Any]]]] = {
         "conv2d": lambda node: ("Conv", _window(node) | {"group": node.attrs.get("groups", 1)}),
-        "max_pool2d": lambda node: ("MaxPool", _window(node) | {"kernel_shape": pair(node.attrs["size"])}),
+        "max_pool2d": lambda node: ("MaxPool", _window(node)),
         "linear": lambda node: ("Gemm", {"transB": 1}),
         "relu": lambda node: ("Relu", {}),
         "reshape": lambda node: ("Reshape", {}),
@@ -92,7 +88,7 @@ def pytorch(workload: Workload, threads: int) -> Function:
     functional, graph = torch.nn.functional, workload.graph
 
     def windowed(function: Callable[..., Any], node: Node, **settings: Any) -> Callable[..., Any]:
-        stride, (top, left, bottom, right), dilation = _window(node).values()
+        _, stride, (top, left, bottom, right), dilation = window_of(node)
         if (top, left) != (bottom, right):
             raise Unsupported("no translation of uneven padding")
         return lambda *args: function(*args, stride=stride, padding=(top, left), dilation=dilation, **settings)

@@ -32,12 +32,7 @@ class Workload:
     @property
     def flops(self) -> int:
         """Two for each multiply-add of the definition, however many a kernel really does."""
-        terms = {
-            operators.conv2d: lambda node: math.prod(node.inputs[1].shape[1:]),
-            operators.linear: lambda node: node.inputs[0].shape[-1],
-            operators.matmul: lambda node: node.inputs[0].shape[-1],
-        }
-        return sum(2 * math.prod(node.shape) * terms[node.op](node) for node in self.graph.layers if node.op in terms)
+        return sum(2 * math.prod(node.shape) * (node.op.multiply_adds(node) or 0) for node in self.graph.layers)
 
 
 def course_cnn(count: int) -> Workload:

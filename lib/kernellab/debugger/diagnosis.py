@@ -1,20 +1,17 @@
 """Ask the checker what is wrong with a layer."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from kernellab import checker, exercises, runner
+from kernellab import checker, runner
 from kernellab.checker import builder as given
 from kernellab.debugger.layer_runs import LayerOutput
 from kernellab.debugger.results import UNEXPLAINED, Incident, LayerErrors
 from kernellab.faults import Diagnosis, Fault
 from kernellab.graph import Graph, Node
 from kernellab.graph.interpreter import Builder
-from kernellab.graph.shapes import pair, sides
 
 # Every known bug is tried on the call, so it has to be small. This counts multiply-adds.
 MOST_WORK = 5_000_000
@@ -55,28 +52,13 @@ def _checked(builder: Builder, node: Node) -> Fault | None:
 
 
 def _from_call(node: Node, inputs: Sequence[np.ndarray], outcome: LayerOutput) -> Fault | None:
-    settings = _settings(node)
-    if settings is None or not outcome.got.ndim:
+    if not node.exercise or not outcome.got.ndim:
         return None
     # The first sample and the first wrong one, or else the first two: some bugs show only from the second on.
     wrong = np.argwhere(outcome.errors()[1] > 1)[0][0]
     samples = [0, max(1, wrong)][: len(outcome.got)]
-    x, *parameters = inputs
-    terms = math.prod(parameters[0].shape[1:]) if parameters else 1
-    if outcome.got[samples].size * terms > MOST_WORK:
+    work = outcome.got[samples].size * (node.op.multiply_adds(node) or 1)
+    if work > MOST_WORK or not (args := node.arguments(inputs[0][samples], *inputs[1:])):
         return None
-    found = checker.diagnose_call(node.op.name, (x[samples], *parameters, *settings), outcome.got[samples])
+    found = checker.diagnose_call(node.exercise, args, outcome.got[samples])
     return found if found and found.slug != Diagnosis.OTHER else None
-
-
-def _settings(node: Node) -> list[Any] | None:
-    """The arguments after the arrays, if the layer is just one call of an exercise."""
-    if node.op.name not in exercises.names():
-        return None
-    names = exercises.get(node.op.name).parameters[len(node.inputs) :]
-    attrs = ({"stride": 1, "padding": 0} if node.op.name == "conv2d" else {}) | node.attrs
-    if attrs.keys() != set(names):
-        return None
-    spelled_out = {"padding": sides, "stride": pair, "size": pair}
-    values = [set(spelled_out[name](attrs[name])) if name in spelled_out else {attrs[name]} for name in names]
-    return [value.pop() for value in values] if all(len(value) == 1 for value in values) else None

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from kernellab.debugger import rounding
 from kernellab.debugger.layer_runs import Attempt, LayerOutput, Values, golden_layer, rounded
 from kernellab.faults import Fault
+from kernellab.golden.rounding import NO_ERROR, Rounding
 from kernellab.graph import Graph
 from kernellab.graph.interpreter import Builder
 
@@ -65,7 +65,7 @@ def _disturbed(graph: Graph, golden: Values, dtype: np.dtype, scattered: bool, s
         output = golden_layer(node, inputs)
         signs = sign * (2 * rng.integers(2, size=output.shape if scattered else output.shape[:2], dtype=np.int8) - 1)
         with np.errstate(all="ignore"):
-            limit = rounding.limit(node, inputs, [rounding.NO_ERROR] * len(inputs), output, dtype)
+            limit = Rounding(node, inputs, [NO_ERROR] * len(inputs), output, dtype).limit()
             noise = (limit + eps * np.abs(output)) * signs.reshape(signs.shape + (1,) * (output.ndim - signs.ndim))
             values[node] = output + np.where(np.isfinite(noise), noise, 0)
         for source in graph.last_read_by(node):

@@ -44,7 +44,7 @@ def builder_for(kernels: str | None) -> tuple[Builder, list[Incident]]:
     if kernels is None:
         raise KernellabError("the instructor's engine isn't installed, so name your kernels: --kernels lesson.ipynb")
 
-    names = [name for name in exercises.names() if hasattr(operators, name)]
+    names = [name for name in exercises.names() if name in operators.ALL]
     request: dict[str, Any] = _request(kernels) | {"names": names}
     found, findings = _load_in_child(kernels, request)
     code = "\n".join(cell["source"] for cell in request["cells"])

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kernellab.debugger import rounding
 from kernellab.faults import Diagnosis, Fault
+from kernellab.golden.operators.products import Weighted
+from kernellab.golden.rounding import NO_ERROR, Rounding
 from kernellab.graph import Graph, Node, isolate
 from kernellab.graph.interpreter import Builder, Run
 from kernellab.runner import CheckerError, KernelError
@@ -16,7 +17,7 @@ Values = dict[Node, np.ndarray]
 
 def golden_layer(node: Node, inputs: Sequence[np.ndarray]) -> np.ndarray:
     with np.errstate(all="ignore"):
-        return np.asarray(node.op.golden(*inputs, **node.attrs), np.float64)
+        return np.asarray(node.golden(*inputs), np.float64)
 
 
 def rounded(x: np.ndarray, dtype: np.dtype) -> np.ndarray:
@@ -35,6 +36,22 @@ def golden_values(graph: Graph, inputs: Sequence[np.ndarray]) -> Values:
     for node in graph.layers:
         values[node] = golden_layer(node, [values[source] for source in node.inputs])
     return values
+
+
+def fused_limit(graph: Graph, values: Values, dtype: np.dtype) -> np.ndarray:
+    """How far rounding may move the output of layers that run as one, from golden's value of each."""
+    limits: Values = {}
+    terms = 0
+    for node in graph.layers:
+        inputs = [values[source] for source in node.inputs]
+        layer = Rounding(node, inputs, [limits.get(source, NO_ERROR) for source in node.inputs], values[node], dtype)
+        limits[node] = layer.limit()
+        if isinstance(node.op, Weighted):
+            terms = node.op.multiply_adds(node)
+        if terms and node.attrs.get("kind") in ("add", "subtract"):
+            # Batch normalisation's shift may be where the sum starts, and is then rounded at each of its steps.
+            limits[node] = limits[node] + layer.of_sum(terms, np.abs(inputs[0]) + np.abs(inputs[1]))
+    return limits[graph.outputs[0]]
 
 
 class Attempt:
@@ -101,6 +118,6 @@ class IsolatedLayers:
             return got
         golden = golden_values(self._graph, inputs)
         with np.errstate(all="ignore"):
-            limit = rounding.fused_limit(self._graph, golden, self._dtype)
+            limit = fused_limit(self._graph, golden, self._dtype)
         (last,) = self._graph.outputs
         return LayerOutput(got[0], rounded(golden[last], self._dtype), np.broadcast_to(limit, last.shape))

@@ -8,8 +8,6 @@ from kernellab.graph import Graph, Node
 from kernellab.graph.arrays import TO_NCHW, TO_NHWC
 from kernellab.graph.shapes import Shape
 
-# These leave each axis where it is.
-KEEPS_LAYOUT = {"relu", "unary", "binary", "softmax", "concat", "pad", "take", "interpolate", "reduce"}
 WIDEST_ROW = 16
 
 
@@ -18,11 +16,11 @@ def channels_last(graph: Graph) -> set[Node]:
     last: set[Node] = set()
     for node in graph.layers:
         order = tuple(node.attrs["order"]) if node.op.name == "transpose" else None
-        if order == TO_NHWC or (node.op.name in KEEPS_LAYOUT and last.intersection(node.inputs)):
+        if order == TO_NHWC or (node.op.any_layout and last.intersection(node.inputs)):
             last.add(node)
     for node in reversed(graph.layers):
         order = tuple(node.attrs["order"]) if node.op.name == "transpose" else None
-        if order == TO_NCHW or (node.op.name in KEEPS_LAYOUT and node in last):
+        if order == TO_NCHW or (node.op.any_layout and node in last):
             last.update(node.inputs)
     return {node for node in last if len(node.shape) == 4}
 

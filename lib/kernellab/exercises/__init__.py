@@ -14,8 +14,8 @@ from kernellab.errors import KernellabError
 from kernellab.exercises.common import course_files
 from kernellab.exercises.common.cases import Case, Draw
 from kernellab.exercises.common.exercise import Bug, Exercise, Working
-from kernellab.exercises.common.tolerance import exact, rounding
 from kernellab.faults import Diagnosis
+from kernellab.golden.tolerance import exact, rounding
 
 __all__ = ["Bug", "Case", "Draw", "Exercise", "Working", "exact", "get", "load", "names", "rounding", "unpack"]
 

@@ -14,10 +14,10 @@ from kernellab.exercises.common.convolution import SHAPES, SMALL, add_convolutio
 from kernellab.exercises.common.exercise import IMAGES, Kernel
 from kernellab.exercises.common.loops import ALL_BUT_FIRST, ALL_BUT_LAST, FIRST, LAST, TILES, add_image_bugs, only
 from kernellab.exercises.common.loops import same_shape as if_square
-from kernellab.exercises.common.tolerance import largest
 from kernellab.exercises.common.windows import STUCK_TAPS, WRONG_OFFSETS, WRONG_STEPS, TapRules, positions, unroll
 from kernellab.exercises.common.working import dot
 from kernellab.faults import Diagnosis
+from kernellab.golden.tolerance import largest
 
 Array = np.ndarray
 

@@ -12,7 +12,6 @@ from kernellab.exercises.common.convolution import SHAPES, SMALL, add_convolutio
 from kernellab.exercises.common.exercise import IMAGES, Kernel
 from kernellab.exercises.common.gradients import Gradients, add_gradient_bugs
 from kernellab.exercises.common.loops import ALL_BUT_FIRST, ALL_BUT_LAST, FIRST, LAST, only, same_shape
-from kernellab.exercises.common.tolerance import largest
 from kernellab.exercises.common.windows import (
     WRONG_OFFSETS,
     WRONG_STEPS,
@@ -25,6 +24,7 @@ from kernellab.exercises.common.windows import (
 from kernellab.exercises.common.working import dot, joined, term
 from kernellab.faults import Diagnosis
 from kernellab.golden.forward import windows
+from kernellab.golden.tolerance import largest
 from kernellab.graph import shapes
 
 Array = np.ndarray

@@ -19,9 +19,9 @@ from kernellab.exercises.common.loops import (
     same_shape,
     whole_tiles,
 )
-from kernellab.exercises.common.tolerance import largest
 from kernellab.exercises.common.working import dot
 from kernellab.faults import Diagnosis
+from kernellab.golden.tolerance import largest
 
 Array = np.ndarray
 

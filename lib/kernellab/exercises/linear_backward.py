@@ -10,9 +10,9 @@ from kernellab.exercises import Case, Draw, Exercise, Working, rounding
 from kernellab.exercises.common.exercise import Kernel
 from kernellab.exercises.common.gradients import Gradients, add_gradient_bugs
 from kernellab.exercises.common.loops import same_shape
-from kernellab.exercises.common.tolerance import largest
 from kernellab.exercises.common.working import dot, joined, term
 from kernellab.faults import Diagnosis
+from kernellab.golden.tolerance import largest
 
 Array = np.ndarray
 

@@ -19,7 +19,6 @@ from kernellab.exercises.common.loops import (
     only,
 )
 from kernellab.exercises.common.pooling import SMALL, add_pooling_limits, is_readable, shapes
-from kernellab.exercises.common.tolerance import largest
 from kernellab.exercises.common.windows import (
     SHORT_WINDOWS,
     WRONG_STEPS,
@@ -32,6 +31,7 @@ from kernellab.exercises.common.windows import (
 from kernellab.exercises.common.working import joined, term
 from kernellab.faults import Diagnosis
 from kernellab.golden.backward import add_windows
+from kernellab.golden.tolerance import largest
 
 Array = np.ndarray
 

@@ -6,9 +6,9 @@ from kernellab import golden
 from kernellab.exercises import Exercise, Working, rounding
 from kernellab.exercises.common.exercise import Kernel
 from kernellab.exercises.common.softmax import add_softmax_bugs, cases, plain_softmax
-from kernellab.exercises.common.tolerance import largest
 from kernellab.exercises.common.working import joined, number
 from kernellab.faults import Diagnosis
+from kernellab.golden.tolerance import largest
 
 Array = np.ndarray
 

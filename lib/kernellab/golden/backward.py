@@ -22,6 +22,12 @@ def add_windows(patches: np.ndarray, shape: Shape, stride: Ints, padding: Ints =
     return padded[:, :, top : top + height, left : left + width]
 
 
+def unbroadcast(grad: np.ndarray, shape: Shape) -> np.ndarray:
+    """A value of this shape that was repeated along an axis collects the gradients of its copies."""
+    sizes = (1,) * (grad.ndim - len(shape)) + shape
+    return grad.sum(tuple(axis for axis, size in enumerate(sizes) if size == 1)).reshape(shape)
+
+
 def relu_backward(grad: np.ndarray, x: np.ndarray) -> np.ndarray:
     shapes.gradient(grad.shape, x.shape)
     return np.where(x > 0, grad, 0).astype(working_dtype([grad, x]))

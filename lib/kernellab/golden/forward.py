@@ -13,14 +13,17 @@ def wide(x: np.ndarray) -> np.ndarray:
     return np.asarray(x, np.float64)
 
 
+def padded(x: np.ndarray, padding: Ints, fill: float = 0.0) -> np.ndarray:
+    top, left, bottom, right = border = sides(padding)
+    return np.pad(x, [(0, 0), (0, 0), (top, bottom), (left, right)], constant_values=fill) if any(border) else x
+
+
 def windows(
     x: np.ndarray, size: Ints, stride: Ints, padding: Ints = 0, dilation: Ints = 1, fill: float = 0.0
 ) -> np.ndarray:
     """The window of each output cell: (batch, channels, out_height, out_width, window_height, window_width)."""
     shapes.pool2d(x.shape, size, stride, padding, dilation)
-    top, left, bottom, right = sides(padding)
-    if top or left or bottom or right:
-        x = np.pad(x, [(0, 0), (0, 0), (top, bottom), (left, right)], constant_values=fill)
+    x = padded(x, padding, fill)
     (rows, cols), (row_step, col_step), (row_gap, col_gap) = pair(size), pair(stride), pair(dilation)
     span = (rows - 1) * row_gap + 1, (cols - 1) * col_gap + 1
     return sliding_window_view(x, span, axis=(2, 3))[:, :, ::row_step, ::col_step, ::row_gap, ::col_gap]

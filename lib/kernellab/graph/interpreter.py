@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import partial
 
 import numpy as np
 
@@ -22,7 +21,7 @@ class Builder:
 
     def kernel(self, node: Node) -> Callable[..., np.ndarray]:
         """The function from the node's input arrays to its output."""
-        return partial(node.op.golden, **node.attrs)
+        return node.golden
 
     def source(self, node: Node) -> str:
         """Whose code runs the node, in a word."""

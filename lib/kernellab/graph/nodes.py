@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from functools import cached_property
 from typing import Any, Protocol, Self, TypeVar
 
@@ -12,14 +13,47 @@ import numpy as np
 from kernellab.errors import ShapeError
 from kernellab.graph.shapes import Shape
 
+Kernel = Callable[..., Any]
+Kernels = Mapping[str, Kernel]
 
-@dataclass(frozen=True, eq=False)
+# The receptive field of a cell. The explorer works each of these out in the browser, in fields.js.
+Reads = StrEnum(
+    "Reads",
+    "SAME_CELL WINDOW WINDOW_OF_GROUP SAMPLE AXIS AXES SCALED TRANSPOSED RESHAPED JOINED PADDED PICKED EVERYTHING",
+)
+
+
+def none(*_: Any, **__: Any) -> Any:
+    return None
+
+
+def same_name(operator: Any, node: Node) -> Any:
+    return operator.name
+
+
 class Operator:
-    """`shape` takes the inputs' shapes and `golden` their values; both take the node's attrs by name."""
+    """All that is true of one kind of layer. A subclass states every fact below, or can't be instantiated.
+
+    The functions that take arrays or shapes also take the node's attrs, by name. `none` says that a fact doesn't apply.
+    """
 
     name: str
-    shape: Callable[..., Shape]
-    golden: Callable[..., np.ndarray]
+    shape: Callable[..., Shape]  # (*input shapes)
+    golden: Callable[..., np.ndarray]  # (*inputs)
+    gradient: Callable[..., Any]  # (backward kernels by name, grad, output, *inputs): a gradient for each input
+    rounding: Callable[..., np.ndarray]  # (golden.rounding.Rounding): how far off a right kernel may be
+    multiply_adds: Callable[..., Any]  # (node): how many for each cell of the output
+    mixes_samples: Callable[..., Any]  # (): whether it works along dimension 0, though the shapes may not show it
+    any_layout: bool  # whether it leaves each axis in its place, and so works on NHWC as on NCHW
+    reads: Reads
+    exercise: Callable[..., Any]  # (node): the name of the exercise whose kernel can run this layer
+    # (call, *inputs): the output, from `call(shape of the result, *arguments)` of that kernel. A kernel is simpler than
+    # a layer: one stride, even padding, no groups. So this moves data about, and leaves the arithmetic to the kernel.
+    adapt: Callable[..., np.ndarray]
+
+    def __init__(self) -> None:
+        if missing := [fact for fact in Operator.__annotations__ if not hasattr(self, fact)]:
+            raise TypeError(f"the operator {type(self).__name__} doesn't state its {', '.join(missing)}")
 
     def __call__(self, *inputs: Node | np.ndarray | float, name: str = "", **attrs: Any) -> Node:
         """A new node. Arrays and numbers among the inputs become constants."""
@@ -50,13 +84,49 @@ class Node:
     def applied_to(self, inputs: Iterable[Node]) -> Node:
         return self.op(*inputs, name=self.name, **self.attrs)
 
+    def golden(self, *inputs: np.ndarray) -> np.ndarray:
+        return self.op.golden(*inputs, **self.attrs)
 
-def _unfed(shape: Shape) -> np.ndarray:
-    raise AssertionError("an input is fed, never computed")
+    @property
+    def exercise(self) -> str | None:
+        """The exercise whose kernel can run this layer. None takes an empty array."""
+        return None if any(0 in node.shape for node in (self, *self.inputs)) else self.op.exercise(self)
+
+    def run_on(self, call: Kernel, *inputs: np.ndarray) -> np.ndarray:
+        """The output, from `call(shape, *arguments)`: that kernel, whose result `call` must hold to the shape."""
+
+        def plainly(shape: Shape, *args: Any) -> np.ndarray:
+            # As in the check: Numba compiles anew for an array that is strided or read-only.
+            return call(shape, *(np.require(x, None, ("C", "W")) if isinstance(x, np.ndarray) else x for x in args))
+
+        return self.op.adapt(plainly, *inputs, **self.attrs)
+
+    def arguments(self, *inputs: np.ndarray) -> tuple[Any, ...] | None:
+        """What that kernel is given, if the layer is just one call of it on this very x."""
+        calls = []
+
+        def record(shape: Shape, *args: Any) -> np.ndarray:
+            calls.append((shape, args))
+            return np.zeros(shape)
+
+        if not self.exercise:
+            return None
+        out = self.run_on(record, *inputs)
+        (shape, args), *others = calls
+        return args if not others and shape == out.shape and np.array_equal(args[0], inputs[0], True) else None
 
 
-INPUT = Operator("input", lambda shape: shape, _unfed)
-CONSTANT = Operator("constant", lambda value: value.shape, lambda value: value)
+class Source(Operator):
+    """A value that is given, and never computed."""
+
+    reads, any_layout = Reads.EVERYTHING, False
+    golden = gradient = rounding = multiply_adds = mixes_samples = exercise = adapt = none
+
+    def __init__(self, name: str, shape: Callable[..., Shape]) -> None:
+        self.name, self.shape = name, shape
+
+
+INPUT, CONSTANT = Source("input", lambda shape: shape), Source("constant", lambda value: value.shape)
 
 
 def placeholder(name: str, shape: Shape) -> Node:
@@ -119,6 +189,11 @@ class Graph:
                 nodes.add(node)
         return nodes
 
+    @property
+    def exercises(self) -> list[str]:
+        """Those whose kernels can run a layer, in order."""
+        return list(dict.fromkeys(name for node in self.layers if (name := node.exercise)))
+
     def last_read_by(self, node: Node) -> list[Node]:
         """The nodes whose values can be dropped once this layer has run."""
         return [source for source in set(node.inputs).difference(self.outputs) if self.readers[source][-1] is node]
@@ -141,8 +216,7 @@ class Graph:
             return None
         ((batch,),) = sizes
         varying = self.varying
-        along_batch = (0 in (node.attrs.get("axis"), *node.attrs.get("axes", ())) for node in varying)
-        if any(along_batch) or not varying.issuperset(self.outputs):
+        if any(node.op.mixes_samples(**node.attrs) for node in varying) or not varying.issuperset(self.outputs):
             return None
         # Whatever else mixes samples shows in the shapes, once the batch is a size that nothing else has.
         other = batch + 1_000_003

@@ -56,10 +56,6 @@ def image(x: Shape) -> Shape:
     return x
 
 
-def same(x: Shape, **_: Any) -> Shape:
-    return x
-
-
 def pool2d(x: Shape, size: Ints, stride: Ints, padding: Ints = 0, dilation: Ints = 1) -> Shape:
     batch, channels, height, width = image(x)
     size, stride, dilation, (top, left, bottom, right) = pair(size), pair(stride), pair(dilation), sides(padding)
@@ -125,16 +121,11 @@ def expand_dims(x: Shape, dims: Ints) -> Shape:
     return tuple(1 if axis in axes else next(sizes) for axis in range(rank))
 
 
-def broadcast(a: Shape, b: Shape, **_: Any) -> Shape:
+def broadcast(a: Shape, b: Shape = (), /, **_: Any) -> Shape:
     try:
         return np.broadcast_shapes(a, b)
     except ValueError:
         raise ShapeError(f"shapes {a} and {b} don't match") from None
-
-
-def matmul(a: Shape, b: Shape) -> Shape:
-    require(min(len(a), len(b)) >= 2 and a[-1] == b[-2], f"can't multiply matrices of shapes {a} and {b}")
-    return *broadcast(a[:-2], b[:-2]), a[-2], b[-1]
 
 
 def reshape(x: Shape, shape: Shape) -> Shape:
@@ -143,11 +134,6 @@ def reshape(x: Shape, shape: Shape) -> Shape:
     fits = math.prod(result) == math.prod(x) and shape.count(-1) <= 1 and min(result, default=0) >= 0
     require(fits, f"can't reshape {x} to {shape}")
     return result
-
-
-def transpose(x: Shape, order: Shape) -> Shape:
-    require(sorted(order) == list(range(len(x))), f"{order} isn't an order of the dimensions of shape {x}")
-    return tuple(x[axis] for axis in order)
 
 
 def along(x: Shape, axis: int, **_: Any) -> Shape:
@@ -160,22 +146,10 @@ def resized(x: Shape, axis: int, size: int) -> Shape:
     return *x[:axis], size, *x[axis + 1 :]
 
 
-def concat(*parts: Shape, axis: int) -> Shape:
-    for part in parts:
-        fits = resized(part, axis, 0) == resized(parts[0], axis, 0)
-        require(fits, f"can't join shapes {parts[0]} and {part} along dimension {axis}")
-    return resized(parts[0], axis, sum(part[axis] for part in parts))
-
-
 def reduce(x: Shape, kind: str, axes: Shape) -> Shape:
     for axis in axes:
         x = resized(x, axis, 1)
     return x
-
-
-def pad(x: Shape, widths: Sequence[tuple[int, int]], value: float = 0.0) -> Shape:
-    require(len(widths) == len(x) and np.all(np.asarray(widths) >= 0), f"can't pad shape {x} by {widths}")
-    return tuple(before + size + after for size, (before, after) in zip(x, widths, strict=True))
 
 
 def take(x: Shape, axis: int, indices: np.ndarray, **_: Any) -> Shape:

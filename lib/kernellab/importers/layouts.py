@@ -9,19 +9,6 @@ from kernellab.golden import operators
 from kernellab.graph import Node, constant, in_order
 from kernellab.graph.shapes import Shape
 
-# These work in any layout, once their axes are renumbered.
-FOLLOWERS = {
-    operators.relu,
-    operators.unary,
-    operators.binary,
-    operators.concat,
-    operators.softmax,
-    operators.reduce,
-    operators.pad,
-    operators.take,
-    operators.interpolate,
-}
-
 
 @dataclass(frozen=True)
 class Transposed:
@@ -71,7 +58,7 @@ def without_spare_transposes(outputs: Sequence[Node]) -> list[Node]:
             views[node] = Transposed(sources[0].node, tuple(sources[0].order[axis] for axis in node.attrs["order"]))
         elif node.op is operators.reshape and sources[0].same_elements:
             views[node] = Transposed(node.applied_to([sources[0].node]), _plain(node))
-        elif node.op in FOLLOWERS and turned and all(len(view.order) == len(node.shape) for view in sources):
+        elif node.op.any_layout and turned and all(len(view.order) == len(node.shape) for view in sources):
             inputs = [laid_out(source, turned[0]) for source in node.inputs]
             views[node] = Transposed(node.op(*inputs, name=node.name, **_renumbered(node, turned[0])), turned[0])
         else:

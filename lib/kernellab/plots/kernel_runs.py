@@ -6,7 +6,6 @@ from typing import Any, ParamSpec
 
 import numpy as np
 
-from kernellab import exercises
 from kernellab.display.picture import Note, Picture
 from kernellab.faults import Diagnosis, Fault
 from kernellab.graph import Graph
@@ -55,8 +54,7 @@ def run(
     yours = [name for name in kernels if name not in builder.stand_ins]
     if not yours:
         raise NothingToShow(excuses)
-    needed = dict.fromkeys(node.op.name for node in graph.layers if node.op.name in exercises.names())
-    filled = [name for name in needed if name not in yours]
+    filled = [name for name in graph.exercises if name not in yours]
     if not filled:
         return outputs, f"Computed by your {_listed(yours)} alone."
     because = f" ({excuses})" if excuses else ""

@@ -39,7 +39,7 @@ def feature_maps(network: nn.Expr, layer: str, index: int = 0, **kernels: Any) -
     if layer not in with_maps:
         raise KernellabError(f"no layer {layer!r} makes feature maps. These do: {', '.join(with_maps) or 'none'}")
     part = Graph(graph.inputs, (with_maps[layer],))
-    later = {node.op.name for node in graph.layers} - {node.op.name for node in part.layers}
+    later = set(graph.exercises) - set(part.exercises)
     (yours,), credit = run(part, image, {name: kernel for name, kernel in kernels.items() if name not in later})
     (expected,), _ = run(part, image, {})
     return _channels(yours[0], expected[0], f"Feature maps after {layer}", credit)

@@ -1,11 +1,24 @@
 """The course CNN with each convolution and its ReLU as one layer, for a student's `conv2d_relu`."""
 
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 
 from kernellab import datasets, exercises, nn
-from kernellab.graph import Node, Operator, in_order, shapes
+from kernellab.golden.operators.windows import Conv2d
+from kernellab.graph import Node, in_order, shapes
+from kernellab.graph.nodes import Kernel, none
 
-conv2d_relu = Operator("conv2d_relu", shapes.conv2d, exercises.get("conv2d_relu").golden)
+
+class FusedOperator(Conv2d):
+    name, golden, gradient = "conv2d_relu", staticmethod(exercises.get("conv2d_relu").golden), none
+
+    def adapt(self, call: Kernel, x: np.ndarray, weight: np.ndarray, bias: np.ndarray, **_: Any) -> np.ndarray:
+        return call(shapes.conv2d(x.shape, weight.shape, bias.shape), x, weight, bias)
+
+
+conv2d_relu = FusedOperator()
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,10 @@ import numpy as np
 from kernellab import datasets, exercises, nn
 from kernellab.errors import KernellabError
 from kernellab.faults import Diagnosis
+from kernellab.golden.operators.movement import Movement
 from kernellab.graph import Graph, in_order
 from kernellab.questions.finding import Finding
-from kernellab.questions.runner_builder import RunnerBuilder, Stopped, arguments, require_named, require_used
-
-_ONLY_MOVE_VALUES = ("transpose", "reshape")
+from kernellab.questions.runner_builder import RunnerBuilder, Stopped, require_named, require_used
 
 
 class _NetworkQuestion:
@@ -114,15 +113,18 @@ def golden_with_tolerance(graph: Graph, images: np.ndarray) -> tuple[np.ndarray,
     values[graph.inputs[0]] = images.astype(np.float64)
     errors = {graph.inputs[0]: np.zeros(images.shape)}
     for node in graph.layers:
-        if node.op.name not in (*_ONLY_MOVE_VALUES, *exercises.names()):
+        if node.exercise != node.op.name and not (isinstance(node.op, Movement) and len(node.inputs) == 1):
             raise KernellabError(f"layer {node.name}: a question can't bound the rounding error of {node.op.name}")
         arrays = [values[source] for source in node.inputs]
-        values[node] = node.op.golden(*arrays, **node.attrs)
+        values[node] = node.golden(*arrays)
         worst = (np.abs(arrays[1]), np.zeros_like(arrays[2])) if len(arrays) == 3 else ()
-        errors[node] = node.op.golden(errors[node.inputs[0]], *worst, **node.attrs)
-        if node.op.name not in _ONLY_MOVE_VALUES:
-            (own,) = exercises.get(node.op.name).tolerance(arguments(node, arrays), [values[node]])
-            errors[node] = errors[node] + own
+        errors[node] = node.golden(errors[node.inputs[0]], *worst)
+        if node.exercise:
+            if not (args := node.arguments(*arrays)):
+                raise KernellabError(
+                    f"layer {node.name}: a student's {node.exercise} takes one number for both directions"
+                )
+            errors[node] = errors[node] + exercises.get(node.exercise).tolerance(args, [values[node]])[0]
     return values[graph.outputs[0]], errors[graph.outputs[0]]
 
 

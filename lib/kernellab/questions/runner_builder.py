@@ -50,22 +50,22 @@ class RunnerBuilder(interpreter.Builder):
         return self.build(graph, np.dtype(np.float64))(images)
 
     def kernel(self, node: Node) -> Callable[..., np.ndarray]:
-        return partial(self._layer, node) if node.op.name in self._sessions else super().kernel(node)
+        name = node.exercise
+        return partial(node.run_on, partial(self._layer, name)) if name and name in self._sessions else node.golden
 
-    def _layer(self, node: Node, *arrays: np.ndarray) -> np.ndarray:
-        name, (x, *rest) = node.op.name, arguments(node, arrays)
+    def _layer(self, name: str, shape: tuple[int, ...], x: np.ndarray, *rest: Any) -> np.ndarray:
         try:
             if name not in self.stand_ins:
                 if len(x) <= _LARGEST_CHECKED_BATCH:
-                    return self.call(name, (x, *rest), (len(x), *node.shape[1:]))
-                self.call(name, (x[:2], *rest), (2, *node.shape[1:]))
-                return self.call(name, (x, *rest), (len(x), *node.shape[1:]), checked=False)
+                    return self.call(name, (x, *rest), shape)
+                self.call(name, (x[:2], *rest), (2, *shape[1:]))
+                return self.call(name, (x, *rest), shape, checked=False)
         except Stopped as stop:
             if not (self._lenient and stop.fault.slug in NOT_THEIR_OWN):
                 raise
             self.stand_ins[name] = stop.fault
             self._sessions[name].close()  # The next kernel can have its process.
-        return super().kernel(node)(*arrays)
+        return exercises.get(name).golden(x, *rest)
 
     def call(self, name: str, args: Sequence[Any], shape: tuple[int, ...], *, checked: bool = True) -> np.ndarray:
         """One call, which should return an array of this shape."""
@@ -99,14 +99,6 @@ def checked(kernels: Mapping[str, Any]) -> Iterator[dict[str, Callable[..., Any]
         yield {name: partial(call, name, sessions.enter_context(runner.Session(f))) for name, f in kernels.items()}
 
 
-def arguments(node: Node, arrays: Sequence[np.ndarray]) -> list[Any]:
-    """A layer's arrays and settings, in the order that its exercise takes them."""
-    settings = [np.unique(node.attrs[name]) for name in exercises.get(node.op.name).parameters[len(arrays) :]]
-    if any(len(values) > 1 for values in settings):
-        raise KernellabError(f"layer {node.name}: a student's {node.op.name} takes one number for both directions")
-    return [*arrays, *(values.item() for values in settings)]
-
-
 def require_named(kernels: Mapping[str, Any]) -> None:
     if not kernels:
         raise KernellabError("name the student's kernels, as in conv2d=conv2d: golden alone earns no points")
@@ -114,6 +106,6 @@ def require_named(kernels: Mapping[str, Any]) -> None:
 
 def require_used(graph: Graph, kernels: Mapping[str, Any]) -> None:
     """A kernel that no layer runs would be credited with golden's work."""
-    used = {node.op.name for node in graph.layers}.intersection(exercises.names())
-    if idle := sorted(set(kernels) - used):
-        raise KernellabError(f"this network runs no {', '.join(idle)}. Its kernels are: {', '.join(sorted(used))}")
+    used = set(graph.exercises)
+    if unused := sorted(set(kernels) - used):
+        raise KernellabError(f"this network runs no {', '.join(unused)}. Its kernels are: {', '.join(sorted(used))}")

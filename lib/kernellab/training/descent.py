@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 from kernellab import datasets, golden, nn
 from kernellab.errors import KernellabError, ShapeError
 from kernellab.graph import in_order
-from kernellab.nn.gradients import SETTINGS, Kernels
+from kernellab.graph.nodes import Kernels
 
 Array = np.ndarray
 
@@ -59,14 +59,14 @@ def shuffled(images: Array, labels: Array, batch: int, seed: int) -> Iterator[tu
 
 
 def kernels_of(network: nn.Expr, named: Iterable[str] = ()) -> list[str]:
-    """The kernels that a step of training calls. One that is `named` but idle would be credited with golden's work."""
+    """The kernels that a step of training calls. An unused one that is `named` would get credit for golden's work."""
     graph = _afresh(network, 0, np.float32)[0].model().graph([np.zeros((1, 28, 28, 1))])
     if graph.outputs[0].shape != (1, 10):
         raise ShapeError(f"the network must give 10 logits for each digit, but gives shape {graph.outputs[0].shape}")
-    forward = list(dict.fromkeys(node.op.name for node in graph.layers if node.op.name in SETTINGS))
-    used = [*forward, *LOSS_KERNELS, *(name for op in forward if hasattr(golden, name := f"{op}_backward"))]
-    if idle := sorted(set(named) - set(used)):
-        raise KernellabError(f"training this network calls no {', '.join(idle)}. Its kernels are: {', '.join(used)}")
+    backward = [name for node in graph.layers if hasattr(golden, name := f"{node.op.name}_backward")]
+    used = list(dict.fromkeys([*graph.exercises, *LOSS_KERNELS, *backward]))
+    if unused := sorted(set(named) - set(used)):
+        raise KernellabError(f"training this network calls no {', '.join(unused)}. Its kernels are: {', '.join(used)}")
     return used
 
 

@@ -8,9 +8,10 @@ import numpy as np
 from numba import cuda
 
 from kernellab import gpu
+from kernellab.golden.operators.windows import window_of
 from kernellab.graph import Graph, Node, interpreter, isolate
 from kernellab.graph.arrays import working_dtype
-from kernellab.graph.shapes import Shape, pair, sides
+from kernellab.graph.shapes import Shape
 from kernellab_engine.cuda import kernels
 
 THREADS = 256
@@ -100,11 +101,10 @@ def _kernel_call(node: Node, dtype: np.dtype) -> tuple[Any, ...] | None:
         case "linear":
             return kernels.linear, shapes[0][1]
         case "conv2d":
-            return kernels.conv2d, shape, shapes[0], _window(shapes[1][2:], attrs), int(attrs.get("groups", 1))
+            return kernels.conv2d, shape, shapes[0], _window(node), int(attrs.get("groups", 1))
         case "max_pool2d" | "avg_pool2d":
             mean = node.op.name == "avg_pool2d"
-            window = _window(pair(attrs["size"]), attrs)
-            return kernels.pool2d, shape, shapes[0], window, mean, dtype.type(0 if mean else -np.inf)
+            return kernels.pool2d, shape, shapes[0], _window(node), mean, dtype.type(0 if mean else -np.inf)
         case "transpose" if shape:
             strides = _strides(shapes[0], shapes[0])
             return kernels.transpose, shape, tuple(strides[axis] for axis in attrs["order"])
@@ -113,9 +113,9 @@ def _kernel_call(node: Node, dtype: np.dtype) -> tuple[Any, ...] | None:
     return None
 
 
-def _window(size: Sequence[int], attrs: dict[str, Any]) -> tuple[int, ...]:
-    top, left, _, _ = sides(attrs.get("padding", 0))
-    return _ints((*size, *pair(attrs.get("stride", 1)), top, left, *pair(attrs.get("dilation", 1))))
+def _window(node: Node) -> tuple[int, ...]:
+    size, stride, (top, left, _, _), dilation = window_of(node)
+    return _ints((*size, *stride, top, left, *dilation))
 
 
 def _strides(shape: Shape, broadcast_to: Shape) -> tuple[int, ...]:

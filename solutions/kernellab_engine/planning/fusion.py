@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from kernellab.golden import operators
+from kernellab.golden.operators.windows import window_of
 from kernellab.graph import Graph, Node
-from kernellab.graph.shapes import pair, sides
 from kernellab_engine.planning.plan import NO_LIMITS, Limits
 
 
@@ -71,13 +71,7 @@ def limits_of(node: Node) -> Limits | None:
 
 
 def halves(node: Node) -> bool:
-    attrs = node.attrs
-    return (
-        node.op is operators.max_pool2d
-        and pair(attrs["size"]) == pair(attrs["stride"]) == (2, 2)
-        and pair(attrs.get("dilation", 1)) == (1, 1)
-        and not any(sides(attrs.get("padding", 0)))
-    )
+    return node.op is operators.max_pool2d and window_of(node) == ((2, 2), (2, 2), (0, 0, 0, 0), (1, 1))
 
 
 def chains(graph: Graph) -> list[Chain]:

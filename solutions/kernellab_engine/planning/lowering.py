@@ -9,7 +9,10 @@ import numpy as np
 from kernellab.errors import KernellabError
 from kernellab.golden import operators
 from kernellab.golden.forward import nearest_sources
+from kernellab.golden.operators.elementwise import BINARY, UNARY
+from kernellab.golden.operators.reductions import REDUCE
 from kernellab.graph import Graph, Node, placeholder
+from kernellab_engine.kernels.formulas import FORMULAS
 from kernellab_engine.planning import elementwise
 from kernellab_engine.planning.addresses import Placement, grid
 from kernellab_engine.planning.convolution import Value, convolve
@@ -217,3 +220,8 @@ RULES: dict[object, Callable[..., Value]] = {
     operators.transpose: lambda plan, chain, x: x.transpose(chain.nodes[0].attrs["order"]),
     operators.take: lambda plan, chain, x: plan.placed(x).take(**chain.nodes[0].attrs),
 }
+
+_lacking = [name for name, operator in operators.ALL.items() if operator not in RULES]
+_lacking += sorted({*UNARY, *BINARY, *REDUCE} - {*FORMULAS, *REDUCTIONS, "clip"})  # A clip is a copy with limits.
+if _lacking:
+    raise ImportError(f"the engine has no kernel for {', '.join(_lacking)}")

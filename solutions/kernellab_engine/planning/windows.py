@@ -8,8 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernellab.golden import operators
+from kernellab.golden.operators.windows import window_of
 from kernellab.graph import Node
-from kernellab.graph.shapes import pair, sides
+from kernellab.graph.shapes import pair
 from kernellab_engine.kernels.winograd import OUTPUTS
 from kernellab_engine.planning.addresses import Placement, grid
 
@@ -30,11 +31,9 @@ class Window:
     def of(node: Node) -> Window | None:
         if node.op not in (operators.conv2d, operators.max_pool2d, operators.avg_pool2d):
             return None
-        attrs, convolves = node.attrs, node.op is operators.conv2d
-        size = pair(node.inputs[1].shape[2:] if convolves else attrs["size"])
-        stride, dilation = pair(attrs.get("stride", 1)), pair(attrs.get("dilation", 1))
-        plain = convolves and (size, stride, dilation, attrs.get("groups", 1)) == ((3, 3), (1, 1), (1, 1), 1)
-        return Window(size, stride, dilation, sides(attrs.get("padding", 0)), pair(node.shape[2:]), plain)
+        size, stride, padding, dilation = window_of(node)
+        plain = (size, stride, dilation, node.attrs.get("groups", 1)) == ((3, 3), (1, 1), (1, 1), 1)
+        return Window(size, stride, dilation, padding, pair(node.shape[2:]), plain and node.op is operators.conv2d)
 
     def border(self, multiple: int = 1) -> Widths:
         """The padding, with more below and to the right until the positions are a `multiple`."""

@@ -17,10 +17,13 @@ from kernellab.debugger.render import headline
 from kernellab.debugger.report import Diff
 from kernellab.debugger.results import UNEXPLAINED, finite
 from kernellab.faults import Fault
+from kernellab.golden.operators.movement import Movement, Pad
+from kernellab.golden.operators.products import Weighted
+from kernellab.golden.operators.windows import Conv2d, Pool2d, window_of
 from kernellab.graph import Graph, Node
 from kernellab.graph.interpreter import Builder
 from kernellab.graph.model import Model
-from kernellab.graph.shapes import pair, sides
+from kernellab.graph.nodes import Reads
 from kernellab.nn import Expr
 
 # The cells of all samples on a page, or of one sample in a widget. Beyond this, channels are left out.
@@ -101,7 +104,7 @@ class Recorder:
                 nodes[self._positions[node]]["fused"] = list(dict.fromkeys(other.name for other in group[:count]))
         for name, node in zip(self._model.output_names, self._single.outputs, strict=True):
             output = {"name": name, "op": "output", "attrs": {}, "inputs": [self._positions[node]], "source": ""}
-            nodes.append(self._described(node) | output)
+            nodes.append(self._described(node) | output | {"reads": Reads.SAME_CELL.value})
         return {
             "title": title,
             "verdict": headline(self._result),
@@ -136,19 +139,19 @@ class Recorder:
 
     def _view(self, node: Node) -> tuple[int, int, int]:
         readers = self._single.readers[node]
-        if any(reader.op.name in ("conv2d", "linear") and reader.inputs[1] is node for reader in readers):
+        if any(isinstance(reader.op, Weighted) and reader.inputs[1] is node for reader in readers):
             return node.shape[0], 1, math.prod(node.shape[1:])  # a row for each filter, to keep with its channel
         return maps.map_shape(node.shape, node in self._last)
 
     def _described(self, node: Node) -> dict[str, Any]:
         attrs = {key: np.asarray(value).tolist() for key, value in node.attrs.items() if node.inputs}
-        if node.op.name in ("conv2d", "max_pool2d", "avg_pool2d"):
-            attrs["size"] = pair(attrs.get("size") or node.inputs[1].shape[2:])
-            attrs["stride"], attrs["dilation"] = pair(attrs.get("stride", 1)), pair(attrs.get("dilation", 1))
-            attrs["padding"] = sides(attrs.get("padding", 0))
+        if isinstance(node.op, Conv2d | Pool2d):
+            attrs |= window_of(node)._asdict()
         return {
             "name": node.name,
             "op": node.op.name,
+            "reads": node.op.reads.value,
+            "copies": isinstance(node.op, Movement | Pad),
             "attrs": attrs,
             "inputs": [self._positions[source] for source in node.inputs],
             "shape": [int(size) for size in node.shape],

@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike
 
 from kernellab.errors import KernellabError
 from kernellab.exercises.common.cases import Case, Draw
-from kernellab.exercises.common.tolerance import largest, rounding
+from kernellab.golden.tolerance import largest, rounding
 
 Kernel = Callable[..., Any]
 Declared = TypeVar("Declared", bound=Kernel)

@@ -6,8 +6,8 @@ import numpy as np
 
 from kernellab.exercises.common.cases import Case, Draw
 from kernellab.exercises.common.exercise import Exercise, Kernel
-from kernellab.exercises.common.tolerance import exact
 from kernellab.faults import Diagnosis
+from kernellab.golden.tolerance import exact
 from kernellab.graph.shapes import Shape
 
 Array = np.ndarray

@@ -159,7 +159,7 @@ const WORKERS = {
 
 /** `chosen` is the input channel of a convolution to show in numbers, and `choose` picks another. */
 export function work(node, index, chosen, choose) {
-  const worked = (WORKERS[node.op] ?? copied)(node, index, chosen, choose);
+  const worked = (WORKERS[node.op] ?? (node.copies ? copied : () => told(node.op)))(node, index, chosen, choose);
   const complete = node.inputs.every((source) => source.kept.length === source.view[0]);
   if (Number.isNaN(worked.value) && !complete) {
     return { ...told("Some of the numbers behind this cell were left out, to keep the page small."), channel: worked.channel };

@@ -22,56 +22,46 @@ function broadcastBox(box, source) {
   return source.shape.map((size, axis) => (size === 1 ? [0, 0] : trailing[axis]));
 }
 
-const cellByCell = (node, box) => node.inputs.map((source) => broadcastBox(box, source));
-const pooled = (node, box) => [[box[0], box[1], ...underWindows(node.attrs, box.slice(2))]];
-const picked = ({ attrs: { axis, indices } }, box) => [
-  box.with(axis, spanning(indices.slice(box[axis][0], box[axis][1] + 1).flat())),
-];
-
-// For each operator: from a box of its output, the box of each input that it reads. Weights are left out.
+// For each member of graph.nodes.Reads: from a box of its output, the box of each input that it reads. Weights are left out.
 const READS = {
-  conv2d(node, box) {
+  window_of_group(node, box) {
     const groups = node.attrs.groups ?? 1;
     const channels = node.inputs[0].shape[1] / groups;
     const [first, last] = box[1].map((filter) => Math.floor(filter / (node.shape[1] / groups)));
     return [[box[0], [first * channels, (last + 1) * channels - 1], ...underWindows(node.attrs, box.slice(2))]];
   },
-  max_pool2d: pooled,
-  avg_pool2d: pooled,
-  linear: (node, box) => [wholeBox(node.inputs[0]).with(0, box[0])],
-  resize_nearest({ attrs }, box) {
+  window: (node, box) => [[box[0], box[1], ...underWindows(node.attrs, box.slice(2))]],
+  sample: (node, box) => [wholeBox(node.inputs[0]).with(0, box[0])],
+  scaled({ attrs }, box) {
     const scaled = (span, scale) => span.map((at) => Math.floor(at / scale));
     return [[box[0], box[1], scaled(box[2], attrs.scale_h), scaled(box[3], attrs.scale_w)]];
   },
-  relu: cellByCell,
-  unary: cellByCell,
-  binary: cellByCell,
-  output: cellByCell,
-  softmax: (node, box) => [box.with(node.attrs.axis, wholeBox(node)[node.attrs.axis])],
-  reduce: ({ attrs, inputs }, box) => [wholeBox(inputs[0]).map((all, axis) => (attrs.axes.includes(axis) ? all : box[axis]))],
-  transpose: ({ attrs }, box) => [box.map((_, axis) => box[attrs.order.indexOf(axis)])],
-  reshape(node, box) {
+  same_cell: (node, box) => node.inputs.map((source) => broadcastBox(box, source)),
+  axis: (node, box) => [box.with(node.attrs.axis, wholeBox(node)[node.attrs.axis])],
+  axes: ({ attrs, inputs }, box) => [wholeBox(inputs[0]).map((all, axis) => (attrs.axes.includes(axis) ? all : box[axis]))],
+  transposed: ({ attrs }, box) => [box.map((_, axis) => box[attrs.order.indexOf(axis)])],
+  reshaped(node, box) {
     const [source] = node.inputs;
     const [first, last] = [firstCorner(box), lastCorner(box)].map((at) => unravel(ravel(at, node.shape), source.shape));
     const parted = first.findIndex((at, axis) => at !== last[axis]);
     return [wholeBox(source).map((all, axis) => (parted < 0 || axis <= parted ? [first[axis], last[axis]] : all))];
   },
-  concat: ({ attrs: { axis }, inputs }, box) =>
+  joined: ({ attrs: { axis }, inputs }, box) =>
     inputs.map((_, part) => {
       const start = sum(inputs.slice(0, part).map((source) => source.shape[axis]));
       return box.with(axis, [box[axis][0] - start, box[axis][1] - start]);
     }),
-  pad: ({ attrs }, box) => [box.map((span, axis) => span.map((at) => at - attrs.widths[axis][0]))],
-  take: picked,
-  interpolate: picked,
+  padded: ({ attrs }, box) => [box.map((span, axis) => span.map((at) => at - attrs.widths[axis][0]))],
+  picked: ({ attrs: { axis, indices } }, box) => [box.with(axis, spanning(indices.slice(box[axis][0], box[axis][1] + 1).flat()))],
+  everything: (node) => node.inputs.map(wholeBox),
 };
 
 /** A box or null for each input: null where this part of the output doesn't depend on it. */
 export function reads(node, box) {
-  const boxes = READS[node.op]?.(node, box) ?? node.inputs.map(wholeBox);
+  const boxes = READS[node.reads](node, box);
   return node.inputs.map((source, position) => {
     const outside = boxes[position]?.some(([first, last], axis) => last < 0 || first >= source.shape[axis]);
-    if (!boxes[position] || (outside && node.op !== "resize_nearest")) return null;
+    if (!boxes[position] || (outside && node.reads !== "scaled")) return null;
     return boxes[position].map((span, axis) => span.map((at) => clamp(at, 0, source.shape[axis] - 1)));
   });
 }

@@ -1,0 +1,72 @@
+"""Sums of products."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy import ndarray as Array
+
+from kernellab.golden import forward
+from kernellab.golden.backward import unbroadcast
+from kernellab.golden.rounding import Rounding, largest
+from kernellab.graph import Node, Operator, shapes
+from kernellab.graph.nodes import Kernel, Kernels, Reads, none, same_name
+from kernellab.graph.shapes import Shape, require
+
+
+class Weighted(Operator):
+    """Takes x, a weight with a row for each output channel, and a bias."""
+
+    any_layout, mixes_samples, exercise = False, none, same_name
+
+    def multiply_adds(self, node: Node) -> int:
+        return math.prod(node.inputs[1].shape[1:])
+
+    def spare_epsilons(self, node: Node) -> int:
+        return 0
+
+    def rounding(self, layer: Rounding, **_: Any) -> Array:
+        """The reach uses the sample's largest input, and not the cell's own terms: Winograd mixes nearby cells."""
+        (x, weight, bias), (x_error, weight_error, bias_error) = layer.inputs, layer.cell_errors()
+        inner, spread = tuple(range(1, x.ndim)), (-1, *[1] * (x.ndim - 2))
+        total, total_error = (np.abs(values).sum(inner).reshape(spread) for values in (weight, weight_error))
+        top = largest(x, inner)
+        own = layer.of_sum(self.multiply_adds(layer.node), top * total + np.abs(bias).reshape(spread))
+        own = own + self.spare_epsilons(layer.node) * layer.eps * top * total
+        return own + largest(x_error, inner) * total + top * total_error + bias_error.max(initial=0)
+
+
+class Linear(Weighted):
+    name, reads = "linear", Reads.SAMPLE
+    shape, golden = staticmethod(shapes.linear), staticmethod(forward.linear)
+
+    def gradient(self, kernels: Kernels, grad: Array, out: Array, x: Array, weight: Array, bias: Array) -> Any:
+        return kernels["linear_backward"](grad, x, weight)
+
+    def adapt(self, call: Kernel, x: Array, weight: Array, bias: Array) -> Array:
+        return call((len(x), len(weight)), x, weight, bias)
+
+
+class Matmul(Operator):
+    name, golden, reads, any_layout, mixes_samples = "matmul", staticmethod(np.matmul), Reads.EVERYTHING, False, none
+
+    def shape(self, a: Shape, b: Shape) -> Shape:
+        require(min(len(a), len(b)) >= 2 and a[-1] == b[-2], f"can't multiply matrices of shapes {a} and {b}")
+        return *shapes.broadcast(a[:-2], b[:-2]), a[-2], b[-1]
+
+    def gradient(self, kernels: Kernels, grad: Array, out: Array, a: Array, b: Array) -> list[Array]:
+        return [unbroadcast(grad @ b.mT, a.shape), unbroadcast(a.mT @ grad, b.shape)]
+
+    def multiply_adds(self, node: Node) -> int:
+        return node.inputs[0].shape[-1]
+
+    def rounding(self, layer: Rounding) -> Array:
+        (a, b), (a_error, b_error) = map(np.abs, layer.inputs), layer.cell_errors()
+        return layer.of_sum(a.shape[-1], np.broadcast_to(largest(a, -1), a.shape) @ b) + a_error @ b + a @ b_error
+
+    def exercise(self, node: Node) -> str | None:
+        return "linear" if node.inputs[1].value is not None and len(node.inputs[1].shape) == 2 else None
+
+    def adapt(self, call: Kernel, x: Array, matrix: Array) -> Array:
+        rows, outputs = x.reshape(-1, len(matrix)), matrix.shape[1]
+        return call((len(rows), outputs), rows, matrix.T, np.zeros(outputs, x.dtype)).reshape(*x.shape[:-1], outputs)

@@ -1,0 +1,109 @@
+"""Operators that slide a window over images."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import ndarray as Array
+
+from kernellab.golden import forward
+from kernellab.golden.backward import add_windows
+from kernellab.golden.operators.products import Weighted
+from kernellab.golden.rounding import Rounding, exact, largest
+from kernellab.graph import Node, Operator, shapes
+from kernellab.graph.nodes import Kernel, Kernels, Reads, none
+from kernellab.graph.shapes import Ints, pair, sides
+
+# Among millions of cells, a few of Winograd's F(4×4, 3×3) are off by 170 epsilon of the sum's reach.
+WINOGRAD_ROOM = 256
+
+
+class Window(NamedTuple):
+    size: tuple[int, int]
+    stride: tuple[int, int]
+    padding: tuple[int, int, int, int]
+    dilation: tuple[int, int]
+
+
+def window_of(node: Node) -> Window:
+    """A convolution's or a pooling's settings, spelled out."""
+    attrs = {"stride": 1, "padding": 0, "dilation": 1} | node.attrs
+    size = attrs["size"] if "size" in attrs else node.inputs[1].shape[2:]
+    return Window(pair(size), pair(attrs["stride"]), sides(attrs["padding"]), pair(attrs["dilation"]))
+
+
+class Conv2d(Weighted):
+    name, reads = "conv2d", Reads.WINDOW_OF_GROUP
+    shape, golden = staticmethod(shapes.conv2d), staticmethod(forward.conv2d)
+
+    def gradient(self, kernels: Kernels, grad: Array, out: Array, *inputs: Array, stride: Ints, padding: Ints) -> Any:
+        return kernels["conv2d_backward"](grad, *inputs[:2], stride, padding)
+
+    def spare_epsilons(self, node: Node) -> int:
+        window = window_of(node)
+        return WINOGRAD_ROOM if window.stride == (1, 1) and min(window.size) >= 3 else 0
+
+    def adapt(self, call: Kernel, x: Array, weight: Array, bias: Array, **attrs: Any) -> Array:
+        stride, padding, groups = attrs.get("stride", 1), sides(attrs.get("padding", 0)), attrs.get("groups", 1)
+        x, even = (x, padding[0]) if len(set(padding)) == 1 else (forward.padded(x, padding), 0)
+        gaps, step = pair(attrs.get("dilation", 1)), math.gcd(*pair(stride))
+        spread = np.zeros((*weight.shape[:2], *((np.array(weight.shape[2:]) - 1) * gaps + 1)), weight.dtype)
+        spread[:, :, :: gaps[0], :: gaps[1]] = weight
+        shape = (len(x), len(weight) // groups, *shapes.pool2d(x.shape, spread.shape[2:], step, even)[2:])
+        parts = zip(np.split(x, groups, axis=1), np.split(spread, groups), np.split(bias, groups), strict=True)
+        outs = [call(shape, *part, step, even) for part in parts]
+        return _subsampled(outs[0] if groups == 1 else np.concatenate(outs, axis=1), stride, step)
+
+
+class Pool2d(Operator):
+    shape, reads, any_layout = staticmethod(shapes.pool2d), Reads.WINDOW, False
+    multiply_adds = mixes_samples = none
+
+    def exercise(self, node: Node) -> str | None:
+        window = window_of(node)
+        return self.name if max(window.padding) < max(window.size) else None  # Else some windows hold no pixel.
+
+
+class MaxPool2d(Pool2d):
+    name, golden, rounding = "max_pool2d", staticmethod(forward.max_pool2d), staticmethod(exact)
+
+    def gradient(self, kernels: Kernels, grad: Array, out: Array, x: Array, size: Ints, stride: Ints) -> list[Array]:
+        return [kernels["max_pool2d_backward"](grad, x, size, stride)]
+
+    def adapt(self, call: Kernel, x: Array, **window: Ints) -> Array:
+        return _pooled(call, x, float(np.finfo(x.dtype).min), **window)  # Not −inf: kernels are promised finite values.
+
+
+class AvgPool2d(Pool2d):
+    name, golden = "avg_pool2d", staticmethod(forward.avg_pool2d)
+
+    def gradient(self, kernels: Kernels, grad: Array, out: Array, x: Array, size: Ints, stride: Ints) -> list[Array]:
+        window = np.ones(pair(size))
+        return [add_windows(grad[..., None, None] * window / window.size, x.shape, stride)]
+
+    def rounding(self, layer: Rounding, size: Ints, **_: Ints) -> Array:
+        return layer.of_sum(math.prod(pair(size)), largest(layer.inputs[0], (2, 3))) + layer.carried()
+
+    def adapt(self, call: Kernel, x: Array, **window: Any) -> Array:
+        pixels = forward.windows(np.ones((1, 1, *x.shape[2:]), x.dtype), **window).sum(axis=(4, 5))
+        return _pooled(call, x, 0, **window) * (max(pair(window["size"])) ** 2 / pixels)  # The fill isn't counted.
+
+
+def _pooled(
+    call: Kernel, x: Array, fill: float, size: Ints, stride: Ints, padding: Ints = 0, dilation: Ints = 1
+) -> Array:
+    x, (rows, cols) = forward.padded(x, padding, fill), pair(size)
+    side, step = max(rows, cols), math.gcd(*pair(stride))
+    if rows == cols and pair(dilation) == (1, 1):
+        return _subsampled(call(shapes.pool2d(x.shape, side, step), x, side, step), stride, step)
+    # Fill each window out to a square, and lay the squares side by side.
+    elements = forward.windows(x, size, stride, 0, dilation)
+    batch, channels, height, width = elements.shape[:4]
+    squares = np.full((batch, channels, height, side, width, side), fill, x.dtype)
+    squares[:, :, :, :rows, :, :cols] = elements.swapaxes(3, 4)
+    return call(elements.shape[:4], squares.reshape(batch, channels, height * side, width * side), side, side)
+
+
+def _subsampled(out: Array, stride: Ints, step: int) -> Array:
+    rows, cols = pair(stride)
+    return out[:, :, :: rows // step, :: cols // step]

@@ -1,0 +1,63 @@
+"""How far rounding may move each cell of a layer's output: the limit that a right kernel stays within."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from kernellab.golden import tolerance
+from kernellab.graph import Node
+
+NO_ERROR = np.zeros(())
+
+# In multiples of epsilon: room for a fast approximation of exp or tanh.
+FUNCTION_ROOM = 16
+
+
+def largest(x: np.ndarray, axes: int | tuple[int, ...]) -> np.ndarray:
+    return np.abs(x).max(axes, keepdims=True, initial=0) if x.ndim else np.abs(x)
+
+
+@dataclass(frozen=True)
+class Rounding:
+    """A layer with golden's inputs and output. `errors` is what each input carries from a fused layer before it."""
+
+    node: Node
+    inputs: Sequence[np.ndarray]
+    errors: Sequence[np.ndarray]
+    output: np.ndarray
+    dtype: np.dtype
+
+    def limit(self) -> np.ndarray:
+        """It broadcasts to the output."""
+        bound = self.node.op.rounding(self, **self.node.attrs)
+        # Fast code flushes the smallest numbers to zero.
+        return bound if bound is NO_ERROR else bound + float(np.finfo(self.dtype).tiny)
+
+    @property
+    def eps(self) -> float:
+        return float(np.finfo(self.dtype).eps)
+
+    @property
+    def exact_inputs(self) -> bool:
+        return all(error is NO_ERROR for error in self.errors)
+
+    def cell_errors(self) -> list[np.ndarray]:
+        return [np.broadcast_to(error, x.shape) for x, error in zip(self.inputs, self.errors, strict=True)]
+
+    def of_sum(self, terms: int, reach: np.ndarray) -> np.ndarray:
+        """The checker's rule, where `reach` is the largest that the sum could be.
+
+        Terms that are all alike, as in a flat image, round the same way at every step. They show in a large output.
+        """
+        return tolerance.rounding(self.dtype, terms, reach) + self.eps * terms / 4 * np.abs(self.output)
+
+    def carried(self, **changed: Any) -> np.ndarray:
+        """The inputs' errors, put through the layer itself."""
+        return NO_ERROR if self.exact_inputs else self.node.op.golden(*self.cell_errors(), **self.node.attrs | changed)
+
+
+def exact(layer: Rounding, **_: Any) -> np.ndarray:
+    """Picking and moving cells is exact, so errors only move with them."""
+    return layer.carried()

@@ -1,0 +1,37 @@
+"""Nothing about an operator is left to a default."""
+
+import re
+import subprocess
+import sys
+from importlib.resources import files
+
+import pytest
+
+from kernellab import exercises
+from kernellab.golden import operators
+from kernellab.graph import Operator
+from kernellab.graph.nodes import Reads, same_name
+
+
+@pytest.mark.parametrize("left_out", Operator.__annotations__)
+def test_an_operator_that_leaves_a_fact_out_is_refused(left_out):
+    facts = {fact: getattr(operators.relu, fact) for fact in Operator.__annotations__ if fact != left_out}
+    with pytest.raises(TypeError, match=f"New doesn't state its {left_out}$"):
+        type("New", (Operator,), facts)()
+
+
+def test_an_operator_that_goes_by_an_exercises_name_has_one():
+    named = {name for name, operator in operators.ALL.items() if type(operator).exercise is same_name}
+    assert {"conv2d", "relu"} <= named <= set(exercises.names())
+
+
+def test_the_explorer_knows_every_receptive_field():
+    script = (files("kernellab.debugger.explorer") / "static/fields.js").read_text(encoding="utf-8")
+    rules = script.split("const READS = {")[1].split("\n};")[0]
+    assert set(re.findall(r"^  (\w+)[:(]", rules, re.MULTILINE)) == set(Reads)
+
+
+def test_the_engine_names_what_it_lacks_at_import():
+    add = "from kernellab.golden.operators import *; ALL['new'] = object(); elementwise.UNARY['sine'] = None"
+    done = subprocess.run([sys.executable, "-c", f"{add}; import kernellab_engine"], capture_output=True, text=True)
+    assert "ImportError: the engine has no kernel for new, sine" in done.stderr
