@@ -23,6 +23,7 @@ class Diagnosis(StrEnum):
     NOT_IMPLEMENTED = "not-implemented", "Replace the `raise NotImplementedError()` with your code, and run that cell again."
     NOT_JITTED = "not-jitted", "Put @njit above the function that does the arithmetic."
     BORROWED = "borrowed", "Do the arithmetic yourself, in a function that Numba compiles."
+    NO_VECTORS = "no-vectors", "Load whole vectors with kernellab.simd, compute on those, and store them."
     TYPING_ERROR = "typing-error", "Numba gives each variable one type, and knows only part of Python and NumPy."
     EXCEPTION = "exception", "Which value on that line isn't what you assumed?"
     CRASH = "crash", "Look for an index that leaves its array, or an array that is far too large."
@@ -73,7 +74,7 @@ class Diagnosis(StrEnum):
 
 
 HINTS: dict[str, str] = {diagnosis: diagnosis.hint for diagnosis in Diagnosis if diagnosis.hint}
-NOT_THEIR_OWN = {Diagnosis.NOT_IMPLEMENTED, Diagnosis.NOT_JITTED, Diagnosis.BORROWED}
+NOT_THEIR_OWN = {Diagnosis.NOT_IMPLEMENTED, Diagnosis.NOT_JITTED, Diagnosis.BORROWED, Diagnosis.NO_VECTORS}
 # After one of these, further cases would only repeat it.
 FATAL = NOT_THEIR_OWN | {Diagnosis.CRASH, Diagnosis.HANG, Diagnosis.NO_SHARED_MEMORY}
 DID_NOT_RUN = FATAL | {Diagnosis.TYPING_ERROR, Diagnosis.EXCEPTION, Diagnosis.BAD_LAUNCH}

@@ -100,7 +100,7 @@ def relu(x):
 
 
 # %% tags=["demo"]
-report = kl.check(relu, "relu", loops=True)
+report = kl.check(relu, "relu", loops=True, vectors=True)
 report
 
 # %% [markdown]
@@ -265,6 +265,7 @@ kl.plots.diagrams.fusion()
 
 # %% [markdown]
 # **Your turn.** Write `conv2d_relu`: your tiled convolution and ReLU, in one kernel, with loops of your own.
+# Like `relu`, it earns points only if it computes on `simd`'s vectors.
 #
 # Being right earns 3 points, and `relu` above earns 1. Speed earns 6, only for a kernel that passes the check: half at
 # 0.3 times the speed of the loop with one vector, and all at 1.2 times. It is timed as in lesson 7, on one thread, so
@@ -328,7 +329,7 @@ def conv2d_relu(x, weight, bias):
 
 
 # %% tags=["demo"]
-report = kl.check(conv2d_relu, "conv2d_relu", loops=True)
+report = kl.check(conv2d_relu, "conv2d_relu", loops=True, vectors=True)
 report
 
 # %% [markdown]
@@ -375,7 +376,7 @@ kl.plots.predictions(kl.questions.fused_cnn(), conv2d_relu=conv2d_relu)
 # measured afresh too. Before you hand in, choose **Kernel → Restart Kernel and Run All Cells**, and save.
 
 # %% nbgrader={"grade": true, "grade_id": "test_relu", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
-question = kl.questions.Kernel(relu, "relu", loops=True)
+question = kl.questions.Kernel(relu, "relu", loops=True, vectors=True)
 kl.score(question, points=1)
 ### BEGIN HIDDEN TESTS
 from kernellab_grader import hidden
@@ -384,7 +385,7 @@ hidden.score(question, points=1)
 ### END HIDDEN TESTS
 
 # %% nbgrader={"grade": true, "grade_id": "test_conv2d_relu", "locked": true, "points": 3, "schema_version": 3, "solution": false, "task": false}
-question = kl.questions.Kernel(conv2d_relu, "conv2d_relu", loops=True)
+question = kl.questions.Kernel(conv2d_relu, "conv2d_relu", loops=True, vectors=True)
 kl.score(question, points=3)
 ### BEGIN HIDDEN TESTS
 from kernellab_grader import hidden
@@ -393,7 +394,9 @@ hidden.score(question, points=3)
 ### END HIDDEN TESTS
 
 # %% nbgrader={"grade": true, "grade_id": "test_speed", "locked": true, "points": 6, "schema_version": 3, "solution": false, "task": false}
-question = kl.questions.Speed(conv2d_relu, "conv2d_relu", tiers={0.3: 0.5, 1.2: 1}, against="vector", loops=True)
+question = kl.questions.Speed(
+    conv2d_relu, "conv2d_relu", tiers={0.3: 0.5, 1.2: 1}, against="vector", loops=True, vectors=True
+)
 kl.score(question, points=6)
 ### BEGIN HIDDEN TESTS
 from kernellab_grader import hidden

@@ -14,7 +14,7 @@ from kernellab.checker.compare import Flaw, Trial
 from kernellab.checker.for_gpu import compile_to_ptx
 from kernellab.checker.report import Report, report_on
 from kernellab.exercises import Case, Exercise
-from kernellab.faults import FATAL, Diagnosis, Fault
+from kernellab.faults import DID_NOT_RUN, FATAL, Diagnosis, Fault
 
 VISIBLE_SEED = 0
 SPARE_BYTES = 8 << 20  # Results are kept, so one that is too large by more than this ends the check.
@@ -30,23 +30,27 @@ def check(
     exercise: str | PathLike[str] | Exercise,
     *,
     loops: bool = False,
+    vectors: bool = False,
     seed: int = VISIBLE_SEED,
 ) -> Report:
     """Is `kernel` a right answer to `exercise` and, if not, why? It runs in another process, so it can do no harm.
 
     loops: ask for hand-written loops, and refuse NumPy calls such as np.dot and np.sum.
+    vectors: ask for code that works on `kernellab.simd`'s vectors, and multiplies them if the exercise has a weight.
     seed: picks the values in the cases. Their shapes and groups are the same for every seed.
 
     Returns a Report, which is true if the kernel passed. Raises `runner.CheckerError` if the check itself fails.
     """
     exercise = exercises.get(exercise)
     packed = runner.pack(kernel)
-    key = (hashlib.sha256(packed.payload).digest(), exercise, loops, seed)
+    key = (hashlib.sha256(packed.payload).digest(), exercise, loops, vectors, seed)
     expires, report = _reports.pop(key, (0.0, None))
     if report is None or time.monotonic() > expires:
         cases = exercise.cases(seed)
         with runner.Session(packed, loops=loops, views=exercise.views, device=exercise.device) as session:
             trials = _with_safety_checks(session, exercise, cases)
+            if vectors:
+                trials = _with_vectors(session, exercise, trials)
             if exercise.device == "cpu":
                 trials = _as_written(session, exercise, trials)
         trials, warnings = (trials, ()) if exercise.device == "cpu" else compile_to_ptx(packed, exercise, trials)
@@ -63,11 +67,12 @@ def assert_kernel(
     exercise: str | PathLike[str] | Exercise,
     *,
     loops: bool = False,
+    vectors: bool = False,
     seed: int = VISIBLE_SEED,
 ) -> None:
     """`check` for pytest: raises AssertionError, with the report as its message, unless the kernel passes."""
     __tracebackhide__ = True
-    report = check(kernel, exercise, loops=loops, seed=seed)
+    report = check(kernel, exercise, loops=loops, vectors=vectors, seed=seed)
     if not report.passed:
         raise AssertionError(report.to_text())
 
@@ -89,6 +94,19 @@ def _with_safety_checks(session: runner.Session, exercise: Exercise, cases: Sequ
         fault = Fault(Diagnosis.NOT_JITTED, "Your function never calls anything that Numba compiles.")
         return [Trial(exercise, cases[0], runner.Outcome(fault=fault))]
     return trials
+
+
+def _with_vectors(session: runner.Session, exercise: Exercise, trials: list[Trial]) -> list[Trial]:
+    """A ReLU on vectors after a convolution on single numbers is no convolution on vectors, hence the products."""
+    if any(trial.fault and trial.fault.slug in DID_NOT_RUN for trial in trials):
+        return trials
+    if not session.vectors:
+        message = "This exercise asks for vectors, and your function uses none."
+    elif "weight" in exercise.parameters and not session.vector_products:
+        message = "This exercise asks for vectors, and your function multiplies only single numbers."
+    else:
+        return trials
+    return [Trial(exercise, trials[0].case, runner.Outcome(fault=Fault(Diagnosis.NO_VECTORS, message)))]
 
 
 def _as_written(session: runner.Session, exercise: Exercise, trials: list[Trial]) -> list[Trial]:

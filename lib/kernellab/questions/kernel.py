@@ -16,6 +16,7 @@ class Kernel:
     exercise: str
     _: KW_ONLY
     loops: bool = False
+    vectors: bool = False
 
     def ask(self, seed: int) -> Verdict:
-        return check(self.kernel, self.exercise, loops=self.loops, seed=seed)
+        return check(self.kernel, self.exercise, loops=self.loops, vectors=self.vectors, seed=seed)

@@ -71,6 +71,7 @@ class Speed:
     tiers: Mapping[float, float]
     against: str = "plain"
     loops: bool = False
+    vectors: bool = False
     master_speeds: Mapping[str, float] | None = None
 
     def __post_init__(self) -> None:
@@ -83,7 +84,7 @@ class Speed:
 
     def ask(self, seed: int) -> Timed:
         title, exercise = f"{self.exercise} speed", exercise_for(self.exercise)
-        report = check(self.kernel, exercise, loops=self.loops, seed=seed)
+        report = check(self.kernel, exercise, loops=self.loops, vectors=self.vectors, seed=seed)
         if not report.passed:
             return Timed(title, 0, report.diagnosis, f"Only a kernel that passes the check is timed. {report.says}")
         master = MASTER.get()

@@ -39,7 +39,7 @@ class Session:
         device: str = "cpu",
         env: Mapping[str, str] | None = None,
     ) -> None:
-        self.parallel = False
+        self.parallel = self.vectors = self.vector_products = False  # what the code compiled so far has in it
         self._payload = pack_function(kernel).payload
         self._options = {"loops": loops, "views": views, "rules": rules, "forks": forks, "device": device}
         self._env = dict(env or {})
@@ -115,6 +115,8 @@ class Session:
             match message:
                 case {"reply": dict(reply)}:
                     self.parallel |= reply.get("parallel") is True
+                    self.vectors |= reply.get("vectors") is True
+                    self.vector_products |= reply.get("vector_products") is True
                     return reply
                 case {"uncheckable": str(cause)}:
                     raise CheckerError(

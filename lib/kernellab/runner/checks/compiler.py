@@ -23,6 +23,7 @@ from kernellab.numba_internals.pipeline import (
 from kernellab.runner.checks import numpy_names, sites
 from kernellab.runner.checks.flow import Flow
 from kernellab.runner.checks.lowering import CheckedLower
+from kernellab.simd.vector import VectorType
 
 
 @dataclass
@@ -35,6 +36,7 @@ class CompileRecord:
     has_loops: bool = False
     numpy_calls: list[tuple[str, sites.Site]] = field(default_factory=list)  # those that compute on whole arrays
     array_operators: list[sites.Site] = field(default_factory=list)
+    vector_operations: set[str] = field(default_factory=set)  # the names of those that give a vector
     errors: list[tuple[Exception, str]] = field(default_factory=list)  # innermost first, with the function's name
 
 
@@ -153,6 +155,9 @@ class _Inspect(AnalysisPass):
             if not isinstance(expr, ir.Expr) or not sites.is_students(loc.filename):
                 continue
             site = sites.Site(loc.filename, loc.line, state.func_id.func_name)
+            gives_vector = isinstance(flow.typemap[assignment.target.name], VectorType)
+            if gives_vector and expr.op in ("call", "binop", "inplace_binop"):
+                record.vector_operations.add(flow.callee(expr).name if expr.op == "call" else expr.fn.__name__)
             if expr.op == "call":
                 callee = flow.callee(expr)
                 reduces = callee.module == "builtins" and callee.name in ("sum", "min", "max")

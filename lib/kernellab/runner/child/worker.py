@@ -128,6 +128,8 @@ def _reply(outcome: Outcome, program: calls.Caller) -> bytes:
         return wire.encode({"uncheckable": compiler.record.failure})
     faults = {name: asdict(fault) for name in ("fault", "suspect") if (fault := getattr(outcome, name))}
     flags = {"aliases": outcome.aliases, "uncompiled": outcome.uncompiled, "parallel": program.parallel}
+    operations = compiler.record.vector_operations
+    flags |= {"vectors": bool(operations), "vector_products": bool(operations & {"fma", "mul", "imul"})}
     try:
         return wire.encode({"reply": {"value": outcome.value, **flags, **faults}})
     except (wire.WireError, MemoryError) as error:
