@@ -21,7 +21,7 @@ from kernellab.questions import stopwatch
 from kernellab.questions.speed import FORECAST, LESSON_SPEEDS
 from kernellab.questions.steps import exercise_for
 from kernellab.questions.tiers import Scale, share
-from kernellab.system import clocks
+from kernellab.system import clocks, processes
 from tests.lessons.masters import grading, master
 
 SURE, IMPOSSIBLE = 1e-6, 1e6
@@ -108,7 +108,7 @@ def test_cpu_time_includes_children_living_and_ended():
     parent = f"import subprocess, sys\nfor code in {spin, stay}: subprocess.run([sys.executable, '-c', code])"
     with subprocess.Popen([sys.executable, "-c", parent], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         process.stdout.readline()
-        seconds = clocks.cpu_seconds(process.pid)
+        seconds = clocks.cpu_seconds(processes.tree(process.pid))
         process.communicate(b"\n")
     assert seconds > 0.38  # an ended child's user and system time are each rounded down to 10 ms
 

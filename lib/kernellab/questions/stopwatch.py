@@ -5,14 +5,17 @@ operating system reports it to this process. That includes passing the arrays, s
 on few cells.
 """
 
+import os
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
+from itertools import cycle
 from typing import Any
 
 import numpy as np
+import psutil
 from threadpoolctl import threadpool_limits
 
 from kernellab import runner
@@ -22,7 +25,7 @@ from kernellab.exercises import Case, Draw, Exercise
 from kernellab.faults import Diagnosis, Fault
 from kernellab.graph.shapes import Shape
 from kernellab.questions.steps import STEPS, exercise_for
-from kernellab.system import clocks
+from kernellab.system import clocks, processes
 from kernellab.system.threads import BLAS_VARIABLES
 
 # By the rank of the weight: the shapes of x and of the weight, and the multiply-adds that they take.
@@ -111,6 +114,12 @@ class _Timer:
         # More threads save waiting and no CPU time, so only the wall clock shows what they are worth.
         self.counts_cpu = threads == 1 and clocks.cpu_time_is_fine()
         self.total = self.charged = 0.0
+        self.tree: list[psutil.Process] = []
+
+    def move_to(self, core: int) -> None:
+        for process in self.tree:
+            with suppress(OSError):  # it has ended, or is another user's
+                os.sched_setaffinity(process.pid, {core})
 
     def call(self, inputs: Mapping[str, Any]) -> runner.Outcome:
         start = time.perf_counter()
@@ -121,7 +130,8 @@ class _Timer:
     def lap(self) -> float:
         """The seconds used since the last lap."""
         if self.counts_cpu and self.session.pid:
-            self.total = clocks.cpu_seconds(self.session.pid)
+            self.tree = processes.tree(self.session.pid)
+            self.total = clocks.cpu_seconds(self.tree)
         seconds, self.charged = self.total - self.charged, self.total
         return max(seconds, SHORTEST_SECONDS)
 
@@ -143,8 +153,13 @@ def readings(
     shapes = {"x": x, "weight": weight, "bias": weight[:1]}
     draw, loop = Draw(seed, np.float32), reference(against)
     clock = time.thread_time if clocks.cpu_time_is_fine() else time.perf_counter
+    # Cores differ, by design or by what runs beside them, and a runner tends to stay where it is.
+    cores = cycle(os.sched_getaffinity(0) if rivals and hasattr(os, "sched_setaffinity") else ())
 
     def read() -> Reading:
+        if (core := next(cores, None)) is not None:
+            for timer in (student, *rivals.values()):
+                timer.move_to(core)
         inputs = {name: draw.uniform(-1, 1, *shape) for name, shape in shapes.items()} | SETTINGS
         outcome = student.call(inputs)
         # These come first, since what stops every runner at once, such as a lack of memory, is no fault of the student.

@@ -2,12 +2,11 @@
 
 import sys
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 
 import psutil
-
-from kernellab.system import processes
 
 COARSEST_STEP_SECONDS = 1e-3
 
@@ -24,10 +23,10 @@ def cpu_time_is_fine() -> bool:
     return min(steps) < COARSEST_STEP_SECONDS
 
 
-def cpu_seconds(pid: int) -> float:
-    """The CPU time of a process and its descendants, in all their threads, as the operating system has counted it."""
+def cpu_seconds(processes: Iterable[psutil.Process]) -> float:
+    """The CPU time of these processes, in all their threads, and of their children that have ended."""
     total = 0.0
-    for process in processes.tree(pid):
+    for process in processes:
         with suppress(psutil.Error, OSError):
             user, system, *of_ended_children = process.cpu_times()[:4]
             # Linux rounds those to 10 ms. This is the id that clock_getcpuclockid(3) gives, which Python lacks.
