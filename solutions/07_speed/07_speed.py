@@ -314,8 +314,8 @@ report
 # padding, and **on one thread**, so that your grade doesn't depend on anyone's number of cores.
 #
 # Nor should it depend on the processor. So the grader times your teacher's own answers beside yours: their step 2 counts
-# as 7 times, and their `conv2d` as 14. The figure that you see here is a forecast, and a second guide is that full
-# points take about one and a half times the speed of a good `convolve_rows`.
+# as 8 times, and their `conv2d` as 16. The figure that you see here is a forecast, and on another kind of
+# processor it can be far out. A second guide is to beat a good `convolve_rows` of your own by half, or more.
 #
 # <details><summary>Hint: stride and padding</summary>
 #

@@ -269,7 +269,7 @@ kl.plots.diagrams.fusion()
 #
 # Being right earns 3 points, and `relu` above earns 1. Speed earns 6, only for a kernel that passes the check: half at
 # 0.3 times the speed of the loop with one vector, and all at 1.2 times. It is timed as in lesson 7, on one thread, so
-# the figure that you see is a forecast. In grading, your teacher's step 2 counts as 0.6 times, and their tile as 2.
+# the figure that you see is a forecast. In grading, your teacher's step 2 counts as 0.8 times, and their tile as 2.7.
 #
 # <details><summary>Hint: it is right, but short of 1.2 times</summary>
 #

@@ -21,8 +21,8 @@ GRADED = (
 
 # The default `master_speeds` of lessons 7 and 8, by answer and reference. See docs/performance.md.
 LESSON_SPEEDS: dict[tuple[str, str], dict[str, float]] = {
-    ("conv2d", "plain"): {"convolve_rows": 7, "conv2d": 14},
-    ("conv2d_relu", "vector"): {"convolve_vectors": 0.6, "conv2d_relu": 2},
+    ("conv2d", "plain"): {"convolve_rows": 8, "conv2d": 16},
+    ("conv2d_relu", "vector"): {"convolve_vectors": 0.8, "conv2d_relu": 2.7},
 }
 
 
@@ -61,7 +61,7 @@ class Speed:
 
     tiers: the share of the points for each speed reached, such as {3: 0.5, 10: 1}.
     against: the reference kernel, "plain" or "vector", which does as many multiply-adds in one running sum.
-    master_speeds: what the master's answers count as on every processor, by name, such as {"conv2d": 14}. The judge
+    master_speeds: what the master's answers count as on every processor, by name, such as {"conv2d": 16}. The judge
         times them beside the kernel, and takes its speed from theirs. A notebook has only the reference kernel.
     """
 
@@ -80,7 +80,7 @@ class Speed:
         if not self.tiers or not all(speed > 0 and 0 < share <= 1 for speed, share in self.tiers.items()):
             raise KernellabError(f"tiers maps speeds to shares of the points, as {{3: 0.5, 10: 1}}, not {self.tiers!r}")
         if self.master_speeds and not all(0 < speed < math.inf for speed in self.master_speeds.values()):
-            raise KernellabError(f"master_speeds maps names to speeds, as {{'conv2d': 14}}, not {self.master_speeds!r}")
+            raise KernellabError(f"master_speeds maps names to speeds, as {{'conv2d': 16}}, not {self.master_speeds!r}")
 
     def ask(self, seed: int) -> Timed:
         title, exercise = f"{self.exercise} speed", exercise_for(self.exercise)

@@ -6,6 +6,7 @@ on few cells.
 """
 
 import os
+import random
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -155,16 +156,19 @@ def readings(
     clock = time.thread_time if clocks.cpu_time_is_fine() else time.perf_counter
     # Cores differ, by design or by what runs beside them, and a runner tends to stay where it is.
     cores = cycle(os.sched_getaffinity(0) if rivals and hasattr(os, "sched_setaffinity") else ())
+    timers = [student, *rivals.values()]
 
     def read() -> Reading:
         if (core := next(cores, None)) is not None:
-            for timer in (student, *rivals.values()):
+            for timer in timers:
                 timer.move_to(core)
         inputs = {name: draw.uniform(-1, 1, *shape) for name, shape in shapes.items()} | SETTINGS
-        outcome = student.call(inputs)
-        # These come first, since what stops every runner at once, such as a lack of memory, is no fault of the student.
+        outcomes = {timer: timer.call(inputs) for timer in timers}
+        random.shuffle(timers)  # the first of a turn is a few percent slower
+        outcome = outcomes[student]
         for name, rival in rivals.items():
-            if fault := rival.call(inputs).fault:
+            # What stops every runner at once, such as a lack of memory, is no fault of the student.
+            if fault := outcomes[rival].fault or (outcome.fault and rival.call(inputs).fault):
                 raise TimingError(f"the master's {name} failed while it was timed ({fault.slug})")
         case = Case("timed", *(inputs[name] for name in exercise.parameters))
         if outcome.fault or Trial(exercise, case, outcome).flaw:
@@ -177,7 +181,7 @@ def readings(
 
     # Golden gets one thread, or its idle ones would spin while the next call is timed.
     with ExitStack() as sessions, threadpool_limits(1, user_api="blas"):
-        for timer in (student, *rivals.values()):
+        for timer in timers:
             sessions.enter_context(timer.session)
         read()  # it compiles
         yield iter(read, None)
