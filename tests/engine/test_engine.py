@@ -45,13 +45,18 @@ def test_winograd_with_ragged_edges(shape, filters, in_lanes, pooled):
     assert_matches_golden(graph, rng.normal(size=shape))
 
 
-@pytest.mark.parametrize("stride", [1, 2])
+# Planar input at stride 1 may stay planar, which depends on the processor's vectors.
+@pytest.mark.parametrize(("stride", "channels_last"), [(1, True), (2, True), (2, False)])
 @pytest.mark.parametrize(("channels", "filters"), [(1, 21), (19, 19), (8, 16)])
-def test_strips_of_grey_and_depthwise_layers(channels, filters, stride):
-    rng, source = np.random.default_rng(0), placeholder("x", (2, channels, 7, 31))
-    node = conv(rng, source, groups=channels, filters=filters, size=(3, 3), stride=stride, padding=(1, 0, 0, 1))
+def test_strips_of_grey_and_depthwise_layers(channels, filters, stride, channels_last):
+    rng, source = (
+        np.random.default_rng(0),
+        placeholder("x", (2, 7, 31, channels) if channels_last else (2, channels, 7, 31)),
+    )
+    x = op.transpose(source, order=(0, 3, 1, 2)) if channels_last else source
+    node = conv(rng, x, groups=channels, filters=filters, size=(3, 3), stride=stride, padding=(1, 0, 0, 1))
     graph = Graph((source,), (op.transpose(op.relu(node), order=(0, 2, 3, 1)),))
-    assert "slide" in kernels_of(graph)[0] or stride == 1  # there, planar input may stay planar
+    assert "slide" in kernels_of(graph)[0]
     assert_matches_golden(graph, rng.normal(size=source.shape))
 
 
