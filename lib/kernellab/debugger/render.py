@@ -2,10 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from html import escape
 
 from kernellab.debugger.results import Comparison, Errors, LayerErrors
-from kernellab.display.style import GREEN, RED, boxed
+from kernellab.display import html
 from kernellab.faults import Diagnosis
 
 HEADINGS = ("layer", "operator", "shape", "ran on", "abs error", "rel error", "of limit", "")
@@ -115,24 +114,12 @@ def to_text(diff: Comparison) -> str:
 
 
 def to_html(diff: Comparison) -> str:
-    def line(row: Sequence[str], tag: str = "td") -> str:
-        tint = ' style="background: rgba(213, 94, 0, 0.18)"' if row[-1].startswith("WRONG") else ""
-        cells = "".join(
-            f'<{tag} style="text-align: {"right" if column in NUMERIC_COLUMNS else "left"}; padding: 0.15em 0.7em">'
-            f"{escape(cell)}</{tag}>"
-            for column, cell in enumerate(row)
-        )
-        return f"<tr{tint}>{cells}</tr>"
+    def line(row: Sequence[str], style: str = "") -> list[str]:
+        style += html.tint(html.RED, 0.18) * row[-1].startswith("WRONG")
+        return [
+            html.cell(text, style + ";text-align:left" * (at not in NUMERIC_COLUMNS)) for at, text in enumerate(row)
+        ]
 
-    body = "".join(
-        f'<tr><th colspan="{len(HEADINGS)}" style="text-align: left; padding: 0.5em 0.7em 0.15em">{title}</th></tr>'
-        + "".join(map(line, rows))
-        for title, rows in _sections(diff)
-    )
-    paragraphs = "".join(f'<p style="white-space: pre-wrap">{escape(text)}</p>' for text in details(diff))
-    return boxed(
-        f'<p style="white-space: pre-wrap"><strong>{escape(headline(diff))}</strong></p>{paragraphs}'
-        f'<table style="border-collapse: collapse; margin-left: 0"><thead>{line(HEADINGS, "th")}</thead>'
-        f"<tbody>{body}</tbody></table>",
-        GREEN if diff.passed else RED,
-    )
+    headings = line(HEADINGS, "font-weight:bold")
+    tables = [html.block(html.grid(title, [headings, *map(line, rows)])) for title, rows in _sections(diff)]
+    return html.verdict(diff.passed, headline(diff), "", [*map(html.text, details(diff)), *tables])

@@ -10,7 +10,8 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from kernellab.display.style import BLUE, INK, boxed
+from kernellab.display import html
+from kernellab.display.style import INK
 
 _DOTS_PER_INCH = 132
 _SCREEN_PIXELS_PER_INCH = 88
@@ -63,4 +64,4 @@ class Note:
         return self.text
 
     def _repr_html_(self) -> str:
-        return boxed(escape(self.text), BLUE)
+        return html.box(html.BLUE, html.text(self.text))

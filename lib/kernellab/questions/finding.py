@@ -1,9 +1,8 @@
 """The verdict on a question that isn't about one kernel."""
 
 from dataclasses import dataclass
-from html import escape
 
-from kernellab.display.style import GREEN, RED, boxed
+from kernellab.display import html
 
 
 @dataclass(frozen=True, repr=False)
@@ -22,9 +21,7 @@ class Finding:
         return f"{self.exercise}: {self.summary}\n{self.evidence}".rstrip()
 
     def to_html(self) -> str:
-        sign, colour = ("✓", GREEN) if self.passed else ("✗", RED)
-        evidence = f'<pre style="white-space: pre-wrap">{escape(self.evidence)}</pre>' if self.evidence else ""
-        return boxed(f"<strong>{sign} {escape(self.exercise)}:</strong> {escape(self.summary)}{evidence}", colour)
+        return html.verdict(self.passed, f"{self.exercise}:", self.summary, [html.code(self.evidence)])
 
     __repr__ = to_text
     _repr_html_ = to_html

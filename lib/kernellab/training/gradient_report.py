@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from html import escape
 
 import numpy as np
 
 from kernellab.checker.wording import axis_name
-from kernellab.display.style import GREEN, RED, boxed
+from kernellab.display import html
 from kernellab.exercises.common.working import joined, number
 from kernellab.faults import Fault
 
@@ -39,11 +38,11 @@ class OutputGradient:
             return
         elements = np.argwhere(wrong)
         names = self.axes if len(self.axes) == wrong.ndim else [axis_name(a, wrong.ndim) for a in range(wrong.ndim)]
-        places = [
+        positions = [
             f"every {name}" if len(hit) == size else f"{name} {joined([*map(str, hit)], ', ')}"
             for name, size, hit in zip(names, wrong.shape, map(np.unique, elements.T), strict=True)
         ]
-        yield f"{self.name}: {len(elements)} of {compared} cells differ: {'; '.join(places)}.{skipped}"
+        yield f"{self.name}: {len(elements)} of {compared} cells differ: {'; '.join(positions)}.{skipped}"
         first = tuple(elements[0].tolist())
         got, measured = np.asarray(self.got)[first], self.measured[first]
         digits = next((n for n in range(4, 17) if number(got, n) != number(measured, n)), 17)
@@ -104,21 +103,12 @@ class GradientReport:
         return "\n".join(line.rstrip() for line in lines)
 
     def to_html(self) -> str:
-        sign, colour = ("✓", GREEN) if self.passed else ("✗", RED)
-        parts = [f'<strong style="white-space: pre-wrap">{sign} {escape(self._headline())}</strong>']
+        parts, marked = [], f"{html.MARKED};{html.tint(html.RED, 0.25)}"
         for gradient in self.outputs:
-            parts += [f"<div>{escape(sentence)}</div>" for sentence in gradient.sentences()]
-            if tables := "".join(_table(*entry) for entry in gradient.grids().items()):
-                parts.append(f'<div style="display: flex; flex-wrap: wrap; gap: 1.5em; margin: 0.5em 0">{tables}</div>')
-        return boxed("".join(parts), colour)
+            parts += map(html.text, gradient.sentences())
+            for title, grid in gradient.grids().items():
+                parts.append(html.grid(title, ([html.cell(text, marked * bad) for text, bad in row] for row in grid)))
+        return html.verdict(self.passed, self._headline(), "", parts)
 
     __repr__ = to_text
     _repr_html_ = to_html
-
-
-def _table(title: str, grid: Grid) -> str:
-    plain = "padding: 0.15em 0.5em; text-align: right; border: 1px solid #8886"
-    marked = f"{plain}; background: {RED}44; font-weight: bold; text-decoration: underline"
-    rows = ("".join(f'<td style="{marked if bad else plain}">{text}</td>' for text, bad in row) for row in grid)
-    caption = f'<caption style="caption-side: top; white-space: nowrap">{escape(title)}</caption>'
-    return f'<table style="border-collapse: collapse; margin: 0">{caption}<tr>{"</tr><tr>".join(rows)}</tr></table>'
