@@ -26,11 +26,13 @@ def _gate(grad: np.ndarray, x: np.ndarray) -> np.ndarray:
 
 
 def relu_backward(grad: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """Takes and returns what `golden.relu_backward` does."""
     shapes.gradient(grad.shape, x.shape)
     return _gate(*_alike(grad.ravel(), x.ravel())).reshape(x.shape)
 
 
 def linear_backward(grad: np.ndarray, x: np.ndarray, weight: np.ndarray) -> Gradients:
+    """Takes and returns what `golden.linear_backward` does."""
     shapes.gradient(grad.shape, shapes.linear(x.shape, weight.shape, weight.shape[:1]))
     grad, x, weight = _alike(grad, x, weight)
     return grad @ weight, grad.T @ x, grad.sum(axis=0)
@@ -53,6 +55,7 @@ def _route(grad: np.ndarray, x: np.ndarray, size: tuple[int, int], stride: tuple
 def max_pool2d_backward(
     grad: np.ndarray, x: np.ndarray, size: Ints, stride: Ints, *, layout: str = "NCHW"
 ) -> np.ndarray:
+    """Takes and returns what `golden.max_pool2d_backward` does."""
     grad, x = _alike(relayout(grad, layout, TO_NCHW), relayout(x, layout, TO_NCHW))
     shapes.gradient(grad.shape, shapes.pool2d(x.shape, size, stride))
     return relayout(_route(grad, x, pair(size), pair(stride)), layout, TO_NHWC)
@@ -80,6 +83,7 @@ def _unconvolve(
 def conv2d_backward(
     grad: np.ndarray, x: np.ndarray, weight: np.ndarray, stride: Ints = 1, padding: Ints = 0, *, layout: str = "NCHW"
 ) -> Gradients:
+    """Takes and returns what `golden.conv2d_backward` does."""
     grad, x, weight = _alike(
         relayout(grad, layout, TO_NCHW), relayout(x, layout, TO_NCHW), relayout(weight, layout, TO_OIHW)
     )
@@ -112,6 +116,7 @@ def _collect(grad: np.ndarray, rows: np.ndarray, cols: np.ndarray, dx: np.ndarra
 def resize_nearest_backward(
     grad: np.ndarray, in_h: int, in_w: int, scale_h: float, scale_w: float, *, layout: str = "NCHW"
 ) -> np.ndarray:
+    """Takes and returns what `golden.resize_nearest_backward` does."""
     (grad,) = _alike(relayout(grad, layout, TO_NCHW))
     dx = np.zeros((*grad.shape[:2], in_h, in_w), grad.dtype)
     shapes.gradient(grad.shape, shapes.resize_nearest(dx.shape, scale_h, scale_w))
@@ -139,8 +144,10 @@ def _loss_and_gradient(logits: np.ndarray, labels: np.ndarray) -> tuple[float, n
 
 
 def softmax_cross_entropy(logits: np.ndarray, labels: np.ndarray) -> float:
+    """Takes and returns what `golden.softmax_cross_entropy` does."""
     return _loss_and_gradient(logits, labels)[0]
 
 
 def softmax_cross_entropy_backward(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Takes and returns what `golden.softmax_cross_entropy_backward` does."""
     return _loss_and_gradient(logits, labels)[1]

@@ -40,22 +40,26 @@ def _run(operator: Operator, x: np.ndarray, *params: np.ndarray, layout: str = "
 
 
 def relu(x: np.ndarray) -> np.ndarray:
+    """Takes and returns what `golden.relu` does."""
     return _run(operators.relu, x)
 
 
 def linear(x: np.ndarray, weight: np.ndarray, bias: np.ndarray) -> np.ndarray:
+    """Takes and returns what `golden.linear` does."""
     return _run(operators.linear, x, weight, bias)
 
 
 def max_pool2d(
     x: np.ndarray, size: Ints, stride: Ints, *, padding: Ints = 0, dilation: Ints = 1, layout: str = "NCHW"
 ) -> np.ndarray:
+    """Takes and returns what `golden.max_pool2d` does."""
     return _run(operators.max_pool2d, x, size=size, stride=stride, padding=padding, dilation=dilation, layout=layout)
 
 
 def avg_pool2d(
     x: np.ndarray, size: Ints, stride: Ints, *, padding: Ints = 0, dilation: Ints = 1, layout: str = "NCHW"
 ) -> np.ndarray:
+    """Takes and returns what `golden.avg_pool2d` does."""
     return _run(operators.avg_pool2d, x, size=size, stride=stride, padding=padding, dilation=dilation, layout=layout)
 
 
@@ -70,9 +74,11 @@ def conv2d(
     groups: int = 1,
     layout: str = "NCHW",
 ) -> np.ndarray:
+    """Takes and returns what `golden.conv2d` does."""
     attrs = {"stride": stride, "padding": padding, "dilation": dilation, "groups": groups}
     return _run(operators.conv2d, x, relayout(weight, layout, TO_OIHW), bias, layout=layout, **attrs)
 
 
 def resize_nearest(x: np.ndarray, scale_h: float, scale_w: float, *, layout: str = "NCHW") -> np.ndarray:
+    """Takes and returns what `golden.resize_nearest` does."""
     return _run(operators.resize_nearest, x, scale_h=scale_h, scale_w=scale_w, layout=layout)

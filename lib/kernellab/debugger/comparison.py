@@ -9,7 +9,7 @@ import numpy as np
 from kernellab.debugger import maps
 from kernellab.debugger.diagnosis import diagnose, unseen_faults
 from kernellab.debugger.drift import WholeTrial
-from kernellab.debugger.error_totals import Tally
+from kernellab.debugger.error_totals import ErrorTotals
 from kernellab.debugger.inputs import Source, model_of
 from kernellab.debugger.layer_runs import IsolatedLayers, LayerOutput, Values, golden_values, rounded
 from kernellab.debugger.report import Diff
@@ -31,6 +31,7 @@ def diff(network: Model | Expr, builder: Builder, /, *args: Any, **kwargs: Any) 
     """Run each layer alone on golden's input to it, and then the whole network, on `builder` and on golden.
 
     Inputs go by position or by name. Without any, they are uniform in -1..1. A bad kernel never raises.
+    Returns a `Diff`: `passed`, the `first` layer that diverges, and the errors of all `layers` and `outputs`.
     """
     model = model_of(network)
     arrays = model.bind(args, kwargs) if args or kwargs or not model.inputs else Source(network).uniform()
@@ -49,7 +50,10 @@ def compare(model: Model, builder: Builder, arrays: Sequence[np.ndarray], thorou
         LayerCheck(in_context, chunk, group, dtype, graph.batch if group[-1] in varying else None, group[-1] in last)
         for group in builder.groups(chunk)
     ]
-    whole, outputs = WholeTrial(in_context, chunk, dtype), [Tally(node.shape, graph.batch) for node in chunk.outputs]
+    whole, outputs = (
+        WholeTrial(in_context, chunk, dtype),
+        [ErrorTotals(node.shape, graph.batch) for node in chunk.outputs],
+    )
     hung: dict[tuple[str, str], str] = {}
     for start, seen in _chunks(graph.batch or size, size):
         fed = [x[start : start + size] for x in inputs] if graph.batch else inputs
@@ -58,7 +62,7 @@ def compare(model: Model, builder: Builder, arrays: Sequence[np.ndarray], thorou
             layer.run(golden, start, seen, hung)
         if any(output.fault for output in outputs):
             continue
-        outcomes = NOT_RUN if any(layer.tally.fault for layer in layers) else whole(golden)
+        outcomes = NOT_RUN if any(layer.totals.fault for layer in layers) else whole(golden)
         for position, output in enumerate(outputs):
             output.add(outcomes if isinstance(outcomes, Fault) else outcomes[position], start, seen)
 
@@ -105,24 +109,24 @@ class LayerCheck:
         self._builder, self._chunk, self._dtype = builder, chunk, dtype
         self._trial = IsolatedLayers(builder, group, dtype)
         self.culprit = group[0]
-        self.tally = Tally(group[-1].shape, batch, last)
+        self.totals = ErrorTotals(group[-1].shape, batch, last)
         self._diagnosis: Fault | None = None
 
     def run(self, golden: Values, start: int, seen: int, hung: dict[tuple[str, str], str]) -> None:
         """`hung` names the layer at which each kernel hung, so that nobody waits for it again."""
-        if self.tally.fault or (start and not self.tally.batch):
+        if self.totals.fault or (start and not self.totals.batch):
             return
         kernel = self.culprit.op.name, self._builder.source(self.culprit)
         if kernel in hung:
-            self._diagnosis = self.tally.fault = Fault(
+            self._diagnosis = self.totals.fault = Fault(
                 Diagnosis.HANG, f"The same kernel never finished {hung[kernel]}."
             )
             return
         outcome = self._trial(golden)
-        self.tally.add(outcome, start, seen)
+        self.totals.add(outcome, start, seen)
         if isinstance(outcome, Fault) and outcome.slug == Diagnosis.HANG:
             hung[kernel], self._diagnosis = self.culprit.name, None
-        elif self.tally.fault or (self.tally.wrong_cells and not self._diagnosis):
+        elif self.totals.fault or (self.totals.wrong_cells and not self._diagnosis):
             self.culprit, outcome = self._blame(golden, outcome)
             inputs = [rounded(golden[source], self._dtype) for source in self.culprit.inputs]
             self._diagnosis = diagnose(self._builder, self.culprit, inputs, outcome)
@@ -137,20 +141,20 @@ class LayerCheck:
 
     def result(self) -> LayerErrors:
         group, layers = self._trial.layers, self._chunk.layers
-        errors = self.tally.result(self.culprit.name, self._diagnosis)
+        errors = self.totals.result(self.culprit.name, self._diagnosis)
         return LayerErrors(
             **vars(errors),
             operator=self.culprit.attrs.get("kind", self.culprit.op.name),
             source="+".join(dict.fromkeys(map(self._builder.source, group))),
             fused=tuple(dict.fromkeys(node.name for node in group)),
             position=layers.index(self.culprit),
-            sample=self.tally.sample,
-            evidence=self.tally.evidence,
+            sample=self.totals.sample,
+            evidence=self.totals.evidence,
         )
 
 
 def _notes(layers: Sequence[LayerCheck], rows: Sequence[LayerErrors]) -> Iterator[Incident]:
-    unjudged = [row.name for layer, row in zip(layers, rows, strict=True) if layer.tally.unjudged_elements]
+    unjudged = [row.name for layer, row in zip(layers, rows, strict=True) if layer.totals.unjudged_elements]
     if unjudged:
         yield Incident(
             f"Golden itself gives NaN or infinity, first in {unjudged[0]}. Such cells aren't compared: "

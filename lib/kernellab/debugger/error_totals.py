@@ -11,7 +11,7 @@ from kernellab.faults import Fault
 from kernellab.graph.shapes import Shape
 
 
-class Tally:
+class ErrorTotals:
     """`batch` is the number of samples in all chunks, or None if dimension 0 holds no samples."""
 
     def __init__(self, shape: Shape, batch: int | None, channels_last: bool = False) -> None:

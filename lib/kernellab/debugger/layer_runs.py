@@ -25,14 +25,9 @@ def rounded(x: np.ndarray, dtype: np.dtype) -> np.ndarray:
         return np.asarray(x, dtype, order="C")
 
 
-def starting_values(graph: Graph, inputs: Sequence[np.ndarray]) -> Values:
-    constants = {node: node.value for node in graph.nodes if node.value is not None}
-    given = constants | dict(zip(graph.inputs, inputs, strict=True))
-    return {node: np.asarray(value, np.float64) for node, value in given.items()}
-
-
 def golden_values(graph: Graph, inputs: Sequence[np.ndarray]) -> Values:
-    values = starting_values(graph, inputs)
+    given = graph.constants | dict(zip(graph.inputs, inputs, strict=True))
+    values = {node: np.asarray(value, np.float64) for node, value in given.items()}
     for node in graph.layers:
         values[node] = golden_layer(node, [values[source] for source in node.inputs])
     return values

@@ -29,12 +29,13 @@ def unbroadcast(grad: np.ndarray, shape: Shape) -> np.ndarray:
 
 
 def relu_backward(grad: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """grad, x: any one shape. Returns dx, of that shape."""
     shapes.gradient(grad.shape, x.shape)
     return np.where(x > 0, grad, 0).astype(working_dtype([grad, x]))
 
 
 def linear_backward(grad: np.ndarray, x: np.ndarray, weight: np.ndarray) -> Gradients:
-    """Returns (dx, dweight, dbias)."""
+    """grad: (batch, outputs), x: (batch, inputs), weight: (outputs, inputs). Returns (dx, dweight, dbias)."""
     shapes.gradient(grad.shape, shapes.linear(x.shape, weight.shape, weight.shape[:1]))
     dtype, grad = working_dtype([grad, x, weight]), wide(grad)
     return (grad @ weight).astype(dtype), (grad.T @ x).astype(dtype), grad.sum(axis=0).astype(dtype)
@@ -43,7 +44,10 @@ def linear_backward(grad: np.ndarray, x: np.ndarray, weight: np.ndarray) -> Grad
 def max_pool2d_backward(
     grad: np.ndarray, x: np.ndarray, size: Ints, stride: Ints, *, layout: str = "NCHW"
 ) -> np.ndarray:
-    """Each window's gradient goes to its largest cell: the first one, in a tie."""
+    """Each window's gradient goes to its largest cell: the first one, in a tie.
+
+    grad: (batch, channels, out_height, out_width), x: (batch, channels, height, width). Returns dx, shaped as x.
+    """
     grad, x = relayout(grad, layout, TO_NCHW), relayout(x, layout, TO_NCHW)
     shapes.gradient(grad.shape, shapes.pool2d(x.shape, size, stride))
     rows, cols = pair(size)
@@ -56,7 +60,7 @@ def max_pool2d_backward(
 def conv2d_backward(
     grad: np.ndarray, x: np.ndarray, weight: np.ndarray, stride: Ints = 1, padding: Ints = 0, *, layout: str = "NCHW"
 ) -> Gradients:
-    """Returns (dx, dweight, dbias)."""
+    """grad: (batch, filters, out_height, out_width), and x and weight as in `conv2d`. Returns (dx, dweight, dbias)."""
     grad, x, weight = relayout(grad, layout, TO_NCHW), relayout(x, layout, TO_NCHW), relayout(weight, layout, TO_OIHW)
     shapes.gradient(grad.shape, shapes.conv2d(x.shape, weight.shape, weight.shape[:1], stride, padding))
     dtype, grad = working_dtype([grad, x, weight]), wide(grad)
@@ -72,7 +76,10 @@ def conv2d_backward(
 def resize_nearest_backward(
     grad: np.ndarray, in_h: int, in_w: int, scale_h: float, scale_w: float, *, layout: str = "NCHW"
 ) -> np.ndarray:
-    """Each input cell collects the gradients of its copies."""
+    """Each input cell collects the gradients of its copies.
+
+    grad: (batch, channels, out_height, out_width). Returns dx: (batch, channels, in_h, in_w).
+    """
     grad = relayout(grad, layout, TO_NCHW)
     dx = np.zeros((*grad.shape[:2], in_h, in_w))
     shapes.gradient(grad.shape, shapes.resize_nearest(dx.shape, scale_h, scale_w))
@@ -82,7 +89,7 @@ def resize_nearest_backward(
 
 
 def softmax_cross_entropy_backward(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """The gradient of the mean loss with respect to the logits."""
+    """logits: (batch, classes), labels: (batch,). Returns the mean loss's gradient, shaped as logits."""
     shapes.labelled(logits.shape, labels)
     is_label = labels[:, None] == np.arange(logits.shape[1])
     return ((special.softmax(wide(logits), axis=1) - is_label) / len(logits)).astype(working_dtype([logits]))

@@ -30,11 +30,12 @@ def windows(
 
 
 def relu(x: np.ndarray) -> np.ndarray:
+    """x: any shape. Returns that shape, with 0 for each negative cell."""
     return np.maximum(x, 0)
 
 
 def linear(x: np.ndarray, weight: np.ndarray, bias: np.ndarray) -> np.ndarray:
-    """x: (batch, inputs), weight: (outputs, inputs), bias: (outputs,)."""
+    """x: (batch, inputs), weight: (outputs, inputs), bias: (outputs,). Returns (batch, outputs)."""
     shapes.linear(x.shape, weight.shape, bias.shape)
     return (wide(x) @ wide(weight).T + bias).astype(working_dtype([x, weight, bias]))
 
@@ -42,7 +43,10 @@ def linear(x: np.ndarray, weight: np.ndarray, bias: np.ndarray) -> np.ndarray:
 def max_pool2d(
     x: np.ndarray, size: Ints, stride: Ints, *, padding: Ints = 0, dilation: Ints = 1, layout: str = "NCHW"
 ) -> np.ndarray:
-    """The largest cell of each window. Padding never wins."""
+    """The largest cell of each window. Padding never wins.
+
+    x: (batch, channels, height, width). Returns (batch, channels, out_height, out_width).
+    """
     x = relayout(x, layout, TO_NCHW)
     out = windows(wide(x), size, stride, padding, dilation, fill=-np.inf).max(axis=(4, 5))
     return relayout(out.astype(working_dtype([x])), layout, TO_NHWC)
@@ -51,7 +55,10 @@ def max_pool2d(
 def avg_pool2d(
     x: np.ndarray, size: Ints, stride: Ints, *, padding: Ints = 0, dilation: Ints = 1, layout: str = "NCHW"
 ) -> np.ndarray:
-    """The mean of each window. Padding isn't counted."""
+    """The mean of each window. Padding isn't counted.
+
+    x: (batch, channels, height, width). Returns (batch, channels, out_height, out_width).
+    """
     x = relayout(x, layout, TO_NCHW)
     total = windows(wide(x), size, stride, padding, dilation).sum(axis=(4, 5))
     count = windows(np.ones((1, 1, *x.shape[2:])), size, stride, padding, dilation).sum(axis=(4, 5))
@@ -69,7 +76,11 @@ def conv2d(
     groups: int = 1,
     layout: str = "NCHW",
 ) -> np.ndarray:
-    """Cross-correlation with zero padding. weight: (filters, channels, height, width), or HWIO for NHWC."""
+    """Cross-correlation with zero padding. Returns (batch, filters, out_height, out_width).
+
+    x: (batch, channels, height, width), bias: (filters,).
+    weight: (filters, channels / groups, rows, cols), or HWIO for NHWC.
+    """
     x, weight = relayout(x, layout, TO_NCHW), relayout(weight, layout, TO_OIHW)
     shape = shapes.conv2d(x.shape, weight.shape, bias.shape, stride, padding, dilation, groups)
     patches = windows(wide(x), weight.shape[2:], stride, padding, dilation)
@@ -85,6 +96,7 @@ def nearest_sources(size: int, scale: float) -> np.ndarray:
 
 
 def resize_nearest(x: np.ndarray, scale_h: float, scale_w: float, *, layout: str = "NCHW") -> np.ndarray:
+    """x: (batch, channels, height, width). Returns (batch, channels, int(height * scale_h), int(width * scale_w))."""
     x = relayout(x, layout, TO_NCHW)
     shapes.resize_nearest(x.shape, scale_h, scale_w)
     rows, cols = nearest_sources(x.shape[2], scale_h), nearest_sources(x.shape[3], scale_w)
@@ -92,18 +104,18 @@ def resize_nearest(x: np.ndarray, scale_h: float, scale_w: float, *, layout: str
 
 
 def squeeze(x: np.ndarray, dims: Ints, copy: bool = False) -> np.ndarray:
-    """Drops the given dimensions, each of size 1."""
+    """Returns a view of x, or a copy, without the given dimensions, each of size 1."""
     view = x.reshape(shapes.squeeze(x.shape, dims))
     return view.copy() if copy else view
 
 
 def expand_dims(x: np.ndarray, dims: Ints, copy: bool = False) -> np.ndarray:
-    """Adds dimensions of size 1, at the given positions of the result."""
+    """Returns a view of x, or a copy, with dimensions of size 1 at the given positions of the result."""
     view = x.reshape(shapes.expand_dims(x.shape, dims))
     return view.copy() if copy else view
 
 
 def softmax_cross_entropy(logits: np.ndarray, labels: np.ndarray) -> float:
-    """The mean over the batch of -log(probability of the right class). logits: (batch, classes)."""
+    """logits: (batch, classes), labels: (batch,). Returns the mean of -log(probability of the right class)."""
     shapes.labelled(logits.shape, labels)
     return float(-special.log_softmax(wide(logits), axis=1)[np.arange(len(logits)), labels.astype(np.intp)].mean())

@@ -190,6 +190,10 @@ class Graph:
         return nodes
 
     @property
+    def constants(self) -> dict[Node, np.ndarray]:
+        return {node: node.value for node in self.nodes if node.value is not None}
+
+    @property
     def exercises(self) -> list[str]:
         """Those whose kernels can run a layer, in order."""
         return list(dict.fromkeys(name for node in self.layers if (name := node.exercise)))

@@ -10,7 +10,7 @@ MAIN_OPERATORS = {operators.conv2d, operators.linear, operators.max_pool2d, oper
 MOVES = {operators.transpose, operators.reshape}
 
 
-def claim(names: dict[Node, str], layer: str, results: Iterable[object]) -> None:
+def name_after(names: dict[Node, str], layer: str, results: Iterable[object]) -> None:
     """Adds to `names` the nodes that lead to a layer's results and have no name yet."""
     latest_first, pending = [], [result for result in results if isinstance(result, Node)]
     while pending:

@@ -116,7 +116,7 @@ class Network:
             except (ValueError, TypeError, LookupError, ArithmeticError, AttributeError) as error:
                 kind = ShapeError if isinstance(error, ShapeError) else KernellabError
                 raise kind(f"{file}: layer {brief(step.name)}: {describe(error)}") from error
-            names.claim(layers, step.name, results)
+            names.name_after(layers, step.name, results)
         if missing := [name for name, ref in self.outputs if ref not in values]:
             raise KernellabError(f"{file}: no layer gives the output {brief(missing[0])}")
         outputs = [x if isinstance(x := values[ref], Node) else constant(x, name) for name, ref in self.outputs]

@@ -85,6 +85,7 @@ def Input(name: str) -> Expr:
 
 
 def Const(value: Any) -> Expr:
+    """An expression that always gives this number or array."""
     array = np.array(value)
     if array.dtype.kind not in "biuf":
         raise KernellabError(f"a constant is a real number or an array of them, not {value!r}")

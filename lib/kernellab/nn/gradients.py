@@ -31,7 +31,7 @@ def differentiate(
     graph, fed = model.graph(arrays), model.fed(arrays)
     dtype, (output,) = working_dtype(fed), graph.outputs
     parameters = {key for expr in in_order([network]) for key in expr.params}
-    wanted = [*graph.inputs, *(node for node in graph.nodes if node.value is not None and node.name in parameters)]
+    wanted = [*graph.inputs, *(node for node in graph.constants if node.name in parameters)]
 
     def fitted(value: Any, node: Node, kernel: str, shape: shapes.Shape) -> Array:
         """Kernels check no bounds, so one must never be handed another's misshapen result."""
@@ -42,8 +42,8 @@ def differentiate(
     def call(node: Node, name: str, shape: shapes.Shape, *args: Any) -> Array:
         return fitted(kernels[name](*args), node, name, shape)
 
-    given = {node: node.value for node in graph.nodes if node.value is not None}
-    values = {node: np.array(x, dtype, order="C") for node, x in (*given.items(), *zip(graph.inputs, fed, strict=True))}
+    given = graph.constants | dict(zip(graph.inputs, fed, strict=True))
+    values = {node: np.array(x, dtype, order="C") for node, x in given.items()}
     for node in graph.layers:
         name, arrays = node.exercise, [values[source] for source in node.inputs]
         out = node.run_on(partial(call, node, name), *arrays) if name and name in kernels else node.golden(*arrays)

@@ -13,7 +13,7 @@ from kernellab.nn.expr import Expr, Feed, Layer, ScaledBy
 
 @dataclass(frozen=True)
 class ToNHWC(Layer):
-    """From NCHW."""
+    """From (batch, channels, height, width) to (batch, height, width, channels)."""
 
     def lower(self, *inputs: Node, name: str) -> Node:
         return operators.transpose(*inputs, order=TO_NHWC, name=name)
@@ -21,26 +21,28 @@ class ToNHWC(Layer):
 
 @dataclass(frozen=True)
 class ToNCHW(Layer):
-    """From NHWC."""
+    """From (batch, height, width, channels) to (batch, channels, height, width)."""
 
     def lower(self, *inputs: Node, name: str) -> Node:
         return operators.transpose(*inputs, order=TO_NCHW, name=name)
 
 
 def Input2d(name: str, height: int, width: int, in_channels: int) -> Expr:
-    """Images, fed as (batch, height, width, channels) and not scaled."""
+    """Images, fed as (batch, height, width, channels) and not scaled. Gives (batch, channels, height, width)."""
     return ToNCHW()(Feed(name, (None, height, width, in_channels))())
 
 
 @dataclass(frozen=True)
 class ReLU(Layer):
+    """Sets each negative cell to 0, in any shape."""
+
     def lower(self, *inputs: Node, name: str) -> Node:
         return operators.relu(*inputs, name=name)
 
 
 @dataclass(frozen=True)
 class Softmax(Layer):
-    """Over the last dimension."""
+    """Probabilities over the last dimension, in the input's shape."""
 
     def lower(self, *inputs: Node, name: str) -> Node:
         return operators.softmax(*inputs, axis=len(inputs[0].shape) - 1, name=name)
@@ -48,7 +50,7 @@ class Softmax(Layer):
 
 @dataclass(frozen=True)
 class Flatten(Layer):
-    """One row for each sample, in channel, row, column order."""
+    """From (batch, channels, height, width) to (batch, channels * height * width)."""
 
     def lower(self, *inputs: Node, name: str) -> Node:
         (x,) = inputs
@@ -57,6 +59,8 @@ class Flatten(Layer):
 
 @dataclass(frozen=True)
 class Linear(Layer):
+    """From (batch, in_features) to (batch, out_features). Its parameters are `NAME.weight` and `NAME.bias`."""
+
     name: str
     in_features: int
     out_features: int
@@ -70,6 +74,11 @@ class Linear(Layer):
 
 @dataclass(frozen=True)
 class Conv2d(Layer):
+    """From (batch, in_channels, height, width) to (batch, out_channels, out_height, out_width).
+
+    `NAME.weight` is (out_channels, in_channels, rows, cols), and `NAME.bias` is (out_channels,).
+    """
+
     name: str
     in_channels: int
     out_channels: int
@@ -102,6 +111,8 @@ class Conv2dNHWC(Conv2d):
 
 @dataclass(frozen=True)
 class MaxPool2d(Layer):
+    """Each window's largest cell. From (batch, channels, height, width) to (batch, channels, out_height, out_width)."""
+
     kernel_size: Ints
     stride: Ints
 
@@ -111,6 +122,8 @@ class MaxPool2d(Layer):
 
 @dataclass(frozen=True)
 class AvgPool2d(Layer):
+    """Each window's mean. From (batch, channels, height, width) to (batch, channels, out_height, out_width)."""
+
     kernel_size: Ints
     stride: Ints
 
@@ -136,6 +149,8 @@ class ResizeNearest(Layer):
 
 @dataclass(frozen=True)
 class Squeeze(Layer):
+    """Drops the given dimensions, each of size 1."""
+
     dims: Ints
     rule = staticmethod(shapes.squeeze)
 
@@ -149,4 +164,6 @@ class Squeeze(Layer):
 
 @dataclass(frozen=True)
 class ExpandDims(Squeeze):
+    """Adds dimensions of size 1, at the given positions of the result."""
+
     rule = staticmethod(shapes.expand_dims)

@@ -53,7 +53,10 @@ def gallery(planes: Mapping[str, np.ndarray]) -> Picture:
 
 
 def filters(weight: np.ndarray, image: np.ndarray | None = None, *, label: str = "filter") -> Picture:
-    """The first input channel of up to eight filters. With an HWC `image`, also the feature map that each makes."""
+    """The first input channel of up to eight filters. With an HWC `image`, also the feature map that each makes.
+
+    weight: (filters, channels, rows, cols), image: (height, width, channels).
+    """
     _require_rank(weight, 4, "a bank of filters")
     weight = weight[:MOST_COLUMNS]
     rows = {label: weight[:, 0]}

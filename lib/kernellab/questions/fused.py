@@ -28,7 +28,10 @@ class Conv2dReLU(nn.Conv2d):
 
 
 def fused_cnn() -> nn.Expr:
-    """For plots and golden. The engine does its own fusing."""
+    """The trained CNN with `conv2d_relu` layers, from images (batch, 28, 28, 1) to logits (batch, 10).
+
+    It is for plots and golden. The engine does its own fusing.
+    """
     x, *rest = in_order([datasets.course_cnn()])
     for layer in (expr.layer for expr in rest if not isinstance(expr.layer, nn.ReLU)):
         x = (Conv2dReLU(**vars(layer)) if isinstance(layer, nn.Conv2d) else layer)(x)

@@ -109,8 +109,7 @@ def golden_with_tolerance(graph: Graph, images: np.ndarray) -> tuple[np.ndarray,
     A layer adds its exercise's tolerance to the error that it inherits. The most that it can inherit is its own
     output for that error, with every weight positive and no bias.
     """
-    values = {node: node.value.astype(np.float64) for node in graph.nodes if node.value is not None}
-    values[graph.inputs[0]] = images.astype(np.float64)
+    values = {node: x.astype(np.float64) for node, x in (graph.constants | {graph.inputs[0]: images}).items()}
     errors = {graph.inputs[0]: np.zeros(images.shape)}
     for node in graph.layers:
         if node.exercise != node.op.name and not (isinstance(node.op, Movement) and len(node.inputs) == 1):

@@ -59,7 +59,7 @@ class Score:
 
 
 def score(question: Question, *, points: float) -> Score:
-    """Ask `question` on the visible inputs. End a test cell with this, and Validate reads the points."""
+    """Ask `question` on the visible inputs, and return the points earned. End a test cell with this, for Validate."""
     result = Score(question.ask(VISIBLE_SEED), points)
     if os.environ.get("NBGRADER_EXECUTION") == "validate" and result.earned == 0 < points:
         # Validate would call a plain zero "partial credit". It quotes stderr instead, if there is any.

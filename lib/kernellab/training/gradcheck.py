@@ -62,6 +62,7 @@ def gradcheck(
         gradient for each of its float arrays.
     args: the arguments for `backward`. An exercise has a small example, drawn from `seed`.
     forward: your own forward kernel for an exercise, in place of golden's.
+    Returns a `GradientReport`: `passed`, and each of the `outputs` beside its finite differences.
     """
     if callable(of):
         if len(args) < 2 or forward is not None:

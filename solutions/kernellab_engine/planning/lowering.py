@@ -33,7 +33,7 @@ def plan_graph(graph: Graph, dtype: np.dtype, images_in_lanes: bool) -> Plan:
 
 
 def lower(plan: Layout, graph: Graph, inputs: list[Placement]) -> list[Value]:
-    values: dict[Node, Value] = {node: node.value for node in graph.nodes if node.value is not None}
+    values: dict[Node, Value] = dict(graph.constants)
     values.update(zip(graph.inputs, inputs, strict=True))
     for chain in chains(graph):
         head, last = chain.nodes[0], chain.nodes[-1]

@@ -33,7 +33,7 @@ THUMBNAIL_SIDE = 32
 
 
 @dataclass(frozen=True)
-class Take:
+class ChunkRun:
     """A chunk of the batch, run. `outcomes` has an entry for each node, and then for each output."""
 
     golden: Values
@@ -41,7 +41,7 @@ class Take:
     outcomes: Sequence[LayerOutput | Fault | None]
 
 
-class Rig:
+class Trials:
     """The trials for one batch size. Inside a fused group, a layer runs together with those before it."""
 
     def __init__(self, builder: Builder, graph: Graph, dtype: np.dtype, result: Diff) -> None:
@@ -55,13 +55,13 @@ class Rig:
             for count, node in enumerate(group, 1)
         }
 
-    def run(self, inputs: Sequence[np.ndarray]) -> Take:
+    def run(self, inputs: Sequence[np.ndarray]) -> ChunkRun:
         graph = self._graph
         golden = golden_values(graph, [rounded(x, self._dtype) for x in inputs])
         outcomes = [self._outcome(node, golden) for node in graph.nodes]
         whole = self._whole(golden) if self._whole else NOT_RUN
         outcomes += [whole] * len(graph.outputs) if isinstance(whole, Fault) else whole
-        return Take(golden, [*graph.nodes, *graph.outputs], outcomes)
+        return ChunkRun(golden, [*graph.nodes, *graph.outputs], outcomes)
 
     def _outcome(self, node: Node, golden: Values) -> LayerOutput | Fault | None:
         trial = self._trials.get(node)
@@ -81,8 +81,8 @@ class Recorder:
         self._nodes = [*self._single.nodes, *self._single.outputs]
         self._positions = {node: position for position, node in enumerate(self._single.nodes)}
         self._last, self._varying = maps.channels_last(self._single), self._single.varying
-        self._rigs: dict[int, Rig] = {}
-        self._latest: tuple[int, Take] | None = None
+        self._trials_by_size: dict[int, Trials] = {}
+        self._latest: tuple[int, ChunkRun] | None = None
 
     @property
     def opening(self) -> int:
@@ -120,22 +120,22 @@ class Recorder:
         start = min(index - index % self._size, self.count - self._size)
         if self._latest is None or self._latest[0] != start:
             chunk = [x[start : start + self._size] for x in self.inputs] if self.graph.batch else self.inputs
-            self._latest = start, self._rig(self._size).run(chunk)
+            self._latest = start, self._trials(self._size).run(chunk)
         return self._recorded(self._latest[1], index - start, budget) | {"index": index}
 
     def drawn(self, image: np.ndarray) -> dict[str, Any]:
-        take = self._rig(1).run([image.reshape(self._single.inputs[0].shape)])
-        return self._recorded(take, 0, BUDGET_ELEMENTS) | {"index": None}
+        run = self._trials(1).run([image.reshape(self._single.inputs[0].shape)])
+        return self._recorded(run, 0, BUDGET_ELEMENTS) | {"index": None}
 
     def input_view(self) -> tuple[int, int, int] | None:
         """The (channels, height, width) of the only input."""
         return self._view(self._single.inputs[0]) if len(self._single.inputs) == 1 else None
 
-    def _rig(self, size: int) -> Rig:
-        if size not in self._rigs:
+    def _trials(self, size: int) -> Trials:
+        if size not in self._trials_by_size:
             graph = self.graph.with_batch(size) if self.graph.batch else self.graph
-            self._rigs[size] = Rig(self._builder, graph, self._dtype, self._result)
-        return self._rigs[size]
+            self._trials_by_size[size] = Trials(self._builder, graph, self._dtype, self._result)
+        return self._trials_by_size[size]
 
     def _view(self, node: Node) -> tuple[int, int, int]:
         readers = self._single.readers[node]
@@ -172,9 +172,9 @@ class Recorder:
         shades = (stack - stack.min()) / (np.ptp(stack) or 1) * 255
         return {"view": stack.shape, "values": shades.astype(np.uint8).ravel().tolist()}
 
-    def _recorded(self, take: Take, offset: int, budget: int) -> dict[str, Any]:
+    def _recorded(self, run: ChunkRun, offset: int, budget: int) -> dict[str, Any]:
         views = [self._view(node) for node in self._nodes]
-        stacks, entries = zip(*(self._measured(take, position, offset) for position in range(len(views))), strict=True)
+        stacks, entries = zip(*(self._measured(run, position, offset) for position in range(len(views))), strict=True)
         wrong = [position for position, entry in enumerate(entries) if entry.get("failure")]
         # The layer that the explorer opens on needs its inputs too, for its arithmetic.
         opening = (wrong or [at for at, node in enumerate(self._nodes) if node.op.name == "conv2d"])[:1]
@@ -194,16 +194,16 @@ class Recorder:
             entry.update({name: pack(planes[entry["kept"]], blobs) for name, planes in stack.items()})
         return {"nodes": finite(list(entries)), "blobs": blobs}
 
-    def _measured(self, take: Take, position: int, offset: int) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    def _measured(self, run: ChunkRun, position: int, offset: int) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
         """One node's maps, and what there is to say about them."""
-        node, outcome = self._nodes[position], take.outcomes[position]
+        node, outcome = self._nodes[position], run.outcomes[position]
         one = slice(offset, offset + 1) if self.graph.batch and node in self._varying else ...
         view = self._view(node)
 
         def stacked(x: np.ndarray) -> np.ndarray:
             return maps.as_maps(x[one], node in self._last, view)
 
-        stack = {"golden": stacked(take.golden[take.nodes[position]])}
+        stack = {"golden": stacked(run.golden[run.nodes[position]])}
         if not isinstance(outcome, LayerOutput):
             return stack, {"failure": asdict(outcome)} if outcome else {}
         outcome = LayerOutput(stacked(outcome.got), stacked(outcome.expected), stacked(outcome.limit))
