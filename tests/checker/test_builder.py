@@ -71,6 +71,8 @@ def test_other_layers_run_on_a_kernel_where_they_can():
     agrees(operators.matmul, (2, 3, 4), RNG.normal(size=(2, 4, 5)), source="golden")
     agrees(operators.relu, (2, 1, 3, 2, 2))
     agrees(operators.relu, (0, 3), source="golden")
+    node = operators.max_pool2d(placeholder("x", (1, 1, 4, 4)), size=2, stride=2, padding=2)
+    assert Strict().source(node) == "golden"  # The corner windows hold no pixel.
     agrees(operators.resize_nearest, (1, 2, 3, 4), scale_h=2, scale_w=1.5)
     for kind, source in {"mean": "given", "max": "given", "sum": "golden"}.items():
         agrees(operators.reduce, (2, 3, 4, 5), kind=kind, axes=(2, 3), source=source)

@@ -67,6 +67,21 @@ def test_inputs_of_any_size_pass(seed, power, dtype):
     assert result.passed and result.dtype == dtype, result
 
 
+@pytest.mark.parametrize("name", ["tanh", "blend", "avg_pool", "mean", "matmul", "head", "softmax"])
+def test_each_kind_of_layer_is_caught_when_it_is_a_thousandth_off(name):
+    assert kl.diff(branched(), Native(**{name: lambda out: out * 1.001})).first.name == name
+
+
+def test_padding_fused_to_a_layer_that_rounds_is_still_exact():
+    class Fusing(Native):
+        def groups(self, graph):
+            return [tuple(graph.layers)]
+
+    model = chain(lambda x: op.unary(x, kind="tanh"), lambda x: op.pad(x, widths=[(0, 0), (1, 0)], value=5, name="pad"))
+    assert kl.diff(model, Fusing(), noise(2, 3)).passed
+    assert not kl.diff(model, Fusing(pad=lambda out: np.minimum(out, 4)), noise(2, 3)).layers[0].passed
+
+
 def test_an_exact_operator_may_not_be_off_by_one_bit():
     first = kl.diff(branched(), Native(max_pool=lambda out: np.nextafter(out, np.inf))).first
     assert first.name == "max_pool" and first.worst.limit == 0

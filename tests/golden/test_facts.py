@@ -5,11 +5,12 @@ import subprocess
 import sys
 from importlib.resources import files
 
+import numpy as np
 import pytest
 
 from kernellab import exercises
 from kernellab.golden import operators
-from kernellab.graph import Operator
+from kernellab.graph import Operator, placeholder
 from kernellab.graph.nodes import Reads, same_name
 
 
@@ -23,6 +24,12 @@ def test_an_operator_that_leaves_a_fact_out_is_refused(left_out):
 def test_an_operator_that_goes_by_an_exercises_name_has_one():
     named = {name for name, operator in operators.ALL.items() if type(operator).exercise is same_name}
     assert {"conv2d", "relu"} <= named <= set(exercises.names())
+
+
+def test_products_count_their_multiply_adds():
+    x = placeholder("x", (2, 3))
+    for node in (operators.matmul(x, np.ones((3, 5))), operators.linear(x, np.ones((5, 3)), np.ones(5))):
+        assert node.op.multiply_adds(node) == 3
 
 
 def test_the_explorer_knows_every_receptive_field():

@@ -119,3 +119,8 @@ def test_the_engine_sees_weights_that_were_changed_in_place():
     assert kernellab_engine.linear(x, weight, bias) == 2
     weight *= 3
     assert kernellab_engine.linear(x, weight, bias) == 6
+
+
+def test_padding_never_wins_a_max_pool():
+    out = golden.max_pool2d(-np.arange(1.0, 5).reshape(1, 1, 2, 2), 2, 2, padding=1)
+    assert out.tolist() == [[[[-1, -2], [-3, -4]]]]

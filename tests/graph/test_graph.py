@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 
 from kernellab import golden
+from kernellab.errors import ShapeError
 from kernellab.golden import operators as op
 from kernellab.graph import Graph, interpreter, placeholder
+from kernellab.graph.model import InputSpec, Model
 
 
 @pytest.mark.parametrize(
@@ -29,3 +31,12 @@ def test_a_batch_runs_in_chunks_only_if_its_samples_never_mix(layer, batch, monk
     assert graph.batch == batch
     whole = node.op.golden(*(x if part is source else part.value for part in node.inputs), **node.attrs)
     np.testing.assert_array_equal(golden.Builder().build(graph, x.dtype)(x)[0], whole)
+
+
+def test_a_model_for_one_sample_takes_a_batch_only_if_samples_never_mix():
+    def along(axis):
+        return Model((InputSpec("x", (1, 3)),), ("y",), lambda inputs: [op.softmax(inputs["x"], axis=axis)])
+
+    assert along(1).graph([np.zeros((4, 3))]).batch == 4
+    with pytest.raises(ShapeError, match=r"expected shape \(1, 3\)"):
+        along(0).graph([np.zeros((4, 3))])
