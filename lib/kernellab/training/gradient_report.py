@@ -103,7 +103,8 @@ class GradientReport:
         return "\n".join(line.rstrip() for line in lines)
 
     def to_html(self) -> str:
-        parts, marked = [], f"{html.MARKED};{html.tint(html.RED, 0.25)}"
+        parts: list[str] = []
+        marked = f"{html.MARKED};{html.tint(html.RED, 0.25)}"
         for gradient in self.outputs:
             parts += map(html.text, gradient.sentences())
             for title, grid in gradient.grids().items():
