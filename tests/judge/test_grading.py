@@ -216,13 +216,13 @@ def test_a_crash_or_a_hang_in_a_function_costs_that_exercise_alone():
     master += [check(f"test_{name}", f"assert {name}(1) == 1") for name in work]
     result = grade(master, handed_in(master, **work), limits=Limits(call_cpu_seconds=1))
     assert [(item.points, item.diagnosis) for item in result.outcomes] == [(0, "crash"), (0, "hang"), (1, None)]
-    assert "In the cell 'fine', line 1 ended Python (Segmentation fault), and was left out." in result.repairs
+    assert "In the cell 'fine', line 1 ended Python (SIGSEGV: Segmentation fault), and was left out." in result.repairs
 
 
 @pytest.mark.slow
 def test_whatever_a_cell_does_the_rest_is_graded():
     troubles = {
-        "import os; os._exit(0)": "ended Python (exit status 0)",
+        "import os; os._exit(0)": "ended Python (exit code 0)",
         "while True: pass": "3 s of CPU time",
         "import time; time.sleep(1e6)": "waiting for 4 s",
         "import subprocess; [subprocess.Popen(['sleep', '99']) for _ in range(30)][0].wait()": "too many processes",

@@ -5,11 +5,11 @@ from pathlib import Path
 import pytest
 
 from kernellab.runner import answer_paths, forbidden
-from kernellab.runner.process import ChildProcess
+from kernellab.runner.process import Server
 from kernellab_grader.sandbox.view import view
 
 
-@pytest.mark.parametrize("start", [lambda: view(answers=False), lambda: ChildProcess({})], ids=["sandbox", "runner"])
+@pytest.mark.parametrize("start", [lambda: view(answers=False), lambda: Server({})], ids=["sandbox", "runner"])
 def test_nothing_starts_if_a_hidden_module_has_moved(monkeypatch, start):
     monkeypatch.setattr(forbidden, "ANSWER_MODULES", (*forbidden.ANSWER_MODULES, "kernellab.moved"))
     with pytest.raises(RuntimeError, match=r"kernellab\.moved .* no such module"):

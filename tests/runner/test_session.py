@@ -67,7 +67,9 @@ def test_a_crash_keeps_what_was_printed_and_costs_one_call():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("how", "slug", "says"), [("exit", "crash", "exit code 3"), ("sleep", "hang", "running")])
+@pytest.mark.parametrize(
+    ("how", "slug", "says"), [("exit", "crash", "exit code 3"), ("sleep", "hang", "waiting for 2 s")]
+)
 def test_an_exit_and_a_sleep_are_faults(how, slug, says):
     with Session(misbehave, rules=False) as session:
         fault = session.call([how], cpu_seconds=0.2).fault

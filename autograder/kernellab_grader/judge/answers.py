@@ -8,10 +8,13 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from kernellab import nn
+from kernellab.faults import Diagnosis, Fault
 from kernellab.runner import wire
+from kernellab.runner.notebook import CELL_FILE
+from kernellab.runner.supervisor import StoppedError
 from kernellab_grader.judge.handles import Handle
 from kernellab_grader.judge.job import Limits
-from kernellab_grader.judge.notebook_client import NotebookClient, StoppedError
+from kernellab_grader.judge.notebook_client import NotebookClient
 from kernellab_grader.notebooks.code import analyse, is_definition, is_demonstration
 from kernellab_grader.notebooks.master import Role
 from kernellab_grader.notebooks.matching import Part
@@ -25,11 +28,9 @@ _MAX_ERRORS_SHOWN = 5
 
 
 @dataclass(frozen=True)
-class Missing:
+class Missing(Fault):
     """Stands for a name that has no usable value."""
 
-    diagnosis: str
-    reason: str
     is_judges_limit: bool = False  # the value may well be right
 
 
@@ -39,7 +40,7 @@ class CellRun:
 
     printed: str = ""
     errors: list[str] = field(default_factory=list)
-    stops: list[tuple[str, str]] = field(default_factory=list)  # (diagnosis, sentence), from earlier sandboxes
+    stops: list[Fault] = field(default_factory=list)  # from earlier sandboxes
     # Statements that may have worked on the student's machine, by index, with what happened to them here.
     unfinished: dict[int, str] = field(default_factory=dict)
 
@@ -57,7 +58,7 @@ def collect(parts: list[Part], sandbox: Sandbox, limits: Limits, notes: list[str
             collector.run_notebook(client)
             break
     notes += collector.notes()
-    left = Missing("crash", "the notebook crashed or hung too often for it to be reached", is_judges_limit=True)
+    left = Missing(Diagnosis.CRASH, "the notebook crashed or hung too often for it to be reached", is_judges_limit=True)
     values = {part: collector.values.get(part, dict.fromkeys(names, left)) for part, names in collector.wanted.items()}
     return Answers(values, collector.runs)
 
@@ -107,7 +108,7 @@ class _Collector:
                 student_has_run |= part.by_student
                 run = self.runs[part]
                 if part.role is Role.SETUP and not student_has_run and (run.errors or run.stops):
-                    problem = [*run.errors, *(sentence for _, sentence in run.stops)][0]
+                    problem = [*run.errors, *(stop.message for stop in run.stops)][0]
                     raise RuntimeError(f"a set-up cell fails in the sandbox: {problem}")
         except StoppedError:
             self.stops += 1
@@ -129,15 +130,20 @@ class _Collector:
             else:
                 chosen.append(index)
         limit = self.limits.output_characters
-        request = {"python": code.python, "number": number, "statements": chosen, "limit": limit + 1}
+        request = {
+            "python": code.python,
+            "filename": CELL_FILE.format(number),
+            "statements": chosen,
+            "limit": limit + 1,
+        }
         try:
-            reply = client.ask({"file": asdict(code.file)} if code.file else request)
+            reply = client.request("write_file", **asdict(code.file)) if code.file else client.request("run", **request)
         except StoppedError as stop:
             if type(client.statement) is int and client.statement in chosen:
                 self.fatal.add((part, client.statement))
                 line = code.statements[client.statement].lineno
-                run.stops.append((stop.diagnosis, f"line {line} {stop}, and was left out"))
-                run.unfinished[client.statement] = run.stops[-1][1]
+                run.stops.append(Fault(stop.fault.slug, f"line {line} {stop}, and was left out"))
+                run.unfinished[client.statement] = run.stops[-1].message
             raise
         self.finished |= {(part, index) for index in chosen}
         run.printed, errors = _text(reply.get("printed"), limit + 1), reply.get("errors")
@@ -150,23 +156,25 @@ class _Collector:
         if name in self.unexportable:
             return self.unexportable[name]
         try:
-            reply = client.ask({"export": name})
+            reply = client.request("export", name=name)
         except StoppedError as stop:
-            self.unexportable[name] = Missing(stop.diagnosis, f"handing it over {stop}", is_judges_limit=True)
+            self.unexportable[name] = Missing(stop.fault.slug, f"handing it over {stop}", is_judges_limit=True)
             raise
         if "value" in reply:
             try:
                 return _rebuild(*reply["value"])
             except Exception:
-                return Missing("other", "its value is damaged", is_judges_limit=True)
+                return Missing(Diagnosis.OTHER, "its value is damaged", is_judges_limit=True)
         if problem := _text(reply.get("problem"), 300):
-            return Missing("other", f"its value is neither a function nor plain data ({problem})", is_judges_limit=True)
+            return Missing(
+                Diagnosis.OTHER, f"its value is neither a function nor plain data ({problem})", is_judges_limit=True
+            )
         run = self.runs[answer]
         if run.stops:
-            return Missing(run.stops[0][0], f"in its cell, {run.stops[0][1]}")
+            return Missing(run.stops[0].slug, f"in its cell, {run.stops[0].message}")
         if run.errors and not answer.is_blank:
-            return Missing("exception", f"its cell failed at {run.errors[0]}")
-        return Missing("not-implemented", "the notebook doesn't define it")
+            return Missing(Diagnosis.EXCEPTION, f"its cell failed at {run.errors[0]}")
+        return Missing(Diagnosis.NOT_IMPLEMENTED, "the notebook doesn't define it")
 
     def notes(self) -> list[str]:
         notes = []
@@ -174,7 +182,7 @@ class _Collector:
         if any(analyse(part.source).has_magics for part in runs):
             notes.append("Lines that begin with % or !, such as %pip, were skipped.")
         for part, run in runs.items():
-            notes += [f"In {part.label}, {sentence}." for _, sentence in run.stops]
+            notes += [f"In {part.label}, {stop.message}." for stop in run.stops]
             if run.errors and not part.is_blank:
                 notes.append(f"There was an error in {part.label}. Grading went on without what failed.")
             if len(run.printed) > self.limits.output_characters:

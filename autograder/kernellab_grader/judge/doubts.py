@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
+from kernellab.faults import Diagnosis
 from kernellab_grader.judge import gaps
 from kernellab_grader.judge.answers import Answers, Missing
 from kernellab_grader.judge.job import Outcome
@@ -16,7 +17,7 @@ from kernellab_grader.notebooks.matching import Part
 _FAILED_CALLS = {
     "ModuleNotFoundError": "it imports a module that the judge doesn't have",
     "FileNotFoundError": "it opens a file that the judge doesn't have",
-    "(SIGKILL)": "it was killed, as happens when the grading machine runs out of memory",
+    "(SIGKILL": "it was killed, as happens when the grading machine runs out of memory",
 }
 # In the student's own notebook, a plain test needs nothing to leave the process.
 _FAILED_CROSSINGS = ("isn't plain data", "can't be sent to another process")
@@ -39,8 +40,8 @@ def review(parts: list[Part], answers: Answers, outcomes: Mapping[Part, Outcome]
         values = answers.values.get(test, {})
         missing = {name: value for name, value in values.items() if name in asked[test] and isinstance(value, Missing)}
         reasons = [
-            *_unseen(_with_helpers(asked[test], uses), found, is_blank=outcome.diagnosis == "not-implemented"),
-            *(f"`{name}`: {value.reason}" for name, value in missing.items() if value.is_judges_limit),
+            *_unseen(_with_helpers(asked[test], uses), found, is_blank=outcome.diagnosis == Diagnosis.NOT_IMPLEMENTED),
+            *(f"`{name}`: {value.message}" for name, value in missing.items() if value.is_judges_limit),
         ]
         reasons += [reason for sign, reason in _FAILED_CALLS.items() if sign in outcome.text]
         if any(sign in outcome.text for sign in _FAILED_CROSSINGS):

@@ -6,12 +6,13 @@ import sys
 from typing import Any, ClassVar
 
 from kernellab import runner
+from kernellab.faults import Diagnosis, Fault
 
 
 class RaisedError(Exception):
     """A call to a student's function gave no value."""
 
-    fault: runner.Fault
+    fault: Fault
 
     def __str__(self) -> str:
         return str(self.fault)
@@ -48,10 +49,12 @@ class Handle(runner.Kernel):
             cls.called.pop().close()
 
 
-def _as_exception(fault: runner.Fault) -> RaisedError:
+def _as_exception(fault: Fault) -> RaisedError:
     """A test may expect an exception, so `except ValueError` must catch a ValueError, and nothing else."""
-    named = re.findall(r"\b[A-Z]\w*Error\b", fault.message) if fault.slug == "exception" else []
-    kind = NotImplementedError if fault.slug == "not-implemented" else getattr(builtins, "".join(named[:1]), None)
+    named = re.findall(r"\b[A-Z]\w*Error\b", fault.message) if fault.slug == Diagnosis.EXCEPTION else []
+    kind = (
+        NotImplementedError if fault.slug == Diagnosis.NOT_IMPLEMENTED else getattr(builtins, "".join(named[:1]), None)
+    )
     bases = (RaisedError, kind) if kind and not issubclass(kind, UnicodeError) else (RaisedError,)
     error = type(bases[-1].__name__, bases, {})()
     error.fault = fault

@@ -118,7 +118,7 @@ def _verdict(test: Tested) -> dict[str, object]:
 
 
 def _student_outputs(run: answers.CellRun, limit: int) -> list[NotebookNode]:
-    problems = [*(sentence for _, sentence in run.stops), *run.errors]
+    problems = [*(stop.message for stop in run.stops), *run.errors]
     errors = [{"output_type": "error", "ename": "Error", "evalue": text, "traceback": [text]} for text in problems]
     return [*([stream(run.printed, limit)] if run.printed else []), *map(from_dict, errors)]
 

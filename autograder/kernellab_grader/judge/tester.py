@@ -8,6 +8,7 @@ from typing import Any
 from nbformat import NotebookNode
 
 from kernellab import runner
+from kernellab.faults import Diagnosis
 from kernellab.questions import Verdict, speed
 from kernellab.questions.stopwatch import TimingError
 from kernellab.system.cells import NoShell
@@ -21,6 +22,7 @@ from kernellab_grader.judge.points import award, verdict_in
 from kernellab_grader.notebooks.code import analyse, is_check
 from kernellab_grader.notebooks.master import MasterCell
 from kernellab_grader.notebooks.reading import clean
+from kernellab_grader.records.status import Status
 
 _FILE = "<master>"
 _FAULTS = (runner.KernelError, RaisedError)
@@ -84,7 +86,7 @@ class Tester:
                 outputs.append(shown({"text/plain": text}))
                 return tested(0.0, diagnosis, text, getattr(error, "name", "") if type(error) is NameError else "")
             text = "The grader failed on this test, so a person must mark it." if maximum else "This couldn't be shown."
-            failed = tested(None if maximum else 0.0, "grader-error", text)
+            failed = tested(None if maximum else 0.0, Status.GRADER_ERROR, text)
             return Tested(failed.outcome, [shown({"text/plain": text})], error)
         finally:
             speed.MASTER.reset(lent)
@@ -93,7 +95,9 @@ class Tester:
         points = award(value, maximum)
         if verdict is None:
             is_full = points == maximum
-            return tested(points, None if is_full else "other", "" if is_full else "The test wasn't passed in full.")
+            return tested(
+                points, None if is_full else Diagnosis.OTHER, "" if is_full else "The test wasn't passed in full."
+            )
         outputs.insert(0, _report(verdict))
         outcome = tested(points, verdict.diagnosis, clean(verdict.to_text()), verdict.exercise).outcome
         return Tested(replace(outcome, speed=getattr(verdict, "speed", None)), outputs)
@@ -131,8 +135,8 @@ class Tester:
         """A diagnosis and words for the student. Never a traceback, which would quote the hidden test."""
         if type(error) is NameError:
             if missing := self.missing.get(error.name or ""):
-                return missing.diagnosis, f"{error.name} couldn't be tested: {missing.reason}."
-            return "exception", "This test needs the result of an earlier step, which failed."
+                return missing.slug, f"{error.name} couldn't be tested: {missing.message}."
+            return Diagnosis.EXCEPTION, "This test needs the result of an earlier step, which failed."
         frames = traceback.walk_tb(error.__traceback__)
         line = next((line for frame, line in frames if frame.f_code.co_filename == _FILE), 0)
         if line in cell.hidden_lines or not line:
@@ -143,8 +147,8 @@ class Tester:
         if isinstance(error, _FAULTS):
             return error.fault.slug, f"{where}\n{message}"
         if isinstance(error, AssertionError):
-            return "other", f"{where}\n{message}".strip()
-        return "exception", f"{where}\n{type(error).__name__}: {message}"
+            return Diagnosis.OTHER, f"{where}\n{message}".strip()
+        return Diagnosis.EXCEPTION, f"{where}\n{type(error).__name__}: {message}"
 
 
 def _report(verdict: Verdict) -> NotebookNode:

@@ -37,11 +37,6 @@ def reap_children() -> None:
             pass
 
 
-def any_busy(processes: Collection[psutil.Process]) -> bool:
-    """Whether one is running, or waits only for a core or for the disk."""
-    return any(_status(process) in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP) for process in processes)
-
-
 def _status(process: psutil.Process) -> str:
     try:
         return process.status()

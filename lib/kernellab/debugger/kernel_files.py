@@ -1,20 +1,14 @@
 """Turn `--kernels` into a builder. The file's code runs in a child process, which may crash or hang."""
 
+import ast
 import json
 import os
-import queue
 import re
-import subprocess
-import sys
-import threading
-import time
-from contextlib import suppress
+from collections.abc import Iterator
 from importlib.metadata import entry_points
 from importlib.util import decode_source
 from pathlib import Path
-from typing import IO, Any
-
-import psutil
+from typing import Any
 
 from kernellab import exercises
 from kernellab.checker.builder import Builder as KernelBuilder
@@ -24,7 +18,9 @@ from kernellab.faults import Diagnosis
 from kernellab.golden import operators
 from kernellab.graph.interpreter import Builder
 from kernellab.runner import Kernel, Limits, wire
-from kernellab.system import processes
+from kernellab.runner.notebook import CELL_FILE, COMMAND, Notebook
+from kernellab.runner.supervisor import Budget, StoppedError
+from kernellab.system.cells import as_python
 
 # One statement may compute, or sit idle, for this long.
 STATEMENT_SECONDS = 30
@@ -96,64 +92,51 @@ def _code_cells(notebook: Any) -> list[dict[str, Any]]:
 def _load_in_child(kernels: str, request: dict[str, Any]) -> tuple[dict[str, Kernel], list[Incident]]:
     """Run the code, and start again without each statement that stops the process."""
     stops: list[Incident] = []
-    skipped: list[str] = []
+    steps = dict(_steps(request))
     while len(stops) <= MAX_RESTARTS:
-        place, notes, found, slug = _run_child(request | {"skipped": skipped})
-        if slug is None:
-            if len(notes) > MOST_NOTES:
-                notes[MOST_NOTES:] = [f"{len(notes) - MOST_NOTES} more statements raised."]
-            return found, stops + [Incident(f"{kernels}: {note}") for note in notes]
-        what = "crashed Python" if slug == Diagnosis.CRASH else f"didn't finish in {STATEMENT_SECONDS} s"
-        stops.append(Incident(f"{kernels}: {place or 'loading it'} {what}, and was left out.", slug))
-        if not place:
+        child = Notebook(COMMAND, Limits.reply_bytes, cwd=request["folder"], env=os.environ | {"MPLBACKEND": "agg"})
+        place, notes = "", list[str]()
+        try:
+            child.greeting()
+            _ask(child, "enter", folder=request["folder"], file=request["file"])
+            for place, step in steps.items():
+                for error in _ask(child, "run", limit=0, **step)["errors"]:
+                    notes.append(f"{place} raised {re.sub(r'^line [0-9]+: ', '', error).splitlines()[0][:200]}")
+            place = ""
+            replies = {name: _ask(child, "export", name=name, as_kernel=True) for name in request["names"]}
+        except StoppedError as stop:
+            what = "crashed Python" if stop.fault.slug == Diagnosis.CRASH else f"didn't finish in {STATEMENT_SECONDS} s"
+            stops.append(Incident(f"{kernels}: {place or 'loading it'} {what}, and was left out.", stop.fault.slug))
+            if steps.pop(place, None):
+                continue
             break
-        skipped.append(place)
+        finally:
+            child.kill()
+        if len(notes) > MOST_NOTES:
+            notes[MOST_NOTES:] = [f"{len(notes) - MOST_NOTES} more statements raised."]
+        found = {name: Kernel(**wire.decode(reply["value"][1])) for name, reply in replies.items() if "value" in reply}
+        return found, stops + [Incident(f"{kernels}: {note}") for note in notes]
     return {}, stops
 
 
-def _run_child(request: dict[str, Any]) -> tuple[str, list[str], dict[str, Kernel], str | None]:
-    """The last place that the child reached, its notes, its kernels, and "crash" or "hang" if it didn't finish."""
-    command = [sys.executable, "-P", "-m", "kernellab.debugger.kernel_loader"]
-    pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    child = psutil.Popen(command, cwd=request["folder"], env=os.environ | {"MPLBACKEND": "agg"}, bufsize=0, **pipes)
-    messages: queue.SimpleQueue[Any] = queue.SimpleQueue()
-    threading.Thread(target=_read, args=(child.stdout, messages), daemon=True).start()
-    place = ""
-    notes: list[str] = []
-    try:
-        with suppress(OSError), child.stdin:
-            wire.write_frame(child.stdin, wire.encode(request))
-        while isinstance(message := _next_message(child, messages), dict):
-            if "kernels" in message:
-                return place, notes, {name: Kernel(*fields) for name, fields in message["kernels"].items()}, None
-            place = message["at"]
-            notes += message.get("notes", [])
-        return place, notes, {}, message
-    finally:
-        processes.kill(reversed(processes.tree(child.pid)))
-        child.wait()
+def _ask(child: Notebook, action: str, **arguments: Any) -> dict[str, Any]:
+    return child.ask(Budget(STATEMENT_SECONDS, STATEMENT_SECONDS, Limits.memory_bytes), action, **arguments)
 
 
-def _read(stream: IO[bytes], messages: "queue.SimpleQueue[Any]") -> None:
-    with stream, suppress(EOFError, OSError, wire.WireError):
-        while True:
-            messages.put(wire.decode(wire.read_frame(stream, Limits.reply_bytes)))
-    messages.put(Diagnosis.CRASH)
-
-
-def _next_message(child: psutil.Process, messages: "queue.SimpleQueue[Any]") -> Any:
-    """Goes by CPU time, so that a busy machine doesn't make a hang."""
-    start = busy = None
-    busy_at = time.monotonic()
-    while True:
-        with suppress(queue.Empty):
-            return messages.get(timeout=0.25)
-        tree = processes.tree(child.pid)
-        seconds, memory = processes.cpu_seconds(tree), processes.memory_bytes(tree)
-        start = seconds if start is None else start
-        if busy is None or seconds > busy + 0.5:
-            busy, busy_at = seconds, time.monotonic()
-        if memory > Limits.memory_bytes:
-            return Diagnosis.CRASH
-        if max(seconds - start, time.monotonic() - busy_at) > STATEMENT_SECONDS:
-            return Diagnosis.HANG
+def _steps(request: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each statement's place, in words, and the request that runs it."""
+    if request["module"]:
+        yield "the import", {"python": f"from {request['module']} import *", "filename": "<import>", "statements": [0]}
+    for cell in request["cells"]:
+        where, python = (
+            ("", cell["source"]) if request["file"] else (f"cell {cell['number']}, ", as_python(cell["source"]))
+        )
+        code = {"python": python, "filename": request["file"] or CELL_FILE.format(cell["number"])}
+        try:
+            compile(python, code["filename"], "exec")
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            yield f"{where}line {getattr(error, 'lineno', 1)}", code | {"statements": []}
+            continue
+        for index, statement in enumerate(ast.parse(python).body):
+            column = f", column {statement.col_offset + 1}" if statement.col_offset else ""
+            yield f"{where}line {statement.lineno}{column}", code | {"statements": [index]}

@@ -1,8 +1,5 @@
 """One kernel, loaded in one child, for any number of calls."""
 
-import queue
-import signal
-import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
@@ -11,9 +8,11 @@ from kernellab.faults import Diagnosis, Fault
 from kernellab.runner import process, wire
 from kernellab.runner.outcome import CheckerError, KernelError, Outcome
 from kernellab.runner.packing.packed import pack_function
+from kernellab.runner.supervisor import Budget, StoppedError
 
-POLL_SECONDS = 0.05
-START_SECONDS = 600
+_GARBLED = Fault(Diagnosis.CRASH, "Your function damaged the process that ran it.")
+_HANG_HINT = "Does every path through each while loop move it towards its end?"
+_CRASH_HINT = "The usual causes are endless recursion, an access far outside an array, and running out of memory."
 
 
 class Session:
@@ -43,7 +42,7 @@ class Session:
         self._payload = pack_function(kernel).payload
         self._options = {"loops": loops, "views": views, "rules": rules, "forks": forks, "device": device}
         self._env = dict(env or {})
-        self._server: process.ChildProcess | None = None
+        self._server: process.Server | None = None
         self._printed = ""
 
     def call(
@@ -87,31 +86,37 @@ class Session:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _open(self) -> process.ChildProcess:
+    def _open(self) -> process.Server:
         server = self._server = process.acquire(self._env)
-        greeting = _greeting(server)
-        if not (isinstance(greeting, dict) and "ready" in greeting):
-            server.kill()
-            if server.reusable:  # the last session left it in disorder
-                return self._open()
-            server.exit_code()
-            raise CheckerError(f"kernellab's runner didn't start: {server.complaints.decode(errors='replace')}")
-        server.reusable = greeting["ready"] == "forked"
+        try:
+            server.reusable = server.greeting() == "forked"
+        except CheckerError:
+            if not server.reusable:
+                raise
+            return self._open()  # the last session left it in disorder
         printed_chars = server.settings.limits.printed_chars
         request = {"do": "load", "payload": self._payload, "printed_chars": printed_chars, **self._options}
         self._ask(server, wire.encode(request), None)
         return server
 
-    def _ask(self, server: process.ChildProcess, data: bytes, cpu_seconds: float | None) -> dict[str, Any]:
+    def _ask(self, server: process.Server, data: bytes, cpu_seconds: float | None) -> dict[str, Any]:
         limits = server.settings.limits
-        meter = _Meter(server, cpu_seconds or limits.cpu_seconds)
+        running, compiling = (
+            Budget(seconds, seconds * limits.wall_factor, limits.memory_bytes)
+            for seconds in (cpu_seconds or limits.cpu_seconds, limits.compile_seconds)
+        )
+        budget, location = running, dict[str, Any]()
         server.send(data)
         while True:
             try:
-                message = server.messages.get(timeout=POLL_SECONDS)
-            except queue.Empty:
-                meter.read()
-                continue
+                message = server.receive(budget)
+            except StoppedError as stop:
+                if budget is compiling:
+                    raise KernelError(
+                        replace(stop.fault, message=f"While Numba compiled it, your function {stop}.")
+                    ) from None
+                hint = _HANG_HINT if stop.fault.slug == Diagnosis.HANG else _CRASH_HINT
+                raise KernelError(Fault(stop.fault.slug, f"Your function {stop}.", hint, **location)) from None
             match message:
                 case {"reply": dict(reply)}:
                     self.parallel |= reply.get("parallel") is True
@@ -125,71 +130,12 @@ class Session:
                     )
                 case {"printed": str(text)}:
                     self._printed = (self._printed + text)[: limits.printed_chars + 100]
-                case {"compiling": bool(compiling)}:
-                    meter.read()
-                    meter.compiling = compiling
+                case {"compiling": bool(is_compiling)}:
+                    budget = compiling if is_compiling else running
                 case {"at": (int(line), str() | None as source, str() | None as function)}:
-                    meter.location = {"line": line, "source": source, "function": function}
-                case EOFError() | OSError():
-                    raise KernelError(_crash(server.exit_code()))
-                case wire.WireError():
-                    raise KernelError(Fault(Diagnosis.CRASH, f"Your function's answer can't be read: {message}."))
+                    location = {"line": line, "source": source, "function": function}
                 case _:
                     raise KernelError(_GARBLED)
-            meter.read()
-
-
-def _greeting(server: process.ChildProcess) -> Any:
-    deadline = time.monotonic() + START_SECONDS
-    while time.monotonic() < deadline:
-        try:
-            return server.messages.get(timeout=POLL_SECONDS)  # short waits can be interrupted on Windows too
-        except queue.Empty:
-            pass
-    return None
-
-
-class _Meter:
-    """Charges a child's time to running or to compiling, and raises KernelError at a limit."""
-
-    def __init__(self, server: process.ChildProcess, cpu_seconds: float) -> None:
-        self.server, self.limits = server, server.settings.limits
-        self.compiling = False
-        self.location: dict[str, Any] = {}
-        self.allowed = {False: cpu_seconds, True: self.limits.compile_seconds}
-        self.cpu = {False: 0.0, True: 0.0}
-        self.wall = {False: 0.0, True: 0.0}
-        self.last_cpu: float | None = None  # a quick call is never measured, so it pays nothing
-        self.last_read = time.monotonic()
-        self.reads = 0
-
-    def read(self) -> None:
-        now = time.monotonic()
-        if now - self.last_read < POLL_SECONDS / 2:
-            return
-        cpu, memory = self.server.usage(rescan=self.reads % 20 == 0)
-        phase = self.compiling
-        self.cpu[phase] += 0.0 if self.last_cpu is None else max(cpu - self.last_cpu, 0.0)
-        self.wall[phase] += min(now - self.last_read, 1.0)  # a laptop that slept hasn't hung
-        self.last_cpu, self.last_read, self.reads = cpu, now, self.reads + 1
-
-        if memory > self.limits.memory_bytes:
-            message = f"Your function used more than {self.limits.memory_bytes / 2**30:.3g} GiB of memory."
-            raise KernelError(
-                Fault(Diagnosis.CRASH, message, hint="Print the shapes that you allocate.", **self.location)
-            )
-        allowed = self.allowed[phase]
-        if self.cpu[phase] > allowed or self.wall[phase] > allowed * self.limits.wall_factor:
-            if phase:
-                raise KernelError(
-                    Fault(Diagnosis.HANG, f"Numba was still compiling your function after {allowed:g} s.")
-                )
-            message = f"Your function was still running after {allowed:g} s, so it was stopped."
-            hint = "Does every path through each while loop move it towards its end?"
-            raise KernelError(Fault(Diagnosis.HANG, message, hint=hint, **self.location))
-
-
-_GARBLED = Fault(Diagnosis.CRASH, "Your function damaged the process that ran it.")
 
 
 def _outcome(reply: dict[str, Any]) -> Outcome:
@@ -199,14 +145,3 @@ def _outcome(reply: dict[str, Any]) -> Outcome:
         raise KernelError(_GARBLED) from None
     flags = {name: reply.get(name) is True for name in ("aliases", "uncompiled")}
     return Outcome(reply.get("value"), fault, "", suspect=suspect, **flags)
-
-
-def _crash(exit_code: int | None) -> Fault:
-    # A signal arrives as -N from the process itself, and as 128 + N through a server or a sandbox.
-    number = abs(exit_code or 0) % 128 if exit_code and (exit_code < 0 or 128 < exit_code < 160) else 0
-    cause = signal.Signals(number).name if number in set(signal.Signals) else f"exit code {exit_code}"
-    return Fault(
-        Diagnosis.CRASH,
-        f"Your function crashed the process that ran it ({cause}).",
-        hint="The usual causes are endless recursion, an access far outside an array, and running out of memory.",
-    )

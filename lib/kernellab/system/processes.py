@@ -30,6 +30,15 @@ def memory_bytes(processes: Iterable[psutil.Process]) -> int:
     return total
 
 
+def any_busy(processes: Iterable[psutil.Process]) -> bool:
+    """Whether one is running, or waits only for a core or for the disk."""
+    for process in processes:
+        with suppress(psutil.Error):
+            if process.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP):
+                return True
+    return False
+
+
 def kill(processes: Iterable[psutil.Process]) -> None:
     for process in processes:
         with suppress(psutil.Error):
