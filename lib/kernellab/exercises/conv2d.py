@@ -11,15 +11,13 @@ from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working, rounding
 from kernellab.exercises.common.bias import add_bias_bugs, along_outputs
 from kernellab.exercises.common.convolution import SHAPES, SMALL, add_convolution_limits
-from kernellab.exercises.common.exercise import IMAGES, Kernel
+from kernellab.exercises.common.exercise import IMAGES, Array, Kernel
 from kernellab.exercises.common.loops import ALL_BUT_FIRST, ALL_BUT_LAST, FIRST, LAST, TILES, add_image_bugs, only
 from kernellab.exercises.common.loops import same_shape as if_square
 from kernellab.exercises.common.windows import STUCK_TAPS, WRONG_OFFSETS, WRONG_STEPS, TapRules, positions, unroll
 from kernellab.exercises.common.working import dot
 from kernellab.faults import Diagnosis
 from kernellab.golden.tolerance import largest
-
-Array = np.ndarray
 
 
 def cases(draw: Draw) -> Iterator[Case]:

@@ -9,7 +9,7 @@ import numpy as np
 from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working, rounding
 from kernellab.exercises.common.convolution import SHAPES, SMALL, add_convolution_limits
-from kernellab.exercises.common.exercise import IMAGES, Kernel
+from kernellab.exercises.common.exercise import IMAGES, Array, Kernel
 from kernellab.exercises.common.gradients import Gradients, add_gradient_bugs
 from kernellab.exercises.common.loops import ALL_BUT_FIRST, ALL_BUT_LAST, FIRST, LAST, only, same_shape
 from kernellab.exercises.common.windows import (
@@ -27,7 +27,6 @@ from kernellab.golden.forward import windows
 from kernellab.golden.tolerance import largest
 from kernellab.graph import shapes
 
-Array = np.ndarray
 TAPS = [(2, 3), (2,), (3,)]
 
 

@@ -2,17 +2,13 @@
 
 from typing import Any
 
-import numpy as np
-
 from kernellab import golden
 from kernellab.exercises import Working, conv2d
-from kernellab.exercises.common.exercise import Kernel
+from kernellab.exercises.common.exercise import Array, Kernel
 from kernellab.exercises.common.layouts import as_nchw, channels_last
 from kernellab.exercises.common.loops import same_shape
 from kernellab.faults import Diagnosis
 from kernellab.graph.arrays import TO_NCHW
-
-Array = np.ndarray
 
 
 def conv2d_nhwc(x: Array, weight: Array, bias: Array, stride: int, padding: int) -> Array:

@@ -4,16 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
 from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working
-from kernellab.exercises.common.exercise import IMAGES, Kernel
+from kernellab.exercises.common.exercise import IMAGES, Array, Kernel
 from kernellab.exercises.conv2d import exercise as convolution
 from kernellab.exercises.conv2d import tolerance
 from kernellab.faults import Diagnosis
-
-Array = np.ndarray
 
 # group: [(x's shape, filters, filter height, filter width), ...]. Rows of 64 outputs are whole vectors everywhere.
 SHAPES = {

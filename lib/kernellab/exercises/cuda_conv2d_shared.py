@@ -4,15 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
 from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working, conv2d
 from kernellab.exercises.common.cuda import bugs_shown
-from kernellab.exercises.common.exercise import IMAGES, Kernel
+from kernellab.exercises.common.exercise import IMAGES, Array, Kernel
 from kernellab.faults import Diagnosis
-
-Array = np.ndarray
 
 # group: [(x's shape, filters, filter height, filter width), ...]. Windows overlap in all, so there is much to share.
 SHAPES = {

@@ -5,11 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from kernellab.exercises import Case, Draw, Exercise, exact
-from kernellab.exercises.common.exercise import Kernel
+from kernellab.exercises.common.exercise import Array, Kernel
 from kernellab.faults import Diagnosis
 from kernellab.golden.forward import windows
-
-Array = np.ndarray
 
 
 def im2col(image: Array, filter_height: int, filter_width: int) -> Array:

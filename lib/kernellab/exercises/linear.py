@@ -7,7 +7,7 @@ import numpy as np
 from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working, rounding
 from kernellab.exercises.common.bias import add_bias_bugs
-from kernellab.exercises.common.exercise import Kernel
+from kernellab.exercises.common.exercise import Array, Kernel
 from kernellab.exercises.common.loops import (
     ALL_BUT_FIRST,
     ALL_BUT_LAST,
@@ -22,8 +22,6 @@ from kernellab.exercises.common.loops import (
 from kernellab.exercises.common.working import dot
 from kernellab.faults import Diagnosis
 from kernellab.golden.tolerance import largest
-
-Array = np.ndarray
 
 
 def cases(draw: Draw) -> Iterator[Case]:

@@ -7,14 +7,12 @@ import numpy as np
 
 from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working, rounding
-from kernellab.exercises.common.exercise import Kernel
+from kernellab.exercises.common.exercise import Array, Kernel
 from kernellab.exercises.common.gradients import Gradients, add_gradient_bugs
 from kernellab.exercises.common.loops import same_shape
 from kernellab.exercises.common.working import dot, joined, term
 from kernellab.faults import Diagnosis
 from kernellab.golden.tolerance import largest
-
-Array = np.ndarray
 
 # group: [(batch, inputs, outputs), ...]
 SHAPES = {

@@ -6,14 +6,12 @@ import numpy as np
 
 from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working, exact
-from kernellab.exercises.common.exercise import IMAGES, Kernel
+from kernellab.exercises.common.exercise import IMAGES, Array, Kernel
 from kernellab.exercises.common.loops import LAST, loop_orders, never_reset
 from kernellab.exercises.common.pooling import SMALL, add_pooling_bugs, is_readable, shapes, window_at
 from kernellab.exercises.common.windows import SHORT_WINDOWS, windows
 from kernellab.exercises.common.working import joined, number
 from kernellab.faults import Diagnosis
-
-Array = np.ndarray
 
 
 def cases(draw: Draw) -> Iterator[Case]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working, rounding
-from kernellab.exercises.common.exercise import IMAGES, Kernel
+from kernellab.exercises.common.exercise import IMAGES, Array, Kernel
 from kernellab.exercises.common.loops import (
     ALL_BUT_FIRST,
     ALL_BUT_LAST,
@@ -32,8 +32,6 @@ from kernellab.exercises.common.working import joined, term
 from kernellab.faults import Diagnosis
 from kernellab.golden.backward import add_windows
 from kernellab.golden.tolerance import largest
-
-Array = np.ndarray
 
 
 def cases(draw: Draw) -> Iterator[Case]:

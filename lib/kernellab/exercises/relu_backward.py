@@ -6,12 +6,10 @@ import numpy as np
 
 from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working, exact
-from kernellab.exercises.common.exercise import Kernel
+from kernellab.exercises.common.exercise import Array, Kernel
 from kernellab.exercises.common.loops import add_output_bugs, only
 from kernellab.exercises.common.working import number
 from kernellab.faults import Diagnosis
-
-Array = np.ndarray
 
 SHAPES: dict[str, list[tuple[int, ...]]] = {
     "matrices": [(2, 3), (5, 2), (1, 6)],

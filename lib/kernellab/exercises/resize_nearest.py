@@ -7,12 +7,10 @@ import numpy as np
 
 from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working, exact
-from kernellab.exercises.common.exercise import IMAGES, Kernel
+from kernellab.exercises.common.exercise import IMAGES, Array, Kernel
 from kernellab.exercises.common.loops import add_image_bugs
 from kernellab.exercises.common.resizing import add_resizing_bugs, shapes, sources
 from kernellab.faults import Diagnosis
-
-Array = np.ndarray
 
 
 def cases(draw: Draw) -> Iterator[Case]:

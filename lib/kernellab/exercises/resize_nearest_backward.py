@@ -7,15 +7,13 @@ import numpy as np
 
 from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working, rounding
-from kernellab.exercises.common.exercise import IMAGES, Kernel
+from kernellab.exercises.common.exercise import IMAGES, Array, Kernel
 from kernellab.exercises.common.loops import ALL_BUT_FIRST, ALL_BUT_LAST, add_image_bugs, loop_orders, never_reset, only
 from kernellab.exercises.common.resizing import add_resizing_bugs, shapes, sources
 from kernellab.exercises.common.windows import roll_up
 from kernellab.exercises.common.working import joined, term
 from kernellab.faults import Diagnosis
 from kernellab.golden.tolerance import largest
-
-Array = np.ndarray
 
 
 def cases(draw: Draw) -> Iterator[Case]:

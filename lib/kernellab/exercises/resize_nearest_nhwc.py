@@ -1,12 +1,9 @@
 """resize_nearest_nhwc(x, scale_h, scale_w), for x (batch, height, width, channels)."""
 
-import numpy as np
-
 from kernellab import golden
 from kernellab.exercises import Working, resize_nearest
+from kernellab.exercises.common.exercise import Array
 from kernellab.exercises.common.layouts import channels_last
-
-Array = np.ndarray
 
 
 def resize_nearest_nhwc(x: Array, scale_h: float, scale_w: float) -> Array:

@@ -4,13 +4,11 @@ import numpy as np
 
 from kernellab import golden
 from kernellab.exercises import Exercise, Working, rounding
-from kernellab.exercises.common.exercise import Kernel
+from kernellab.exercises.common.exercise import Array, Kernel
 from kernellab.exercises.common.softmax import add_softmax_bugs, cases, plain_softmax
 from kernellab.exercises.common.working import joined, number
 from kernellab.faults import Diagnosis
 from kernellab.golden.tolerance import largest
-
-Array = np.ndarray
 
 
 def tolerance(logits: Array, labels: Array) -> Array:

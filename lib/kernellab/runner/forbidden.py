@@ -34,9 +34,5 @@ def within(name: str, packages: tuple[str, ...]) -> str | None:
 
 
 def borrowed(library: str, **location: Any) -> Fault:
-    return Fault(
-        Diagnosis.BORROWED,
-        f"Your function hands its work to {library}.",
-        hint="Write the arithmetic yourself.",
-        **location,
-    )
+    message = f"Your function hands its work to {library}."
+    return Fault(Diagnosis.BORROWED, message, "Write the arithmetic yourself.", **location)

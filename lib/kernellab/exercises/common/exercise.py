@@ -14,6 +14,7 @@ from kernellab.errors import KernellabError
 from kernellab.exercises.common.cases import Case, Draw
 from kernellab.golden.tolerance import largest, rounding
 
+Array = np.ndarray
 Kernel = Callable[..., Any]
 Declared = TypeVar("Declared", bound=Kernel)
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from kernellab.exercises.common.exercise import Exercise, Kernel
+from kernellab.exercises.common.exercise import Array, Exercise, Kernel
 from kernellab.exercises.common.loops import (
     ALL_BUT_FIRST,
     ALL_BUT_LAST,
@@ -25,7 +25,6 @@ from kernellab.exercises.common.loops import (
 )
 from kernellab.faults import Diagnosis
 
-Array = np.ndarray
 Gradients = tuple[Array, Array, Array]
 
 ADDS_UP = "Gradients add up over everything that used the value. Should anything be divided?"

@@ -10,13 +10,11 @@ from typing import Any
 import numpy as np
 
 from kernellab.exercises.common.cases import Case, Draw
-from kernellab.exercises.common.exercise import Exercise, Kernel, Working
+from kernellab.exercises.common.exercise import Array, Exercise, Kernel, Working
 from kernellab.exercises.common.loops import add_output_bugs
 from kernellab.faults import Diagnosis
 from kernellab.golden.tolerance import exact
 from kernellab.graph.arrays import TO_HWIO, TO_NCHW, TO_NHWC, TO_OIHW
-
-Array = np.ndarray
 
 PIXELS = ("image", "row", "column", "channel")
 SHAPES = {

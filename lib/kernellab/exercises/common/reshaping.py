@@ -5,12 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from kernellab.exercises.common.cases import Case, Draw
-from kernellab.exercises.common.exercise import Exercise, Kernel
+from kernellab.exercises.common.exercise import Array, Exercise, Kernel
 from kernellab.faults import Diagnosis
 from kernellab.golden.tolerance import exact
 from kernellab.graph.shapes import Shape
-
-Array = np.ndarray
 
 
 def reshaping(golden: Kernel, shapes: Mapping[str, Sequence[tuple[Shape, Shape]]]) -> Exercise:

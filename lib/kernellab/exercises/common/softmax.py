@@ -5,10 +5,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from kernellab.exercises.common.cases import Case, Draw
-from kernellab.exercises.common.exercise import Exercise, Kernel
+from kernellab.exercises.common.exercise import Array, Exercise, Kernel
 from kernellab.faults import Diagnosis
-
-Array = np.ndarray
 
 SHAPES = {
     "one sample": [(1, 3), (1, 2), (1, 10)],

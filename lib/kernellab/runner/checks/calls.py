@@ -111,12 +111,8 @@ class Caller:
             if not watch.compiled_calls:
                 return replace(NOT_JITTED, **location)
             message = f"Your wrapper isn't compiled, yet it does arithmetic with {worker}."
-            return Fault(
-                Diagnosis.BORROWED,
-                message,
-                hint="A wrapper may allocate, pad and reshape. Move the rest into @njit code.",
-                **location,
-            )
+            hint = "A wrapper may allocate, pad and reshape. Move the rest into @njit code."
+            return Fault(Diagnosis.BORROWED, message, hint, **location)
         whole_array_work = record.numpy_calls or [
             ("an operator", s) for s in record.array_operators if not record.has_loops
         ]

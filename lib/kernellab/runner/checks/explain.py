@@ -37,36 +37,22 @@ def fault_for(error: BaseException) -> Fault:
     )
     text = text.replace("'Watched'", "'numpy.ndarray'")
     if isinstance(error, NotImplementedError):
-        return Fault(
-            Diagnosis.NOT_IMPLEMENTED,
-            "Your function isn't written yet.",
-            hint="Replace `raise NotImplementedError()` with your code.",
-            **location,
-        )
+        hint = "Replace `raise NotImplementedError()` with your code."
+        return Fault(Diagnosis.NOT_IMPLEMENTED, "Your function isn't written yet.", hint, **location)
     if isinstance(error, ImportError) and (library := within(error.name or "", FORBIDDEN_MODULES)):
         return borrowed(library, **location)
     if isinstance(error, MemoryError):
-        return Fault(
-            Diagnosis.EXCEPTION,
-            "Your function asked for more memory than there is.",
-            hint="Print the shapes that you allocate.",
-            **location,
-        )
+        message = "Your function asked for more memory than there is."
+        return Fault(Diagnosis.EXCEPTION, message, "Print the shapes that you allocate.", **location)
     if isinstance(error, IndexError) and re.search("out of (bounds|range)", text):
         return Fault(Diagnosis.OUT_OF_BOUNDS, f"An index is too large: {text}.", **location)
-    if isinstance(error, TypeError) and (
-        given := re.match(r"No matching definition for argument type\(s\) (.*)", text)
-    ):
+    given = re.match(r"No matching definition for argument type\(s\) (.*)", text)
+    if isinstance(error, TypeError) and given:
         message = f"None of the signatures that you gave Numba takes ({', '.join(map(_spoken, _split(given[1])))})."
-        return Fault(
-            Diagnosis.TYPING_ERROR,
-            message,
-            hint="Add that signature, or leave them out and let Numba infer.",
-            **location,
-        )
-    return Fault(
-        Diagnosis.EXCEPTION, f"Your function raised {type(error).__name__}" + (f": {text}" if text else "."), **location
-    )
+        hint = "Add that signature, or leave them out and let Numba infer."
+        return Fault(Diagnosis.TYPING_ERROR, message, hint, **location)
+    message = f"Your function raised {type(error).__name__}" + (f": {text}" if text else ".")
+    return Fault(Diagnosis.EXCEPTION, message, **location)
 
 
 def _from_compiler(error: BaseException) -> bool:

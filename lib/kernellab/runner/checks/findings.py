@@ -104,7 +104,7 @@ class Unset:
         others = f", and neither are {changed.sum() - 1} more of its {changed.size} cells" if changed.sum() > 1 else ""
         message = f"Cell {list(index)} of {name} is never given a value{others}."
         return Fault(
-            Diagnosis.UNINITIALIZED_OUTPUT, message, index=index, hint=UNSET_HINT, **(site.location() if site else {})
+            Diagnosis.UNINITIALIZED_OUTPUT, message, UNSET_HINT, index=index, **(site.location() if site else {})
         )
 
 

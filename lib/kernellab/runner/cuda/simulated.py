@@ -76,9 +76,7 @@ def _borrowed(watch: Watch) -> Fault | None:
     if not launching.record.launches:
         return replace(NO_LAUNCH, **location)
     hint = "The host may allocate, pad, reshape and copy. Move the rest into a kernel."
-    return Fault(
-        Diagnosis.BORROWED, f"Your host function does arithmetic itself, with {worker}.", hint=hint, **location
-    )
+    return Fault(Diagnosis.BORROWED, f"Your host function does arithmetic itself, with {worker}.", hint, **location)
 
 
 def _unset(value: Any, traces: list[tracing.Trace]) -> Fault | None:
