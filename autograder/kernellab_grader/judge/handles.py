@@ -19,15 +19,11 @@ class RaisedError(Exception):
 
 
 class Handle(runner.Kernel):
-    """To kernellab it is a packed kernel. To a plain test it is a function that raises what the student's raises."""
+    """A function that raises what the student's raises. kernellab gets its kernel from `runner.pack`."""
 
     sessions: ClassVar[dict["Handle", runner.Session]] = {}
-    called: ClassVar[list["Handle"]] = []
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if sys._getframe(1).f_globals.get("__name__", "").startswith("kernellab."):
-            self.called.append(self)
-            return super().__call__(*args, **kwargs)
         if self not in self.sessions:
             self.sessions[self] = runner.Session(self, rules=False)
         outcome = self.sessions[self].call(args, kwargs, checked=False)
@@ -45,8 +41,6 @@ class Handle(runner.Kernel):
         """What a function did to its process in one test cell must not reach the next."""
         while cls.sessions:
             cls.sessions.popitem()[1].close()
-        while cls.called:
-            cls.called.pop().close()
 
 
 def _as_exception(fault: Fault) -> RaisedError:

@@ -57,7 +57,7 @@ class Builder(interpreter.Builder):
         given = self.kernels[name]
         packed = runner.pack(given)
         # A warning means that this process holds an older version than the one that would be checked.
-        if packed is not given and not packed.warnings and check(packed, name).passed:
+        if not isinstance(given, runner.Kernel) and not packed.warnings and check(packed, name).passed:
             return given
         if self._handles.get(name) != packed:  # An equal handle has its child running, and the kernel compiled.
             self._handles[name] = packed

@@ -75,9 +75,11 @@ def race(conv2d_relu: Callable[..., Any]) -> Picture | Note:
     if not check(packed, "conv2d_relu").passed or packed.warnings:
         return Note("No picture yet: conv2d_relu must pass the check, with no warning, before it can race.")
 
+    kernel = packed if isinstance(conv2d_relu, runner.Kernel) else conv2d_relu
+
     def yours(workload: workloads.Workload, threads: int) -> peers.Function:
         _, weight, bias = (source.value for source in workload.graph.layers[0].inputs)
-        return lambda x: [conv2d_relu(x, weight, bias)]
+        return lambda x: [kernel(x, weight, bias)]
 
     contenders = {"NumPy": racing.on_builder(golden.Builder()), "yours": yours, racing.YARDSTICK: peers.onnx_runtime}
     layers = [((2, 3, 228, 228), 4, 5), ((100, 8, 26, 26), 8, 3), ((1, 128, 30, 30), 128, 3)]

@@ -44,7 +44,8 @@ def _close(key: int) -> None:
 
 def pack(function: Any) -> Kernel:
     """`function` and all that it uses, as a Kernel. A bad function never raises here, only when it is called."""
-    if isinstance(function, Kernel):
+    if type(function) is Kernel:
         return function
-    packed = pack_function(function)
+    # A subclass has its own way of being called, which kernellab's code must not depend on.
+    packed = function if isinstance(function, Kernel) else pack_function(function)
     return Kernel(packed.name, packed.payload, packed.warnings)
