@@ -5,7 +5,7 @@ c = get_config()  # noqa: F821
 try:
     from kernellab_grader.course.config import configure
 
-    configure(c, __file__, course_format=1)
+    configure(c, __file__, course_format=2)
 
     # Your own settings go here. The exchange knows the course by this name.
     c.CourseDirectory.course_id = "kernellab"

@@ -22,8 +22,8 @@ import psutil
 
 from kernellab.system.threads import available_threads
 from kernellab_grader.authoring import scaffold
+from kernellab_grader.commands.sample_class import CLASS, LESSON, sample_notebook
 from kernellab_grader.course import files
-from kernellab_grader.course.demo import CLASS, LESSON, sample_notebook
 from kernellab_grader.course.layout import Course
 from kernellab_grader.course.paths import CONFIG
 
@@ -70,7 +70,8 @@ def course_with_class(size: int, secret: str | None = None) -> Iterator[Course]:
         for number in range(size):
             edits = kinds[number % len(kinds)]
             own = None if edits is None else [*edits, ("total", f"total_{number}")]
-            files.write(course.submitted(f"sample-{number + 1:03}", LESSON), sample_notebook(course, LESSON, own))
+            notebook = sample_notebook(course, LESSON, own) + " " * number  # or identical ones would be graded once
+            files.write(course.submitted(f"sample-{number + 1:03}", LESSON), notebook)
         yield course
 
 

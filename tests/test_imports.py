@@ -37,7 +37,7 @@ def test_one_folder_imports_numbas_internals():
     assert users == {ROOT / "lib/kernellab/numba_internals"}
 
 
-@pytest.mark.parametrize("package", ["kernellab", "kernellab_engine"])
+@pytest.mark.parametrize("package", PACKAGES)
 def test_no_files_import_each_other(package):
     """import-linter compares siblings, and so misses a cycle through a package's __init__.py."""
     graph = grimp.build_graph(package, cache_dir=None)

@@ -143,8 +143,6 @@ def _weigh_solution(proof: Proof) -> None:
         if not outcome.max_points and outcome.diagnosis == Status.GRADER_ERROR:
             cause = result.traceback.strip().rpartition("\n")[2]
             proof.warnings.append(f"feedback can't show {outcome.cell!r}. {cause}")
-        elif outcome.points != outcome.max_points and outcome.speed is not None:  # right, but slow here and now
-            proof.warnings.append(f"{lost}. If this machine is idle, lower the tiers.\n{report}")
         elif outcome.points != outcome.max_points:
             proof.failures.append(f"{lost}:\n{report}")
 

@@ -8,10 +8,10 @@ from kernellab_grader.authoring.leaks import LeakGuard
 from kernellab_grader.course import files
 from kernellab_grader.course.layout import Course, is_litter
 from kernellab_grader.course.paths import RELEASE
-from kernellab_grader.grading.database import open_gradebook
 from kernellab_grader.grading.lessons import record_lesson
 from kernellab_grader.notebooks.handouts import carried_exercises, handout
 from kernellab_grader.notebooks.pairs import Master, as_json, read_master, save_master
+from kernellab_grader.records.gradebook import open_gradebook
 
 
 def prepare(course: Course, lessons: list[str]) -> tuple[dict[str, Master], dict[str, NotebookNode]]:
@@ -30,7 +30,7 @@ def prepare(course: Course, lessons: list[str]) -> tuple[dict[str, Master], dict
 def release(course: Course, lessons: list[str], drop_marks: bool = False) -> list[str]:
     """Returns a line or more about each lesson. A course with no gradebook yet doesn't get one."""
     masters, handouts = prepare(course, lessons)
-    if course.db_file is None or course.db_file.exists():
+    if course.has_gradebook:
         with open_gradebook(course) as gradebook:
             for lesson in lessons:
                 record_lesson(gradebook, course, masters[lesson], drop_marks)

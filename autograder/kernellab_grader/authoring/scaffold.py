@@ -7,9 +7,9 @@ from pathlib import Path
 
 from kernellab.errors import KernellabError
 from kernellab_grader.course import files
-from kernellab_grader.course.config import FORMAT
 from kernellab_grader.course.layout import Course
-from kernellab_grader.course.paths import CONFIG, PRIVATE, RELEASE, SOURCE
+from kernellab_grader.course.paths import CONFIG, FORMAT, POLICY, PRIVATE, RELEASE, SOURCE
+from kernellab_grader.records.policy import BLANK
 
 PACKAGE = Path(__file__).resolve().parents[1]
 TEMPLATES = PACKAGE / "authoring" / "templates"
@@ -29,12 +29,12 @@ def template(name: str, /, **values: str) -> str:
 def init(root: Path, masters: dict[str, Path] | None = None) -> Course:
     """Write a course that is ready to grade. The folder may hold other things, and none is overwritten."""
     from kernellab_grader.authoring.release import release
-    from kernellab_grader.grading.database import open_gradebook
+    from kernellab_grader.records.gradebook import open_gradebook
 
     root = root.resolve()
     if root.exists() and not root.is_dir():
         raise KernellabError(f"{root} is a file. Name a folder for the course.")
-    for name in (CONFIG, SOURCE, RELEASE, PRIVATE, "gradebook.db"):
+    for name in (CONFIG, "nbgrader_config.json", POLICY, SOURCE, RELEASE, PRIVATE, "gradebook.db"):
         if (root / name).exists() or (root / name).is_symlink():
             raise KernellabError(f"{root / name} already exists, and init never overwrites. Name a new folder.")
 
@@ -49,6 +49,8 @@ def init(root: Path, masters: dict[str, Path] | None = None) -> Course:
         files.write(draft.root / SOURCE / "jupytext.toml", template("jupytext.txt"))
         for lesson, master in (masters or built_in_masters()).items():
             files.write(draft.master(lesson), master.read_bytes())
+        files.write(draft.policy_file, BLANK)
+        draft.guard_config()
         draft.secret()
         with open_gradebook(draft):
             pass

@@ -12,8 +12,8 @@ from kernellab_grader.course import files
 from kernellab_grader.course.paths import package_folder
 
 GRADER_ONLY = {
-    *("babel", "charset-normalizer", "filelock", "latex2mathml", "markdown-it-py", "mdit-py-plugins", "nh3"),
-    *("openpyxl", "packaging", "python-dateutil", "tqdm", "tzdata"),
+    *("chardet", "dateparser", "filelock", "latex2mathml", "markdown-it-py", "mdit-py-plugins", "nh3"),
+    *("openpyxl", "packaging", "python-dateutil", "tomlkit", "tqdm", "tzdata"),
 }
 INSTRUCTOR_EXTRAS = {"all", "dask", "test"}
 

@@ -7,16 +7,23 @@ from pathlib import Path
 from traitlets.config import Config
 
 from kernellab.errors import KernellabError
-from kernellab_grader.course.paths import RELEASE, SOURCE
+from kernellab_grader.course.paths import FORMAT, RELEASE, SOURCE
 
-FORMAT = 1
+# nbgrader only logs an error in nbgrader_config.py, and would go on to run students' code with no sandbox. So these
+# settings also stand in nbgrader_config.json, which it reads whatever becomes of the other file.
+JUDGE_SETTINGS = {
+    "exporter_class": "kernellab_grader.plugins.autograde.JudgeExporter",
+    "sanitize_preprocessors": [],
+    "autograde_preprocessors": [],
+}
 CELL_SECONDS = 600  # Validate's own 30 is too little for a cell that compiles four kernels on a slow laptop
 
 
 def configure(c: Config, config_file: str, course_format: int) -> None:
     """Point nbgrader at the course that holds `config_file`, and give it kernellab's plugins."""
-    if course_format != FORMAT:
+    if course_format not in range(1, FORMAT + 1):
         raise KernellabError(f"this course has format {course_format}, but this kernellab reads {FORMAT}. Upgrade it.")
+    c.Course.format = course_format
     c.CourseDirectory.root = str(Path(config_file).resolve().parent)
     c.CourseDirectory.source_directory = SOURCE
     c.CourseDirectory.release_directory = RELEASE
@@ -25,14 +32,8 @@ def configure(c: Config, config_file: str, course_format: int) -> None:
     c.GenerateAssignment.preprocessors = ["kernellab_grader.plugins.release.Release"]
     c.Execute.timeout = CELL_SECONDS
     # Classes are named by strings: nbgrader only logs an import error in its config, and would go on without them.
-    c.Autograde.exporter_class = "kernellab_grader.plugins.autograde.JudgeExporter"
-    c.Autograde.sanitize_preprocessors = []
-    c.Autograde.autograde_preprocessors = [
-        "nbgrader.preprocessors.SaveAutoGrades",
-        "nbgrader.preprocessors.AssignLatePenalties",
-        "nbgrader.preprocessors.CheckCellMetadata",
-    ]
-    c.AssignLatePenalties.plugin_class = "kernellab_grader.intake.late_plugin.PenaltyPerDay"
+    c.Autograde.update(JUDGE_SETTINGS)
+    c.ExportApp.plugin_class = "kernellab_grader.plugins.export.Export"
     c.GenerateFeedback.exporter_class = "kernellab_grader.plugins.feedback.FeedbackExporter"
     c.GenerateFeedback.preprocessors = []
     c.HTMLExporter.preprocessors = ["kernellab_grader.plugins.formgrader.MarkingSchemes"]

@@ -1,7 +1,10 @@
 """Where everything is in a course."""
 
+import json
 import os
 import secrets
+import sqlite3
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +12,13 @@ from pathlib import Path
 from traitlets.config import Config, PyFileConfigLoader
 
 from kernellab.errors import KernellabError
-from kernellab_grader.course.paths import CONFIG, PRIVATE, RELEASE, SECRET_FILE, SOURCE, exercise_files
+from kernellab_grader.course import files
+from kernellab_grader.course.config import JUDGE_SETTINGS
+from kernellab_grader.course.paths import CONFIG, FORMAT, POLICY, PRIVATE, RELEASE, SECRET_FILE, SOURCE, exercise_files
+
+
+class LostError(KernellabError):
+    """A course that has grades lacks a file on which they rest."""
 
 
 def is_litter(path: Path) -> bool:
@@ -53,6 +62,22 @@ class Course:
         return self.root / PRIVATE
 
     @property
+    def records_file(self) -> Path:
+        return self.private / "records.db"
+
+    @property
+    def policy_file(self) -> Path:
+        return self.root / POLICY
+
+    @property
+    def submitted_folder(self) -> Path:
+        return self.root / "submitted"
+
+    @property
+    def results_folder(self) -> Path:
+        return self.root / "results"
+
+    @property
     def lessons(self) -> list[str]:
         names = sorted(folder.name for folder in (self.root / SOURCE).iterdir() if folder.is_dir())
         return [name for name in names if self.master(name).is_file() or self.source(name).is_file()]
@@ -84,7 +109,7 @@ class Course:
         return self.root / RELEASE / lesson / f"{lesson}.ipynb"
 
     def submitted(self, student: str, lesson: str) -> Path:
-        return self.root / "submitted" / student / lesson / f"{lesson}.ipynb"
+        return self.submitted_folder / student / lesson / f"{lesson}.ipynb"
 
     def autograded(self, student: str, lesson: str) -> Path:
         return self.root / "autograded" / student / lesson / f"{lesson}.ipynb"
@@ -100,10 +125,62 @@ class Course:
     def secret(self) -> str:
         """What the hidden cases are drawn from. A fresh clone has none, so it is made on first use."""
         if not self.secret_file.is_file():
+            if self.has_grades:
+                raise self.lost(self.secret_file, "write new text into it. Everything is then graded on new cases")
             self.private.mkdir(exist_ok=True)
             with os.fdopen(os.open(self.secret_file, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
                 file.write(secrets.token_hex(32).encode() + b"\n")
         secret = self.secret_file.read_text(encoding="utf-8").strip()
         if not secret:
-            raise KernellabError(f"{self.secret_file} is empty. Restore it, or delete it to get new hidden cases.")
+            raise KernellabError(f"{self.secret_file} is empty. Restore it, or write new text into it.")
         return secret
+
+    @property
+    def is_outdated(self) -> bool:
+        """A colleague may have committed the newer format's settings, while the records here are still the old ones."""
+        return self.config.Course.get("format", FORMAT) < FORMAT or (self.private / "register.json").exists()
+
+    @property
+    def has_gradebook(self) -> bool:
+        return self.db_file is None or self.db_file.exists()
+
+    @property
+    def has_grades(self) -> bool:
+        return (
+            any(self.root.glob("autograded/*/*/*.ipynb"))
+            or _has_rows(self.db_file, "SELECT 1 FROM grade WHERE coalesce(auto_score, manual_score) IS NOT NULL")
+            or _has_rows(self.records_file, "SELECT 1 FROM judgements")
+        )
+
+    def require_whole(self) -> None:
+        """What is missing would be made anew, and grades would change with nothing to show why."""
+        missing = [path for path in (self.records_file, self.db_file, self.policy_file) if path and not path.exists()]
+        if missing and self.has_grades:
+            loss = {self.records_file: "attempts, rosters and extensions", self.policy_file: "due dates and penalties"}
+            raise self.lost(missing[0], f"make an empty file there. The {loss.get(missing[0], 'marks')} are then gone")
+        self.secret()
+
+    def lost(self, path: Path, last_resort: str) -> LostError:
+        return LostError(
+            f"{path} is missing, and this course has grades. Restore it from a backup. If you have none, {last_resort}."
+        )
+
+    def guard_config(self) -> None:
+        path = (self.root / CONFIG).with_suffix(".json")
+        try:
+            settings = json.loads(path.read_bytes()) if path.exists() else {}
+            if not JUDGE_SETTINGS.items() <= settings.setdefault("Autograde", {}).items():
+                settings["Autograde"] |= JUDGE_SETTINGS
+                files.write(path, json.dumps(settings, indent=2) + "\n")
+        except (ValueError, AttributeError) as error:
+            raise KernellabError(f"{path}: not nbgrader's settings ({error}). Mend it, or delete it.") from error
+
+
+def _has_rows(database: Path | None, query: str) -> bool:
+    if database is None or not database.is_file():
+        return False
+    with closing(sqlite3.connect(database)) as connection:
+        try:
+            return connection.execute(query).fetchone() is not None
+        except sqlite3.DatabaseError as error:
+            return "no such table" not in str(error)  # one that is locked or damaged may well have some

@@ -3,11 +3,15 @@
 from importlib.util import find_spec
 from pathlib import Path
 
+FORMAT = 2  # of a course
 CONFIG = "nbgrader_config.py"
+POLICY = "policy.toml"
 SOURCE = "solutions"
 RELEASE = "assignments"
 PRIVATE = ".kernellab"  # kernellab's own files, which never go to students or into git
 SECRET_FILE = f"{PRIVATE}/secret"
+# Formgrader takes a submission as graded when the timestamps agree, and `release_feedback` needs both files.
+EXCHANGE_FILES = ("timestamp.txt", "submission_secret.txt")
 
 
 def exercise_files(course: Path) -> list[Path]:

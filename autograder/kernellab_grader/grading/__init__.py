@@ -1,1 +1,1 @@
-"""The coordinator: takes in a class's work, runs the judge's jobs, and alone writes the gradebook."""
+"""What to grade, the jobs that do it, and keeping nbgrader's gradebook and folders in step with the records."""

@@ -1,98 +1,76 @@
 """Choosing what needs grading, and taking it through the judge."""
 
-import hashlib
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from nbgrader.api import Gradebook
 from tqdm import tqdm
 
-from kernellab_grader import intake
-from kernellab_grader.authoring.proof import reminders
-from kernellab_grader.course.layout import Course
-from kernellab_grader.grading import scores
-from kernellab_grader.grading.jobs import lesson_job, open_pool, rubric_digest
+from kernellab_grader import sandbox
+from kernellab_grader.course import files
+from kernellab_grader.grading.jobs import open_pool
+from kernellab_grader.grading.judgements import Judgement, Rubrics, save_judgement
 from kernellab_grader.grading.lessons import record_lesson
-from kernellab_grader.grading.records import UNFINISHED, Record, autograded_digest, load_record, recorded
-from kernellab_grader.judge.job import Job
+from kernellab_grader.grading.term import Term
 from kernellab_grader.notebooks.pairs import Master, read_master, save_master
+from kernellab_grader.records.facts import Attempt
 from kernellab_grader.records.status import Status
 
-Work = tuple[Record, Callable[[], bytes]]
+
+def refresh_lessons(term: Term, gradebook: Gradebook, lessons: Collection[str]) -> list[Master]:
+    """Grading goes by the masters as they are now, whether or not they were released."""
+    masters = [read_master(term.course, lesson) for lesson in sorted(set(lessons) & set(term.course.lessons))]
+    for master in masters:
+        record_lesson(gradebook, term.course, master)
+        term.notices += [f"{master.lesson}: {note}" for note in save_master(term.course, master)]
+    return masters
 
 
-class Batch:
-    def __init__(self, course: Course, gradebook: Gradebook, private: list[Path]) -> None:
-        self.course, self.gradebook, self.private = course, gradebook, private
-        self.lessons: dict[str, tuple[Job, str]] = {}
-        self.masters: dict[str, Master] = {}
-        self.notes: list[str] = []
+def pending(term: Term, rubrics: Rubrics, attempts: Sequence[Attempt], forced: Collection[str]) -> list[Attempt]:
+    """Those of the attempts that need the judge. `forced` has the digests of notebooks to grade in any case."""
 
-    def grade(self, submissions: list[intake.Submission], jobs: int, scheduler: str | None, force: bool) -> int:
-        """Returns how many notebooks went to the judge."""
-        for lesson in sorted({submission.lesson for submission in submissions}):
-            self._lesson(lesson)  # a fault in a master stops the run before anything is changed
-        arrived = {(submission.key, submission.lesson) for submission in submissions}
-        work = [*self._arrived(submissions, force), *self._earlier(arrived)]
-        if not work:
-            return 0
-        graded_by = [self.masters[lesson] for lesson in sorted({record.lesson for record, _ in work})]
-        self.notes += [f"Warning: {reminder}" for reminder in reminders(self.course, graded_by)]
-        queue = ((record, replace(self._lesson(record.lesson)[0], submitted=read())) for record, read in work)
-        with open_pool(jobs, scheduler) as pool, tqdm(total=len(work), desc="Grading", unit="notebook") as bar:
-            for record, result in pool.run(queue):
-                scores.store(self.gradebook, self.course, record, result)
-                bar.update()
-        return len(work)
-
-    def _lesson(self, lesson: str) -> tuple[Job, str]:
-        """The job and the rubric's digest, from the master as it is now, whether or not that was released."""
-        if lesson not in self.lessons:
-            master = self.masters[lesson] = read_master(self.course, lesson)
-            record_lesson(self.gradebook, self.course, master)
-            self.notes += [f"{lesson}: {note}" for note in save_master(self.course, master)]
-            job = lesson_job(self.course, lesson, self.private)
-            self.lessons[lesson] = job, rubric_digest(job)
-        return self.lessons[lesson]
-
-    def _arrived(self, submissions: list[intake.Submission], force: bool) -> Iterator[Work]:
-        for submission in submissions:
-            key, lesson, notes = submission.key, submission.lesson, list(submission.notes)
-            record = load_record(self.course, key, lesson)
-            if force or not record or record.submitted != submission.digest or not self._is_current(record):
-                yield self._begin(key, lesson, submission.digest, notes), submission.read
-            else:
-                replace(record, notes=notes).save(self.course)
-            submission.stage(self.course.root / "submitted")
-            scores.copy_exchange_files(self.course, key, lesson)
-
-    def _earlier(self, arrived: set[tuple[str, str]]) -> Iterator[Work]:
-        """Work from other downloads, so that a mended test reaches the whole class."""
-        lessons = self.course.lessons
-        for key, lesson in recorded(self.course):
-            path = self.course.submitted(key, lesson)
-            if (key, lesson) in arrived or lesson not in lessons or not path.is_file():
-                continue
-            record = load_record(self.course, key, lesson)
-            if record and not self._is_current(record) and _sha256(path) == record.submitted:
-                yield self._begin(key, lesson, record.submitted, record.notes), path.read_bytes
-
-    def _is_current(self, record: Record) -> bool:
+    def is_current(attempt: Attempt) -> bool:
+        judgement = Judgement.load(term.store, attempt)
         return (
-            record.rubric == self._lesson(record.lesson)[1]
-            and record.status not in (UNFINISHED, Status.GRADER_ERROR)
-            and record.describes_autograded(self.course)
-            and scores.has_points(self.gradebook, record)
+            judgement is not None
+            and judgement.rubric == rubrics.digest(attempt.lesson, rubrics.version)
+            and judgement.result.status is not Status.GRADER_ERROR
         )
 
-    def _begin(self, key: str, lesson: str, submitted: str, notes: list[str]) -> Record:
-        autograded = autograded_digest(self.course, key, lesson)
-        record = Record(key, lesson, submitted, self._lesson(lesson)[1], autograded, notes=notes)
-        record.save(self.course)
-        return record
+    lessons = term.course.lessons
+    gradable = [
+        each for each in attempts if not each.problem and each.lesson in lessons and term.store.has(each.digest)
+    ]
+    return [attempt for attempt in gradable if attempt.digest in forced or not is_current(attempt)]
 
 
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def judge_all(
+    term: Term,
+    rubrics: Rubrics,
+    attempts: Sequence[Attempt],
+    jobs: int = 1,
+    scheduler: str | None = None,
+    show_progress: bool = True,
+) -> None:
+    """Each result is saved as it comes, so a run that is stopped loses none."""
+    if not attempts:
+        return
+    if scheduler is None:  # a cluster's workers have their own sandboxes
+        sandbox.choose(rubrics.job(attempts[0].lesson).isolation)
+    copies = Counter((attempt.lesson, attempt.digest) for attempt in attempts)
+    distinct = {(attempt.lesson, attempt.digest): attempt for attempt in attempts}.values()
+    queue = ((each, replace(rubrics.job(each.lesson), submitted=term.store.read(each.digest))) for each in distinct)
+    with (
+        open_pool(jobs, scheduler) as pool,
+        tqdm(total=len(attempts), desc="Grading", unit="notebook", disable=not show_progress) as bar,
+    ):
+        for attempt, result in pool.run(queue):
+            if result.traceback:
+                log = term.course.private / "errors" / attempt.lesson / f"{attempt.digest[:12]}.txt"
+                files.write(log, f"{attempt.file}\n{result.traceback}")
+            save_judgement(
+                term.store, attempt, result, rubrics.digest(attempt.lesson, rubrics.version), rubrics.version
+            )
+            term.store.commit()
+            bar.update(copies[attempt.lesson, attempt.digest])

@@ -31,11 +31,14 @@ def lesson_job(course: Course, lesson: str, private: Iterable[Path] = ()) -> Job
     return replace(job, private_folders=(*job.private_folders, *(str(path.resolve()) for path in private)))
 
 
-def rubric_digest(job: Job) -> str:
-    """Changes with whatever can change a grade, and not with a lesson's prose or demonstrations."""
+def rubric_digest(job: Job, graded_by: str | None = None) -> str:
+    """Changes with whatever can change a grade, and not with a lesson's prose or demonstrations.
+
+    `graded_by` is a version of kernellab, by default this one.
+    """
     cells = graded_cells(json.loads(job.master))
     extra = sorted((job.exercises | job.files | job.private_files).items())
-    settings = repr((version("kernellab"), job.secret, job.limits, job.isolation))
+    settings = repr((version("kernellab") if graded_by is None else graded_by, job.secret, job.limits, job.isolation))
     return files.digest(json.dumps(cells), settings, *(part for item in extra for part in item))
 
 

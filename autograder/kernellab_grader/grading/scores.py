@@ -1,86 +1,80 @@
-"""Storing the judge's result where nbgrader would have: in the gradebook and in autograded/."""
+"""Showing a judgement where nbgrader would have put it, and noticing the marks that it leaves in doubt."""
 
-import json
 import shutil
 from dataclasses import replace
 
-from nbgrader.api import Gradebook, MissingEntry, SubmittedNotebook
+from nbgrader import api
 
 from kernellab_grader.course import files
-from kernellab_grader.course.layout import Course
-from kernellab_grader.grading.records import Record, autograded_digest
+from kernellab_grader.course.paths import EXCHANGE_FILES
+from kernellab_grader.grading.judgements import Judgement
+from kernellab_grader.grading.term import Term
 from kernellab_grader.judge.job import Result
-from kernellab_grader.plugins.folders import EXCHANGE_FILES
+from kernellab_grader.notebooks.autograded import ALL_CODE, answers_in
+from kernellab_grader.records.gradebook import find_notebook, is_marked, mark_of
+from kernellab_grader.records.status import Status
+from kernellab_grader.records.store import Entry
 
 
-def find_notebook(gradebook: Gradebook, key: str, lesson: str) -> SubmittedNotebook | None:
-    try:
-        return gradebook.find_submission_notebook(lesson, lesson, key)
-    except MissingEntry:
-        return None
-
-
-def has_points(gradebook: Gradebook, record: Record) -> bool:
-    """False if the gradebook was replaced or edited since the record was made."""
-    notebook = find_notebook(gradebook, record.key, record.lesson)
-    stored = {grade.name: grade.auto_score for grade in notebook.grades} if notebook else {}
-    return all(stored.get(name) == points for name, points in record.points.items())
-
-
-def store(gradebook: Gradebook, course: Course, record: Record, result: Result) -> None:
-    """Manual grades and comments are never touched."""
-    key, lesson = record.key, record.lesson
-    path = course.autograded(key, lesson)
-    if result.notebook is not None:
-        gradebook.update_or_create_student(key)
-        with gradebook.db.no_autoflush:  # or SQLAlchemy warns about nbgrader's half-built rows
-            gradebook.update_or_create_submission(lesson, key)
-    if notebook := find_notebook(gradebook, key, lesson):
-        before = _sources(path.read_bytes() if path.is_file() else None)
-        after = _sources(result.notebook)
-        for grade in notebook.grades:
-            points = result.points.get(grade.name)
-            if grade.manual_score is None:
-                grade.needs_manual_grade = points is None
-            elif points != grade.auto_score or before.get(grade.name) != after.get(grade.name):
-                grade.needs_manual_grade = True  # the mark stands, but it was given to other work
-            grade.auto_score = points
-        for comment in notebook.comments:
-            comment.auto_comment = "No response." if comment.name in result.unanswered else None
-        gradebook.db.commit()
-
-    if result.notebook is None:
+def show(term: Term, gradebook: api.Gradebook, entry: Entry, digest: str, judgement: Judgement | None) -> Entry:
+    """`digest` is of the student's notebook. Manual grades and comments are never touched."""
+    path = term.course.autograded(entry.key, entry.lesson)
+    notebook = find_notebook(gradebook, entry.key, entry.lesson)
+    if judgement is None or not judgement.notebook:
+        if notebook:
+            entry = _score(notebook, Result(Status.UNFINISHED), entry, entry)
         shutil.rmtree(path.parent, ignore_errors=True)
-    else:
-        files.write(path, result.notebook)
-        copy_exchange_files(course, key, lesson)
-    if result.traceback:
-        files.write(course.private / "errors" / key / f"{lesson}.txt", result.traceback)
-    replace(
-        record,
-        autograded=autograded_digest(course, key, lesson),
-        status=result.status,
-        reason=result.reason,
-        repairs=list(result.repairs),
-        points=result.points,
-        outcomes=list(result.outcomes),
-        isolation=result.isolation,
-    ).save(course)
+        return replace(entry, graded="", doubts={})
 
-
-def copy_exchange_files(course: Course, key: str, lesson: str) -> None:
-    graded = course.autograded(key, lesson)
+    if notebook is None:
+        gradebook.update_or_create_student(entry.key)
+        with gradebook.db.no_autoflush:  # or SQLAlchemy warns about nbgrader's half-built rows
+            gradebook.update_or_create_submission(entry.lesson, entry.key)
+        notebook = gradebook.find_submission_notebook(entry.lesson, entry.lesson, entry.key)
+    now = replace(entry, graded=judgement.notebook, digest=digest, doubts=judgement.result.doubts)
+    if entry.graded != now.graded or not path.is_file():
+        text = term.store.graded_notebook(entry.lesson, digest) or ""
+        now = replace(now, answers=answers_in(text))
+        files.write(path, text)
     for name in EXCHANGE_FILES:
-        file = course.submitted(key, lesson).with_name(name)
-        if file.is_file() and not file.is_symlink() and graded.is_file():
-            files.write(graded.with_name(name), file.read_bytes())
+        file = term.course.submitted(entry.key, entry.lesson).with_name(name)
+        if file.is_file() and not file.is_symlink():
+            files.write(path.with_name(name), file.read_bytes())
+        else:
+            path.with_name(name).unlink(missing_ok=True)
+    return replace(_score(notebook, judgement.result, entry, now), points=judgement.result.points)
 
 
-def _sources(notebook: str | bytes | None) -> dict[str, str]:
-    """What the student wrote in each answer cell."""
-    try:
-        cells = json.loads(notebook)["cells"] if notebook else []
-    except ValueError:
-        return {}
-    answers = [cell for cell in cells if cell["metadata"].get("nbgrader", {}).get("solution")]
-    return {cell["metadata"]["nbgrader"]["grade_id"]: "".join(cell["source"]) for cell in answers}
+def _score(notebook: api.SubmittedNotebook, result: Result, before: Entry, now: Entry) -> Entry:
+    """A review is open while Formgrader flags the cell and its mark is as it was. Resolve, or a new mark, ends it."""
+    reviews = {}
+    for grade in notebook.grades:
+        reason, mark = before.reviews.get(grade.name, ("", None))
+        is_open = (
+            grade.needs_manual_grade and mark == mark_of(grade) and (is_marked(grade) or grade.name in result.doubts)
+        )
+        if reason := _new_reason(grade, result, before, now) or (reason if is_open else ""):
+            reviews[grade.name] = [reason, mark_of(grade)]
+        grade.auto_score = result.points.get(grade.name)
+        grade.needs_manual_grade = bool(reason) or (grade.auto_score is None and grade.manual_score is None)
+    for comment in notebook.comments:
+        comment.auto_comment = "No response." if comment.name in result.unanswered else None
+    return replace(now, reviews=reviews, maxima={grade.name: grade.max_score for grade in notebook.grades})
+
+
+def _new_reason(grade: api.Grade, result: Result, before: Entry, now: Entry) -> str:
+    name, is_other_file = grade.name, before.digest != now.digest
+    if not is_marked(grade):
+        doubt = result.doubts.get(name)
+        is_new = doubt and (is_other_file or before.doubts.get(name) != doubt)
+        return f"{name}: {doubt} Give it points in Formgrader." if is_new else ""
+    old_work, new_work = (entry.answers.get(name, entry.answers.get(ALL_CODE)) for entry in (before, now))
+    if is_other_file and old_work and old_work != new_work:
+        change = "the work has changed"
+    elif before.maxima.get(name, grade.max_score) != grade.max_score and grade.needs_manual_grade:
+        change = "its points have changed"
+    elif name in result.points and before.points.get(name, result.points[name]) != result.points[name]:
+        change = "its automatic score has changed"
+    else:
+        return ""
+    return f"{name} was marked, and {change} since: review it in Formgrader."

@@ -4,17 +4,20 @@ It holds no hidden test and no solution, and nothing by the student but text. So
 as the source of any feedback.
 """
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
 import nbformat
 from nbformat import NotebookNode, v4
 
+from kernellab_grader.course import files
 from kernellab_grader.notebooks import FORMAT
 from kernellab_grader.notebooks.checksum import checksum
 from kernellab_grader.notebooks.markup import to_html, without_math
 from kernellab_grader.notebooks.matching import Part
 
+ALL_CODE = "*"
 _KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
 
@@ -64,3 +67,12 @@ def inert(markdown: str, pictures: Mapping[str, str]) -> str:
     """One line of finished HTML, which a second Markdown renderer passes on as it is."""
     html = to_html(markdown, pictures).replace("\n", "&#10;").replace("$", "&#36;").replace("\\", "&#92;")
     return without_math(html)
+
+
+def answers_in(notebook: str) -> dict[str, str]:
+    """Digests of what the student wrote in each answer cell, and of all their code, on which a test's mark rests."""
+    cells = json.loads(notebook)["cells"]
+    own = [cell for cell in cells if cell["metadata"].get("kernellab", {}).get("role") in ("answer", "own")]
+    named = {cell["metadata"].get("nbgrader", {}).get("grade_id"): cell["source"] for cell in own}
+    code = ["".join(cell["source"]) for cell in own if cell["cell_type"] == "code"]
+    return {name: files.digest(*source) for name, source in named.items() if name} | {ALL_CODE: files.digest(*code)}

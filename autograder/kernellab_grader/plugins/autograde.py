@@ -1,4 +1,4 @@
-"""The judge's place in `nbgrader autograde`.
+"""The judge's place in `nbgrader autograde`, which so leaves the same records as `kernellab grade`.
 
 It is an exporter and not a preprocessor, because nbgrader gives up on a damaged file before any preprocessor runs.
 """
@@ -11,10 +11,16 @@ from nbgrader.api import Gradebook
 from nbgrader.converters import Autograde
 
 from kernellab.errors import KernellabError
-from kernellab_grader import judge, sandbox
-from kernellab_grader.grading.packing import make_job
+from kernellab_grader import sandbox
+from kernellab_grader.course.layout import Course
+from kernellab_grader.grading import batch, settling, submitted
+from kernellab_grader.grading.intake import download_reader
+from kernellab_grader.grading.judgements import Rubrics
+from kernellab_grader.grading.term import Term, open_term
 from kernellab_grader.plugins.folders import keep_only
-from kernellab_grader.records.status import Status
+from kernellab_grader.records.gradebook import find_notebook, is_marked, open_gradebook
+from kernellab_grader.records.grades import Grade
+from kernellab_grader.records.names import composed
 
 
 class JudgeExporter(NotebookExporter):
@@ -23,30 +29,45 @@ class JudgeExporter(NotebookExporter):
     parent: Autograde
 
     def from_filename(self, filename: str, resources: Any = None, **options: Any) -> Any:
-        ids, coursedir = resources["nbgrader"], self.parent.coursedir
-        autograded = Path(coursedir.format_path(coursedir.autograded_directory, ids["student"], ids["assignment"]))
-        if Path(filename).parent == autograded:
-            return super().from_filename(filename, resources, **options)
+        key, lesson = resources["nbgrader"]["student"], resources["nbgrader"]["assignment"]
+        course = Course.find(Path(self.parent.coursedir.root))  # stops here if nbgrader_config.py is broken
+        graded = course.autograded(key, lesson)
+        if Path(filename).resolve() != graded:
+            keep_only(graded.parent, ".ipynb")
+            with open_term(course) as term, open_gradebook(course) as gradebook:
+                grade = _grade(term, gradebook, key, lesson)
+            if not grade.is_graded:
+                raise KernellabError(f"{filename} was not graded ({grade.status}): {grade.reason}")
+            if grade.key != key:
+                raise KernellabError(f"{filename} was graded, but this student's work is under the id {grade.key}")
+            if grade.isolation == sandbox.Level.PROCESS:
+                self.log.warning(sandbox.describe(sandbox.Level.PROCESS))
+            for text in (*term.upgrade_notes, *term.policy.describe([lesson]), *term.notices):
+                self.log.info(text)
+            for text in (*grade.notes, *grade.holds):
+                self.log.warning("%s: %s", key, text)
+        return graded.read_text(encoding="utf-8"), {**resources, "output_extension": ".ipynb"}
 
-        keep_only(autograded, ".ipynb")
-        result = self._grade(Path(filename), ids)
-        if result.status != Status.OK:
-            self._leave_for_a_person(ids)
-            raise KernellabError(f"{filename} was not graded ({result.status}): {result.reason}\n{result.traceback}")
-        if result.isolation == "process":
-            self.log.warning(sandbox.describe(result.isolation))
-        for repair in result.repairs:
-            self.log.warning("%s: %s", ids["student"], repair)
-        return result.notebook, {**resources, "output_extension": ".ipynb"}
 
-    def _grade(self, file: Path, ids: dict[str, str]) -> judge.Result:
-        if file.is_symlink():  # it could point at the master, or at a classmate's work
-            return judge.Result(Status.UNREADABLE, "the file is a symbolic link")
-        return judge.grade(make_job(self.parent.coursedir, ids["assignment"], file.read_bytes(), ids["notebook"]))
-
-    def _leave_for_a_person(self, ids: dict[str, str]) -> None:
-        """Neither a zero nor the points of an earlier submission may stand for work that wasn't graded."""
-        with Gradebook(ids["db_url"]) as gradebook:
-            for grade in gradebook.find_submission_notebook(ids["notebook"], ids["assignment"], ids["student"]).grades:
-                grade.auto_score, grade.needs_manual_grade = None, True
-            gradebook.db.commit()
+def _grade(term: Term, gradebook: Gradebook, key: str, lesson: str) -> Grade:
+    submitted.take_in(term, download_reader(term), lambda *folder: folder == (key, lesson))
+    term.store.commit()
+    standings = settling.current_standings(term, gradebook)
+    entry, sender = term.store.entries().get((key, lesson)), term.store.keys().get(key, f"id:{composed(key)}")
+    own = [
+        standing
+        for standing in standings
+        if standing.lesson == lesson
+        and any(attempt.id == entry.attempt if entry else attempt.sender == sender for attempt in standing.attempts)
+    ]
+    if not own or own[0].counted is None:
+        raise KernellabError(f"{term.course.submitted(key, lesson)} is no submission of a lesson of this course")
+    rubrics, attempt = Rubrics(term.course), own[0].counted
+    batch.judge_all(
+        term, rubrics, batch.pending(term, rubrics, [attempt], forced=[attempt.digest]), show_progress=False
+    )
+    (grade,) = settling.settle(term, gradebook, rubrics, standings, only=own[0])
+    stray = find_notebook(gradebook, key, lesson) if grade.key != key else None
+    if stray and not any(map(is_marked, stray.grades)):  # nbgrader has just made it
+        gradebook.remove_submission(lesson, key)
+    return grade

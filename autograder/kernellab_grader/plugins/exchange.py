@@ -4,7 +4,7 @@ from pathlib import Path
 
 from nbgrader.exchange.default import ExchangeReleaseFeedback
 
-from kernellab_grader.plugins.folders import EXCHANGE_FILES
+from kernellab_grader.course.paths import EXCHANGE_FILES
 
 
 class ReleaseFeedback(ExchangeReleaseFeedback):

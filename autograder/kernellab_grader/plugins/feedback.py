@@ -8,8 +8,8 @@ from nbgrader.api import Gradebook
 from nbgrader.converters import GenerateFeedback
 from traitlets import default
 
-from kernellab_grader import feedback
 from kernellab_grader.plugins.folders import keep_only
+from kernellab_grader.reports import feedback
 
 
 class FeedbackExporter(Exporter):

@@ -4,8 +4,7 @@ from pathlib import Path
 
 from nbgrader.utils import remove, rmtree
 
-# Formgrader takes a submission as graded when the timestamps agree, and `release_feedback` needs both files.
-EXCHANGE_FILES = ("timestamp.txt", "submission_secret.txt")
+from kernellab_grader.course.paths import EXCHANGE_FILES
 
 
 def keep_only(folder: Path, suffix: str) -> None:

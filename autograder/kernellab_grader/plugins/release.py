@@ -11,9 +11,9 @@ from kernellab.errors import KernellabError
 from kernellab_grader.authoring.proof import reminders
 from kernellab_grader.authoring.release import prepare
 from kernellab_grader.course.layout import Course
-from kernellab_grader.grading.database import open_gradebook
 from kernellab_grader.grading.lessons import record_lesson
 from kernellab_grader.notebooks.pairs import save_master
+from kernellab_grader.records.gradebook import open_gradebook
 
 
 class Release(NbGraderPreprocessor):

@@ -1,0 +1,141 @@
+"""`grade`, `export`, `explain` and `accept`, from top to bottom. The slow imports wait until there is work."""
+
+import os
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from kernellab.errors import KernellabError
+from kernellab_grader.course import files
+from kernellab_grader.course.layout import Course, LostError
+from kernellab_grader.course.paths import RELEASE, SOURCE
+from kernellab_grader.grading import last_run, submitted
+from kernellab_grader.grading.intake import download_reader, take_in
+from kernellab_grader.grading.options import Options
+from kernellab_grader.grading.term import Term, open_term
+from kernellab_grader.reports.uploads import remove_uploads
+
+
+def grade(
+    course: Course,
+    source: Path,
+    out: Path,
+    options: Options,
+    jobs: int,
+    scheduler: str | None = None,
+    force: bool = False,
+) -> list[str]:
+    """Grade what is new or changed, and export the whole course. Returns the lines to tell the instructor."""
+    source, out = source.resolve(), _checked(course, out)
+    with _opened(course, out) as term:
+        arrival = take_in(term, source, options)
+        request = files.digest(repr((source, out, options, time.tzname, os.environ.get("KERNELLAB_ISOLATION"))))
+        if not force and (lines := last_run.recall(course, request)):
+            return ["Nothing has changed since the last run.", *lines]
+
+        from kernellab_grader.authoring.proof import reminders
+        from kernellab_grader.grading import batch, settling
+        from kernellab_grader.grading.judgements import Rubrics
+        from kernellab_grader.records.gradebook import open_gradebook
+        from kernellab_grader.reports.results import write_results
+
+        _begin(term, out)
+        with open_gradebook(course) as gradebook:
+            masters = batch.refresh_lessons(term, gradebook, term.store.lessons())
+            standings = settling.current_standings(term, gradebook, arrival.due_given)
+            rubrics = Rubrics(course, private=[source, out])
+            forced = {attempt.digest for attempt in arrival.attempts if force}
+            counted = {each.counted.id: each.counted for each in standings if each.counted}
+            work = batch.pending(term, rubrics, list(counted.values()), forced)
+            graded_by = [master for master in masters if any(attempt.lesson == master.lesson for attempt in work)]
+            warnings = [f"Warning: {reminder}" for reminder in reminders(course, graded_by)]
+            batch.judge_all(term, rubrics, work, jobs, scheduler)
+            results = write_results(term, gradebook, settling.settle(term, gradebook, rubrics, standings), out)
+        if results.is_complete:
+            last_run.remember(course, request, results.files, results.lines)
+        count = f"Graded {len(work)} new or changed {'submission' if len(work) == 1 else 'submissions'}."
+        return [*term.upgrade_notes, *warnings, count, *results.lines]
+
+
+def export(course: Course, out: Path, options: Options) -> list[str]:
+    from kernellab_grader.grading.settling import current_grades
+    from kernellab_grader.records.gradebook import open_gradebook
+    from kernellab_grader.reports.results import write_results
+
+    out = _checked(course, out)
+    with _opened(course, out) as term, open_gradebook(course) as gradebook:
+        arrival = take_in(term, None, options)
+        _begin(term, out)
+        grades = current_grades(term, gradebook, arrival.due_given)
+        if not grades and options != Options():
+            return [*term.upgrade_notes, *term.policy.describe(course.lessons), "Nothing has been graded yet."]
+        return [*term.upgrade_notes, *write_results(term, gradebook, grades, out).lines]
+
+
+def explain(course: Course, student: str, lesson: str | None) -> list[str]:
+    from kernellab_grader.grading.decisions import grades_of
+    from kernellab_grader.grading.settling import current_grades
+    from kernellab_grader.records.gradebook import open_gradebook
+    from kernellab_grader.reports.explanation import explanation
+
+    with open_term(course) as term, open_gradebook(course) as gradebook:
+        _take_in_mended(term)
+        grades = grades_of(term, current_grades(term, gradebook), student, lesson)
+        return [*term.upgrade_notes, *explanation(grades, term.policy)]
+
+
+def accept(
+    course: Course, students: Sequence[str], lesson: str, attempt: int | None, out: Path, jobs: int
+) -> list[str]:
+    from kernellab_grader.grading import decisions
+    from kernellab_grader.grading.settling import current_grades
+    from kernellab_grader.records.gradebook import open_gradebook
+
+    with _opened(course, _checked(course, out)) as term, open_gradebook(course) as gradebook:
+        _take_in_mended(term)
+        everyone = current_grades(term, gradebook)
+        chosen = [decisions.grades_of(term, everyone, student, lesson)[0] for student in students]
+        if attempt is None:
+            lines = [decisions.lift_holds(term, gradebook, each) for each in chosen]
+        else:
+            lines = [decisions.choose_attempt(term, each, attempt) for each in chosen]
+        gradebook.db.commit()
+        term.store.commit()
+    if attempt is None:
+        return [*lines, *export(course, out, Options())]
+    return [*lines, *grade(course, course.submitted_folder, out, Options(lesson), jobs)]
+
+
+@contextmanager
+def _opened(course: Course, out: Path) -> Iterator[Term]:
+    try:
+        with open_term(course) as term:
+            yield term
+    except LostError:
+        remove_uploads(out, course.lessons)
+        (course.results_folder / "canvas/gradebook.csv").unlink(missing_ok=True)  # format 1's
+        raise
+
+
+def _begin(term: Term, out: Path) -> None:
+    """The last run's uploads go first, so that a run that is stopped leaves none that the records have outgrown."""
+    remove_uploads(out, {*term.course.lessons, *term.store.lessons()})
+    out.mkdir(parents=True, exist_ok=True)
+    _take_in_mended(term)
+
+
+def _take_in_mended(term: Term) -> None:
+    lessons = term.store.lessons()
+    submitted.take_in(term, download_reader(term), lambda key, lesson: lesson in lessons)
+    term.store.commit()
+
+
+def _checked(course: Course, out: Path) -> Path:
+    out = out.resolve()
+    if out.exists() and not out.is_dir():
+        raise KernellabError(f"{out} is a file. Give --out a folder.")
+    for name in (SOURCE, RELEASE, "submitted", "autograded"):
+        if out.is_relative_to(course.root / name):
+            raise KernellabError(f"{out}: grades don't belong in {name}/. Give --out another folder.")
+    return out

@@ -1,0 +1,66 @@
+"""Dates in nbgrader's gradebook: writing ours there, and reading a person's."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from nbgrader import api
+
+from kernellab.errors import KernellabError
+from kernellab_grader.grading.term import Term
+from kernellab_grader.records.dates import clock, wall_time
+from kernellab_grader.records.facts import Mention, Sheet, SheetKind
+from kernellab_grader.records.gradebook import aware, naive
+from kernellab_grader.records.grades import Grade
+from kernellab_grader.records.standing import Standing
+
+
+def agree_on_due_dates(term: Term, gradebook: api.Gradebook, due_given: str | None = None) -> None:
+    """A due date that was set in Formgrader goes into the policy, and the policy's go into the gradebook."""
+    policy, zone = term.policy, term.policy.zone
+    assignments = [each for each in gradebook.assignments if each.name in term.course.lessons]
+    for assignment in assignments:
+        lesson, theirs = assignment.name, aware(assignment.duedate)
+        ours, last = policy.of(lesson).due, term.store.shown_due(lesson)
+        if theirs in (ours, last) or lesson == due_given:
+            continue
+        if ours != last:
+            first, second = (clock(due, zone) if due else "none" for due in (ours, theirs))
+            raise KernellabError(
+                f"{lesson} has two new due dates: {first} in {policy.path.name}, and {second} in Formgrader. "
+                f"Choose with: kernellab export --lesson {lesson} --due TIME"
+            )
+        policy.set("due", theirs and wall_time(theirs, zone), lesson)
+        policy.save()
+        term.notices.append(f"{lesson}: the due date that was set in Formgrader is now in {policy.path.name}.")
+    for assignment in assignments:
+        assignment.duedate = naive(policy.of(assignment.name).due)
+        term.store.set_shown_due(assignment.name, policy.of(assignment.name).due)
+    gradebook.db.commit()
+    term.store.commit()
+
+
+def adopt_extensions(term: Term, gradebook: api.Gradebook, standings: Sequence[Standing]) -> bool:
+    """Record those that a person has granted in the gradebook. Returns whether there were any."""
+    entries, rows = term.store.entries(), []
+    by_attempt = {attempt.id: standing for standing in standings for attempt in standing.attempts}
+    for submission in (each for assignment in gradebook.assignments for each in assignment.submissions):
+        entry = entries.get((submission.student_id, submission.name))
+        if entry and (standing := by_attempt.get(entry.attempt)):
+            seconds = (submission.extension or timedelta()).total_seconds()
+            if seconds not in (entry.extension, extension_of(term, standing).total_seconds()):
+                rows.append(Mention(tuple(standing.person.handles[:1]), lesson=entry.lesson, hours=seconds / 3600))
+    if rows:
+        term.store.add_sheets([Sheet(SheetKind.EXTENSIONS, "Formgrader", tuple(rows))])
+        term.store.commit()
+    return bool(rows)
+
+
+def extension_of(term: Term, standing: Standing) -> timedelta:
+    usual = term.policy.of(standing.lesson).due
+    return standing.due - usual if usual and standing.due else timedelta()
+
+
+def show_lateness(term: Term, notebook: api.SubmittedNotebook, grade: Grade) -> None:
+    notebook.assignment.timestamp = naive(grade.standing.submitted_at)
+    notebook.assignment.extension = extension_of(term, grade.standing) or None
+    notebook.late_submission_penalty = grade.penalty or None

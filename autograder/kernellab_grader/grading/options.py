@@ -1,0 +1,18 @@
+"""What an instructor can tell `grade` and `export` about the class."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Options:
+    lesson: str | None = None
+    rosters: tuple[Path, ...] = ()
+    due: str | None = None
+    late_penalty: float | None = None
+    column: str | None = None
+    times: Path | None = None
+    extensions: Path | None = None
+    timezone: str | None = None
+    date_order: str | None = None
+    encoding: str | None = None

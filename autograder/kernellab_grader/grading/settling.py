@@ -1,0 +1,144 @@
+"""From the records to everyone's grade, bringing nbgrader's gradebook and folders into step. Runs no student's code.
+
+Every route to a grade ends here, so that they all agree.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from nbgrader import api
+
+from kernellab_grader.grading import deadlines, scores, submitted
+from kernellab_grader.grading.judgements import Judgement, Rubrics
+from kernellab_grader.grading.keys import give_keys
+from kernellab_grader.grading.term import Term
+from kernellab_grader.judge.job import Result
+from kernellab_grader.records.gradebook import find_notebook, is_marked, show_name
+from kernellab_grader.records.grades import CellScore, Grade
+from kernellab_grader.records.standing import Standing
+from kernellab_grader.records.status import Status
+from kernellab_grader.records.store import Entry
+
+UNTOUCHED = "Every answer is as it was handed out, which usually means the wrong file."
+_NOT_REACHED = "Grading hasn't reached it. Run `kernellab grade`."
+
+
+def current_standings(term: Term, gradebook: api.Gradebook, due_given: str | None = None) -> list[Standing]:
+    """With what a person has changed in Formgrader."""
+    deadlines.agree_on_due_dates(term, gradebook, due_given)
+    standings = term.standings()
+    return term.standings() if deadlines.adopt_extensions(term, gradebook, standings) else standings
+
+
+def current_grades(term: Term, gradebook: api.Gradebook, due_given: str | None = None) -> list[Grade]:
+    return settle(term, gradebook, Rubrics(term.course), current_standings(term, gradebook, due_given))
+
+
+def settle(
+    term: Term, gradebook: api.Gradebook, rubrics: Rubrics, standings: Sequence[Standing], only: Standing | None = None
+) -> list[Grade]:
+    """The grades of all the standings, or of `only` one of them."""
+    maxima = {assignment.name: assignment.max_score for assignment in gradebook.assignments}
+    placed = [each for each in standings if each.counted and each.lesson in maxima and not _is_nobodys(each)]
+    keys, entries = give_keys(term, placed), term.store.entries()
+    grades, shown = [], {}
+    for standing in [only] if only else standings:
+        attempt, maximum = standing.counted, maxima.get(standing.lesson)
+        if attempt is None:
+            grades.append(Grade(standing, Status.MISSING, maximum, "Nothing was handed in."))
+            continue
+        if attempt.id not in keys:
+            grades.append(
+                Grade(standing, attempt.problem or Status.UNFINISHED, maximum, attempt.reason or _NOT_REACHED)
+            )
+            continue
+        where, judgement = (keys[attempt.id], standing.lesson), Judgement.load(term.store, attempt)
+        is_first = where not in shown  # the members of a group share one
+        if is_first:
+            entry = submitted.stage(term, entries.get(where) or Entry(*where), standing)
+            entry = scores.show(term, gradebook, entry, attempt.digest, judgement)
+            shown[where] = replace(entry, extension=deadlines.extension_of(term, standing).total_seconds())
+        notebook = find_notebook(gradebook, *where)
+        grades.append(
+            _grade(Grade(standing, Status.OK, maximum, key=where[0]), judgement, notebook, shown[where], rubrics)
+        )
+        if is_first:
+            if notebook and standing.sender:
+                show_name(notebook.student, standing.sender)
+                deadlines.show_lateness(term, notebook, grades[-1])
+            gradebook.db.commit()
+            term.store.set_entry(shown[where])
+            term.store.commit()
+
+    # Such as the second id of a student who came by two ways. Its marks stay, but no points may stand under it.
+    for where in [] if only else entries.keys() - shown.keys():
+        term.store.set_entry(scores.show(term, gradebook, entries[where], "", None))
+    gradebook.db.commit()
+    term.store.commit()
+    return grades
+
+
+def _is_nobodys(standing: Standing) -> bool:
+    return standing.counted is not None and standing.counted.problem is Status.UNKNOWN_STUDENT
+
+
+def _grade(
+    grade: Grade, judgement: Judgement | None, notebook: api.SubmittedNotebook | None, entry: Entry, rubrics: Rubrics
+) -> Grade:
+    attempt = grade.standing.counted
+    if attempt and attempt.problem:
+        return replace(grade, status=attempt.problem, reason=attempt.reason)
+    if judgement is None:
+        return replace(grade, status=Status.UNFINISHED, reason=_NOT_REACHED)
+    result = judgement.result
+    grade = replace(grade, isolation=result.isolation)
+    if notebook is None or (result.status is not Status.OK and not _is_settled_by_hand(notebook, result)):
+        return replace(grade, status=result.status, reason=result.reason)
+
+    cells = _cell_scores(notebook, result)
+    graded_out_of = {outcome.cell: outcome.max_points for outcome in result.outcomes}
+    for cell in cells:
+        if cell.is_automatic and (cell.score is None or graded_out_of.get(cell.cell) != cell.max_score):
+            reason = f"the test {cell.cell} is new, changed or has not run; run `kernellab grade` again"
+            return replace(grade, status=Status.OUTDATED, reason=reason)
+
+    reviews = [reason for reason, _ in entry.reviews.values()]
+    reviews += [
+        f"{cell.cell} is marked {cell.manual_score:g} out of {cell.max_score:g}: correct it in Formgrader."
+        for cell in cells
+        if (cell.manual_score or 0) > cell.max_score
+    ]
+    if rubrics.have_changed(grade.lesson, judgement):
+        reviews.append(f"{grade.lesson} has changed since this was graded. Run `kernellab grade`.")
+    answers = {cell.name for cell in notebook.notebook.solution_cells}
+    is_untouched = answers and answers <= set(result.unanswered) and not any(map(is_marked, notebook.grades))
+    if is_untouched and UNTOUCHED not in grade.standing.accepted:
+        grade = replace(grade, standing=replace(grade.standing, holds=(*grade.standing.holds, UNTOUCHED)))
+    return replace(grade, cells=tuple(cells), repairs=tuple(result.repairs), reviews=tuple(reviews))
+
+
+def _is_settled_by_hand(notebook: api.SubmittedNotebook, result: Result) -> bool:
+    """Whether a person has given points for each test that the grader failed on."""
+    failed = {outcome.cell for outcome in result.outcomes if outcome.points is None}
+    marked = {grade.name for grade in notebook.grades if grade.manual_score is not None}
+    return result.status is Status.GRADER_ERROR and bool(failed) and failed <= marked
+
+
+def _cell_scores(notebook: api.SubmittedNotebook, result: Result) -> list[CellScore]:
+    outcomes = {outcome.cell: outcome for outcome in result.outcomes}
+    by_hand = {cell.name for cell in notebook.notebook.solution_cells + notebook.notebook.task_cells}
+    comments = {comment.name: comment.manual_comment or "" for comment in notebook.comments}
+    order = [*outcomes, *sorted(grade.name for grade in notebook.grades)]
+    cells = []
+    for grade in sorted(notebook.grades, key=lambda grade: order.index(grade.name)):
+        if not grade.max_score and not is_marked(grade):
+            continue
+        score = None if grade.auto_score is None and grade.manual_score is None else grade.score
+        cell = CellScore(grade.name, grade.name, grade.name not in by_hand, score, grade.max_score, grade.auto_score)
+        cell = replace(cell, manual_score=grade.manual_score, extra_credit=grade.extra_credit or 0)
+        if outcome := outcomes.get(grade.name):
+            cell = replace(
+                cell, name=outcome.exercise, diagnosis=outcome.diagnosis, report=outcome.text, speed=outcome.speed
+            )
+        cells.append(replace(cell, comment=comments.get(grade.name, "")))
+    return cells

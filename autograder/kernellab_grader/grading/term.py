@@ -1,0 +1,79 @@
+"""A course that is open for grading: locked, in the current format, and with nothing missing."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from kernellab.errors import KernellabError
+from kernellab_grader.course.layout import Course
+from kernellab_grader.lms.recognition import Lessons
+from kernellab_grader.records.policy import Policy
+from kernellab_grader.records.standing import Standing, standings
+from kernellab_grader.records.store import Store, open_store
+
+
+@dataclass
+class Term:
+    course: Course
+    store: Store
+    policy: Policy
+    upgrade_notes: list[str]
+    notices: list[str] = field(default_factory=list)  # for the instructor, about this run
+
+    def standings(self) -> list[Standing]:
+        return standings(self.store.attempts(), self.store.sheets(), self.store.decisions(), self.policy)
+
+    def lessons(self) -> Lessons:
+        return Lessons({lesson: self._master(lesson) for lesson in self.course.choose([])})
+
+    def _master(self, lesson: str) -> dict[str, Any]:
+        """Lessons are told apart by their cells, and for that the last released version will do."""
+        try:
+            return json.loads(self.course.source(lesson).read_bytes())
+        except (FileNotFoundError, ValueError):
+            from kernellab_grader.notebooks.pairs import read_master
+
+            return read_master(self.course, lesson).notebook
+
+
+@contextmanager
+def open_term(course: Course) -> Iterator[Term]:
+    with _alone(course):
+        notes = _upgrade(course)
+        course.require_whole()
+        with open_store(course.records_file) as store:
+            lessons = {*course.lessons, *store.lessons()}
+            yield Term(course, store, Policy(course.policy_file, sorted(lessons)), notes)
+
+
+def upgrade(course: Course) -> list[str]:
+    """Bring a course of an older format up to date. Returns what to tell the instructor."""
+    if not course.is_outdated:
+        return []
+    with _alone(course):
+        return _upgrade(course)
+
+
+def _upgrade(course: Course) -> list[str]:
+    course.guard_config()
+    if not course.is_outdated:
+        return []
+    from kernellab_grader.grading.migration import migrate
+
+    return migrate(course)
+
+
+@contextmanager
+def _alone(course: Course) -> Iterator[None]:
+    """The system drops the lock when its holder dies, so a run that was killed blocks nothing."""
+    course.private.mkdir(exist_ok=True)
+    try:
+        held = FileLock(course.private / "lock").acquire(timeout=2)
+    except Timeout:
+        raise KernellabError(f"{course.root}: another kernellab command is grading or exporting here") from None
+    with held:
+        yield

@@ -1,0 +1,1 @@
+"""Learning platforms: reading their downloads and sheets, and writing their uploads."""

@@ -1,0 +1,1 @@
+"""One module for each platform. `lms.platform` says what it must define."""

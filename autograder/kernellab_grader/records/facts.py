@@ -1,0 +1,128 @@
+"""What a course has been told: attempts, sheets and decisions. They are kept for good, and all else follows from them.
+
+A *handle* is one way to name a student, written `kind:value`:
+
+| handle | is |
+| --- | --- |
+| `id:sample-01` | a login, a student number or an address |
+| `canvas:101` | a platform's lasting id. A student has one of each kind at most |
+| `moodle/01_linear:7` | a platform's id that holds for one assignment alone |
+| `any:101` | in a sheet of times or extensions, an id that could be of any of these kinds |
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from enum import StrEnum
+from functools import cached_property
+
+from kernellab_grader.course.files import digest
+from kernellab_grader.records.names import folded
+from kernellab_grader.records.status import Status
+
+ALL_LESSONS = "*"
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One file that was handed in for a lesson, or an instructor's mended copy of one."""
+
+    lesson: str
+    sender: str  # a handle
+    platform: str
+    assignment: str  # the lesson whose assignment it came through
+    file: str  # its path in the download
+    digest: str = ""  # of its bytes; empty if they couldn't be read
+    name: str = ""  # what the download calls the sender: a student or a group
+    label: str = ""  # the name under which the platform takes feedback on it
+    number: int = 0  # where a platform numbers its files in the order in which they arrive
+    time: datetime | None = None  # where the download says
+    marked_late: bool | None = None  # None where the platform doesn't say
+    is_anonymous: bool = False
+    beside: str = ""  # if another file of the same submission was taken in its place, that one's id
+    problem: Status | None = None
+    reason: str = ""
+    notes: tuple[str, ...] = ()  # for the student and the instructor
+    doubts: tuple[str, ...] = ()  # a person must look before the grade is final
+    places: tuple[str, ...] = ()  # of a file in a folder: where it has lain
+    saved: float = 0  # its file date, which never makes a grade late
+    mend: int = 0  # 1 for the first mended copy, and so on
+    original: str = ""  # the id of the attempt that it mends
+
+    @cached_property
+    def id(self) -> str:
+        """The same in whichever download it comes."""
+        known_by = (self.lesson, self.sender, self.assignment, self.digest, self.number, self.mend, self.original)
+        return digest(repr(known_by), self.time.isoformat() if self.time else "")[:16]
+
+    @property
+    def is_aside(self) -> bool:
+        return self.assignment != self.lesson
+
+    @property
+    def is_passed_over(self) -> bool:
+        return bool(self.beside)
+
+    def seen_again(self, other: "Attempt") -> "Attempt":
+        """What two sightings of one attempt say together, whichever came first."""
+        taken = min(self, other, key=lambda each: (each.beside, each.file, repr(each.notes), each.name))
+        return replace(
+            taken,
+            marked_late=self.marked_late or other.marked_late,
+            doubts=tuple(sorted({*self.doubts, *other.doubts})),
+            places=tuple(sorted({*self.places, *other.places})),
+            saved=max(self.saved, other.saved),
+        )
+
+
+@dataclass(frozen=True)
+class Mention:
+    """What one row of a sheet says of one student."""
+
+    handles: tuple[str, ...]
+    name: str = ""
+    email: str = ""
+    group: str = ""
+    lesson: str = ""  # or ALL_LESSONS
+    time: datetime | None = None  # of the submission
+    hours: float | None = None  # of an extension
+    until: datetime | None = None  # the student's own due date
+    usual_due: datetime | None = None  # the platform's due date for the class
+    doubt: str = ""
+    line: int = 0
+    cells: tuple[str, ...] = ()  # of a platform's own sheet, from which its upload is made
+
+
+class SheetKind(StrEnum):
+    ROSTER = "roster"
+    TIMES = "times"
+    EXTENSIONS = "extensions"
+
+
+@dataclass(frozen=True)
+class Sheet:
+    kind: SheetKind
+    source: str  # the file's name
+    rows: tuple[Mention, ...]
+    platform: str = ""  # that wrote it
+    lesson: str = ""  # of a roster that is one assignment's alone
+    headers: tuple[tuple[str, ...], ...] = ()  # of a platform's own sheet: the rows that are about no student
+    about: tuple[str, ...] = ()  # the ids of the attempts that its times can be of
+    batch: int = field(default=0, compare=False)  # the sheets of one command share it, and a later command's is higher
+
+    @cached_property
+    def groups(self) -> dict[str, list[Mention]]:
+        """The rows of each group, by its folded name."""
+        groups = defaultdict(list)
+        for row in self.rows:
+            groups[folded(row.group)].append(row)
+        return dict(groups)
+
+
+@dataclass(frozen=True)
+class Decision:
+    """`kernellab accept`."""
+
+    attempt: str  # the id of the one that counts
+    over: tuple[str, ...] = ()  # the ids of those that it was chosen over
+    holds: tuple[str, ...] = ()  # the reasons to wait that a person has seen and accepted

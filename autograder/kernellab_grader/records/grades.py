@@ -1,0 +1,101 @@
+"""A student's standing in a lesson, joined with their points. Every report and upload is made from these."""
+
+from dataclasses import dataclass
+
+from kernellab_grader.records.people import Person
+from kernellab_grader.records.standing import Standing
+from kernellab_grader.records.status import Status
+from kernellab_grader.records.wording import sentence
+
+
+@dataclass(frozen=True)
+class CellScore:
+    """The points of one cell."""
+
+    cell: str  # its grade_id
+    name: str  # the exercise, or else the grade_id
+    is_automatic: bool
+    score: float | None  # None until it is marked
+    max_score: float
+    automatic_score: float | None = None
+    manual_score: float | None = None
+    extra_credit: float = 0
+    comment: str = ""
+    diagnosis: str | None = None
+    report: str = ""  # the failure report as text, which the class report quotes as an example
+    speed: float | None = None  # as a multiple of the reference kernel's, if the kernel passed and was timed
+
+
+@dataclass(frozen=True)
+class Grade:
+    standing: Standing
+    status: Status
+    max_score: float | None
+    reason: str = ""  # why the status isn't OK
+    key: str = ""  # the id of the work in nbgrader's gradebook and folders; empty if nothing was handed in
+    cells: tuple[CellScore, ...] = ()
+    repairs: tuple[str, ...] = ()
+    isolation: str = ""
+    reviews: tuple[str, ...] = ()  # why a marker must look at the points before they are final
+
+    @property
+    def person(self) -> Person:
+        return self.standing.person
+
+    @property
+    def student_id(self) -> str:
+        return self.person.id
+
+    @property
+    def lesson(self) -> str:
+        return self.standing.lesson
+
+    @property
+    def is_graded(self) -> bool:
+        return self.status is Status.OK
+
+    @property
+    def raw_score(self) -> float | None:
+        return sum(cell.score or 0 for cell in self.cells) if self.is_graded else None
+
+    @property
+    def penalty(self) -> float:
+        """Each started day costs a share of the lesson's points, down to a score of zero."""
+        full = (self.standing.days_late or 0) * self.standing.late_penalty * (self.max_score or 0) / 100
+        return max(0.0, min(self.raw_score or 0, full))
+
+    @property
+    def score(self) -> float | None:
+        return None if self.raw_score is None else max(0.0, self.raw_score - self.penalty)
+
+    @property
+    def unmarked(self) -> int:
+        return sum(cell.score is None for cell in self.cells)
+
+    @property
+    def holds(self) -> tuple[str, ...]:
+        return (*self.standing.holds, *self.reviews) if self.is_graded else ()
+
+    @property
+    def final_score(self) -> float | None:
+        """The score, once nothing is left to mark or to decide. Only this goes to a platform."""
+        return None if self.unmarked or self.holds else self.score
+
+    @property
+    def is_feedback_ready(self) -> bool:
+        return self.final_score is not None or self.status.is_files_fault
+
+    @property
+    def attention(self) -> str:
+        """Why a person should look at this submission, besides marking its written answers."""
+        if self.status is Status.MISSING:
+            return ""
+        parts = [*self.holds] if self.is_graded else [sentence(self.reason or self.status)]
+        if self.status.is_files_fault and len({each.digest for each in self.standing.attempts if each.digest}) > 1:
+            parts.append("There are other attempts, which `kernellab explain` lists.")
+        return " ".join([*parts, *self.standing.remarks])
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        counted = self.standing.counted
+        return tuple(dict.fromkeys([*(counted.notes if counted else ()), *self.repairs]))

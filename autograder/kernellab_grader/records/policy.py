@@ -1,0 +1,138 @@
+"""policy.toml: due dates, penalties, the time zone, and each lesson's column on the platform."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import date, datetime
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from kernellab.errors import KernellabError
+from kernellab_grader.course import files
+from kernellab_grader.records.dates import END_OF_DAY, ORDERS, DateReader, clock, deadline, find_zone
+
+MAX_BYTES = 100_000
+BLANK = """\
+# This course's rules. Edit them here, or with the options of `kernellab grade` and `kernellab export`. For example:
+#
+#   timezone = "Europe/Berlin"
+#   late_penalty = 10             # percent of a lesson's points, for each started day
+#
+#   [lessons.01_linear]
+#   due = 2027-03-05 23:59:00
+#   late_penalty = 5              # in place of the course's
+#   column = "Lab 1"              # the lesson's title in Canvas's gradebook, and in your sheets
+
+"""
+
+
+@dataclass(frozen=True)
+class LessonPolicy:
+    due: datetime | None  # the last instant that is on time
+    late_penalty: float  # percent of the lesson's points, for each started day
+    column: str
+
+
+class Policy:
+    """The file's text, checked. Edits keep the instructor's comments, and reach the disk only by `save`."""
+
+    def __init__(self, path: Path, lessons: Collection[str]) -> None:
+        self.path, self._lessons = path, lessons
+        try:
+            if path.exists() and path.stat().st_size > MAX_BYTES:
+                raise KernellabError(f"a policy may have {MAX_BYTES:,} bytes at most")
+            self._document = tomlkit.parse(path.read_text(encoding="utf-8-sig") if path.exists() else BLANK)
+            self._interpret()
+        except (TOMLKitError, UnicodeError, KernellabError) as error:
+            raise KernellabError(f"{path}: {error}") from None
+
+    def of(self, lesson: str) -> LessonPolicy:
+        return self._by_lesson.get(lesson) or LessonPolicy(None, self.late_penalty, "")
+
+    @property
+    def dates(self) -> DateReader:
+        return DateReader(self.zone, self.date_order)
+
+    def set(self, setting: str, value: object, lesson: str | None = None) -> bool:
+        """None removes the setting. Returns whether that changed anything."""
+        if isinstance(value, float) and value.is_integer():
+            value = int(value)
+        stored = self._document.unwrap()
+        if (stored.get("lessons", {}).get(lesson, {}) if lesson else stored).get(setting) == value:
+            return False
+        table: Any = self._document
+        if lesson:
+            table = table.setdefault("lessons", tomlkit.table(is_super_table=True)).setdefault(lesson, {})
+        if value is None:
+            del table[setting]
+        else:
+            table[setting] = tomlkit.value(value.isoformat(sep=" ")) if isinstance(value, datetime) else value
+        self._interpret()
+        return True
+
+    def save(self) -> None:
+        files.write(self.path, tomlkit.dumps(self._document))
+
+    def describe(self, lessons: Collection[str]) -> Iterator[str]:
+        """What holds for these lessons, for the output of a run."""
+        zone = self.timezone or f"this machine's zone ({datetime.now(self.zone):%Z}); --timezone sets the course's"
+        order = f" Dates are read as {self.date_order}." if self.date_order else ""
+        yield f"Policy, from {self.path.name}: times are in {zone}.{order}"
+        for lesson in sorted(lessons):
+            rules = self.of(lesson)
+            parts = [
+                f"due {clock(rules.due, self.zone)}" if rules.due else "no due date",
+                f"late penalty {rules.late_penalty:g}% a day" if rules.late_penalty else "no late penalty",
+                *([f"column {rules.column!r}"] if rules.column else []),
+            ]
+            yield f"  {lesson}: {', '.join(parts)}"
+
+    def _interpret(self) -> None:
+        settings = _only(self._document.unwrap(), "timezone", "late_penalty", "date_order", "encoding", "lessons")
+        self.timezone = _text(settings, "timezone")
+        self.zone = find_zone(self.timezone)
+        self.late_penalty = _percent(settings, 0)
+        self.date_order, self.encoding = _text(settings, "date_order"), _text(settings, "encoding")
+        if self.date_order not in (None, *ORDERS):
+            raise KernellabError(f"date_order is {' or '.join(map(repr, ORDERS))}, not {self.date_order!r}")
+        try:
+            b"text".decode(self.encoding or "utf-8", "replace")
+        except (LookupError, UnicodeError):
+            raise KernellabError(f"{self.encoding!r} is not an encoding. Try cp1252, gbk or shift_jis.") from None
+        self._by_lesson = {}
+        for lesson, table in _only(settings.get("lessons", {}), *self._lessons).items():
+            own = _only(table, "due", "late_penalty", "column")
+            self._by_lesson[lesson] = LessonPolicy(
+                self._due(own.get("due")), _percent(own, self.late_penalty), _text(own, "column") or ""
+            )
+
+    def _due(self, value: object) -> datetime | None:
+        if value is None:
+            return None
+        if not isinstance(value, datetime):
+            value = datetime.combine(value, END_OF_DAY) if isinstance(value, date) else self.dates.read_due(str(value))
+        return deadline(value, self.zone)
+
+
+def _only(table: object, *names: str) -> Mapping[str, Any]:
+    """A misspelt setting must not pass for one that was left out."""
+    if not isinstance(table, dict):
+        raise KernellabError(f"{table!r} stands where a table such as [lessons.01_linear] belongs")
+    for name in table.keys() - set(names):
+        raise KernellabError(f"{name!r} is none of: {', '.join(names)}")
+    return table
+
+
+def _text(table: Mapping[str, Any], name: str) -> str | None:
+    if not isinstance(value := table.get(name), str | None):
+        raise KernellabError(f"{name} is text in quotation marks, not {value!r}")
+    return value
+
+
+def _percent(table: Mapping[str, Any], default: float) -> float:
+    value = table.get("late_penalty", default)
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= 100:
+        raise KernellabError(f"late_penalty is a number from 0 to 100, not {value!r}")
+    return value

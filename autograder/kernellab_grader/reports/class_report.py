@@ -1,0 +1,44 @@
+"""The class report: one page, with no script and nothing fetched."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from itertools import groupby
+from pathlib import Path
+from urllib.parse import quote
+
+import jinja2
+
+from kernellab_grader.course import files
+from kernellab_grader.records.grades import Grade
+from kernellab_grader.records.wording import points
+from kernellab_grader.reports.statistics import LessonStatistics
+from kernellab_grader.sandbox import Level
+
+
+def write_report(out: Path, rows: Sequence[Grade], notices: list[str], page_of: Callable[[Grade], Path | None]) -> Path:
+    def feedback_link(row: Grade) -> str:
+        return quote(page.relative_to(out).as_posix()) if (page := page_of(row)) else ""
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["points"] = lambda value: points(value, places=2) or "–"
+    isolation = Counter(row.isolation for row in rows if row.is_graded)
+    page = environment.get_template("report.html.j2").render(
+        rows=rows,
+        lessons=[
+            LessonStatistics(lesson, own)
+            for lesson, group in groupby(rows, key=lambda row: row.lesson)
+            if (own := list(group))[0].max_score is not None
+        ],
+        flagged=sorted((row for row in rows if row.attention), key=lambda row: row.is_graded),
+        isolation=[(level, count, level not in ("", Level.PROCESS)) for level, count in isolation.most_common()],
+        notices=notices,
+        feedback_link=feedback_link,
+    )
+    files.write(out / "report.html", page.encode("utf-8", "replace"))
+    return out / "report.html"

@@ -1,0 +1,119 @@
+"""`kernellab explain`: how one student's grades came about."""
+
+from collections.abc import Iterator, Sequence
+from datetime import tzinfo
+
+from kernellab_grader.records.dates import clock
+from kernellab_grader.records.facts import Attempt
+from kernellab_grader.records.grades import CellScore, Grade
+from kernellab_grader.records.people import kind_of, value_of
+from kernellab_grader.records.policy import Policy
+from kernellab_grader.records.standing import Standing
+from kernellab_grader.records.wording import points
+
+
+def explanation(grades: Sequence[Grade], policy: Policy) -> list[str]:
+    person = grades[0].person
+    others = [
+        value_of(handle) + ("" if kind_of(handle) == "id" else f" ({kind_of(handle).replace('/', ', ')})")
+        for handle in person.handles
+        if value_of(handle) != person.id
+    ]
+    lines = [
+        " ".join(filter(None, [person.id, person.name])) + (f", also known as {', '.join(others)}" if others else "")
+    ]
+    lines += policy.describe([grade.lesson for grade in grades])
+    for grade in grades:
+        lines += ["", _headline(grade), *(f"  {line}" for line in _details(grade, policy.zone))]
+    # Students choose the names of their files, and a terminal would obey the control characters in them.
+    return ["".join(char if char.isprintable() else " " for char in line) for line in lines]
+
+
+def _headline(grade: Grade) -> str:
+    if not grade.is_graded:
+        return f"{grade.lesson}: no score ({grade.status})"
+    state = "not final" if grade.final_score is None else "final"
+    return f"{grade.lesson}: {points(grade.score)} of {points(grade.max_score)}, {state}"
+
+
+def _details(grade: Grade, zone: tzinfo) -> Iterator[str]:
+    standing = grade.standing
+    if standing.counted:
+        yield "Attempts"
+        for number, attempt in enumerate(standing.attempts, start=1):
+            yield f"{'→' if attempt is standing.counted else ' '} {number}. {attempt.file}"
+            yield f"     {'; '.join(_about(attempt, standing, zone))}"
+        yield f"  Attempt {standing.attempts.index(standing.counted) + 1} counts: {standing.why}."
+    if grade.is_graded:
+        yield f"Points (in Formgrader under {grade.key})"
+        width = max((len(cell.cell) for cell in grade.cells), default=0)
+        for cell in grade.cells:
+            yield f"  {cell.cell:{width}}  {points(cell.score) or '?':>5} of {points(cell.max_score):4} {_origin(cell)}"
+        yield f"  {'total':{width}}  {points(grade.raw_score):>5} of {points(grade.max_score)}"
+        yield "Lateness"
+        yield from (f"  {line}" for line in _lateness(grade, zone))
+    for heading, texts in (
+        ("Waits for a person", [*grade.holds, *(["A written answer isn't marked."] if grade.unmarked else [])]),
+        ("You accepted", standing.accepted),
+        ("Notes", [*grade.notes, *standing.remarks] if grade.is_graded else [grade.attention or grade.reason]),
+    ):
+        yield from [heading, *(f"  {text}" for text in texts)] if texts else []
+
+
+def _about(attempt: Attempt, standing: Standing, zone: tzinfo) -> Iterator[str]:
+    if attempt.mend:
+        yield "a mended copy"
+    else:
+        yield f"through {attempt.platform}" + (f", for {attempt.assignment}" if attempt.is_aside else "")
+    time = standing.times.get(attempt.id)
+    yield f"at {clock(time.moment, zone)}, by {time.source}" if time else "time unknown"
+    facts = {
+        f"file number {attempt.number}": attempt.number,
+        "marked LATE": attempt.marked_late,
+        "another file of the same submission was taken": attempt.is_passed_over,
+        str(attempt.problem): attempt.problem,
+        f"SHA-256 {attempt.digest[:12]}": attempt.digest,
+    }
+    yield from (text for text, holds in facts.items() if holds)
+
+
+def _origin(cell: CellScore) -> str:
+    parts = (
+        [f"the test gave {points(cell.automatic_score)}"]
+        if cell.is_automatic and cell.automatic_score is not None
+        else []
+    )
+    parts += [f"diagnosis: {cell.diagnosis}"] if cell.diagnosis else []
+    if cell.manual_score is not None:
+        parts.append(f"marked {points(cell.manual_score)} by hand")
+    elif not cell.is_automatic:
+        parts.append("not marked yet" if cell.score is None else "no response")
+    parts += [f"extra credit {points(cell.extra_credit)}"] if cell.extra_credit else []
+    return "; ".join([*parts, *([f"comment: {cell.comment}"] if cell.comment else [])])
+
+
+def _lateness(grade: Grade, zone: tzinfo) -> Iterator[str]:
+    standing = grade.standing
+    if standing.due is None:
+        yield "There is no due date, so no penalty."
+        return
+    yield f"Due {clock(standing.due, zone)}" + (
+        f", with the extension from {standing.extended_by}." if standing.extended_by else "."
+    )
+    if standing.submitted_at is None:
+        yield (
+            "The platform didn't mark it late."
+            if standing.days_late == 0
+            else "Its time isn't known, so nothing is taken off."
+        )
+        return
+    days = standing.days_late or 0
+    yield f"Handed in {clock(standing.submitted_at, zone)}: " + (
+        f"{days} started day{'s' * (days > 1)} late." if days else "on time."
+    )
+    if days:
+        full = days * standing.late_penalty * (grade.max_score or 0) / 100
+        capped = f", of which {points(grade.penalty)} can be taken" if full > grade.penalty else ""
+        product = f"{days} × {standing.late_penalty:g}% × {points(grade.max_score)} points"
+        yield f"Penalty: {product} = {points(full)}{capped}."
+        yield f"Score: {points(grade.raw_score)} − {points(grade.penalty)} = {points(grade.score)}."

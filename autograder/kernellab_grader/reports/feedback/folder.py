@@ -1,0 +1,90 @@
+"""Everyone's feedback: a page each in the results folder, and the same in whichever form a platform needs."""
+
+import io
+import re
+import textwrap
+from collections import Counter
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from nbgrader.api import Gradebook
+
+from kernellab_grader.course import files
+from kernellab_grader.course.layout import Course
+from kernellab_grader.records.gradebook import find_notebook
+from kernellab_grader.records.grades import Grade
+from kernellab_grader.records.names import can_name_folder, hashed_key
+from kernellab_grader.records.wording import sentence
+from kernellab_grader.reports.feedback.marks import from_gradebook
+from kernellab_grader.reports.feedback.notebook import as_notebook
+from kernellab_grader.reports.feedback.page import render
+
+# The reason for an unfinished grade is the instructor's business, and may quote a hidden test.
+UNFINISHED = "Grading of this notebook isn't finished. That is no fault of yours, and your instructor knows."
+HELD = "This score isn't final: your instructor will look at it first."
+_ENDING = re.compile(rb"\n<!-- [0-9a-f]{64} -->\n\Z")
+
+
+class FeedbackFolder:
+    def __init__(self, course: Course, gradebook: Gradebook, grades: Sequence[Grade], folder: Path) -> None:
+        self.course, self.gradebook, self.folder = course, gradebook, folder
+        self.grades = [grade for grade in grades if grade.key]
+        self._spellings = Counter(student.casefold() for student in {grade.student_id for grade in self.grades})
+
+    def page_of(self, grade: Grade) -> Path | None:
+        """The folder has the student's own id, unless no folder can, or it would be another's but for case."""
+        is_usable = can_name_folder(grade.student_id) and self._spellings[grade.student_id.casefold()] == 1
+        student = grade.student_id if is_usable else hashed_key(grade.student_id)
+        return self.folder / student / grade.lesson / f"{grade.lesson}.html" if grade.key else None
+
+    def write(self) -> list[Path]:
+        """A page ends in the digest of what it was made from, so an unchanged one isn't made again."""
+        pages = {page: grade for grade in self.grades if (page := self.page_of(grade))}
+        for page, grade in pages.items():
+            notebook, content = self._content(grade)
+            ending = f"\n<!-- {files.digest(version('kernellab'), notebook or '', repr(content))} -->\n"
+            if not (page.is_file() and page.read_bytes().endswith(ending.encode())):
+                files.write(page, render(notebook, **content) + ending)
+        for page in set(self.folder.glob("*/*/*.html")) - pages.keys():
+            if _ENDING.search(page.read_bytes()[-100:]):  # ours, under an id that the student no longer goes by
+                page.unlink()
+        return list(pages)
+
+    def as_file(self, grade: Grade, suffix: str) -> bytes | None:
+        """Something that opens under a name with this suffix. None if nothing would."""
+        page = self.page_of(grade)
+        assert page is not None
+        if suffix in (".html", ".htm"):
+            return page.read_bytes()
+        if suffix == ".zip":
+            return files.zip_bytes({page.name: page.read_bytes()})
+        notebook, content = self._content(grade)
+        if suffix in (".ipynb", ".json") or (notebook and suffix in ("", ".txt")):
+            return as_notebook(notebook, **content).encode()
+        if notebook:
+            return None
+        text = f"{grade.lesson} has no grade yet.\n\n{textwrap.fill(sentence(content['notice']))}\n\n"
+        text += "That is not a zero. Please ask your instructor what to do next.\n"
+        return _as_pdf(text) if suffix == ".pdf" else text.encode() if suffix in ("", ".txt", ".py", ".md") else None
+
+    def _content(self, grade: Grade) -> tuple[str | None, dict[str, Any]]:
+        content: dict[str, Any] = {"student": grade.student_id, "lesson": grade.lesson, "name": grade.person.name}
+        notebook = find_notebook(self.gradebook, grade.key, grade.lesson) if grade.is_graded else None
+        if notebook is None or grade.standing.counted is None:
+            return None, content | {"notice": UNFINISHED if grade.status.needs_another_run else grade.reason}
+        shown = from_gradebook(notebook)
+        content |= {"marks": shown["marks"], "name": grade.person.name or shown["name"]}
+        content |= {"late_penalty": grade.penalty, "days_late": grade.standing.days_late or 0}
+        content["notice"] = " ".join([*([HELD] if grade.holds else []), *grade.standing.counted.notes])
+        return self.course.autograded(grade.key, grade.lesson).read_text(encoding="utf-8"), content
+
+
+def _as_pdf(text: str) -> bytes:
+    from matplotlib.figure import Figure
+
+    figure, data = Figure(figsize=(8.27, 11.69)), io.BytesIO()
+    figure.text(0.1, 0.9, text, va="top", parse_math=False)
+    figure.savefig(data, format="pdf")
+    return data.getvalue()

@@ -1,0 +1,81 @@
+"""Lays the sections out as HTML."""
+
+import functools
+from collections.abc import Mapping
+
+import jinja2
+from markupsafe import Markup
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import PythonLexer
+
+from kernellab.faults import Diagnosis
+from kernellab_grader.notebooks.markup import sanitize, to_html
+from kernellab_grader.records.wording import sentence
+from kernellab_grader.reports.feedback import sections
+from kernellab_grader.reports.feedback.marks import Mark
+
+MAX_CODE_SHOWN = 20_000  # characters of one cell
+
+
+def render(
+    notebook: str | None,
+    *,
+    student: str,
+    lesson: str,
+    name: str = "",
+    marks: Mapping[str, Mark] | None = None,
+    late_penalty: float = 0,
+    days_late: int = 0,
+    notice: str = "",
+) -> str:
+    """The page for an autograded notebook. With no notebook, it only gives the notice of why there is no grade.
+
+    Where `marks` has none for a cell, the page shows the judge's own points.
+    """
+    found, repairs = sections.read(notebook, marks or {}) if notebook is not None else ([], [])
+    scored = [section for section in found if section.max_score or section.score]
+    scored.sort(key=lambda section: section.kind != "test")
+    earned = sum(section.score or 0 for section in scored)
+    return _template().render(
+        student=student,
+        lesson=lesson,
+        name=name,
+        is_graded=notebook is not None,
+        notice=notice,
+        repairs=repairs,
+        sections=found,
+        scored=scored,
+        late_penalty=late_penalty,
+        days_late=days_late,
+        total=max(earned - late_penalty, 0),
+        maximum=sum(section.max_score or 0 for section in scored),
+        waiting=sum(section.max_score or 0 for section in scored if section.score is None),
+        unnamed=Diagnosis.OTHER,
+        code_style=Markup("\n".join(HtmlFormatter(style="default").get_token_style_defs(".code"))),
+    )
+
+
+@functools.cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "templates"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        points=lambda value: f"{round(value, 2):g}",
+        markdown=lambda text: Markup(to_html(text, {})),
+        sentence=sentence,
+        sanitized=lambda html: Markup(sanitize(html)),
+        python=_python,
+    )
+    return environment.get_template("page.html")
+
+
+def _python(source: str) -> Markup:
+    if len(source) > MAX_CODE_SHOWN:
+        source = f"{source[:MAX_CODE_SHOWN]}\n# The rest of this cell isn't shown."
+    return Markup(highlight(source, PythonLexer(stripnl=False), HtmlFormatter(cssclass="code", linenos="inline")))

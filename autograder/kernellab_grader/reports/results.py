@@ -1,0 +1,66 @@
+"""The results folder: feedback pages, grades.csv, the uploads and the class report."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from nbgrader.api import Gradebook
+
+from kernellab.errors import KernellabError
+from kernellab_grader import sandbox
+from kernellab_grader.grading.term import Term
+from kernellab_grader.records.grades import Grade
+from kernellab_grader.records.status import Status
+from kernellab_grader.reports.class_report import write_report
+from kernellab_grader.reports.feedback.folder import FeedbackFolder
+from kernellab_grader.reports.grades_csv import write_grades
+from kernellab_grader.reports.uploads import write_uploads
+
+
+@dataclass(frozen=True)
+class Results:
+    lines: list[str]
+    files: list[Path]
+    is_complete: bool  # False if another run might do better
+
+
+def write_results(term: Term, gradebook: Gradebook, grades: Sequence[Grade], out: Path) -> Results:
+    if not grades:
+        raise KernellabError(f"{term.course.root}: nothing has been handed in yet. Run: kernellab grade DOWNLOAD")
+    policy = list(term.policy.describe({grade.lesson for grade in grades if grade.max_score is not None}))
+    feedback = FeedbackFolder(term.course, gradebook, grades, out / "feedback")
+    try:
+        pages = feedback.write()
+        table = write_grades(out / "grades.csv", grades, term.policy.zone)
+        uploads = write_uploads(term, grades, out, feedback.as_file)
+        notices = list(dict.fromkeys(term.notices))
+        written = [table, write_report(out, grades, [*policy, *notices], feedback.page_of), *uploads]
+    except OSError as error:
+        raise KernellabError(f"can't write in {out}: {error.strerror}. Is a file there open elsewhere?") from error
+
+    lines = [
+        *policy,
+        *(sandbox.describe(sandbox.Level(level)) for level in sorted({g.isolation for g in grades} - {""})),
+    ]
+    lines += [*notices, *_summary(term, grades), *(f"Wrote {path}" for path in (*written, out / "feedback"))]
+    return Results(lines, [*written, *pages], not any(grade.status.needs_another_run for grade in grades))
+
+
+def _summary(term: Term, grades: Sequence[Grade]) -> list[str]:
+    statuses = Counter(grade.status for grade in grades)
+    final = sum(grade.final_score is not None for grade in grades)
+    lines = [f"In the course: {', '.join(f'{count} {status}' for status, count in statuses.items())}. Final: {final}."]
+    if unmarked := sum(bool(grade.unmarked) for grade in grades):
+        lines.append(
+            f"Not final until marked: {unmarked}. Mark the written answers in Formgrader, then run `kernellab export`."
+        )
+    if held := sum(bool(grade.holds) for grade in grades):
+        lines.append(f"Not final until you have looked: {held}. Remove the cause, or see `kernellab accept --help`.")
+    if flagged := sum(bool(grade.attention) for grade in grades):
+        lines.append(f"Submissions that need a person: {flagged}. The top of report.html says why.")
+    if Status.GRADER_ERROR in statuses:
+        lines.append(
+            f"The grader failed on some. The next run tries again; details are in {term.course.private / 'errors'}"
+        )
+    return lines

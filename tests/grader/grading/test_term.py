@@ -1,0 +1,175 @@
+"""A term as it comes: downloads twice and out of order, sheets, marks, exports, and runs that are killed."""
+
+import os
+import shutil
+
+import pytest
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
+
+from kernellab_grader import sandbox
+from kernellab_grader.records.store import Store
+from tests.grader import tiny
+from tests.grader.classroom import LINEAR, canvas_gradebook, write_tree
+
+# What each student sent to Canvas, in order: automatic points, written answer, and days late.
+SENT = {
+    "101": [(1, "First", 0), (4, "First", 1), (4, "Second", 2)],
+    "102": [(4, None, 0), (1, None, 1)],
+}
+DOWNLOADS = [{"101": 0, "102": 0}, {"101": 1, "102": 0}, {"101": 2, "102": 1}]
+POLICY = {"due": "2027-03-05", "timezone": "Europe/Berlin", "late_penalty": 25, "lesson": LINEAR}
+
+
+class Killed(BaseException):
+    """Nothing catches it, so nothing is committed on its way out."""
+
+
+def test_the_same_downloads_give_the_same_grades_whatever_happens_between(room, new_room):
+    class Term(RuleBasedStateMachine):
+        """The model knows only which downloads have been given, and never in which order."""
+
+        def __init__(self):
+            super().__init__()
+            self.room, self.given, self.extensions, self.mark = new_room(), set(), {}, None
+            self.room.run("export", roster=canvas_gradebook("01_linear (8)", students=[1, 2]), **POLICY)
+
+        def latest(self, student):
+            return SENT[student][DOWNLOADS[max(self.given)][student]]
+
+        def grade(self, number):
+            files, times = {}, "id,time\n"
+            for student, attempt in DOWNLOADS[number].items():
+                points, written, days = SENT[student][attempt]
+                work = self.room.right if points == 4 else self.room.wrong
+                name = f"sample_{'LATE_' * bool(days)}{student}_{900 + attempt}_01_linear.ipynb"
+                files[name] = work.replace(b"YOUR ANSWER HERE", (written or "YOUR ANSWER HERE").encode())
+                times += f"{student},2027-03-0{5 + days} 12:00\n"
+            self.room.grade(files, times=times)
+
+        @rule(number=st.sampled_from(range(len(DOWNLOADS))))
+        def download(self, number):
+            self.grade(number)
+            self.given.add(number)
+
+        @rule(number=st.sampled_from(range(len(DOWNLOADS))), steps=st.integers(0, 24), then_export=st.booleans())
+        def download_and_kill(self, number, steps, then_export):
+            left = iter(range(steps))
+
+            def or_die(step):
+                def run(*arguments):
+                    if next(left, None) is None:
+                        raise Killed
+                    return step(*arguments)
+
+                return run
+
+            with pytest.MonkeyPatch.context() as patch:
+                patch.setattr(Store, "commit", or_die(Store.commit))
+                patch.setattr(os, "replace", or_die(os.replace))
+                try:
+                    self.grade(number)
+                except Killed:
+                    patch.undo()
+                    if then_export and self.given:
+                        self.check_nothing_is_wrongly_final(number)
+            self.download(number)
+
+        def check_nothing_is_wrongly_final(self, number):
+            self.room.export()
+            without = self.expected()
+            self.given.add(number)
+            for student, score in self.room.finals().items():
+                assert score in ("unfinished", without[student], self.expected()[student])
+
+        @precondition(lambda self: self.given)
+        @rule(student=st.sampled_from(sorted(SENT)), days=st.integers(0, 2))
+        def extend(self, student, days):
+            self.room.export(extensions=f"login,days\ns{student[1:]},{days}\n")
+            self.extensions[student] = days
+
+        @precondition(lambda self: self.given)
+        @rule(points=st.sampled_from([0, 1.5, 2]))
+        def mark_and_export(self, points):
+            self.room.mark("101", points)
+            self.mark = self.latest("101")[1], points
+            self.room.export()
+
+        @precondition(lambda self: self.given)
+        @rule()
+        def grade_the_folder_of_copies(self):
+            self.room.grade()
+
+        def expected(self):
+            finals = {}
+            for student in SENT:
+                points, written, days = self.latest(student)
+                if written and (self.mark is None or self.mark[0] != written):
+                    finals[student] = "waits"
+                else:
+                    penalty = max(0, days - self.extensions.get(student, 0)) * 1.5
+                    finals[student] = max(0, points + (self.mark[1] if written else 0) - penalty)
+            return finals
+
+        @invariant()
+        def grades_and_uploads_are_the_models(self):
+            if self.given:
+                assert self.room.finals() == self.expected()
+                scores = {student: f"{2 * score:g}" for student, score in self.expected().items() if score != "waits"}
+                assert self.room.on_canvas() == scores
+
+    run_state_machine_as_test(
+        Term, settings=settings(max_examples=int(os.environ.get("KERNELLAB_TERMS", 8)), stateful_step_count=10)
+    )
+
+
+@pytest.fixture
+def graded(room):
+    room.grade({"a_101_11_01_linear.ipynb": room.right})
+    assert room.on_canvas() == {"101": "4"}
+    return room
+
+
+@pytest.mark.parametrize("command", ["grade", "export"])
+@pytest.mark.parametrize(
+    "lost", [".kernellab", ".kernellab/secret", ".kernellab/records.db", "gradebook.db", "policy.toml"]
+)
+def test_a_course_that_has_lost_a_file_stops_and_leaves_no_upload(graded, lost, command):
+    path = graded.root / lost
+    path.rename(graded.root.parent / "backup")
+    assert f"{path}" in graded.refusal(command) and "Restore it" in graded.said
+    assert not list(graded.out.glob("canvas/*"))
+    assert graded.refusal(command) and (not path.exists() or [each.name for each in path.iterdir()] == ["lock"])
+
+    shutil.rmtree(path, ignore_errors=True)
+    (graded.root.parent / "backup").rename(path)
+    graded.run(command)
+    assert graded.on_canvas() == {"101": "4"}
+
+
+@pytest.mark.parametrize("lost", [".kernellab/records.db", "gradebook.db"])
+def test_with_no_backup_an_empty_file_starts_again(graded, lost):
+    (graded.root / lost).write_bytes(b"")
+    graded.grade()
+    assert graded.finals() == {"101": 4}
+
+
+def test_no_command_makes_a_new_secret_for_a_course_that_has_grades(graded):
+    graded.course.secret_file.unlink()
+    assert "Restore it" in graded.refusal("gradescope", LINEAR, "autograder.zip")
+
+
+def test_damaged_records_are_named(graded):
+    graded.course.records_file.write_bytes(b"not a database" * 100)
+    assert "records.db: file is not a database" in graded.refusal("export")
+
+
+def test_nothing_is_graded_without_a_sandbox_until_process_is_named(room, monkeypatch):
+    monkeypatch.setattr(sandbox.choice, "obstacle", lambda level: None if level == "process" else "it is broken")
+    download = write_tree(room.root.parent / "download", {"a/01_linear/01_linear.ipynb": room.right})
+    assert "no sandbox works" in room.refusal("grade", download)
+    assert not (room.root / "autograded").exists()
+    tiny.edit(room.root / "nbgrader_config.py", "    c.CourseD", '    c.Judge.isolation = "process"\n    c.CourseD')
+    room.grade(download)
+    assert room.finals() == {"a": 4} and "NOT isolated" in room.said

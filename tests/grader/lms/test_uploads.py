@@ -1,0 +1,182 @@
+import csv
+import io
+import zipfile
+
+import nbformat
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kernellab_grader.lms.csvs import as_text
+from tests.grader.classroom import LINEAR, POOLING, canvas_gradebook, read_csv, worksheet, zipped
+
+HEADERS = {
+    "en": "Identifier,Full name,Email address,Status,Grade,Maximum Grade,Grade can be changed,"
+    "Last modified (submission),Last modified (grade),Feedback comments",
+    "de": "ID,Vollständiger Name,E-Mail-Adresse,Status,Bewertung,Bestwertung,Bewertung kann geändert werden,"
+    "Zuletzt geändert (Abgabe),Zuletzt geändert (Bewertung),Feedback als Kommentar",
+    "unlisted": "甲,乙,丙,丁,戊,己,庚,辛 (壬),辛 (癸),子",
+}
+WORDS = {
+    "en": ("Participant ", "60.00", "Saturday, 6 March 2027, 9:00 AM", "25.00"),
+    "de": ("Teilnehmer/in", "60,00", "Samstag, 6. März 2027, 09:00", "25,00"),
+    "unlisted": ("参加者", "60.00", "2027年 03月 6日(土曜日) 09:00", "25.00"),
+}
+
+
+def test_canvas_gets_only_final_grades_once_the_column_is_confirmed(room):
+    work = {1: room.right, 2: room.written, 3: room.wrong[:400], 6: room.wrong, 7: room.right, 8: room.right}
+    download = {f"sample0{n}_10{n}_1{n}_01_linear.ipynb": each for n, each in work.items()}
+    columns = ["Linear algebra quiz (7)", "Lab 1 (8)"]
+    room.grade(download, roster=canvas_gradebook(*columns, students=range(1, 8), cells={7: ["", "EX"]}))
+    assert room.on_canvas() is None
+    assert "--column TITLE. It could be 'Linear algebra quiz (7)', 'Lab 1 (8)'" in room.said
+
+    room.export(column="Lab 1")
+    assert (room.out / "canvas/01_linear-gradebook.csv").read_text(encoding="utf-8").splitlines() == [
+        "Student,ID,Section,Lab 1 (8)",
+        "Points Possible,,,12",
+        '"Sample, 01",101,,8',
+        '"Sample, 06",106,,2',
+        "sample08,108,,8",  # who joined after the gradebook was exported
+    ]
+
+
+def test_two_columns_with_the_title_are_not_chosen_between(room):
+    room.grade({"a_101_11_x.ipynb": room.right}, roster=canvas_gradebook("Lab 1 (7)", "Lab 1 (8)"), column="Lab 1")
+    assert room.on_canvas() is None
+    room.export(column="Lab 1 (8)")
+    assert room.on_canvas() == {"101": "8"}
+
+
+def test_each_lesson_has_its_own_file_with_no_empty_cell(room):
+    room.grade({"a_101_11_x.ipynb": room.right}, roster=canvas_gradebook("01_linear (8)", "02 Pooling (9)"))
+    room.grade({"b_102_22_x.ipynb": room.pooling})
+    assert (room.on_canvas(), room.on_canvas(POOLING)) == ({"101": "8"}, {"102": "8"})
+
+
+def test_a_grade_that_was_changed_on_canvas_stays_and_ours_can_change(room):
+    download = {f"sample0{n}_10{n}_1{n}_x.ipynb": room.wrong for n in (1, 2, 3)}
+    room.grade(download, roster=canvas_gradebook("01_linear (8)"))
+    assert "fresh roster" not in room.said
+    room.grade({"sample02_102_22_x.ipynb": room.right})
+    assert "fresh roster" in room.said
+    room.export(roster=canvas_gradebook("01_linear (8)", cells={1: ["11.00"], 2: ["2.00"], 3: ["2.00"]}))
+    assert room.on_canvas() == {"102": "8"}
+    assert "left as they were entered there" in room.said and "fresh roster" not in room.said
+
+
+def test_work_from_the_exchange_reaches_canvas_by_login_or_is_named(room):
+    download = {f"{login}/01_linear/01_linear.ipynb": room.right for login in ("s02", "newcomer")}
+    room.grade(download, roster=canvas_gradebook("01_linear (8)"))
+    assert room.on_canvas() == {"102": "8"}
+    assert "give a newer one as --roster: newcomer." in room.said
+
+
+def test_no_grade_is_written_out_of_an_unknown_maximum(room):
+    room.grade({"a_101_11_x.ipynb": room.right}, roster=canvas_gradebook("01_linear (8)").replace("12.00", "n/a"))
+    assert room.on_canvas() is None and "no Points Possible" in room.said
+
+
+def test_anonymous_work_is_not_called_missing(room):
+    rows = room.grade({"anon_aB3xZ_78_01_linear.ipynb": room.right}, roster=canvas_gradebook("01_linear (8)"))
+    assert list(rows) == ["anon_aB3xZ"]
+    assert [path.name for path in (room.out / "canvas").iterdir()] == ["01_linear-feedback.zip"]
+
+
+def test_feedback_opens_under_the_name_that_canvas_gives_it(room):
+    download = {
+        "a_101_11_mine.ipynb": room.wrong,
+        "b_102_12_work.zip": zipped({"final (2).ipynb": room.right}),
+        "c_103_13_lab.pdf": b"%PDF",
+        "d_104_14_cut.ipynb": room.right[:400],
+        "e_105_15_lab.docx": b"PK",
+    }
+    room.grade(download)
+    feedback = room.feedback("canvas")
+    assert list(feedback) == list(download)[:4] and "attach its page by hand: 105" in room.said
+    for name, said in (
+        ("a_101_11_mine.ipynb", "test_many: 0 / 3".removeprefix("test_")),
+        ("d_104_14_cut.ipynb", "no grade yet"),
+    ):
+        notebook = nbformat.reads(feedback[name].decode(), 4)
+        nbformat.validate(notebook)
+        assert said in notebook.cells[0].source and b"10014" not in feedback[name]
+    assert b"final (2).ipynb" in zipfile.ZipFile(io.BytesIO(feedback["b_102_12_work.zip"])).read("01_linear.html")
+    assert feedback["c_103_13_lab.pdf"].startswith(b"%PDF")
+
+
+def translated(language, numbers=(1, 2, 3, 4)):
+    participant, maximum, time, _ = WORDS[language]
+    rows = [
+        f'{participant}{n},"Sample, 0{n}",s{n}@example.edu,-,,"{maximum}",+,"{time if n < 4 else "-"}",-,'
+        for n in numbers
+    ]
+    return "\ufeff" + "\n".join([HEADERS[language], *rows])
+
+
+def moodle(room):
+    work = {1: room.right, 2: room.written, 3: room.right[:400]}
+    return {f"Sample_0{n}_{n}_assignsubmission_file/01_linear.ipynb": each for n, each in work.items()}
+
+
+@pytest.mark.parametrize("language", HEADERS)
+def test_moodles_worksheet_comes_back_with_only_grades_changed(room, language):
+    policy = {"due": "2027-03-05", "timezone": "Europe/Berlin", "late_penalty": 25}
+    sheet = translated(language)
+    rows = room.grade(
+        moodle(room), roster=sheet + "\nchecked on Monday", extensions="email,days\ns2@example.edu,1\n", **policy
+    )
+    assert [(row["name"], row["days_late"], row["status"]) for row in rows.values()] == [
+        ("Sample, 01", "1", "ok"),
+        ("Sample, 02", "0", "ok"),
+        ("Sample, 03", "", "unreadable"),
+        ("Sample, 04", "", "missing"),
+    ]
+    expected = list(csv.reader(sheet.removeprefix("\ufeff").splitlines()))
+    expected[1][4] = WORDS[language][3]
+    filled = (room.out / "moodle/01_linear-worksheet.csv").read_text(encoding="utf-8")
+    assert list(csv.reader(filled.splitlines())) == expected
+    assert list(room.feedback("moodle")) == [f"Sample, 0{n}_{n}_assignsubmission_file_/01_linear.html" for n in (1, 3)]
+
+
+def test_moodle_gets_nothing_without_its_worksheet(room):
+    room.grade(moodle(room))
+    assert not list(room.out.glob("moodle/*")) and "grading worksheet as --roster" in room.said
+
+
+def test_a_second_upload_to_moodle_asks_for_a_fresh_worksheet(room):
+    first = {"number": 1, "student": 1}
+    room.grade({"Sample 01_1_assignsubmission_file/a.ipynb": room.right}, roster=worksheet(first))
+    room.mark("s01@example.edu", 2)
+    room.export()
+    assert "fresh roster" in room.said
+    room.export(roster=worksheet(first | {"grade": "40.00"}, {"number": 2, "student": 2, "grade": "7.00"}))
+    assert room.on_moodle() == {"1": "60.00", "2": ""} and "fresh roster" not in room.said
+
+
+def test_a_scale_gets_no_numbers(room):
+    sheet = worksheet({"number": 1, "student": 1}, maximum=("Scale", "Not yet competent\nCompetent"))
+    room.grade({"Sample 01_1_assignsubmission_file/a.ipynb": room.right}, roster=sheet)
+    assert room.on_moodle() is None and "has a scale" in room.said
+
+
+@pytest.mark.parametrize("numbers", [(8, 9), (2, 1)])
+def test_another_assignments_worksheet_is_refused(room, numbers):
+    sheet = worksheet(*({"number": number, "student": n} for n, number in enumerate(numbers, start=1)))
+    assert "another assignment" in room.refusal("grade", room.zip(moodle(room)), roster=sheet, lesson=LINEAR)
+
+
+def test_a_formula_in_a_name_stays_text_in_every_csv(room):
+    room.grade({'=SUM(1,2)_1_11_@x;=1+1,"y".ipynb': room.right})
+    for path in (room.out / "grades.csv", room.out / "canvas/01_linear-gradebook.csv"):
+        row = read_csv(path)[-1]
+        assert "'=SUM(1,2)" in row.values()
+        assert not any(part.startswith(("=", "@")) for cell in row.values() for part in cell.split(";"))
+
+
+@given(st.text("=+-@\t\r\n ;'a1", max_size=8))
+def test_no_cell_starts_a_formula(cell):
+    written = as_text(cell)
+    assert written.replace("'", "") == cell.replace("'", "")
+    assert not written.lstrip().startswith(tuple("=+-@")) or written in "+-" or written[1:].isdigit()
