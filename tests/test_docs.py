@@ -15,9 +15,10 @@ from kernellab import golden, nn
 from kernellab.bench.peers import to_onnx
 from kernellab_engine import loops
 from kernellab_grader.authoring import scaffold
-from kernellab_grader.course import demo, files
-from tests.course.tiny import BIN, rows
+from kernellab_grader.commands import sample_class as demo
+from kernellab_grader.course import files
 from tests.cuda.lesson import python
+from tests.grader.tiny import BIN, rows
 from tests.lessons.masters import master
 
 ROOT = Path(__file__).parents[1]
@@ -109,8 +110,8 @@ def test_the_late_work_example_charges_for_what_the_extension_leaves(course):
     submitted = course.submitted("sample-01", demo.LESSON)
     files.write(submitted, course.handout(demo.LESSON).read_bytes())
     files.write(submitted.with_name("timestamp.txt"), "2027-03-08 12:00:00 UTC")
-    files.write(course.root / "extensions.csv", *examples(ROOT / "docs/platforms.md", "csv"))
-    shell(commands("docs/platforms.md"), course.root)
+    files.write(course.root / "extensions.csv", *examples(ROOT / "docs/policy.md", "csv"))
+    shell(commands("docs/policy.md"), course.root)
     assert rows(course.root / "results")["sample-01"]["days_late"] == "1"
 
 
