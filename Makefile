@@ -2,7 +2,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
-PYTEST := "$(BIN)/python" -m pytest -n logical --maxprocesses 4 --dist loadfile
+PYTEST := "$(BIN)/python" -m pytest -n logical --maxprocesses 4 --dist loadgroup
 
 .PHONY: demo lab test test-slow test-ptx lint
 

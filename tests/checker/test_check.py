@@ -1,8 +1,8 @@
 """Real kernels, through the real runner. `python -m tests.checker.bank` checks all of the bank."""
 
 import json
-import random
 import runpy
+import subprocess
 
 import numpy as np
 import pytest
@@ -23,7 +23,10 @@ QUICK = [
     "linear__unrolled__float32_lanes",
     "linear_backward__loops__dbias_inside",
 ]
-SLOW = ["conv2d__winograd", "avg_pool2d__summed_area", "linear__tiles", *random.Random(0).sample(sorted(WRONG), 10)]
+# A twelfth of the bank, and the next twelfth at the next commit.
+COMMITS = subprocess.run(["git", "rev-list", "--count", "HEAD"], capture_output=True, text=True).stdout or 0
+SHARE = sorted((RIGHT | WRONG).keys() - set(QUICK))[int(COMMITS) % 12 :: 12]
+SLOW = ["conv2d__winograd", "avg_pool2d__summed_area", "linear__tiles", *SHARE]
 
 OWN_EXERCISE = """
 from kernellab.exercises import Case, Exercise
@@ -48,7 +51,9 @@ def check(name, folder, **options):
     return kl.check(sample.load(folder), sample.exercise, **options)
 
 
-@pytest.mark.parametrize("name", [*QUICK, *(pytest.param(name, marks=pytest.mark.slow) for name in SLOW)])
+@pytest.mark.parametrize(
+    "name", [*QUICK, *(pytest.param(name, marks=pytest.mark.slow) for name in dict.fromkeys(SLOW))]
+)
 def test_the_bank_is_judged_as_labelled(name, tmp_path):
     report = check(name, tmp_path)
     assert (RIGHT | WRONG)[name].judged_fairly(report), report

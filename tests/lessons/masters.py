@@ -1,5 +1,6 @@
 """Every master in solutions/, and the notebooks that stock nbgrader makes of one."""
 
+import zipfile
 from pathlib import Path
 
 import jupytext
@@ -11,6 +12,19 @@ LESSONS = sorted(path.stem for path in SOLUTIONS.glob("*/*.py") if path.stem == 
 
 def master(lesson):
     return jupytext.read(SOLUTIONS / lesson / f"{lesson}.py")
+
+
+def stored_text(lesson):
+    """The master as commit 37a8004 wrote it into courses, where it must keep working."""
+    return zipfile.Path(Path(__file__).with_name("masters_37a8004.zip"), f"{lesson}/{lesson}.py").read_text("utf-8")
+
+
+def stored_master(lesson):
+    return jupytext.reads(stored_text(lesson), "py:percent")
+
+
+def code_of(notebook):
+    return [(cell.source, cell.metadata) for cell in notebook.cells if cell.cell_type == "code"]
 
 
 def released(lesson):

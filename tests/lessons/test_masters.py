@@ -1,6 +1,8 @@
 """What holds for every lesson. A new master in solutions/ is covered with no change here."""
 
 import re
+from dataclasses import replace
+from itertools import product
 
 import nbformat
 import pytest
@@ -10,18 +12,30 @@ from nbgrader.validator import Validator
 from traitlets.config import Config
 
 from kernellab import exercises
+from kernellab_grader import judge
 from kernellab_grader.authoring import scaffold
 from kernellab_grader.authoring.proof import prove
-from tests.lessons.masters import LESSONS, grading, is_answer, is_demo, is_test, master, released
+from kernellab_grader.commands.sample_class import sample_notebook
+from kernellab_grader.grading.jobs import lesson_job
+from tests.lessons.masters import (
+    LESSONS,
+    code_of,
+    grading,
+    is_answer,
+    is_demo,
+    is_test,
+    master,
+    released,
+    stored_master,
+    stored_text,
+)
 
+pytestmark = pytest.mark.spread
 every_lesson = pytest.mark.parametrize("lesson", LESSONS)
+# The other stored masters have today's code, so today's tests are theirs too.
+CHANGED = [lesson for lesson in LESSONS[:9] if code_of(stored_master(lesson)) != code_of(master(lesson))]
 CHECK = re.compile(r"^(\w+ = )?kl\.(check|questions\.practice|questions\.assembly)\(", re.MULTILINE)
 ALT_TEXT = r'alt="[^"]{20,}"'
-
-
-@pytest.fixture(scope="module")
-def course(tmp_path_factory):
-    return scaffold.init(tmp_path_factory.mktemp("course"))
 
 
 def run(notebook, folder):
@@ -89,7 +103,8 @@ def test_validate_finds_an_untouched_lesson_unanswered_and_nothing_else_wrong(le
 
 @pytest.mark.slow
 @every_lesson
-def test_the_proof_holds_in_the_judge_and_only_the_solution_gets_pictures(lesson, course):
+def test_the_proof_holds_in_the_judge_and_only_the_solution_gets_pictures(lesson, tmp_path):
+    course = scaffold.init(tmp_path, {lesson: scaffold.built_in_masters()[lesson]})
     (proof,) = prove(course, [lesson], jobs=1, force=True)
     assert not proof.failures, "\n".join(proof.lines)
     assert proof.results["solution"].repairs == ()
@@ -105,9 +120,18 @@ def test_the_proof_holds_in_the_judge_and_only_the_solution_gets_pictures(lesson
 
 
 @pytest.mark.slow
-@every_lesson
-def test_the_solution_passes_every_check_and_draws_every_picture(lesson, tmp_path):
-    notebook = master(lesson)
+@pytest.mark.parametrize("lesson", CHANGED)
+def test_a_stored_masters_solution_gets_every_point(lesson, tmp_path):
+    (tmp_path / "master.py").write_text(stored_text(lesson), encoding="utf-8")
+    course = scaffold.init(tmp_path / "course", {lesson: tmp_path / "master.py"})
+    result = judge.grade(replace(lesson_job(course, lesson), submitted=sample_notebook(course, lesson, []).encode()))
+    assert result.outcomes and [each for each in result.outcomes if each.points != each.max_points] == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("edition", "lesson"), [*product([master], LESSONS), *product([stored_master], CHANGED)])
+def test_the_solution_passes_every_check_and_draws_every_picture(edition, lesson, tmp_path):
+    notebook = edition(lesson)
     notebook.cells = [cell for cell in notebook.cells if not is_test(cell)]
     for cell in notebook.cells:
         if is_demo(cell) and CHECK.search(cell.source):
