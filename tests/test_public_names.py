@@ -74,3 +74,11 @@ def test_an_exercise_keeps_its_name(name):
 
 def test_the_module_that_gradescope_runs_keeps_its_name():
     assert find_spec("kernellab_grader.grading.gradescope")
+
+
+@pytest.mark.parametrize("module", NAMES)
+def test_every_name_but_a_number_has_a_docstring_of_its_own(module):
+    values = {name: getattr(import_module(module), name) for name in NAMES[module].split()}
+    docstrings = {name: value.__doc__ for name, value in values.items() if not isinstance(value, int)}
+    # A dataclass that has none is given its signature.
+    assert [name for name, text in docstrings.items() if not text or text.startswith(f"{name}(")] == []

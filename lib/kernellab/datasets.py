@@ -18,13 +18,13 @@ def _load(name: str) -> dict[str, np.ndarray]:
 
 
 def mnist_test() -> tuple[np.ndarray, np.ndarray]:
-    """The 10,000 test images (count, 28, 28, 1), with pixels 0 to 255, and their labels."""
+    """The test images, (10000, 28, 28, 1) with pixels from 0 to 255, and their labels, (10000,)."""
     data = _load("mnist_test")
     return data["images"], data["labels"]
 
 
 def mnist_train() -> tuple[np.ndarray, np.ndarray]:
-    """The first 10,000 training images, and their labels."""
+    """The first training images, (10000, 28, 28, 1) with pixels from 0 to 255, and their labels, (10000,)."""
     data = _load("mnist_train")
     return data["images"], data["labels"]
 
@@ -35,15 +35,17 @@ def answers(logits: np.ndarray) -> np.ndarray:
 
 
 def cnn_params() -> dict[str, np.ndarray]:
+    """The parameters of `course_cnn` by name: "c1.weight" (8, 1, 3, 3), "c1.bias" (8,), and so on to c4 and f."""
     return _load("mnist_params")
 
 
 def mlp_params() -> dict[str, np.ndarray]:
+    """The parameters of `course_mlp` by name: "f1.weight" (64, 784), "f2.weight" (10, 64), and their biases."""
     return _load("mlp_params")
 
 
 def course_cnn() -> nn.Expr:
-    """The trained CNN, from raw `images` to logits."""
+    """The trained CNN, from raw `images` (batch, 28, 28, 1) to logits (batch, 10)."""
     x = nn.Input2d("images", 28, 28, 1)
     x = nn.ReLU()(nn.Conv2d("c1", 1, 8, 3)(x))
     x = nn.ReLU()(nn.Conv2d("c2", 8, 8, 3)(x))
@@ -55,7 +57,7 @@ def course_cnn() -> nn.Expr:
 
 
 def course_mlp() -> nn.Expr:
-    """The trained two-layer network, from raw `images` to logits."""
+    """The trained two-layer network, from raw `images` (batch, 28, 28, 1) to logits (batch, 10)."""
     x = nn.Flatten()(nn.Input2d("images", 28, 28, 1))
     x = nn.ReLU()(nn.Linear("f1", 784, 64)(x))
     return nn.Linear("f2", 64, 10)(x).resolve(mlp_params())

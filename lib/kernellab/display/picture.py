@@ -18,11 +18,13 @@ _SCREEN_PIXELS_PER_INCH = 88
 _CAPTION_LETTERS_PER_INCH = 12.5
 
 
-def captioned(width: float, height: float, caption: str) -> Figure:
+def captioned(width: float, height: float, caption: str, title: str = "") -> Figure:
     """An empty figure of this size in inches, with a caption below that stays with it wherever it is copied."""
     lines = wrap(caption, int(width * _CAPTION_LETTERS_PER_INCH))
     figure = Figure(figsize=(width, height + 0.2 * len(lines)), layout="constrained")
     figure.supxlabel("\n".join(lines), size=10, color=INK, parse_math=False)
+    if title:
+        figure.suptitle(title, weight="bold", size=12)
     return figure
 
 

@@ -1,8 +1,11 @@
 """A two-dimensional array as an image."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
 
@@ -15,6 +18,16 @@ def show(axes: Axes, plane: np.ndarray, scale: float | None = None, *, signed: b
     axes.spines[:].set_color("#bbbbbb")
     limited = np.where(np.isfinite(plane), np.clip(plane * 1.0, -scale, scale), np.nan)
     return axes.imshow(limited, cmap=colours, vmin=-scale if signed else 0, vmax=scale, interpolation="nearest")
+
+
+def show_rows(figure: Figure, rows: Mapping[str, np.ndarray], signed: bool | None = None) -> np.ndarray:
+    """Stacks of planes, each as a row beside its name. Returns the grid of axes."""
+    grid = figure.subplots(len(rows), max(map(len, rows.values())), squeeze=False)
+    for line, (name, planes) in zip(grid, rows.items(), strict=True):
+        line[0].set_ylabel(name)
+        for axes, plane in zip(line, planes, strict=True):
+            show(axes, plane, signed=signed)
+    return grid
 
 
 def largest(values: np.ndarray) -> float:

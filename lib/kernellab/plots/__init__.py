@@ -1,16 +1,15 @@
 """Pictures for lessons and feedback. Each carries its alt text, and says which layers golden computed.
 
 End a cell with a plot to show it. Kernels run in the runner, and a plot whose kernel is missing returns a `Note`.
+A `network` takes digits, (batch, 28, 28, 1). Name your kernels, as in `conv2d=conv2d`, and golden runs the rest.
 """
 
 from kernellab.display.picture import Note, Picture
 from kernellab.plots import diagrams
 from kernellab.plots.arrays import filters, gallery, pixels
-from kernellab.plots.digits import confusion, mistakes, predictions
-from kernellab.plots.gpu import predictions_cuda
+from kernellab.plots.digits import confusion, mistakes, predictions, predictions_cuda, predictions_nhwc
 from kernellab.plots.gradients import saliency
 from kernellab.plots.layers import feature_maps, journey, result
-from kernellab.plots.layouts import predictions_nhwc
 from kernellab.plots.speeds import race, speeds
 
 __all__ = [

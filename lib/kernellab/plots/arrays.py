@@ -8,7 +8,7 @@ from matplotlib.patches import Rectangle
 
 from kernellab import golden
 from kernellab.display.picture import Picture, captioned
-from kernellab.display.planes import largest, show
+from kernellab.display.planes import largest, show, show_rows
 from kernellab.display.style import ORANGE
 from kernellab.errors import ShapeError
 
@@ -16,7 +16,7 @@ MOST_COLUMNS = 8
 
 
 def pixels(image: np.ndarray, top: int = 6, left: int = 5) -> Picture:
-    """An image, and the numbers in an 8×8 patch of it."""
+    """image: (height, width). A picture of it, and of the numbers in the 8×8 patch at row `top` and column `left`."""
     _require_rank(image, 2, "an image")
     patch = image[top : top + 8, left : left + 8]
     if min(top, left) < 0 or not patch.size:
@@ -42,7 +42,7 @@ def pixels(image: np.ndarray, top: int = 6, left: int = 5) -> Picture:
 
 
 def gallery(planes: Mapping[str, np.ndarray]) -> Picture:
-    """Images side by side, each under its title and its shape."""
+    """planes: images (height, width) by their titles. A picture of them side by side, each under title and shape."""
     figure = Figure(figsize=(2.4 * len(planes), 3), layout="constrained")
     for axes, (title, plane) in zip(figure.subplots(1, len(planes), squeeze=False)[0], planes.items(), strict=True):
         _require_rank(plane, 2, title)
@@ -53,7 +53,7 @@ def gallery(planes: Mapping[str, np.ndarray]) -> Picture:
 
 
 def filters(weight: np.ndarray, image: np.ndarray | None = None, *, label: str = "filter") -> Picture:
-    """The first input channel of up to eight filters. With an HWC `image`, also the feature map that each makes.
+    """A picture of the first input channel of up to eight filters, and of the feature map that each makes of `image`.
 
     weight: (filters, channels, rows, cols), image: (height, width, channels).
     """
@@ -66,12 +66,7 @@ def filters(weight: np.ndarray, image: np.ndarray | None = None, *, label: str =
         rows["feature map"] = golden.conv2d(image.transpose(2, 0, 1)[None], weight, np.zeros(len(weight)))[0]
         alt += " Under each is the feature map that it makes from one image."
     figure = captioned(9, 1.25 * len(rows) + 0.3, "Red is positive, blue is negative, and white is zero.")
-    grid = figure.subplots(len(rows), len(weight), squeeze=False)
-    for line, (name, planes) in zip(grid, rows.items(), strict=True):
-        line[0].set_ylabel(name)
-        for axes, plane in zip(line, planes, strict=True):
-            show(axes, plane, signed=True)
-    for index, axes in enumerate(grid[0]):
+    for index, axes in enumerate(show_rows(figure, rows, signed=True)[0]):
         axes.set_title(str(index), size=10)
     return Picture.of(figure, alt)
 
@@ -88,8 +83,7 @@ def side_by_side(yours: np.ndarray, expected: np.ndarray, names: Sequence[str], 
     rows = {"yours": (yours, scale), "golden": (expected, scale), "difference": (difference, max(error, scale * 1e-4))}
     signed = bool((yours < 0).any() or (expected < 0).any())
     single = len(names) == 1
-    figure = captioned(9, 3 if single else 3.9, f"{verdict} {caption}".strip())
-    figure.suptitle(title, weight="bold", size=12)
+    figure = captioned(9, 3 if single else 3.9, f"{verdict} {caption}".strip(), title)
     grid = figure.subplots(1, 3, squeeze=False).T if single else figure.subplots(3, len(names))
     for line, (label, (planes, limit)) in zip(grid, rows.items(), strict=True):
         for axes, plane in zip(line, planes, strict=True):

@@ -6,7 +6,7 @@ import numpy as np
 
 from kernellab import datasets, golden, nn
 from kernellab.display.picture import Picture, captioned
-from kernellab.display.planes import show
+from kernellab.display.planes import show_rows
 from kernellab.errors import KernellabError
 from kernellab.plots.arrays import side_by_side
 from kernellab.plots.kernel_runs import note_on_fault
@@ -18,7 +18,7 @@ DIGITS = 4
 
 @note_on_fault
 def saliency(network: nn.Expr, **kernels: Any) -> Picture:
-    """For a few test digits, the gradient of the right logit with respect to each pixel. Name your backward kernels."""
+    """A picture of the right logit's gradient at each pixel, for four test digits. Name your backward kernels."""
     if "softmax_cross_entropy" in " ".join(kernels):
         raise KernellabError("this picture starts from a logit, so it calls no kernel of the loss")
     kernels_of(network, kernels)
@@ -35,11 +35,6 @@ def saliency(network: nn.Expr, **kernels: Any) -> Picture:
             yours = gradient(functions)
         credit = f"{key} Computed by your {', '.join(kernels)}. Golden filled in the rest."
         return side_by_side(yours, gradient(golden), [f"a {label}" for label in labels], title, credit)
-    figure = captioned(8, 4.2, f"{key} Computed by golden alone.")
-    figure.suptitle(title, weight="bold", size=12)
-    rows = {"digit": images[..., 0], "gradient": gradient(golden)}
-    for line, (name, planes) in zip(figure.subplots(2, DIGITS), rows.items(), strict=True):
-        line[0].set_ylabel(name)
-        for axes, plane in zip(line, planes, strict=True):
-            show(axes, plane)
+    figure = captioned(8, 4.2, f"{key} Computed by golden alone.", title)
+    show_rows(figure, {"digit": images[..., 0], "gradient": gradient(golden)})
     return Picture.of(figure, f"{DIGITS} digits, each above the gradient of its right logit. {key}")

@@ -1,11 +1,12 @@
 """Run a student's kernels for a picture, and say whose code made it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from typing import Any, ParamSpec
 
 import numpy as np
 
+from kernellab import runner
 from kernellab.display.picture import Note, Picture
 from kernellab.faults import Diagnosis, Fault
 from kernellab.graph import Graph
@@ -22,6 +23,18 @@ _REASONS = {
 
 class NothingToShow(Exception):
     """None of the kernels is the student's own, so a picture would show golden alone."""
+
+
+class SimulatedBuilder(RunnerBuilder):
+    """For CUDA kernels. A layer has too many accesses to trace. Nothing is compiled, so no child is worth keeping."""
+
+    def __init__(self, kernels: Mapping[str, Any], *, lenient: bool = False) -> None:
+        super().__init__({}, lenient=lenient)
+        self._sessions = {name: runner.Session(kernel, device="cuda") for name, kernel in kernels.items()}
+
+    def call(self, name: str, args: Sequence[Any], shape: tuple[int, ...], *, checked: bool = True) -> np.ndarray:
+        with self._sessions[name]:
+            return super().call(name, args, shape, checked=False)
 
 
 def note_on_fault(plot: Callable[Arguments, Picture]) -> Callable[Arguments, Picture | Note]:

@@ -18,7 +18,10 @@ from kernellab.questions.steps import exercise_for
 
 @note_on_fault
 def result(kernel: Any, exercise: str, *args: Any) -> Picture:
-    """One call of your kernel beside golden's. Of a batch, the first image's channels are shown."""
+    """A picture of `kernel(*args)` beside golden's result, which is (height, width) or (batch, channels, rows, cols).
+
+    Of a batch, the first image's channels are shown.
+    """
     args = tuple(np.ascontiguousarray(arg, np.float64) if isinstance(arg, np.ndarray) else arg for arg in args)
     expected = exercise_for(exercise).expected(args)[0]
     if expected.ndim not in (2, 4):
@@ -32,7 +35,7 @@ def result(kernel: Any, exercise: str, *args: Any) -> Picture:
 
 @note_on_fault
 def feature_maps(network: nn.Expr, layer: str, index: int = 0, **kernels: Any) -> Picture:
-    """The channels that leave `layer` for test digit `index`: yours, golden's, and the difference."""
+    """A picture of the channels that leave `layer` for test digit `index`: yours, golden's, and the difference."""
     image = _digit(index)
     graph = network.model().graph([image])
     with_maps = {node.name: node for node in graph.layers[1:] if len(node.shape) == 4}
@@ -47,7 +50,7 @@ def feature_maps(network: nn.Expr, layer: str, index: int = 0, **kernels: Any) -
 
 @note_on_fault
 def journey(network: nn.Expr, index: int = 0, **kernels: Any) -> Picture:
-    """Test digit `index` on its way through a network: feature maps after each ReLU and pooling, then the logits."""
+    """A picture of test digit `index` on its way: feature maps after each ReLU and pooling, then the logits."""
     image = _digit(index)
     graph = network.model().graph([image])
     stops = [node for node in graph.layers[1:] if len(node.shape) == 4 and node.op.name != "conv2d"]

@@ -20,10 +20,10 @@ _readings: dict[tuple[bytes, str, str, int], stopwatch.Reading] = {}
 
 
 def speeds(*, against: str = "plain", threads: int | None = 1, **kernels: Callable[..., Any]) -> Picture | Note:
-    """A bar for each kernel, named by its exercise or practice step, as in `speeds(conv2d=conv2d)`.
+    """A picture with a bar for each kernel, named by its exercise or practice step, as in `speeds(conv2d=conv2d)`.
 
     The last kernel is always timed. The others keep their readings from earlier pictures, until they are edited.
-    threads: None for as many as this machine allows.
+    against: the reference, "plain" or "vector". threads: None for as many as this machine allows.
     """
     threads = threads or available_threads()
     readings = {
@@ -68,7 +68,7 @@ def _reading(
 
 
 def race(conv2d_relu: Callable[..., Any]) -> Picture | Note:
-    """The kernel beside ONNX Runtime, on one thread. It runs in this process, as its rival does."""
+    """A picture of its speed beside ONNX Runtime's, on one thread. It runs in this process, as its rival does."""
     from kernellab.bench import peers, racing, render, timing, workloads
 
     packed = runner.pack(conv2d_relu)

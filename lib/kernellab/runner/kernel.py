@@ -15,6 +15,8 @@ CALL_SECONDS = 120  # a direct call may be given a whole data set
 
 @dataclass(frozen=True)
 class Kernel(Packed):
+    """A packed function that can be called like the original, but runs in a child process."""
+
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Call the function as it was written, in a child that stays loaded for the next call."""
         with _calling:

@@ -67,7 +67,7 @@ def lanewise(name: str, operation: Callable[..., Vector], *vectors: types.Type) 
 
 
 def lanes(array: np.ndarray) -> int:
-    """How many of this array's cells fill a vector. It also works outside `@njit`."""
+    """array: any shape. Returns how many of its cells fill a vector. It also works outside `@njit`."""
     return VECTOR_BITS // (8 * array.itemsize)
 
 
@@ -83,31 +83,31 @@ def compiled_lanes(array: Any) -> Callable[..., int]:
 
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Definition:
-    """The vector array[index : index + lanes]."""
+    """array: (length,), contiguous. Returns the vector array[index : index + lanes]."""
     return vector_in("load", array, index)(array, types.intp), emit_load
 
 
 @intrinsic
 def load_partial(_: Any, array: Any, index: Any, count: Any) -> Definition:
-    """Like `load`, but it reads at most `count` cells. The other lanes are zero."""
+    """array: (length,), contiguous. Returns a vector of at most `count` cells from `index` on, and then zeros."""
     return vector_in("load_partial", array, index, count)(array, types.intp, types.intp), emit_load
 
 
 @intrinsic
 def store(_: Any, array: Any, index: Any, vector: Any) -> Definition:
-    """array[index : index + lanes] = vector."""
+    """array: (length,), contiguous. Sets array[index : index + lanes] = vector."""
     return define_store("store", array, index, vector)
 
 
 @intrinsic
 def store_partial(_: Any, array: Any, index: Any, vector: Any, count: Any) -> Definition:
-    """Like `store`, but it writes at most `count` cells."""
+    """array: (length,), contiguous. Writes the vector's first lanes, at most `count`, from `index` on."""
     return define_store("store_partial", array, index, vector, count)
 
 
 @intrinsic
 def broadcast(_: Any, array: Any, index: Any) -> Definition:
-    """A vector with array[index] in every lane."""
+    """array: (length,), contiguous. Returns a vector with array[index] in every lane."""
     vector = vector_in("broadcast", array, index)
 
     def emit(context: Any, builder: llvm.IRBuilder, signature: Any, args: Any) -> llvm.Value:
@@ -118,32 +118,32 @@ def broadcast(_: Any, array: Any, index: Any) -> Definition:
 
 @intrinsic
 def zeros(_: Any, array: Any) -> Definition:
-    """A vector of zeros, of the array's dtype."""
+    """array: any shape. Returns a vector of zeros, of its dtype."""
     vector = vector_for(array, "zeros")
     return vector(array), lambda context, *_: context.get_constant_null(vector)
 
 
 @intrinsic
 def fma(_: Any, a: Any, b: Any, c: Any) -> Definition:
-    """a * b + c, as one fused multiply-add."""
+    """a, b, c: vectors of one dtype. Returns the vector a * b + c, as one fused multiply-add."""
     return lanewise("fma", Vector.fma, a, b, c)
 
 
 @intrinsic
 def maximum(_: Any, a: Any, b: Any) -> Definition:
-    """The larger of each pair of lanes."""
+    """a, b: vectors of one dtype. Returns a vector with the larger of each pair of lanes."""
     return lanewise("maximum", Vector.maximum, a, b)
 
 
 @intrinsic
 def minimum(_: Any, a: Any, b: Any) -> Definition:
-    """The smaller of each pair of lanes."""
+    """a, b: vectors of one dtype. Returns a vector with the smaller of each pair of lanes."""
     return lanewise("minimum", Vector.minimum, a, b)
 
 
 @intrinsic
 def total(_: Any, vector: Any) -> Definition:
-    """The sum of the lanes, as a number."""
+    """Returns the sum of the vector's lanes, as a number."""
     require_vectors("total", vector)
     return vector.dtype(vector), lambda context, builder, signature, args: Vector(builder, args[0]).total()
 

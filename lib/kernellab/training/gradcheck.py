@@ -60,7 +60,8 @@ def gradcheck(
 
     of: an exercise, such as "conv2d_backward". Or any function `f(x, ...)`, if `backward(grad, x, ...)` returns a
         gradient for each of its float arrays.
-    args: the arguments for `backward`. An exercise has a small example, drawn from `seed`.
+    args: the arguments for `backward`, where `grad` is shaped as the forward function's result.
+        An exercise has a small example, drawn from `seed`.
     forward: your own forward kernel for an exercise, in place of golden's.
     Returns a `GradientReport`: `passed`, and each of the `outputs` beside its finite differences.
     """

@@ -44,8 +44,10 @@ def train(
 ) -> Training | Note:
     """Train a copy of `network` on MNIST from random parameters, then score it on the first `test_digits` test digits.
 
+    network: from `images` (batch, 28, 28, 1) to logits (batch, 10).
     Name your kernels, as in `conv2d=conv2d`. Golden stands in for the others, and for any that isn't written yet.
     One that fails its check stays in the runner, where it can spoil the training but not the notebook.
+    Returns a `Training`: the loss curve, with `losses`, `accuracy` and the trained `network`. Or a `Note` on why not.
     """
     counts = {"steps": (steps, MOST_STEPS), "batch": (batch, LARGEST_BATCH), "test_digits": (test_digits, 10_000)}
     for name, (value, most) in counts.items():

@@ -1,4 +1,4 @@
-"""Teaching diagrams. Their numbers come from golden, so a picture can't disagree with the check."""
+"""Teaching diagrams, each a `Picture`. Their numbers come from golden, so none can disagree with the check."""
 
 from kernellab.plots.diagrams.backward import (
     chain,

@@ -13,8 +13,7 @@ from kernellab.plots.diagrams.sheet import Box, Sheet, number
 
 def chain() -> Picture:
     """Values go forward and gradients come back, through a network of one weight."""
-    sheet = Sheet(25, 7)
-    sheet.text(12.5, 0.7, "Values go forward. Gradients come back, times each layer's slope", weight="bold")
+    sheet = Sheet(25, 7, "Values go forward. Gradients come back, times each layer's slope")
     stops = [("x = 5", "30 × 3 = 90"), ("15", "30 × 1 = 30"), ("15", "1 × 30 = 30"), ("loss = 225", "1")]
     for index, (value, gradient) in enumerate(stops):
         x = 2.3 + 6.8 * index
@@ -23,8 +22,7 @@ def chain() -> Picture:
         sheet.arrow((x + 1.3, 4.4), (x - 1.3, 4.4))
         sheet.text(x, 5.2, gradient)
     for index, (layer, slope) in enumerate([("times 3", 3), ("ReLU", 1), ("square", 30)]):
-        sheet.mark(box := Box(4 + 6.8 * index, 2.5, 2.4, 3.4), ORANGE, line=1)
-        sheet.text(box.centre, box.middle, f"{layer}\nslope {slope}")
+        sheet.mark(Box(4 + 6.8 * index, 2.5, 2.4, 3.4), ORANGE, f"{layer}\nslope {slope}", line=1)
     sheet.text(12.5, 6.4, "The loss changes 90 times as fast as x does.", size=10, color=GREY)
     return sheet.picture(
         "x is 5. Times 3 gives 15, ReLU gives 15, and the square a loss of 225. Going back, the gradient starts at "
@@ -33,6 +31,7 @@ def chain() -> Picture:
 
 
 def softmax() -> Picture:
+    """Four logits, step by step, to their probabilities and the loss."""
     logits, label = np.array([[1.0, 3.0, 0.0, 2.0]]), 3
     shifted = logits - logits.max()
     rows = {
@@ -42,11 +41,9 @@ def softmax() -> Picture:
         "divided by their sum": special.softmax(logits).round(2),
     }
     loss = golden.softmax_cross_entropy(logits, np.array([label]))
-    sheet = Sheet(20, 8.6)
-    sheet.text(10, 0.7, f"From logits to a loss, when the label is {label}", weight="bold")
+    sheet = Sheet(20, 8.6, f"From logits to a loss, when the label is {label}")
     for line, (name, values) in enumerate(rows.items()):
-        box = sheet.grid(values, 7.4, 2.2 + 1.6 * line)
-        sheet.text(7, box.middle, name, ha="right")
+        box = sheet.grid(values, 7.4, 2.2 + 1.6 * line, label=name)
         if not line:
             sheet.indices(box, rows=False)
     sheet.mark(box.part(0, label), GREEN)
@@ -56,40 +53,38 @@ def softmax() -> Picture:
 
 
 def relu_backward() -> Picture:
+    """The gradient passes where x was positive, and stops elsewhere."""
     x, grad = np.array([[3, -1, 0], [2, -4, 5]]), np.array([[-2, 7, 4], [6, 1, -3]])
-    sheet, boxes, alt = _panels(
-        "Only where x was positive", {"x": x, "grad": grad, "dx": golden.relu_backward(grad, x)}
-    )
+    dx = golden.relu_backward(grad, x)
+    sheet, boxes, alt = _panels("Only where x was positive", {"x": x, "grad": grad, "dx": dx})
     for row, col in np.argwhere(x > 0):
-        for box, colour in zip(boxes, (BLUE, ORANGE, GREEN), strict=True):
-            sheet.mark(box.part(row, col), colour)
+        sheet.mark_product(*(box.part(row, col) for box in boxes))
     return sheet.picture(alt)
 
 
 def linear_backward() -> Picture:
+    """One weight's gradient, summed over a batch of two samples."""
     x, grad = np.array([[2, 0, 1, 3], [1, 4, 0, 2]]), np.array([[1, 5, -2], [0, -1, 3]])
     dweight = golden.linear_backward(grad, x, np.zeros((3, 4)))[1]
     note = f"dweight[1, 3] = 3·5 + 2·(−1) = {number(dweight[1, 3])}"
     title = "Weight [1, 3] joined input 3 to output 1, in both samples"
     sheet, boxes, alt = _panels(title, {"x": x, "grad": grad, "dweight": dweight}, note)
-    sheet.mark(boxes[0].part(0, 3, 2, 1), BLUE)
-    sheet.mark(boxes[1].part(0, 1, 2, 1), ORANGE)
-    sheet.mark(boxes[2].part(1, 3), GREEN)
+    sheet.mark_product(boxes[0].part(0, 3, 2, 1), boxes[1].part(0, 1, 2, 1), boxes[2].part(1, 3))
     return sheet.picture(alt)
 
 
 def pooling_backward() -> Picture:
+    """A cell that wins four overlapping windows collects the gradients of all four."""
     x, grad = np.array([[1, 2, 0, 3], [4, 9, 5, 6], [8, -1, -2, 7]]), np.array([[2, 5, -3], [1, 4, 6]])
     dx = golden.max_pool2d_backward(grad[None, None], x[None, None], 2, 1)[0, 0]
     note = f"The 9 won four windows: 2 + 5 + 1 + 4 = {number(dx[1, 1])}"
     sheet, boxes, alt = _panels("Size 2, stride 1: the winner takes all", {"x": x, "grad": grad, "dx": dx}, note)
-    sheet.mark(boxes[0].part(1, 1), BLUE)
-    sheet.mark(boxes[1].part(0, 0, 2, 2), ORANGE)
-    sheet.mark(boxes[2].part(1, 1), GREEN)
+    sheet.mark_product(boxes[0].part(1, 1), boxes[1].part(0, 0, 2, 2), boxes[2].part(1, 1))
     return sheet.picture(alt)
 
 
 def convolution_backward() -> Picture:
+    """What one cell of the gradient adds to dx and to dweight."""
     x, weight = np.array([[1, 2, 0, 3], [4, 1, 5, 2], [0, 3, 2, 1]]), np.array([[1, -1], [2, 3]])
     grad = np.array([[0, 2, 0], [0, 0, 0]])
     dx, dweight, _ = golden.conv2d_backward(grad[None, None], x[None, None], weight[None, None])
@@ -104,12 +99,12 @@ def convolution_backward() -> Picture:
 
 
 def resize_backward() -> Picture:
+    """A cell collects the gradients of its four copies."""
     grad = np.array([[1, 2, 0, 3, 5, -1], [4, -1, 2, 2, 0, 1], [0, 3, 1, -2, 2, 2], [1, 1, 4, 0, -3, 6]])
     dx = golden.resize_nearest_backward(grad[None, None], 2, 3, 2, 2)[0, 0]
     note = f"0 + 3 + 2 + 2 = {number(dx[0, 1])}"
-    sheet, boxes, alt = _panels(
-        "Scale 2: a cell collects from its four copies", {"grad": grad, "dx": dx}, note, given=1
-    )
+    title = "Scale 2: a cell collects from its four copies"
+    sheet, boxes, alt = _panels(title, {"grad": grad, "dx": dx}, note, given=1)
     sheet.mark(boxes[0].part(0, 2, 2, 2), ORANGE)
     sheet.mark(boxes[1].part(0, 1), GREEN)
     return sheet.picture(alt)
@@ -122,8 +117,7 @@ def _panels(
     gap, rows = 2, max(len(array) for array in arrays.values())
     used = sum(array.shape[1] + gap for array in arrays.values()) - gap
     width = max(used + 2, 19)
-    sheet = Sheet(width, rows + (4.6 if note else 3.4))
-    sheet.text(width / 2, 0.7, title, weight="bold")
+    sheet = Sheet(width, rows + (4.6 if note else 3.4), title)
     boxes, x = [], (width - used) / 2
     for name, array in arrays.items():
         boxes.append(box := sheet.grid(array, x, 2.8))

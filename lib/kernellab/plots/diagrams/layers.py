@@ -17,8 +17,7 @@ def network(output: nn.Expr) -> Picture:
     sheet.text(10.6, 0.7, "shape of its output", weight="bold", ha="left")
     for index, (label, colour, shape) in enumerate(steps):
         box = Box(0.5, 1.4 + _ROW_HEIGHT * index, 0.8, 9.4)
-        sheet.mark(box, colour, line=1)
-        sheet.text(box.centre, box.middle, label)
+        sheet.mark(box, colour, label, line=1)
         sheet.text(10.6, box.middle, str(shape), ha="left")
         if index:
             sheet.arrow((box.centre, box.y - 0.47), (box.centre, box.y + 0.07))

@@ -10,8 +10,8 @@ from kernellab.plots.diagrams.sheet import Sheet
 
 
 def views() -> Picture:
-    sheet = Sheet(23, 7.4)
-    sheet.text(11.5, 0.7, "A view is another shape for the same memory", weight="bold")
+    """A view shares an array's memory, and a copy has its own."""
+    sheet = Sheet(23, 7.4, "A view is another shape for the same memory")
     cells = np.arange(6)[None]
     shared, own = sheet.grid(cells, 4.2, 5), sheet.grid(cells, 15.8, 5)
     sheet.mark(shared, BLUE)
@@ -32,11 +32,9 @@ def strides() -> Picture:
     colours = {"R": RED, "G": GREEN, "B": BLUE}
     labels = np.array([[[f"{name}{2 * row + col}" for col in range(2)] for row in range(2)] for name in colours])
     layouts = {"NCHW": (labels, (4, 1, 2)), "NHWC": (labels.transpose(1, 2, 0), (1, 3, 6))}
-    sheet = Sheet(20, 11)
-    sheet.text(10, 0.7, "From R0, how many cells to the next channel, column and row?", weight="bold")
+    sheet = Sheet(20, 11, "From R0, how many cells to the next channel, column and row?")
     for line, (title, (cells, steps)) in enumerate(layouts.items()):
-        memory = sheet.grid(cells.reshape(1, -1), 4, 1.8 + 4.7 * line)
-        sheet.text(3.6, memory.middle, title, ha="right")
+        memory = sheet.grid(cells.reshape(1, -1), 4, 1.8 + 4.7 * line, label=title)
         for col, label in enumerate(cells.flat):
             sheet.mark(memory.part(0, col), colours[label[0]], line=1)
         for down, (axis, step) in enumerate(zip(("channel", "column", "row"), steps, strict=True)):
@@ -52,8 +50,7 @@ def strides() -> Picture:
 def hwio() -> Picture:
     """What one place of the window adds to one output pixel."""
     pixel, taps = np.array([[2, 0, 1]]), np.array([[1, 0, -1, 2], [3, 1, 0, -2], [0, 2, 1, 1]])
-    sheet = Sheet(23, 7.6)
-    sheet.text(11.5, 0.7, "One place of the window: a pixel's channels meet a small matrix", weight="bold")
+    sheet = Sheet(23, 7.6, "One place of the window: a pixel's channels meet a small matrix")
     sheet.mark(sheet.grid(pixel, 2, 4, "one pixel of x"), BLUE)
     sheet.mark(matrix := sheet.grid(taps, 9, 3, "its weights"), ORANGE)
     sheet.mark(sheet.grid(pixel @ taps, 17, 4, "added to one output pixel"), GREEN)
@@ -71,12 +68,10 @@ def resize(scale: float = 1.5) -> Picture:
     out = golden.resize_nearest(row[None, None], 1, scale)[0, 0]
     sources = nearest_sources(row.size, scale)
     width = max(out.size + 6, 18)
-    sheet = Sheet(width, 8)
-    sheet.text(width / 2, 0.7, f"Scale {scale:g}: output cell i copies cell int(i / {scale:g})", weight="bold")
-    source, target = sheet.grid(row, (width - row.size) / 2, 2.2), sheet.grid(out, (width - out.size) / 2, 5.8)
+    sheet = Sheet(width, 8, f"Scale {scale:g}: output cell i copies cell int(i / {scale:g})")
+    source = sheet.grid(row, (width - row.size) / 2, 2.2, label="input")
+    target = sheet.grid(out, (width - out.size) / 2, 5.8, label="output")
     sheet.indices(source, rows=False)
-    sheet.text(source.x - 0.4, source.middle, "input", ha="right")
-    sheet.text(target.x - 0.4, target.middle, "output", ha="right")
     for col, origin in enumerate(sources):
         sheet.arrow((source.x + origin + 0.5, source.bottom), (target.x + col + 0.5, target.y))
         sheet.text(target.x + col + 0.5, target.bottom + 0.35, str(col), size=8.5, color=GREY)

@@ -14,13 +14,11 @@ _BIAS = np.array([5, -1, 2])
 
 
 def relu() -> Picture:
+    """A row of numbers, before and after ReLU."""
     values = np.array([[3, -1, 0, 2, -4, 5, -2]])
     out = golden.relu(values * 1.0)
-    sheet = Sheet(13, 6)
-    sheet.text(6.5, 0.7, "ReLU: what is negative becomes zero", weight="bold")
-    source, target = sheet.grid(values, 3.6, 1.6), sheet.grid(out, 3.6, 4.4)
-    sheet.text(3.2, source.middle, "input", ha="right")
-    sheet.text(3.2, target.middle, "output", ha="right")
+    sheet = Sheet(13, 6, "ReLU: what is negative becomes zero")
+    source, target = sheet.grid(values, 3.6, 1.6, label="input"), sheet.grid(out, 3.6, 4.4, label="output")
     for col, value in enumerate(values[0]):
         sheet.arrow((source.x + col + 0.5, source.bottom + 0.1), (source.x + col + 0.5, target.y - 0.1))
         if value < 0:
@@ -30,6 +28,7 @@ def relu() -> Picture:
 
 
 def flatten() -> Picture:
+    """A 2×3 array beside the row of six that `ravel` makes of it."""
     values = digits(2, 3, low=-5)
     sheet = Sheet(19, 4.6)
     source = sheet.grid(values, 1.6, 2)
@@ -50,11 +49,9 @@ def flatten() -> Picture:
 
 def neuron() -> Picture:
     """One row of inputs meets one row of weights."""
-    sheet = Sheet(19, 6)
-    sheet.text(9.5, 0.7, "One neuron: multiply, add up, add the bias", weight="bold")
-    for name, values, y, colour in [("inputs", _X[:1], 1.8, BLUE), ("weights", _WEIGHT[:1], 4.2, ORANGE)]:
-        sheet.mark(sheet.grid(values, 2.8, y), colour)
-        sheet.text(2.4, y + 0.5, name, ha="right")
+    sheet = Sheet(19, 6, "One neuron: multiply, add up, add the bias")
+    sheet.mark(sheet.grid(_X[:1], 2.8, 1.8, label="inputs"), BLUE)
+    sheet.mark(sheet.grid(_WEIGHT[:1], 2.8, 4.2, label="weights"), ORANGE)
     for col in range(4):
         sheet.text(3.3 + col, 3.5, "×", size=14)
     working = f"{products(_X[0], _WEIGHT[0])} + bias {_BIAS[0]} = {_X[0] @ _WEIGHT[0] + _BIAS[0]}"
@@ -79,10 +76,8 @@ def linear(at: tuple[int, int] = (0, 0), *, samples: int = 2) -> Picture:
     sheet.indices(bias, f"bias: {_BIAS.shape}", cols=False)
     sheet.indices(target, f"output: {out.shape if batched else out[0].shape}", rows=batched)
     sheet.arrow((16.2, 2.5), (18.1, 2.5))
-    sheet.mark(inputs.part(sample, 0, 1, 4), BLUE)
-    sheet.mark(weight.part(unit, 0, 1, 4), ORANGE)
+    sheet.mark_product(inputs.part(sample, 0, 1, 4), weight.part(unit, 0, 1, 4), target.part(sample, unit))
     sheet.mark(bias.part(unit, 0), ORANGE)
-    sheet.mark(target.part(sample, unit), GREEN)
     sheet.text(inputs.centre, 5.6, "a row per sample" if batched else "one sample", color=GREY)
     sheet.text(11.6, 5.6, "a row, and a bias, per neuron", color=GREY)
     sheet.text(target.centre, 5.6, "a column per neuron", color=GREY)
@@ -95,12 +90,11 @@ def linear(at: tuple[int, int] = (0, 0), *, samples: int = 2) -> Picture:
 
 
 def nchw(at: tuple[int, int, int, int] = (1, 2, 0, 3)) -> Picture:
-    """A batch of two images with three channels each, and the cell `x[at]`."""
+    """A batch of two images with three channels each, and the cell `at` = (image, channel, row, col)."""
     x = digits(2, 3, 3, 4)
     if len(at) != 4 or not all(0 <= index < size for index, size in zip(at, x.shape, strict=True)):
         raise KernellabError(f"an array of shape {x.shape} has no cell {at}")
-    sheet = Sheet(21.5, 12.4)
-    sheet.text(10.75, 0.7, f"x has shape {x.shape}: batch, channels, height, width", weight="bold")
+    sheet = Sheet(21.5, 12.4, f"x has shape {x.shape}: batch, channels, height, width")
     for image, channel in np.ndindex(2, 3):
         plane = sheet.grid(x[image, channel], 3.8 + 6 * channel, 2.9 + 4.4 * image)
         sheet.indices(plane, f"channel {channel}" if image == 0 else "")
@@ -120,11 +114,9 @@ def layouts() -> Picture:
         "NHWC: pixel by pixel": [(name, pixel) for pixel in range(4) for name in colours],
         "NCHW: channel by channel": [(name, pixel) for name in colours for pixel in range(4)],
     }
-    sheet = Sheet(21, 5.6)
-    sheet.text(10.5, 0.7, "Four pixels with red, green and blue channels, as they lie in memory", weight="bold")
+    sheet = Sheet(21, 5.6, "Four pixels with red, green and blue channels, as they lie in memory")
     for line, (title, cells) in enumerate(orders.items()):
-        row = sheet.grid(np.array([[f"{name}{pixel}" for name, pixel in cells]]), 8, 1.8 + 2 * line)
-        sheet.text(7.6, row.middle, title, ha="right")
+        row = sheet.grid(np.array([[f"{name}{pixel}" for name, pixel in cells]]), 8, 1.8 + 2 * line, label=title)
         for col, (name, _) in enumerate(cells):
             sheet.mark(row.part(0, col), colours[name])
     return sheet.picture(

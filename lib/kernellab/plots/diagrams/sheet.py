@@ -1,6 +1,5 @@
 """Squared paper for diagrams. One unit is one cell, and y grows downwards, as row numbers do."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import FancyArrowPatch, Rectangle
 
 from kernellab.display.picture import Picture
-from kernellab.display.style import GREY, INK
+from kernellab.display.style import BLUE, GREEN, GREY, INK, ORANGE
 
 _INCHES_PER_CELL = 0.38
 
@@ -61,25 +60,27 @@ class Box:
 
 
 class Sheet:
-    def __init__(self, width: float, height: float) -> None:
+    def __init__(self, width: float, height: float, title: str = "") -> None:
         self._figure = Figure(figsize=(width * _INCHES_PER_CELL, height * _INCHES_PER_CELL))
         self._axes = self._figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(height, 0))
         self._axes.set_axis_off()
+        self.text(width / 2, 0.7, title, weight="bold")
 
     def text(self, x: float, y: float, text: str, **style: Any) -> None:
         self._axes.text(x, y, text, **{"ha": "center", "va": "center", "size": 11, "color": INK, **style})
 
-    def grid(self, values: np.ndarray, x: float, y: float, title: str = "", *, border: int = 0) -> Box:
-        """Draw a table of numbers. The outermost `border` rings are drawn as padding."""
+    def grid(self, values: np.ndarray, x: float, y: float, title: str = "", *, label: str = "", border: int = 0) -> Box:
+        """Draw a table of numbers, with `label` on its left. The outermost `border` rings are drawn as padding."""
         rows, cols = values.shape
         for (row, col), value in np.ndenumerate(values):
             real = border <= row < rows - border and border <= col < cols - border
             face, line = ("white", "-") if real else ("#eeeeee", ":")
             self._axes.add_patch(Rectangle((x + col, y + row), 1, 1, fc=face, ec="#999999", lw=0.8, ls=line))
-            label = value if isinstance(value, str) else number(value)
-            size = 11 if len(label) <= 2 else 8.5 if len(label) <= 4 else 7
-            self.text(x + col + 0.5, y + row + 0.53, label, size=size, color=INK if real else GREY)
+            text = value if isinstance(value, str) else number(value)
+            size = 11 if len(text) <= 2 else 8.5 if len(text) <= 4 else 7
+            self.text(x + col + 0.5, y + row + 0.53, text, size=size, color=INK if real else GREY)
         self.text(x + cols / 2, y - 0.5, title)
+        self.text(x - 0.4, y + rows / 2, label, ha="right")
         return Box(x, y, rows, cols)
 
     def indices(self, box: Box, title: str = "", *, first: int = 0, rows: bool = True, cols: bool = True) -> None:
@@ -90,9 +91,15 @@ class Sheet:
             self.text(box.x + col + 0.5, box.y - 0.3, number(first + col), size=8.5, color=GREY)
         self.text(box.centre, box.y - 1, title)
 
-    def mark(self, box: Box, colour: str, line: float = 2.4) -> None:
+    def mark(self, box: Box, colour: str, text: str = "", line: float = 2.4) -> None:
         """Pick out some cells, by a heavy outline as well as by colour."""
         self._axes.add_patch(Rectangle((box.x, box.y), box.cols, box.rows, fc=to_rgba(colour, 0.2), ec=colour, lw=line))
+        self.text(box.centre, box.middle, text)
+
+    def mark_product(self, values: Box, factors: Box, result: Box) -> None:
+        """Pick out the three parts of a product, in the colours that they have in every diagram."""
+        for box, colour in [(values, BLUE), (factors, ORANGE), (result, GREEN)]:
+            self.mark(box, colour)
 
     def card(self, box: Box, colour: str) -> None:
         """A grid whose numbers don't matter. It hides what lies behind it."""
@@ -104,5 +111,5 @@ class Sheet:
     def arrow(self, start: tuple[float, float], end: tuple[float, float]) -> None:
         self._axes.add_patch(FancyArrowPatch(start, end, arrowstyle="-|>", mutation_scale=13, color=GREY, lw=1.2))
 
-    def picture(self, alt: str | Iterable[str]) -> Picture:
-        return Picture.of(self._figure, alt if isinstance(alt, str) else " ".join(alt))
+    def picture(self, alt: str) -> Picture:
+        return Picture.of(self._figure, alt)

@@ -12,11 +12,10 @@ def thread_line() -> Picture:
     """Three blocks of four threads copy ten cells."""
     cells, threads, blocks = 10, 4, 3
     sheet, values = Sheet(18, 9.4), digits(1, cells, low=1)
-    x, out = sheet.grid(values, 4, 0.6), sheet.grid(values, 4, 7.4)
-    local = sheet.grid(np.tile(np.arange(threads), (1, blocks)), 4, 3.5)
-    place = sheet.grid(np.arange(blocks * threads)[None], 4, 4.5)
-    for box, label in [(x, "x"), (local, "threadIdx.x"), (place, "cuda.grid(1)"), (out, "out")]:
-        sheet.text(3.7, box.middle, label, ha="right")
+    sheet.grid(values, 4, 0.6, label="x")
+    local = sheet.grid(np.tile(np.arange(threads), (1, blocks)), 4, 3.5, label="threadIdx.x")
+    sheet.grid(np.arange(blocks * threads)[None], 4, 4.5, label="cuda.grid(1)")
+    sheet.grid(values, 4, 7.4, label="out")
     for block, colour in enumerate((BLUE, ORANGE, GREEN)):
         sheet.mark(local.part(0, block * threads, 2, threads), colour)
         sheet.text(4 + (block + 0.5) * threads, 3.1, f"block {block}")
@@ -36,10 +35,8 @@ def thread_line() -> Picture:
 def thread_windows() -> Picture:
     """Each thread of a max pool reads one window."""
     sheet, values = Sheet(21, 7.4), digits(4, 6)
-    x, out = (
-        sheet.grid(values, 1, 1.4, "x"),
-        sheet.grid(golden.max_pool2d(values[None, None], 2, 2)[0, 0], 16, 2.4, "out"),
-    )
+    x = sheet.grid(values, 1, 1.4, "x")
+    out = sheet.grid(golden.max_pool2d(values[None, None], 2, 2)[0, 0], 16, 2.4, "out")
     threads = sheet.grid(np.arange(6).reshape(2, 3), 10, 2.4, "threads")
     for (row, col), colour in [((0, 0), BLUE), ((1, 2), ORANGE)]:
         for box in (x.part(2 * row, 2 * col, 2, 2), threads.part(row, col), out.part(row, col)):
@@ -56,9 +53,8 @@ def thread_rows() -> Picture:
     """Each thread of a linear layer reads a row of x and a row of the weight."""
     sheet, rows, weights = Sheet(21, 9.4), digits(2, 4, high=4), digits(3, 4, high=4)
     x, weight = sheet.grid(rows, 2, 1.2, "x"), sheet.grid(weights, 2, 4.7, "weight")
-    threads = sheet.grid(
-        np.array([[f"{col},{row}" for col in range(3)] for row in range(2)]), 9, 3, "threads (col, row)"
-    )
+    places = np.array([[f"{col},{row}" for col in range(3)] for row in range(2)])
+    threads = sheet.grid(places, 9, 3, "threads (col, row)")
     out = sheet.grid(golden.linear(rows, weights, np.zeros(3)), 15, 3, "out")
     for box in (x.part(1, 0, 1, 4), weight.part(2, 0, 1, 4), threads.part(1, 2), out.part(1, 2)):
         sheet.mark(box, ORANGE)
@@ -75,7 +71,8 @@ def thread_overlap() -> Picture:
     sheet = Sheet(21, 9.2)
     across = np.convolve(np.ones(4), np.ones(3))
     x = sheet.grid(np.outer(across, across), 1, 1.4, "x: threads that read each pixel")
-    threads, out = sheet.grid(np.arange(16).reshape(4, 4), 9.7, 2.4, "threads"), sheet.grid(_blank(4), 16.3, 2.4, "out")
+    threads = sheet.grid(np.arange(16).reshape(4, 4), 9.7, 2.4, "threads")
+    out = sheet.grid(np.full((4, 4), ""), 16.3, 2.4, "out")
     for col, colour in [(1, BLUE), (2, ORANGE)]:
         for box in (x.part(1, col, 3, 3), threads.part(1, col), out.part(1, col)):
             sheet.mark(box, colour)
@@ -106,10 +103,6 @@ def thread_tile() -> Picture:
         "A block of 4 by 4 threads loads a 6 by 6 tile: one cell each, and then the two extra rows and columns. After "
         "syncthreads, thread 5 reads a 3 by 3 window of the tile, of which eight cells were loaded by other threads."
     )
-
-
-def _blank(side: int) -> np.ndarray:
-    return np.full((side, side), "")
 
 
 def _reads_and_writes(sheet: Sheet, source: Box, threads: Box, out: Box) -> None:

@@ -19,7 +19,7 @@ _MOST_FRAMES = 6
 def pooling(
     reduce: str = "max", *, shape: tuple[int, int] = (4, 6), size: int = 2, stride: int = 2, at: Cells = ((0, 0),)
 ) -> Picture:
-    """Show where the output cells `at` come from. `reduce` is "max" or "average"."""
+    """Where the output cells `at`, each (row, col), come from. shape: (height, width), reduce: "max" or "average"."""
     if reduce not in ("max", "average"):
         raise KernellabError(f'reduce is "max" or "average", not {reduce!r}')
     _require_legible(shape)
@@ -40,7 +40,7 @@ def pooling(
 def convolution(
     *, shape: tuple[int, int] = (4, 6), stride: int = 1, padding: int = 0, at: Cells = ((0, 0),)
 ) -> Picture:
-    """Show where the output cells `at` come from, for one channel and a 3×3 filter."""
+    """Where the output cells `at`, each (row, col), come from, for a 3×3 filter. shape: (height, width)."""
     _require_legible((shape[0] + 2 * padding, shape[1] + 2 * padding))
     image = digits(*shape, low=1, high=5)
     weight = np.array([[1, 0, -1], [2, 1, 0], [0, -2, 3]])
@@ -54,8 +54,7 @@ def channels() -> Picture:
     x, weight, bias = digits(3, 3, 4, high=4), digits(3, 2, 2, low=-1, high=2, seed=3), 5
     out = golden.conv2d(x[None] * 1.0, weight[None] * 1.0, np.array([bias * 1.0]), 1, 0)[0, 0]
     sums = (x[:, :2, :2] * weight).sum(axis=(1, 2))
-    sheet = Sheet(23, 14.6)
-    sheet.text(11.5, 0.7, "One filter, three input channels, one output channel", weight="bold")
+    sheet = Sheet(23, 14.6, "One filter, three input channels, one output channel")
     for channel in range(3):
         y = 2.4 + 4.3 * channel
         plane = sheet.grid(x[channel], 0.8, y, f"input channel {channel}")
@@ -127,8 +126,7 @@ def _film(
     out_x = padded.shape[1] + (4.2 if weight is None else 9)
     text_x = out_x + out.shape[1] + 0.9
     frame_height = max(padded.shape[0], 3) + 2.2
-    sheet = Sheet(text_x + 8, 1.3 + frame_height * len(at))
-    sheet.text((text_x + 8) / 2, 0.7, title, weight="bold")
+    sheet = Sheet(text_x + 8, 1.3 + frame_height * len(at), title)
     alt = [f"{title}. A {image.shape[0]} by {image.shape[1]} image gives a {out.shape[0]} by {out.shape[1]} output."]
     for frame, (row, col) in enumerate(at):
         if not (0 <= row < out.shape[0] and 0 <= col < out.shape[1]):
@@ -150,7 +148,7 @@ def _film(
         sheet.text(text_x, source.middle - 1.1, result, ha="left", weight="bold")
         sheet.text(text_x, source.middle - 0.5, _wrap(sums, window_shape[1]), ha="left", va="top", linespacing=1.4)
         alt.append(f"The window that starts at row {top - padding}, column {left - padding} gives {result}: {sums}.")
-    return sheet.picture(alt)
+    return sheet.picture(" ".join(alt))
 
 
 def _wrap(working: str, terms_per_line: int) -> str:
