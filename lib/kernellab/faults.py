@@ -107,7 +107,7 @@ class Fault:
         """Rebuild a fault that a child sent. Raises TypeError unless each field has its type."""
         fault = cls(**fields)
         well_formed = (
-            fault.slug in DID_NOT_RUN | UNSAFE
+            fault.slug in DID_NOT_RUN | UNSAFE | {Diagnosis.FIRST_IMAGE_ONLY}
             and all(isinstance(text, str) for text in (fault.message, fault.hint))
             and isinstance(fault.line, int | None)
             and all(isinstance(text, str | None) for text in (fault.source, fault.function))

@@ -240,7 +240,8 @@ kl.check(linear_backward, "linear_backward")
 kl.plots.diagrams.pooling_backward()
 
 # %% [markdown]
-# **Your turn.** Write `max_pool2d_backward`. No case has a tie. Real digits do, and then any one of the tied cells will do.
+# **Your turn.** Write `max_pool2d_backward`. Real digits are full of ties, and so are some cases: give the gradient to any
+# one of the tied cells, or split it equally among them.
 #
 # <details><summary>Hint</summary>
 #

@@ -32,7 +32,7 @@ def test_the_text_works_one_cell_out(report):
     text = report.to_text()
     assert re.match(r"conv2d: \d+ of \d+ cases pass\. Your filter is applied upside down and mirrored\.\n", text)
     assert "x (1, 1, 3, 4), weight (1, 1, 2, 2)" in text
-    assert re.search(r"out\[0, 0, 0, 0\] is 16, expected 34 \(the error is .*× the tolerance\)", text)
+    assert "out[0, 0, 0, 0] is 16, expected 34\n" in text
     assert "0·1 + 1·2 + 4·3 + 5·4 = 34" in text
     assert text.endswith("conv2d(*report.failure.args)")
     assert not report
@@ -172,3 +172,56 @@ def test_small_values_may_not_be_taken_for_zero(name):
         return right(*(arg * (abs(arg) > 1e-8) if at == position else arg for at, arg in enumerate(args)))
 
     assert not simulate.report(name, skipping).passed
+
+
+def test_an_error_that_could_pass_for_rounding_is_set_beside_it():
+    report = simulate.report("linear", lambda *args: golden.linear(*args) * 1.001)
+    assert re.search(r"expected [\d.]+ \(off by 0\.0\d+, and rounding explains only [\d.]+e-1\d\)", report.to_text())
+
+
+def test_a_sum_that_restarts_for_each_channel_is_told_from_one_that_is_overwritten():
+    report = simulate.report("conv2d", lambda x, weight, *rest: golden.conv2d(x[:, -1:], weight[:, -1:], *rest))
+    assert "starts again inside the loop over the channels" in report.says
+    assert "first value" in report.hint
+
+
+def padded_on_one_side(before):
+    def conv2d(x, weight, bias, stride, padding):
+        sides = (padding, 0) if before else (0, padding)
+        return golden.conv2d(np.pad(x, [(0, 0), (0, 0), sides, sides]), weight, bias, stride, 0)
+
+    return conv2d
+
+
+@pytest.mark.parametrize(
+    ("name", "kernel", "says"),
+    [
+        ("conv2d", lambda *args: golden.conv2d(*args)[:, :, :-1, :-1], "one window short"),
+        ("max_pool2d", lambda *args: -golden.max_pool2d(*args)[:, :, :-1], "one window short"),
+        ("conv2d", padded_on_one_side(before=True), "padding on one side only"),
+        ("conv2d", padded_on_one_side(before=False), "padding on one side only"),
+    ],
+)
+def test_a_wrong_formula_for_the_size_is_named(name, kernel, says):
+    report = simulate.report(name, kernel)
+    assert (report.diagnosis, says in report.says) == ("wrong-shape", True)
+
+
+@pytest.mark.parametrize(
+    ("spoilt", "words"),
+    [
+        (lambda row, col: (row == 0) | (col == 0), "wrong: all of row 0 and all of column 0."),
+        (lambda row, col: (row + col) % 2 == 0, "wrong: scattered over the rows and columns."),
+    ],
+)
+def test_wrong_cells_in_every_row_and_column_are_described_by_their_figure(spoilt, words):
+    def kernel(*args):
+        out = golden.avg_pool2d(*args)
+        return out + 100 * spoilt(*np.indices(out.shape[2:]))
+
+    assert words in simulate.report("avg_pool2d", kernel).to_text()
+
+
+def test_try_it_repeats_the_check_as_it_was_asked_and_never_calls_unsafe_code(report):
+    assert 'kl.check(conv2d, "conv2d", loops=True);' in replace(report, options=("loops",)).to_text()
+    assert "Try it" not in replace(report, fault=Fault("negative-index", "It wraps.")).to_text()

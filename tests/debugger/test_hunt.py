@@ -3,7 +3,7 @@ import pytest
 
 import kernellab as kl
 from kernellab import runner
-from kernellab.debugger import BugHunt
+from kernellab.debugger import BugHunt, hunt
 
 CNN, DIGITS = kl.datasets.course_cnn(), kl.datasets.mnist_test()[0]
 HUNT = BugHunt("a hunt for the tests")
@@ -55,3 +55,10 @@ def test_a_blank_or_malformed_answer_earns_nothing():
 def test_another_name_is_another_hunt():
     places = {kl.diff(CNN, BugHunt(name)["A"], DIGITS[:1]).first.name for name in ("spring", "summer", "autumn")}
     assert len(places) > 1
+
+
+def test_no_attribute_holds_a_layers_name_or_a_channel():
+    bug = hunt._planted(HUNT.name, "A")
+    held = [*vars(bug).values(), *vars(HUNT).values(), *vars(HUNT["A"]).values()]
+    held += [cell.cell_contents for cell in bug.wrong.__closure__ or ()]
+    assert {value for value in held if isinstance(value, str | int)} == {HUNT.name, "A"}

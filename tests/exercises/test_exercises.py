@@ -56,9 +56,58 @@ def test_cases_keep_the_promises_made_to_students(name):
 
 @settings(max_examples=10, deadline=None, derandomize=True)
 @given(seed=SEEDS)
-def test_the_pooling_gradient_has_no_ties(seed):
-    for case in exercises.get("max_pool2d_backward").cases(seed):
-        assert len(np.unique(case.args[1])) == case.args[1].size
+def test_a_tie_in_the_pooling_gradient_may_be_settled_in_any_way_that_keeps_the_total(seed):
+    exercise, rng = exercises.get("max_pool2d_backward"), np.random.default_rng(seed)
+
+    def kernel(share):
+        def backward(grad, x, size, stride):
+            dx = np.zeros_like(x)
+            for image, channel, row, col in np.ndindex(grad.shape):
+                window = np.s_[image, channel, row * stride : row * stride + size, col * stride : col * stride + size]
+                dx[window] += share(x[window] == x[window].max()) * grad[image, channel, row, col]
+            return dx
+
+        return backward
+
+    def passes(share):
+        ties = [case for case in exercise.cases(seed) if case.group == "ties"]
+        return {not simulate.trial(exercise, kernel(share), case).flaw for case in ties}
+
+    def any_one(tied):
+        return np.arange(tied.size).reshape(tied.shape) == rng.choice(np.flatnonzero(tied))
+
+    assert passes(any_one) == passes(lambda tied: tied / tied.sum()) == {True}
+    assert passes(lambda tied: tied) == passes(lambda tied: tied * (tied.sum() == 1)) == {False}
+
+
+@pytest.mark.parametrize("name", ["linear", "conv2d", "conv2d_nhwc", "conv2d_relu"])
+def test_a_blank_window_still_gets_its_bias(name):
+    right = exercises.get(name).golden
+
+    def skips_blanks(x, weight, bias, *rest):
+        sees_ink = right(abs(x), np.ones_like(weight), 0 * bias, *rest) > 0
+        return right(x, weight, bias, *rest) * (sees_ink if x.any() and rest[-1:] in ((), (0,)) else 1)
+
+    assert not simulate.report(name, skips_blanks).passed
+
+
+def test_equal_logits_are_tried():
+    def drops_tied_maxima(logits, labels):
+        shifted = logits - logits.max(axis=1, keepdims=True)
+        total = 1 + (np.exp(shifted) * (shifted < 0)).sum(axis=1)
+        return np.mean(np.log(total) - shifted[np.arange(len(labels)), labels])
+
+    report = simulate.report("softmax_cross_entropy", drops_tied_maxima)
+    assert [group for group, passed in report.groups.items() if not passed] == ["batch"]
+
+
+def test_the_exercises_that_only_move_cells_are_known():
+    moving = {
+        name
+        for name in ("to_nhwc", "resize_nearest_nhwc", "relu", "max_pool2d", "conv2d")
+        if exercises.get(name).only_moves
+    }
+    assert moving == {"to_nhwc", "resize_nearest_nhwc"}
 
 
 @pytest.mark.parametrize("name", NAMES)

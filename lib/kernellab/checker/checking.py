@@ -43,18 +43,20 @@ def check(
     """
     exercise = exercises.get(exercise)
     packed = runner.pack(kernel)
+    options = tuple(name for name, asked in {"loops": loops, "vectors": vectors}.items() if asked)
     key = (hashlib.sha256(packed.payload).digest(), exercise, loops, vectors, seed)
     expires, report = _reports.pop(key, (0.0, None))
     if report is None or time.monotonic() > expires:
         cases = exercise.cases(seed)
-        with runner.Session(packed, loops=loops, views=exercise.views, device=exercise.device) as session:
+        moves = loops and exercise.only_moves
+        with runner.Session(packed, loops=loops, moves=moves, views=exercise.views, device=exercise.device) as session:
             trials = _with_safety_checks(session, exercise, cases)
             if vectors:
                 trials = _with_vectors(session, exercise, trials)
             if exercise.device == "cpu":
                 trials = _as_written(session, exercise, trials)
         trials, warnings = (trials, ()) if exercise.device == "cpu" else compile_to_ptx(packed, exercise, trials)
-        report = replace(report_on(exercise, trials, len(cases)), warnings=warnings)
+        report = replace(report_on(exercise, trials, len(cases)), warnings=warnings, options=options)
         expires = time.monotonic() + RETRY_SECONDS if report.diagnosis in (Diagnosis.HANG, Diagnosis.CRASH) else np.inf
     _reports[key] = expires, report
     for oldest in list(_reports)[:-REMEMBERED_REPORTS]:

@@ -38,6 +38,11 @@ class Trial:
         self.expected = exercise.expected(case.args)
         self.tolerance = exercise.tolerance(case.args, self.expected)
         self.got = _arrays(outcome.value, self.expected)
+        self.has_choice = False  # between several right answers
+        if exercise.nearest and self.got and self.got[0].shape == self.expected[0].shape:
+            chosen = exercise.nearest(self.got[0], *case.args)
+            if chosen is not None:
+                self.expected, self.has_choice = (chosen.astype(self.expected[0].dtype),), True
         self.flaws: list[Flaw | None] = [Flaw.STRUCTURE] * len(self.expected)
         if self.got is not None:
             self.flaws = list(map(_flaw, self.got, self.expected, self.tolerance))

@@ -40,9 +40,17 @@ def _strongest(exercise: Exercise, trials: Sequence[Trial], failed: Sequence[Tri
     if len(imprecise) > 1 and all(_overflows_float32(trial) for trial in failed if trial.flaw in WRONG_NUMBERS):
         bug = slight_bug(exercise, trials)
         return (_named(bug), imprecise) if bug else _dtypes([t for t in failed if t.flaw not in WRONG_NUMBERS])
+    if cut_short := [trial for trial in failed if trial.flaw is Flaw.VALUES and _returned_early(trial)]:
+        shown = easiest(cut_short)
+        assert shown.outcome.suspect
+        return shown.outcome.suspect, [shown]
     if evidence := _evidence(exercise, trials):
         return _in_output(evidence, _numbers(evidence))
     return _dtypes(failed)
+
+
+def _returned_early(trial: Trial) -> bool:
+    return trial.outcome.suspect is not None and trial.outcome.suspect.slug == Diagnosis.FIRST_IMAGE_ONLY
 
 
 def _overflows_float32(trial: Trial) -> bool:
@@ -64,7 +72,7 @@ def _faults(exercise: Exercise, trials: Sequence[Trial], faulty: Sequence[Trial]
     faults = [trial.fault for trial in faulty if trial.fault]
     if all(fault.slug in SYMPTOMS for fault in faults):
         evidence = _evidence(exercise, trials)
-        if evidence and (bug := evidence.one_bug()) and bug.slug != Diagnosis.OTHER:
+        if evidence and (bug := evidence.one_bug() or evidence.shape_bug()) and bug.slug != Diagnosis.OTHER:
             return _in_output(evidence, (_named(bug), evidence.wrong))
         if (limit := patterns.broken_limit(exercise, trials)) and limit.slug in ABOUT_SIZES:
             return _named(limit), faulty
@@ -107,7 +115,8 @@ def _numbers(evidence: Evidence) -> Explanation:
     if limit and (not misshapen or limit.slug in ABOUT_SIZES):
         return _named(limit), wrong
     if misshapen:
-        return Fault(Diagnosis.WRONG_SHAPE, "Your output has the wrong shape."), misshapen
+        bug = evidence.shape_bug()
+        return _named(bug) if bug else Fault(Diagnosis.WRONG_SHAPE, "Your output has the wrong shape."), misshapen
     if found := patterns.never_computed(evidence) or patterns.never_computed(evidence, copied=True):
         return found, wrong
     if bug := evidence.two_bugs():

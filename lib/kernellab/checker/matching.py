@@ -24,6 +24,9 @@ class Evidence:
         self.output = output
         self.trials = trials
         returned = sorted((trial for trial in trials if trial.got and not trial.fault), key=lambda trial: trial.size)
+        # A mutant makes golden's choice among right answers, and a kernel with the same bug need not.
+        if any(trial.flaws[output] in WRONG_NUMBERS and not trial.has_choice for trial in returned):
+            returned = [trial for trial in returned if not trial.has_choice]
         self.wrong = [trial for trial in returned if trial.flaws[output] in WRONG_NUMBERS]
         self.right = [trial for trial in returned if trial.flaws[output] not in WRONG_NUMBERS]
 
@@ -44,6 +47,18 @@ class Evidence:
             if all(map(self._agrees, fitted, self.wrong)):
                 return bug
         return None
+
+    def shape_bug(self) -> Bug | None:
+        """A bug that gives the student's shapes in every case, whatever is in them."""
+
+        def has_shape(bug: Bug, trial: Trial) -> bool:
+            predicted = self._predicted(bug.mutate(self.exercise.golden), trial)
+            return predicted is not None and predicted.shape == self.got(trial).shape
+
+        if not any(trial.flaws[self.output] is Flaw.SHAPE for trial in self.wrong):
+            return None
+        bugs = (bug for bug in self.exercise.bugs if bug.slug == Diagnosis.WRONG_SHAPE)
+        return next((bug for bug in bugs if all(has_shape(bug, trial) for trial in self.wrong + self.right)), None)
 
     def two_bugs(self) -> Bug | None:
         """One of a pair of bugs that together give the student's outputs."""
@@ -100,12 +115,17 @@ class Evidence:
 
     def _agrees(self, mutant: Callable[..., object], trial: Trial) -> bool | None:
         """None where the mutant would leave an array."""
-        try:
-            with np.errstate(all="ignore"):
-                predicted = np.asarray(as_tuple(mutant(*widened(trial.case.args)))[self.output])
-        except OFF_THE_ARRAY:
+        predicted = self._predicted(mutant, trial)
+        if predicted is None:
             return None
         return near(self.got(trial), predicted, trial.tolerance[self.output].max(initial=0))
+
+    def _predicted(self, mutant: Callable[..., object], trial: Trial) -> np.ndarray | None:
+        try:
+            with np.errstate(all="ignore"):
+                return np.asarray(as_tuple(mutant(*widened(trial.case.args)))[self.output])
+        except OFF_THE_ARRAY:
+            return None
 
 
 def slight_bug(exercise: Exercise, trials: Sequence[Trial]) -> Bug | None:

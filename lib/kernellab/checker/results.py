@@ -64,6 +64,7 @@ class CheckResult:
     fault: Fault | None = None
     printed: str = ""
     warnings: tuple[str, ...] = ()
+    options: tuple[str, ...] = ()  # those of `check` that were on
 
     @property
     def passed(self) -> bool:

@@ -11,6 +11,7 @@ from kernellab.faults import NOT_THEIR_OWN, UNSAFE, Diagnosis
 
 MOST_ROWS, MOST_COLUMNS, MOST_PLANES = 8, 10, 3
 MOST_LINES, MOST_CHARACTERS = 20, 2000
+PLAINLY_WRONG = 0.01  # Nobody takes an error over this share of the value for rounding.
 
 
 def tally(report: CheckResult) -> str:
@@ -65,8 +66,9 @@ def difference(failure: FailingCase) -> str:
         return sentence
     if failure.tolerance[index] == 0:
         return f"{sentence} (it must match exactly)"
-    with np.errstate(over="ignore"):
-        return f"{sentence} (the error is {failure.error[index] / failure.tolerance[index]:.2g}× the tolerance)"
+    if failure.error[index] > PLAINLY_WRONG * abs(expected[index]):
+        return sentence
+    return f"{sentence} (off by {failure.error[index]:.2g}, and rounding explains only {failure.tolerance[index]:.2g})"
 
 
 def arithmetic(failure: FailingCase) -> str:
@@ -82,13 +84,35 @@ def pattern(failure: FailingCase) -> str:
         return ""
     if wrong.all():
         return "Both cells are wrong." if wrong.size == 2 else f"All {wrong.size} cells are wrong."
-    places = []
+    names = failure.axes if len(failure.axes) == wrong.ndim else [axis_name(n, wrong.ndim) for n in range(wrong.ndim)]
+    plane = [names.index(name) for name in ("row", "column") if name in names]
+    plane = plane if len(plane) == 2 else list(range(wrong.ndim))[-2:]
+    places = {}
     for axis, length in enumerate(wrong.shape):
         hit = np.flatnonzero(wrong.swapaxes(0, axis).reshape(length, -1).any(axis=1))
-        name = failure.axes[axis] if len(failure.axes) == wrong.ndim else axis_name(axis, wrong.ndim)
         if length > 1:
-            places.append(f"every {name}" if len(hit) == length else f"{name} {_runs(hit)} (of 0–{length - 1})")
-    return f"{wrong.sum()} of {wrong.size} cells {'is' if wrong.sum() == 1 else 'are'} wrong: {'; '.join(places)}."
+            places[axis] = f"every {names[axis]}" if len(hit) == length else _some(names[axis], hit, length)
+    if len(plane) == 2:
+        grid = np.moveaxis(wrong, plane, (0, 1)).reshape(*(wrong.shape[axis] for axis in plane), -1).any(axis=2)
+        if not grid.all() and grid.any(axis=0).all() and grid.any(axis=1).all():
+            places[plane[0]] = _figure(grid, names[plane[0]], names[plane[1]])
+            del places[plane[1]]
+    count = f"{wrong.sum()} of {wrong.size} cells {'is' if wrong.sum() == 1 else 'are'} wrong"
+    return f"{count}: {'; '.join(places.values())}."
+
+
+def _figure(grid: np.ndarray, down: str, across: str) -> str:
+    """Words for wrong cells that touch every row and every column, and yet don't fill the plane."""
+    rows, cols = grid.all(axis=1), grid.all(axis=0)
+    if (grid == (rows[:, None] | cols)).all():
+        return f"all of {down} {_runs(np.flatnonzero(rows))} and all of {across} {_runs(np.flatnonzero(cols))}"
+    if min(grid.shape) > 2 and not grid[1:-1, 1:-1].any():
+        return "only along the edges"
+    return f"scattered over the {down}s and {across}s"
+
+
+def _some(name: str, hit: np.ndarray, length: int) -> str:
+    return f"{name} {_runs(hit)} (of 0–{length - 1})"
 
 
 def axis_name(axis: int, rank: int) -> str:
@@ -151,15 +175,12 @@ def printed(report: CheckResult) -> str:
 
 def try_it(report: CheckResult) -> str:
     """The call that reproduces the failure. None is offered that could take the notebook down."""
-    risky = report.fault and report.fault.slug in (
-        Diagnosis.CRASH,
-        Diagnosis.HANG,
-        Diagnosis.OUT_OF_BOUNDS,
-        Diagnosis.MISSING_GUARD,
-    )
+    # Only a call's first fault is known, and an unsafe one may have a wild write behind it.
+    risky = report.fault and report.fault.slug in UNSAFE | {Diagnosis.CRASH, Diagnosis.HANG}
     if risky or not shows_case(report):
         return ""
     call = f"{report.function}(*report.failure.args)"
     if report.exercise not in exercises.names():
         return call
-    return f'report = kl.check({report.function}, "{report.exercise}"); {call}'
+    options = "".join(f", {option}=True" for option in report.options)
+    return f'report = kl.check({report.function}, "{report.exercise}"{options}); {call}'

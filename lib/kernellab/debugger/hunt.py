@@ -1,6 +1,7 @@
 """The bug hunt: three copies of the course CNN, each broken in one channel of one layer.
 
-No answer is written down here. The hunt's name decides where the bugs go, so a new name is a new hunt.
+The hunt's name decides where the bugs go, so a new name is a new hunt. No answer is written down here or kept in
+memory: a bug holds only digests of its place, which can confirm a guess and can't be read.
 """
 
 from collections.abc import Callable, Iterable, Mapping
@@ -46,23 +47,41 @@ def _capped(maps: np.ndarray, channel: int) -> Callable[[np.ndarray], np.ndarray
 BUGS: dict[str, tuple[Breaker, int]] = {"A": (_shifted, 1), "B": (_last_row_skipped, 20), "C": (_capped, ALL_DIGITS)}
 
 
+def _digest(*facts: object) -> bytes:
+    return sha256(repr(facts).encode()).digest()
+
+
+@dataclass(frozen=True)
+class _Bug:
+    hunt: str
+    layer_digest: bytes
+    channel_digest: bytes
+    wrong: Callable[[np.ndarray], np.ndarray]
+
+    def is_in_layer(self, layer: str) -> bool:
+        return _digest(self.hunt, layer) == self.layer_digest
+
+    def is_in_channel(self, layer: str, channel: object) -> bool:
+        return _digest(self.hunt, layer, str(channel)) == self.channel_digest
+
+
 @cache
-def _planted(hunt: str, network: str) -> tuple[str, int, Callable[[np.ndarray], np.ndarray]]:
+def _planted(hunt: str, network: str) -> _Bug:
     """The first layer and channel, in an order that the names decide, where the bug would show as it should."""
     breaker, digits = BUGS[network]
     images = datasets.mnist_test()[0][:digits]
     graph = datasets.course_cnn().model().graph([images])
-    taken = {_planted(hunt, other)[0] for other in BUGS if other < network}
     layers = {node.name: node for node in graph.layers if node.op.name in ("conv2d", "relu", "max_pool2d")}
+    taken = {name for name in layers for other in BUGS if other < network and _planted(hunt, other).is_in_layer(name)}
 
     def shuffled(items: Iterable[T]) -> list[T]:
-        return sorted(items, key=lambda item: sha256(repr((hunt, network, item)).encode()).digest())
+        return sorted(items, key=lambda item: _digest(hunt, network, item))
 
     for name in shuffled(layers.keys() - taken):
         (maps,) = Builder().build(Graph(graph.inputs, (layers[name],)), np.dtype(np.float64))(images)
         for channel in shuffled(range(maps.shape[1])):
             if wrong := breaker(maps, channel):
-                return name, channel, wrong
+                return _Bug(hunt, _digest(hunt, name), _digest(hunt, name, str(channel)), wrong)
     raise KernellabError(f"the hunt {hunt!r} has no place for bug {network}. Give it another name")
 
 
@@ -80,10 +99,11 @@ class BrokenBuilder(Builder):
         right = super().kernel(node)
 
         def run(*inputs: np.ndarray) -> np.ndarray:
-            layer, channel, wrong = _planted(self._hunt, self._network)
+            bug = _planted(self._hunt, self._network)
             out = np.array(right(*inputs))
-            if node.name == layer:
-                out[:, channel] = wrong(out[:, channel])
+            for channel in range(out.shape[1]) if bug.is_in_layer(node.name) else ():
+                if bug.is_in_channel(node.name, channel):
+                    out[:, channel] = bug.wrong(out[:, channel])
             return out
 
         return run
@@ -137,13 +157,13 @@ class Culprits:
     def _marked(self, network: str, guess: Any) -> tuple[float, str]:
         if not isinstance(guess, tuple | list) or len(guess) != 2 or not isinstance(guess[0], str):
             return 0, 'give the name of a layer and the number of a channel, as in ("c1", 0).'
-        layer, channel, _ = _planted(self.hunt.name, network)
+        bug = _planted(self.hunt.name, network)
         named = guess[0].strip().lower()
         if named not in _layer_names():
             return 0, f"the network has no layer {guess[0]!r}. Use the names that the debugger shows."
-        if named != layer:
+        if not bug.is_in_layer(named):
             return 0, "that layer is right when it runs alone. Which one isn't?"
-        if str(guess[1]).strip() != str(channel):
+        if not bug.is_in_channel(named, str(guess[1]).strip()):
             return 0.5, "the right layer, but another channel."
         return 1, "located."
 

@@ -9,7 +9,7 @@ import numpy as np
 from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working, rounding
 from kernellab.exercises.common.exercise import IMAGES, Array, Kernel
-from kernellab.exercises.common.loops import LAST, loop_orders, never_reset
+from kernellab.exercises.common.loops import LAST, RESTARTED, loop_orders, never_reset
 from kernellab.exercises.common.pooling import SMALL, add_pooling_bugs, is_readable, shapes, window_at
 from kernellab.exercises.common.windows import SHORT_WINDOWS, windows
 from kernellab.exercises.common.working import joined, term
@@ -24,6 +24,7 @@ def cases(draw: Draw) -> Iterator[Case]:
     yield Case("all together", draw.sparse(2, 2, 6, 7), 3, 2)
     for scale in (1e-12, 1e9):
         yield Case("all together", draw.signed(1, 2, 6, 7) * scale, 3, 2)
+    yield Case("all together", draw.inked(1, 2, 6, 8), 2, 2)
 
 
 def tolerance(x: Array, size: int, stride: int) -> Array:
@@ -90,10 +91,18 @@ def diagonal(right: Kernel, x: Array, size: int, stride: int) -> Array:
 @exercise.bug(
     Diagnosis.OVERWRITES_SUM,
     "Only the end of each window counts.",
-    part=[(LAST, LAST), (LAST, np.s_[:]), (np.s_[:], LAST)],
+    part=[(LAST, LAST), (np.s_[:], LAST)],
 )
 def overwritten(right: Kernel, x: Array, size: int, stride: int, part: tuple[slice, slice]) -> Array:
     return short(right, x, size, stride, part, mean=False)
+
+
+exercise.bug(
+    Diagnosis.OVERWRITES_SUM,
+    "Only the last row of each window counts: your sum starts again inside the loop over its rows.",
+    RESTARTED,
+    part=[(LAST, np.s_[:])],
+)(overwritten)
 
 
 @exercise.bug(Diagnosis.ACCUMULATOR_NOT_RESET, "Each window's sum starts from the one before.", nest=loop_orders(4))

@@ -12,8 +12,18 @@ from kernellab.exercises import Case, Draw, Exercise, Working, rounding
 from kernellab.exercises.common.bias import add_bias_bugs, along_outputs
 from kernellab.exercises.common.convolution import SHAPES, SMALL, add_convolution_limits
 from kernellab.exercises.common.exercise import IMAGES, Array, Kernel
-from kernellab.exercises.common.loops import ALL_BUT_FIRST, ALL_BUT_LAST, FIRST, LAST, TILES, add_image_bugs, only
+from kernellab.exercises.common.loops import (
+    ALL_BUT_FIRST,
+    ALL_BUT_LAST,
+    FIRST,
+    LAST,
+    RESTARTED,
+    TILES,
+    add_image_bugs,
+    only,
+)
 from kernellab.exercises.common.loops import same_shape as if_square
+from kernellab.exercises.common.sizes import add_size_bugs
 from kernellab.exercises.common.windows import STUCK_TAPS, WRONG_OFFSETS, WRONG_STEPS, TapRules, positions, unroll
 from kernellab.exercises.common.working import dot
 from kernellab.faults import Diagnosis
@@ -42,6 +52,7 @@ def cases(draw: Draw) -> Iterator[Case]:
     yield Case("all together", draw.signed(1, 2, 4, 5), draw.signed(2, 2, 2, 3) * 1e-12, draw.zeros(2), 1, 0)
     # A bias that is added once for each channel fails here, where the numbers can be followed by hand.
     yield Case("all together", draw.ramp(1, 2, 2, 3), draw.ramp(1, 2, 2, 2, start=1), draw.whole(1, 9, 1) * 100, 1, 0)
+    yield Case("all together", draw.inked(1, 2, 6, 7), draw.signed(2, 2, 3, 3), draw.signed(2), 1, 0)
 
 
 def same_when_flipped(weight: Array) -> Array:
@@ -72,6 +83,7 @@ exercise = Exercise(golden.conv2d, cases, tolerance=tolerance, outputs={"out": I
 add_bias_bugs(exercise, rank=4, repeats=[lambda weight: weight.shape[1], lambda weight: weight[0].size])
 add_image_bugs(exercise)
 add_convolution_limits(exercise)
+add_size_bugs(exercise, lambda x, weight, bias, stride, padding: (weight.shape[2:], stride, padding))
 
 
 def weight_bug(slug: str, says: str, *changes: Kernel, hint: str = "") -> None:
@@ -151,11 +163,16 @@ weight_bug(
 @exercise.bug(
     Diagnosis.OVERWRITES_SUM,
     "Only the last terms of each sum count.",
-    axes=[(1, 2, 3), (1,), (1, 2), (2, 3), (2,), (3,)],
+    axes=[(1, 2, 3), (2, 3), (3,)],
     keeps_bias=[True, False],
 )
 def overwritten(right: Kernel, x: Array, weight: Array, bias: Array, *rest: int, axes: Any, keeps_bias: bool) -> Array:
     return right(x, only(weight, LAST, *axes), bias * keeps_bias, *rest)
+
+
+for part, loop, axes in [("input channel", "the channels", [(1,)]), ("row of the filter", "its rows", [(1, 2), (2,)])]:
+    says = f"Only the last {part} counts: your sum starts again inside the loop over {loop}."
+    exercise.bug(Diagnosis.OVERWRITES_SUM, says, RESTARTED, axes=axes, keeps_bias=[True, False])(overwritten)
 
 
 def misplaced(right: Kernel, x: Array, weight: Array, bias: Array, stride: int, padding: int, rules: TapRules) -> Array:

@@ -40,6 +40,7 @@ def cases(draw: Draw) -> Iterator[Case]:
             yield Case("window" if group == "bias" else group, *arrays, stride, padding)
     yield Case("all together", draw.sparse(2, 3, 5, 6), draw.sparse(2, 2, 5, 6), draw.sparse(3, 2, 3, 3), 1, 1)
     yield Case("all together", draw.signed(1, 2, 3, 3) * 1e-12, draw.signed(1, 2, 4, 5), draw.signed(2, 2, 2, 3), 1, 0)
+    yield Case("all together", draw.signed(1, 2, 4, 5), draw.inked(1, 2, 6, 7), draw.signed(2, 2, 3, 3), 1, 0)
 
 
 def tolerance(grad: Array, x: Array, weight: Array, stride: int, padding: int) -> Gradients:

@@ -29,6 +29,7 @@ def cases(draw: Draw) -> Iterator[Case]:
     for group, shapes in SHAPES.items():
         for shape, filters, height, width in shapes:
             yield Case(group, draw.signed(*shape), draw.signed(filters, shape[1], height, width), draw.signed(filters))
+    yield Case("window", draw.inked(1, 1, 6, 23), draw.signed(1, 1, 3, 3), draw.uniform(1, 8, 1))
 
 
 def explain(output: str, index: tuple[int, ...], *args: Array) -> Working:

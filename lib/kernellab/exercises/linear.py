@@ -13,6 +13,7 @@ from kernellab.exercises.common.loops import (
     ALL_BUT_LAST,
     FIRST,
     LAST,
+    RESTARTED,
     TILES,
     add_output_bugs,
     only,
@@ -51,6 +52,7 @@ def cases(draw: Draw) -> Iterator[Case]:
 
     for shape in [(2, 784, 10), (261, 3, 2), (2, 3, 261), (2, 4099, 3), (35, 67, 37), (67, 131, 70)]:
         yield layer("large", *shape)
+    yield Case("all together", draw.inked(4, 8), draw.signed(3, 8), draw.signed(3))
 
 
 def tolerance(x: Array, weight: Array, bias: Array) -> Array:
@@ -90,7 +92,9 @@ def last_product(right: Kernel, x: Array, weight: Array, bias: Array, keeps_bias
     return right(x, only(weight, LAST, 1), bias * keeps_bias)
 
 
-@exercise.bug(Diagnosis.OVERWRITES_SUM, "Only the last tile of products counts.", tile=TILES, keeps_bias=[True, False])
+@exercise.bug(
+    Diagnosis.OVERWRITES_SUM, "Only the last tile of products counts.", RESTARTED, tile=TILES, keeps_bias=[True, False]
+)
 def last_tile(right: Kernel, x: Array, weight: Array, bias: Array, tile: int, keeps_bias: bool) -> Array:
     start = (x.shape[1] - 1) // tile * tile
     return right(x, only(weight, np.s_[start:], 1), bias * (keeps_bias or start == 0))

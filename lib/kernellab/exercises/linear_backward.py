@@ -31,6 +31,7 @@ def cases(draw: Draw) -> Iterator[Case]:
             yield Case(group, *(draw.whole(2, 9, *size) if readable else draw.signed(*size) for size in sizes))
     yield Case("batch", draw.sparse(4, 5), draw.sparse(4, 6), draw.sparse(5, 6))
     yield Case("batch", draw.signed(3, 2) * 1e-12, draw.signed(3, 4), draw.signed(2, 4))
+    yield Case("batch", draw.signed(4, 3), draw.inked(4, 6), draw.signed(3, 6))
 
 
 def tolerance(grad: Array, x: Array, weight: Array) -> Gradients:

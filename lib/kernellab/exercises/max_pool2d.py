@@ -32,6 +32,7 @@ def cases(draw: Draw) -> Iterator[Case]:
     for scale in (8, 1e6, 1e12, 1e35, float(limits.max)):
         yield Case("negative values", draw.distinct(-0.99, -0.6, 1, 1, 4, 6) * scale, 2, 2)
     yield Case("negative values", draw.distinct(-0.99, -0.6, 1, 1, 5, 7) * limits.max, 3, 2)
+    yield Case("all together", draw.inked(1, 2, 6, 8), 2, 2)
 
 
 def explain(output: str, index: tuple[int, ...], x: Array, size: int, stride: int) -> Working:

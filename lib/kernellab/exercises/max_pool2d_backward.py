@@ -1,4 +1,4 @@
-"""max_pool2d_backward(grad, x, size, stride) -> dx. No window has a tie."""
+"""max_pool2d_backward(grad, x, size, stride) -> dx. In a tie, any one cell may get the gradient, or all equally."""
 
 import math
 from collections.abc import Iterator
@@ -50,6 +50,34 @@ def cases(draw: Draw) -> Iterator[Case]:
         yield case("negative values", draw.distinct(-0.99, -0.6, 1, 1, 6, 9) * scale, 3, 3)
     # Neighbouring floats: a comparison in float32, or with a margin, picks the wrong winner.
     yield case("all together", 1 + draw.whole(0, 62, 1, 1, 7, 9) * np.finfo(draw.dtype).eps, 3, 2)
+    yield case("ties", draw.whole(1, 9, 1, 1, 1, 2).repeat(2, axis=2).repeat(2, axis=3), 2, 2)
+    yield case("ties", draw.inked(2, 2, 8, 12), 2, 2)
+    yield case("ties", draw.whole(1, 3, 1, 2, 6, 9), 3, 3)
+    # Only windows that share no cell have a gradient, so that the result shows where each one's went.
+    grad = draw.signed(1, 2, 3, 5) * np.outer([1, 0, 1], [1, 0, 1, 0, 1])
+    yield Case("ties", grad, draw.whole(1, 3, 1, 2, 7, 11), 3, 2)
+
+
+def maxima(elements: Array) -> Array:
+    """Marks all the largest cells in each window."""
+    return elements == elements.max(axis=(4, 5), keepdims=True)
+
+
+def nearest(got: Array, grad: Array, x: Array, size: int, stride: int) -> Array | None:
+    """The right dx that settles each tie as `got` does."""
+    tied, passed = maxima(windows(x, size, stride)), grad[..., None, None].astype(np.float64)
+    count = tied.sum(axis=(4, 5), keepdims=True)
+    if count.max() == 1:
+        return None
+    given = np.nan_to_num(windows(got, size, stride).astype(np.float64))
+    is_split = (np.isclose(given, passed / count, rtol=0.01, atol=0) | ~tied).all(axis=(4, 5), keepdims=True)
+    read_off = np.where(is_split, tied / count, winners(np.where(tied, abs(given), -1)))
+    # Where windows overlap, their gradients mix and can't be read off. The usual rules are still recognised.
+    last = winners(tied[..., ::-1, ::-1])[..., ::-1, ::-1]
+    answers = [
+        add_windows(shares * passed, x.shape, stride) for shares in (read_off, winners(tied), last, tied / count)
+    ]
+    return min(answers, key=lambda dx: np.count_nonzero(~np.isclose(got, dx, rtol=0.01, atol=0)))
 
 
 def tolerance(grad: Array, x: Array, size: int, stride: int) -> Array:
@@ -59,14 +87,22 @@ def tolerance(grad: Array, x: Array, size: int, stride: int) -> Array:
 
 def explain(output: str, index: tuple[int, ...], grad: Array, x: Array, size: int, stride: int) -> Working:
     plane = index[:2]
-    won = grad[plane][windows(x, size, stride)[plane].max(axis=(2, 3)) == x[index]]
-    element = f"x[{', '.join(map(str, index))}] is the maximum of {len(won)} window(s), so its gradient"
-    return Working(
-        {"x": x[plane], "grad": grad[plane]}, f"{element} is {joined([*map(term, won)])}" if len(won) else element
-    )
+    panels, name = {"x": x[plane], "grad": grad[plane]}, f"x[{', '.join(map(str, index))}]"
+    cell = np.zeros(x.shape, bool)
+    cell[index] = True
+    tied = maxima(windows(x, size, stride))
+    wins = (tied & windows(cell, size, stride)).any(axis=(4, 5))
+    if tied[wins].sum() > wins.sum():
+        return Working(
+            panels, f"{name} ties for the maximum. The tied cells get the gradient once in all, so its share"
+        )
+    element = f"{name} is the maximum of {wins.sum()} window(s), so its gradient"
+    return Working(panels, f"{element} is {joined([*map(term, grad[wins])])}" if wins.any() else element)
 
 
-exercise = Exercise(golden.max_pool2d_backward, cases, tolerance=tolerance, outputs={"dx": IMAGES}, explain=explain)
+exercise = Exercise(
+    golden.max_pool2d_backward, cases, tolerance=tolerance, outputs={"dx": IMAGES}, explain=explain, nearest=nearest
+)
 add_pooling_limits(exercise)
 
 
@@ -126,6 +162,12 @@ routing_bug(
     lambda elements: np.ones(elements.shape) / elements.shape[4] ** 2,
     running_maxima,
     hint="Which cell of the window made the output?",
+)
+routing_bug(
+    Diagnosis.WRONG_REDUCTION,
+    "Where cells tie for the maximum, each gets the whole gradient, so the window passes on more than it got.",
+    maxima,
+    hint="Blank parts of a digit are all ties. Any one of the tied cells may have the gradient. How many of yours do?",
 )
 routing_bug(
     Diagnosis.WRONG_DIVISOR, "You divide the gradient by the window's area.", lambda c: winners(c) / c.shape[4] ** 2

@@ -17,6 +17,7 @@ def cases(draw: Draw) -> Iterator[Case]:
     for group, shape, scale_h, scale_w in shapes():
         x = draw.whole(1, 24, *shape) if math.prod(shape) <= 8 else draw.signed(*shape)
         yield Case(group, x, scale_h, scale_w)
+    yield Case("all together", draw.inked(1, 2, 4, 6), 1.5, 2.0)
 
 
 def explain(output: str, index: tuple[int, ...], x: Array, scale_h: float, scale_w: float) -> Working:

@@ -21,6 +21,7 @@ def cases(draw: Draw) -> Iterator[Case]:
         shape = batch, channels, int(height * scale_h), int(width * scale_w)
         grad = draw.whole(1, 24, *shape) if batch * channels * height * width <= 6 else draw.signed(*shape)
         yield Case(group, grad, height, width, scale_h, scale_w)
+    yield Case("all together", draw.inked(1, 2, 6, 12), 4, 6, 1.5, 2.0)
 
 
 def tolerance(grad: Array, in_h: int, in_w: int, scale_h: float, scale_w: float) -> Array:

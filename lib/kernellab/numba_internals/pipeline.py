@@ -1,5 +1,6 @@
 """Numba's compiler: its intermediate form, its passes, its errors and its cache on disk."""
 
+import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -30,8 +31,10 @@ __all__ = [
     "compute_cfg_from_blocks",
     "errors",
     "event",
+    "failed_on_a_mask",
     "ir",
     "lowering",
+    "places_in_progress",
     "register_pass",
     "typed_passes",
 ]
@@ -51,6 +54,19 @@ class QuickLibrary(JITCodeLibrary):
         passes = binding.create_new_module_pass_manager()
         passes.add_global_dead_code_eliminate_pass()
         passes.run(self._final_module, self._codegen._pass_builder())
+
+
+def places_in_progress(error: BaseException) -> list[ir.Loc]:
+    """The statements that the compiler was at, innermost first. Numba adds a place only to errors of its own."""
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    held = (value for frame in reversed(frames) for value in frame.f_locals.values())
+    return [value.loc for value in held if isinstance(value, ir.Inst)]
+
+
+def failed_on_a_mask(error: BaseException) -> bool:
+    """A mask of several axes passes type inference, and then fails a bare assertion."""
+    owners = (frame.f_locals.get("self") for frame, _ in traceback.walk_tb(error.__traceback__))
+    return isinstance(error, AssertionError) and any(isinstance(it, arrayobj.BooleanArrayIndexer) for it in owners)
 
 
 def cached_cfunc(function: Callable[..., Any], signature: Any) -> Any:

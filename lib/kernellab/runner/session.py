@@ -19,6 +19,7 @@ class Session:
     """Calls a function in a child that nothing else has used, which is replaced after a crash or a hang.
 
     loops: refuse NumPy calls that do the arithmetic, even compiled ones.
+    moves: with `loops`, the work is to move cells, so refuse NumPy's ways of rearranging them too.
     views: allow a result that shares memory with an argument.
     rules: refuse a function that isn't jitted, borrows its work or changes its arguments.
     forks: let the function start processes.
@@ -32,6 +33,7 @@ class Session:
         kernel: Any,
         *,
         loops: bool = False,
+        moves: bool = False,
         views: bool = False,
         rules: bool = True,
         forks: bool = True,
@@ -40,7 +42,14 @@ class Session:
     ) -> None:
         self.parallel = self.vectors = self.vector_products = False  # what the code compiled so far has in it
         self._payload = pack_function(kernel).payload
-        self._options = {"loops": loops, "views": views, "rules": rules, "forks": forks, "device": device}
+        self._options = {
+            "loops": loops,
+            "moves": moves,
+            "views": views,
+            "rules": rules,
+            "forks": forks,
+            "device": device,
+        }
         self._env = dict(env or {})
         self._server: process.Server | None = None
         self._printed = ""

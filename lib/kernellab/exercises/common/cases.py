@@ -54,6 +54,12 @@ class Draw:
         """Signed values and exact zeros, as after a ReLU."""
         return self.signed(*shape) * (self.whole(0, 2, *shape) > 0)
 
+    def inked(self, *shape: int) -> np.ndarray:
+        """Planes like a digit's: blank in their top and left halves, and elsewhere runs of equal, positive values."""
+        height, width = shape[-2:]
+        runs = self.uniform(0.1, 8, *shape).repeat(2, axis=-1)[..., :width]
+        return runs * np.outer(np.arange(height) >= height // 2, np.arange(width) >= width // 2)
+
     def ramp(self, *shape: int, start: int = 0) -> np.ndarray:
         """start, start + 1 and so on, in this shape."""
         return np.arange(start, start + math.prod(shape)).reshape(shape).astype(self.dtype)

@@ -1,10 +1,11 @@
 """What an exercise declares: its golden function, cases, tolerance and known bugs."""
 
+import contextlib
 import inspect
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -55,6 +56,8 @@ class Exercise:
     tolerance: takes a call's arguments, and gives the error allowed in each output.
     outputs: the name of each array returned, and the names of its axes.
     explain: takes an output's name, a cell's index and the call's arguments, and works that cell out.
+    nearest: for calls with several right answers. It takes a kernel's output and the call's arguments, and gives the
+        right answer nearest to that output, or None if golden's is the only one.
     views: whether the result may share memory with an input.
     device: "cuda" asks for a host function that launches CUDA kernels, and "cuda-shared" for shared memory too.
     """
@@ -69,6 +72,7 @@ class Exercise:
         tolerance: Kernel | None = None,
         outputs: Mapping[str, Sequence[str]] | None = None,
         explain: Callable[..., Working] | None = None,
+        nearest: Callable[..., Array | None] | None = None,
         dtypes: Sequence[DTypeLike] = (np.float64, np.float32),
         views: bool = False,
         device: str = "cpu",
@@ -86,6 +90,7 @@ class Exercise:
         )
         self.outputs = dict(outputs or {})
         self.explain = explain
+        self.nearest = nearest
         self.dtypes = tuple(np.dtype(dtype) for dtype in dtypes)
         self.views = views
         self.bugs: list[Bug] = []
@@ -122,6 +127,18 @@ class Exercise:
             given = self._tolerance(*args)
             bounds = given if isinstance(given, tuple) else (given,) * len(expected)
         return tuple(np.broadcast_to(bound, output.shape) for bound, output in zip(bounds, expected, strict=True))
+
+    @cached_property
+    def only_moves(self) -> bool:
+        """Whether the work is to copy cells of the first argument, whatever they hold, as in a change of layout."""
+
+        def copies(x: Array, *rest: Any) -> bool:
+            out = self.golden(x.copy(), *rest)
+            return bool(np.isin(out, x).all()) and np.array_equal(self.golden(-x, *rest), -out)
+
+        with contextlib.suppress(Exception):  # An instructor's golden may refuse negative numbers.
+            return all(copies(*widened(case.args)) for case in self._cases(Draw(0, self.dtypes[0])))
+        return False
 
     def bug(self, slug: str, says: str, hint: str = "", **variants: Iterable[Any]) -> Callable[[Declared], Declared]:
         """Declare a mutant, `f(right, *args)`: what a kernel with this bug returns, given one without it.

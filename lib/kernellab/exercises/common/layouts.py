@@ -31,6 +31,7 @@ def layout_change(golden: Kernel, order: tuple[int, ...], axes: Sequence[str]) -
         for group, shapes in SHAPES.items():
             for shape in shapes:
                 yield Case(group, draw.whole(1, 24, *shape) if math.prod(shape) <= 24 else draw.signed(*shape))
+        yield Case("batch", draw.inked(2, 3, 4, 5))
 
     def explain(output: str, index: tuple[int, ...], x: Array) -> Working:
         return Working({}, f"x{[index[order.index(axis)] for axis in range(4)]}")

@@ -11,6 +11,9 @@ from kernellab.faults import Diagnosis
 
 TILES = (4, 2, 8, 16, 32, 64)
 ALL_BUT_LAST, ALL_BUT_FIRST, FIRST, LAST = np.s_[:-1], np.s_[1:], np.s_[:1], np.s_[-1:]
+RESTARTED = (
+    "Where does a cell's sum get its first value, and where is it stored? Each should happen once for that cell."
+)
 
 
 def each_output(change: Callable[[np.ndarray], np.ndarray], result: Any) -> Any:

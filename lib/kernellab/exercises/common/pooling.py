@@ -7,6 +7,7 @@ import numpy as np
 
 from kernellab.exercises.common.exercise import Exercise, Kernel
 from kernellab.exercises.common.loops import add_image_bugs
+from kernellab.exercises.common.sizes import add_size_bugs
 from kernellab.exercises.common.windows import WRONG_STEPS, TapRules, add_window_limits, positions, unroll, windows
 from kernellab.faults import Diagnosis
 
@@ -85,6 +86,7 @@ def add_pooling_limits(exercise: Exercise) -> None:
 
 def add_pooling_bugs(exercise: Exercise) -> None:
     add_image_bugs(exercise)
+    add_size_bugs(exercise, lambda x, size, stride: ((size, size), stride, 0))
     add_pooling_limits(exercise)
 
     def misplaced(right: Kernel, x: np.ndarray, size: int, stride: int, rules: TapRules) -> np.ndarray:

@@ -30,6 +30,7 @@ def cases(draw: Draw) -> Iterator[Case]:
     for offsets in ([HUGE], [HUGE, HUGE], [-HUGE, -HUGE], [HUGE, 0, -HUGE]):
         yield case("huge logits", draw.uniform(-3, 3, len(offsets), 4) + np.array(offsets)[:, None])
     yield case("huge logits", draw.whole(-3, 0, 1, 4) * HUGE + draw.uniform(-1, 1, 1, 4))
+    yield case("batch", draw.inked(4, 6))  # Equal logits, as an untrained network gives.
 
 
 def add_softmax_bugs(exercise: Exercise, finishes: list[Callable[[Array, Array], Array]]) -> None:

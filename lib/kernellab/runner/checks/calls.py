@@ -16,7 +16,7 @@ import numpy as np
 from kernellab.faults import Diagnosis, Fault
 from kernellab.numba_internals.functions import Dispatcher, python_function
 from kernellab.runner import wire
-from kernellab.runner.checks import explain, findings, monitor, sites, threads
+from kernellab.runner.checks import explain, findings, monitor, returns, sites, threads
 from kernellab.runner.checks.compiler import record
 from kernellab.runner.checks.wrappers import Watch
 from kernellab.runner.outcome import Outcome
@@ -31,8 +31,8 @@ _DOES_NOTHING = {"RESUME", "NOP", "LOAD_CONST", "RETURN_VALUE", "RETURN_CONST"}
 
 
 class Caller:
-    def __init__(self, contents: dict[str, Any], *, loops: bool, views: bool, rules: bool) -> None:
-        self.loops, self.views, self.rules = loops, views, rules
+    def __init__(self, contents: dict[str, Any], *, loops: bool, moves: bool, views: bool, rules: bool) -> None:
+        self.loops, self.moves, self.views, self.rules = loops, moves, views, rules
         self.contents = contents
         self.copies: dict[bool, pickling.Copy] = {}  # the function to be checked, and the function as it was written
         self.last_results: list[np.ndarray] = []
@@ -59,16 +59,21 @@ class Caller:
         suspect = findings.suspect()
         if fault and fault.slug == Diagnosis.EXCEPTION and suspect:
             fault = suspect
+        early_return = None
+        if checked:
+            early_return = returns.inside_a_loop(self.contents.get("functions", []), findings.current_site(), value)
         if self.rules and not fault:
             fault = self.input_fault(args, originals, aliases) or self.reuse_fault(results)
         if checked and not fault and findings.may_depend_on_unset(value):
             fault = self.unset_fault(value, originals)
-        return Outcome(value, fault, aliases=aliases, suspect=suspect, uncompiled=self.uncompiled)
+            if fault and early_return and fault.slug == Diagnosis.UNINITIALIZED_OUTPUT:
+                fault = replace(early_return, slug=fault.slug, message=f"{early_return.message} {fault.message}")
+        return Outcome(value, fault, aliases=aliases, suspect=early_return or suspect, uncompiled=self.uncompiled)
 
     def run(self, args: tuple[Any, ...], kwargs: dict[str, Any], fill_round: int) -> tuple[Any, Fault | None]:
         findings.begin(list(findings.arrays_in((args, kwargs))) if self.rules else [], fill_round)
         record.errors.clear()
-        value, failure, watch = None, None, None
+        value, failure, watch, unfinished = None, None, None, False
         try:
             loaded = self.load()
             function = loaded.function
@@ -82,12 +87,10 @@ class Caller:
                 value = function(*args, **kwargs)
         except BaseException as error:
             failure = explain.fault_for(error)
+            # What is missing may be just the part that is compiled.
+            unfinished = isinstance(error, NotImplementedError) or type(error) is NameError
         self.uncompiled = watch is not None and not watch.compiled_calls
-        if (
-            self.rules
-            and not (failure and failure.slug == Diagnosis.NOT_IMPLEMENTED)
-            and (refusal := self.refusal(watch))
-        ):
+        if self.rules and not unfinished and (refusal := self.refusal(watch)):
             return None, refusal
         return value, findings.first_fault() or failure
 
@@ -113,12 +116,13 @@ class Caller:
             message = f"Your wrapper isn't compiled, yet it does arithmetic with {worker}."
             hint = "A wrapper may allocate, pad and reshape. Move the rest into @njit code."
             return Fault(Diagnosis.BORROWED, message, hint, **location)
-        whole_array_work = record.numpy_calls or [
-            ("an operator", s) for s in record.array_operators if not record.has_loops
-        ]
+        operators = [("an operator", site) for site in record.array_operators if not record.has_loops]
+        whole_array_work = [(f"{name} on a whole array", site) for name, site in record.numpy_calls or operators]
+        if self.moves:
+            whole_array_work += record.rearrangements + (watch.rearrangements if watch else [])
         if self.loops and whole_array_work:
             worker, site = whole_array_work[0]
-            message = f"This exercise asks for your own loops, but {worker} on a whole array does the work here."
+            message = f"This exercise asks for your own loops, but {worker} does the work here."
             return Fault(Diagnosis.BORROWED, message, hint="Write it as a loop over single cells.", **site.location())
         return None
 

@@ -7,7 +7,6 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba import types
 
 from kernellab.numba_internals.intrinsics import register_jitable
 from kernellab.numba_internals.pipeline import (
@@ -36,6 +35,7 @@ class CompileRecord:
     has_loops: bool = False
     numpy_calls: list[tuple[str, sites.Site]] = field(default_factory=list)  # those that compute on whole arrays
     array_operators: list[sites.Site] = field(default_factory=list)
+    rearrangements: list[tuple[str, sites.Site]] = field(default_factory=list)  # NumPy's copies in another order
     vector_operations: set[str] = field(default_factory=set)  # the names of those that give a vector
     errors: list[tuple[Exception, str]] = field(default_factory=list)  # innermost first, with the function's name
 
@@ -147,9 +147,6 @@ class _Inspect(AnalysisPass):
             state.metadata["running_values"] = flow.running_values()
         record.has_loops |= bool(flow.loops)
 
-        def any_float_array(variables: list[ir.Var]) -> bool:
-            return any(flow.is_array(v) and isinstance(flow.typemap[v.name].dtype, types.Float) for v in variables)
-
         for assignment in flow.assignments(flow.blocks):
             expr, loc = assignment.value, assignment.loc
             if not isinstance(expr, ir.Expr) or not sites.is_students(loc.filename):
@@ -162,11 +159,36 @@ class _Inspect(AnalysisPass):
                 callee = flow.callee(expr)
                 reduces = callee.module == "builtins" and callee.name in ("sum", "min", "max")
                 computes = reduces or (callee.is_numpy and numpy_names.computes(callee.name))
-                if computes and any_float_array(callee.arguments):
+                if computes and any(map(flow.is_float_array, callee.arguments)):
                     record.numpy_calls.append((f"{callee.name}()", site))
-            elif expr.op in ("binop", "inplace_binop") and any_float_array(expr.list_vars()):
+            elif expr.op in ("binop", "inplace_binop") and any(map(flow.is_float_array, expr.list_vars())):
                 if expr.fn in (operator.matmul, operator.imatmul):
                     record.numpy_calls.append(("@", site))
                 else:
                     record.array_operators.append(site)
+        for block in flow.blocks.values():
+            for inst in block.body:
+                if sites.is_students(inst.loc.filename) and (worker := _rearranger(flow, inst)):
+                    site = sites.Site(inst.loc.filename, inst.loc.line, state.func_id.func_name)
+                    record.rearrangements.append((worker, site))
         return False
+
+
+def _rearranger(flow: Flow, inst: Any) -> str | None:
+    """What copies numbers into another order here, if NumPy does. A view that is read cell by cell copies nothing."""
+    expr = getattr(inst, "value", None)
+    if isinstance(inst, ir.SetItem | ir.StaticSetItem):
+        copied = [inst.value]
+    elif not isinstance(expr, ir.Expr) or not flow.is_float_array(inst.target):
+        return None
+    elif expr.op == "getitem":
+        return "an array of indices" if flow.has_array_index(expr) else None
+    elif expr.op == "call":
+        callee = flow.callee(expr)
+        if callee.is_numpy and callee.name in numpy_names.GATHERS:
+            return f"{callee.name}()"
+        copies = callee.is_numpy and callee.name in numpy_names.MOVES | numpy_names.STRAIGHTENS
+        copied = callee.arguments if copies else []
+    else:
+        copied = expr.list_vars() if expr.op in ("binop", "inplace_binop") else []
+    return numpy_names.REORDERED_COPY if any(map(flow.is_reordered, copied)) else None

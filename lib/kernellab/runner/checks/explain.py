@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from kernellab.faults import Diagnosis, Fault
-from kernellab.numba_internals.pipeline import errors
+from kernellab.numba_internals.pipeline import errors, failed_on_a_mask, places_in_progress
 from kernellab.runner.checks import findings, sites
 from kernellab.runner.checks.compiler import record
 from kernellab.runner.forbidden import FORBIDDEN_MODULES, borrowed, within
@@ -16,6 +16,10 @@ from kernellab.runner.forbidden import FORBIDDEN_MODULES, borrowed, within
 _ALLOCATORS = ("empty", "zeros", "ones", "full", "reshape", "ndindex")
 _DIVISION_HINT = "`/` always gives a float, even for 4 / 2. Use `//` between whole numbers, and otherwise int()."
 _VECTOR_HINT = "A number isn't a vector. simd.broadcast(array, index) and simd.zeros(array) each make one."
+_MASK = (
+    "Numba takes a mask on one axis only, and this mask has several.",
+    "Loop over the cells, or put the mask on a flat view of the array.",
+)
 
 
 def fault_for(error: BaseException) -> Fault:
@@ -39,6 +43,8 @@ def fault_for(error: BaseException) -> Fault:
     if isinstance(error, NotImplementedError):
         hint = "Replace `raise NotImplementedError()` with your code."
         return Fault(Diagnosis.NOT_IMPLEMENTED, "Your function isn't written yet.", hint, **location)
+    if type(error) is NameError and error.name:
+        return Fault(Diagnosis.EXCEPTION, *_undefined(error.name), **location)
     if isinstance(error, ImportError) and (library := within(error.name or "", FORBIDDEN_MODULES)):
         return borrowed(library, **location)
     if isinstance(error, MemoryError):
@@ -66,13 +72,13 @@ def typing_fault(error: BaseException, site: sites.Site | None) -> Fault:
     cause, function = record.errors[0] if record.errors else (error, "")
     text = re.sub(r"\x1b\[[\d;]*m", "", str(cause))
     site = _compile_site(cause, text, function) or site
-    message, hint = _sentence(text)
+    message, hint = _MASK if failed_on_a_mask(cause) else _sentence(text)
     return Fault(Diagnosis.TYPING_ERROR, message, hint=hint, **(site.location() if site else {}))
 
 
 def _compile_site(error: BaseException, text: str, function: str) -> sites.Site | None:
     loc: Any = getattr(error, "loc", None)
-    locations = [(loc.filename, loc.line)] if loc else []
+    locations = [(place.filename, place.line) for place in (loc, *places_in_progress(error)) if place]
     locations += re.findall(r" (?:at|from) (.+) \((\d+)\)", text) + re.findall(r'File "(.+)", line (\d+)', text)
     locations += [(os.path.abspath(name), line) for name, line in locations]  # noqa: PTH100 (Numba shortens paths, with ..)
     return next((sites.Site(name, int(line), function) for name, line in locations if sites.is_students(name)), None)
@@ -93,8 +99,7 @@ def _sentence(text: str) -> tuple[str, str]:
     if "opcode (IMPORT_" in text:
         return "Compiled code can't import.", "Move the import above the function."
     if found := re.search(r"NameError: name '(\w+)' is not defined", text):
-        hint = "Check its spelling, and run the cell that defines it. A helper from another lesson must be pasted too."
-        return f"The name {found[1]} isn't defined.", hint
+        return _undefined(found[1])
     if found := re.search(r"(?:of type|parameters \(|>>> \w+\()\s*BoundFunction\(array\.(\w+) ", text):
         hint = f"Write `.{found[1]}()`, with brackets: on this line, or where this function is called."
         return f".{found[1]} is used without being called.", hint
@@ -137,7 +142,9 @@ def _sentence(text: str) -> tuple[str, str]:
         for line in text.splitlines()
         if line.strip() and not line.startswith(("Failed in ", "Resolution failure"))
     ]
-    return f"Numba can't compile this line: {(lines or ['it gives no reason'])[0][:200].rstrip('.')}.", ""
+    if not lines:
+        return "Numba accepts the types on this line, but has no code for this form of it.", "Write it as a loop."
+    return f"Numba can't compile this line: {lines[0][:200].rstrip('.')}.", ""
 
 
 def _no_implementation(name: str, arguments: list[str], text: str) -> tuple[str, str]:
@@ -184,6 +191,8 @@ def _bad_subscript(arguments: list[str]) -> tuple[str, str]:
     target, index, *value = arguments
     if re.search(r"float\d+", index):
         return "An index on this line is a float.", _DIVISION_HINT
+    if re.search(r"array\(bool, (?!1d)", index):
+        return _MASK
     array = re.search(r"array\(\w+, (\d+)d", target)
     if not array:
         if "Tuple" in target and value:
@@ -203,6 +212,11 @@ def _bad_subscript(arguments: list[str]) -> tuple[str, str]:
         message = f"This line stores {_spoken(value[0])} in {_spoken(target)}, at {indices}."
         return message, "Is an index missing on the right, so that it gives a row and not a cell?"
     return f"Numba can't index {_spoken(target)} with {_spoken(index)}.", "Write that part as a loop."
+
+
+def _undefined(name: str) -> tuple[str, str]:
+    hint = "Check its spelling, and run the cell that defines it. A helper from another lesson must be pasted too."
+    return f"The name {name} isn't defined.", hint
 
 
 def _lacks(name: str) -> tuple[str, str]:

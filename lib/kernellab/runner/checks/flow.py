@@ -10,6 +10,7 @@ import numpy as np
 from numba import types
 
 from kernellab.numba_internals.pipeline import compute_cfg_from_blocks, ir
+from kernellab.runner.checks import numpy_names
 
 COMPARISONS = (operator.lt, operator.le, operator.gt, operator.ge)
 _ARITHMETIC = ("binop", "inplace_binop", "unary", "call")
@@ -59,6 +60,9 @@ class Flow:
     def is_array(self, variable: ir.Var) -> bool:
         return isinstance(self.typemap[variable.name], types.Array)
 
+    def is_float_array(self, variable: ir.Var) -> bool:
+        return self.is_array(variable) and isinstance(self.typemap[variable.name].dtype, types.Float)
+
     def callee(self, call: ir.Expr) -> Callee:
         arguments = [*call.args, *dict(call.kws).values()]
         method = self.expression(call.func, "getattr")
@@ -69,6 +73,19 @@ class Flow:
         name = getattr(target, "__name__", "")
         module = "numpy" if name and getattr(np, name, None) is target else getattr(target, "__module__", None)
         return Callee(name, module or "", arguments, target)
+
+    def is_reordered(self, variable: ir.Var) -> bool:
+        """Whether it is a view of several axes, such as a transpose, that NumPy has put in another order."""
+        made = self.expression(variable, "call", "getattr", "getitem", "static_getitem")
+        if not made or not self.is_array(variable) or self.typemap[variable.name].ndim < 2:
+            return False
+        if made.op == "call":
+            return self.callee(made).is_numpy and self.callee(made).name in numpy_names.REORDERS
+        return made.attr in numpy_names.REORDERS if made.op == "getattr" else self.is_reordered(made.value)
+
+    def has_array_index(self, subscript: ir.Expr) -> bool:
+        kind = self.typemap[subscript.index.name]
+        return any(isinstance(part, types.Array) for part in getattr(kind, "types", [kind]))
 
     def name_of(self, variable: ir.Var) -> str | None:
         if not variable.name.startswith("$"):

@@ -36,6 +36,7 @@ class Watch(event.Listener):
         self.numbers_taken = 0
         self.first_taken: sites.Site | None = None
         self.arithmetic: tuple[str, sites.Site | None] | None = None
+        self.rearrangements: list[tuple[str, sites.Site]] = []
         self._compile_depth = 0
         self._swaps = [
             (namespace, key, original, _announcing(original))
@@ -60,6 +61,16 @@ class Watch(event.Listener):
 
     def note_arithmetic(self, name: str) -> None:
         self.arithmetic = self.arithmetic or (f"NumPy's {name}", sites.innermost(sys._getframe()))
+
+    def note_rearrangement(self, worker: str) -> None:
+        if site := sites.innermost(sys._getframe()):
+            self.rearrangements.append((worker, site))
+
+    def note_copy(self, source: Any) -> None:
+        if isinstance(source, Watched) and source.contents.is_data:
+            steps = [abs(step) for step, length in zip(source.strides, source.shape, strict=True) if length > 1]
+            if steps != sorted(steps, reverse=True):
+                self.note_rearrangement(numpy_names.REORDERED_COPY)
 
     def note_taken(self, count: int) -> None:
         self.numbers_taken += count
@@ -96,6 +107,8 @@ class Watched(np.ndarray):
 
     def __array_finalize__(self, source: Any) -> None:
         self.contents = getattr(source, "contents", None) or _Contents(False)
+        if self.base is None:
+            _watch.note_copy(source)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
         return _through(ufunc.__name__, getattr(ufunc, method), args, kwargs)
@@ -107,10 +120,14 @@ class Watched(np.ndarray):
         part = _watched(self.view(np.ndarray)[_plain(index)], True, scalars=True)
         if isinstance(part, Watched):
             part.contents = self.contents
+            as_items = index if isinstance(index, tuple) else (index,)
+            if self.contents.is_data and any(isinstance(item, np.ndarray | list) for item in as_items):
+                _watch.note_rearrangement("an array of indices")
         return part
 
     def __setitem__(self, index: Any, value: Any) -> None:
         self.contents.is_data |= _has_data(value)
+        _watch.note_copy(value)
         self.view(np.ndarray)[_plain(index)] = _plain(value)
 
     @property
@@ -138,7 +155,17 @@ def _reporting(name: str, takes_numbers: bool) -> Callable[..., Any]:
     return method
 
 
-for _name in ("dot", "argmax", "argmin", "argsort", "sort", "partition", "nonzero"):  # these use no ufunc
+for _name in (
+    "dot",
+    "argmax",
+    "argmin",
+    "argsort",
+    "sort",
+    "partition",
+    "nonzero",
+    "repeat",
+    "take",
+):  # these use no ufunc
     setattr(Watched, _name, _reporting(_name, takes_numbers=False))
 for _name in ("__float__", "item", "tolist"):
     setattr(Watched, _name, _reporting(_name, takes_numbers=True))
@@ -148,6 +175,11 @@ def _through(name: str, function: Callable[..., Any], args: Any, kwargs: Any) ->
     is_data = _has_data((args, kwargs))
     if is_data and numpy_names.computes(name):
         _watch.note_arithmetic(name)
+    elif is_data and name in numpy_names.GATHERS:
+        _watch.note_rearrangement(f"{name}()")
+    elif name in numpy_names.MOVES | numpy_names.STRAIGHTENS | numpy_names.OVERWRITES:
+        for array in findings.arrays_in(args):
+            _watch.note_copy(array)
     result = function(*_plain(args, scalars=False), **_plain(kwargs, scalars=False))
     first = args[0] if args else None
     if name in numpy_names.OVERWRITES and isinstance(first, Watched):

@@ -57,9 +57,8 @@ class _Worker(event.Listener):
         if not load["forks"]:
             one_process.forbid_forks()
         printer = sys.stdout = sys.stderr = _Printer(self, load["printed_chars"])
-        program = _program(
-            load["payload"], load["device"], loops=load["loops"], views=load["views"], rules=load["rules"]
-        )
+        options = {name: load[name] for name in ("loops", "moves", "views", "rules")}
+        program = _program(load["payload"], load["device"], **options)
         threading.Thread(target=self.report_location, args=(program,), daemon=True).start()
         self.send(_reply(Outcome(), program))
         while True:

@@ -63,6 +63,7 @@ class ReachableCode:
         return {
             "python": sys.version_info[:2],
             "sources": self.sources,
+            "functions": [(filename_of(f.__code__), f.__code__.co_firstlineno) for f in self.functions],
             "refusal": self.refusal and asdict(self.refusal),
             "uses_numba": self.uses_numba,
             "uses_cuda": self.uses_cuda,
