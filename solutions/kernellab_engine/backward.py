@@ -4,13 +4,12 @@ import math
 
 import numpy as np
 
+from kernellab.golden.backward import Gradients
 from kernellab.golden.forward import nearest_sources
 from kernellab.graph import shapes
 from kernellab.graph.arrays import TO_HWIO, TO_NCHW, TO_NHWC, TO_OIHW, relayout, working_dtype
 from kernellab.graph.shapes import Ints, pair, sides
 from kernellab_engine.kernels.driver import compiled
-
-Gradients = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 def _alike(*arrays: np.ndarray) -> list[np.ndarray]:
@@ -93,12 +92,8 @@ def conv2d_backward(
     elements = np.arange(math.prod(padded.shape[1:]), dtype=np.uint64).reshape(padded.shape[1:])
     taps = elements[:, : weight.shape[2], : weight.shape[3]].ravel()
     corners = elements[0, ::row_step, ::col_step][: grad.shape[2], : grad.shape[3]].ravel()
-    flat = (
-        grad.reshape(*grad.shape[:2], len(corners)),
-        padded.reshape(len(x), elements.size),
-        weight.reshape(-1, len(taps)),
-    )
-    dpadded, dweight = _unconvolve(*flat, taps, corners)
+    grads, images = grad.reshape(*grad.shape[:2], len(corners)), padded.reshape(len(x), elements.size)
+    dpadded, dweight = _unconvolve(grads, images, weight.reshape(-1, len(taps)), taps, corners)
     dx = dpadded.reshape(padded.shape)[:, :, top : top + x.shape[2], left : left + x.shape[3]]
     return (
         relayout(dx, layout, TO_NHWC),

@@ -26,10 +26,8 @@ def _run(operator: Operator, x: np.ndarray, *params: np.ndarray, layout: str = "
     with _lock:
         kept, run = _plans.pop(key, ([], None))
     if run is None or not all(map(np.array_equal, kept, params)):
-        kept, source = (
-            [np.array(param) for param in params],
-            placeholder("x", shapes.image(x.shape) if nhwc else x.shape),
-        )
+        kept = [np.array(param) for param in params]
+        source = placeholder("x", shapes.image(x.shape) if nhwc else x.shape)
         node = operator(operators.transpose(source, order=TO_NCHW) if nhwc else source, *kept, **attrs)
         run = Builder().build(Graph((source,), (operators.transpose(node, order=TO_NHWC) if nhwc else node,)), dtype)
     with _lock:

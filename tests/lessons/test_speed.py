@@ -21,7 +21,7 @@ from kernellab.questions import stopwatch
 from kernellab.questions.speed import FORECAST, LESSON_SPEEDS
 from kernellab.questions.steps import exercise_for
 from kernellab.questions.tiers import Scale, share
-from kernellab.system import clocks, processes
+from kernellab.system import processes
 from tests.lessons.masters import grading, master
 
 SURE, IMPOSSIBLE = 1e-6, 1e6
@@ -71,7 +71,7 @@ def seconds_charged(kernel):
         return stopwatch.work_for(exercise)[2] / next(readings).rate
 
 
-@pytest.mark.skipif(not clocks.cpu_time_is_fine(), reason="the wall clock stands in")
+@pytest.mark.skipif(not processes.cpu_time_is_fine(), reason="the wall clock stands in")
 def test_work_in_another_thread_is_charged_whatever_the_runners_clocks_say_and_waiting_is_not():
     def hiding(x, weight, bias):
         def work():
@@ -108,7 +108,7 @@ def test_cpu_time_includes_children_living_and_ended():
     parent = f"import subprocess, sys\nfor code in {spin, stay}: subprocess.run([sys.executable, '-c', code])"
     with subprocess.Popen([sys.executable, "-c", parent], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         process.stdout.readline()
-        seconds = clocks.cpu_seconds(processes.tree(process.pid))
+        seconds = processes.cpu_seconds(processes.tree(process.pid), exact=True)
         process.communicate(b"\n")
     assert seconds > 0.38  # an ended child's user and system time are each rounded down to 10 ms
 

@@ -1,7 +1,7 @@
 """The course's operators on PyTorch and ONNX Runtime."""
 
-import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from kernellab.errors import KernellabError, import_extra
 from kernellab.golden.operators.windows import window_of
 from kernellab.graph import Graph, Node
 from kernellab.graph.shapes import pair
+from kernellab.importers.layouts import Transposed
 
 Function = Callable[..., Sequence[np.ndarray]]
 
@@ -41,35 +42,25 @@ def to_onnx(graph: Graph) -> bytes:
     }
     _require_operators(graph, list(rules))
     names = {node: f"t{position}" for position, node in enumerate(graph.nodes)}
-    arrays = {names[node]: node.value.astype(np.float32) for node in graph.nodes if node.value is not None}
+    arrays = {names[node]: value.astype(np.float32) for node, value in graph.constants.items()}
     nodes = []
     for node in graph.layers:
         kind, attrs = rules[node.op.name](node)
         sources = [names[source] for source in node.inputs]
-        if kind == "Transpose" and _moves_nothing(node):
+        # Images of one channel are the same in either layout, and a peer shouldn't pay for reordering them.
+        if kind == "Transpose" and Transposed(node.inputs[0], attrs["perm"]).same_elements and all(node.shape):
             kind, attrs = "Reshape", {}
         if kind == "Reshape":
             sources.append(f"{names[node]}_shape")
             arrays[sources[-1]] = np.array([-1, *node.shape[1:]], np.int64)
         nodes.append(onnx.helper.make_node(kind, sources, [names[node]], **attrs))
-    inputs, outputs = (
-        [
-            onnx.helper.make_tensor_value_info(names[node], onnx.TensorProto.FLOAT, ["N", *node.shape[1:]])
-            for node in ends
-        ]
-        for ends in (graph.inputs, graph.outputs)
-    )
+    declare = partial(onnx.helper.make_tensor_value_info, elem_type=onnx.TensorProto.FLOAT)
+    inputs = [declare(names[node], shape=["N", *node.shape[1:]]) for node in graph.inputs]
+    outputs = [declare(names[node], shape=["N", *node.shape[1:]]) for node in graph.outputs]
     tensors = [onnx.numpy_helper.from_array(array, name) for name, array in arrays.items()]
     body = onnx.helper.make_graph(nodes, "bench", inputs, outputs, tensors)
-    return onnx.helper.make_model(
-        body, opset_imports=[onnx.helper.make_opsetid("", 17)], ir_version=8
-    ).SerializeToString()
-
-
-def _moves_nothing(transpose: Node) -> bool:
-    """Images of one channel are the same in either layout, and a peer shouldn't pay for reordering them."""
-    long = [axis for axis in transpose.attrs["order"] if axis == 0 or transpose.inputs[0].shape[axis] > 1]
-    return long == sorted(long) and math.prod(transpose.shape) > 0
+    model = onnx.helper.make_model(body, opset_imports=[onnx.helper.make_opsetid("", 17)], ir_version=8)
+    return model.SerializeToString()
 
 
 def onnx_runtime(workload: Workload, threads: int) -> Function:
@@ -103,7 +94,7 @@ def pytorch(workload: Workload, threads: int) -> Function:
     }
     _require_operators(graph, list(rules))
     layers = {node: rules[node.op.name](node) for node in graph.layers}
-    constants = {node: torch.tensor(node.value, dtype=torch.float32) for node in graph.nodes if node.value is not None}
+    constants = {node: torch.tensor(value, dtype=torch.float32) for node, value in graph.constants.items()}
 
     def run(*arrays: np.ndarray) -> list[np.ndarray]:
         values = constants | dict(zip(graph.inputs, map(torch.from_numpy, arrays), strict=True))

@@ -51,10 +51,7 @@ class Race:
 
 
 def on_builder(builder: Builder) -> Contender:
-    def prepare(workload: Workload, threads: int) -> peers.Function:
-        return workload.model.compile(builder)
-
-    return prepare
+    return lambda workload, threads: workload.model.compile(builder)
 
 
 def in_this_process(builder: Builder) -> Builder:
@@ -68,18 +65,11 @@ def in_this_process(builder: Builder) -> Builder:
 
 
 def installed_contenders() -> dict[str, Contender]:
-    builders = {entry.name: entry for entry in entry_points(group="kernellab.builders")}
-    instructors = {
-        label: on_builder(builders[name].load()())
-        for name, label in (("loops", "plain Numba"), ("engine", "engine"))
-        if name in builders
-    }
-    return {
-        "NumPy": on_builder(golden.Builder()),
-        **instructors,
-        "PyTorch": peers.pytorch,
-        YARDSTICK: peers.onnx_runtime,
-    }
+    contenders = {"NumPy": on_builder(golden.Builder())}
+    for name, label in (("loops", "plain Numba"), ("engine", "engine")):
+        for entry in entry_points(group="kernellab.builders", name=name):
+            contenders[label] = on_builder(entry.load()())
+    return contenders | {"PyTorch": peers.pytorch, YARDSTICK: peers.onnx_runtime}
 
 
 @contextmanager
@@ -98,9 +88,10 @@ def in_parts(function: peers.Function, inputs: Sequence[np.ndarray], size: int) 
     return [np.concatenate(outputs) for outputs in zip(*parts, strict=True)]
 
 
-def best_batching(function: peers.Function, workload: Workload) -> tuple[Callable[[], object], str]:
-    calls: dict[str, Callable[[], object]] = {"": partial(function, *workload.inputs)}
-    for size in PARTS:
+def best_batching(function: peers.Function, workload: Workload, sizes: Sequence[int]) -> tuple[Callable[[], Any], str]:
+    """The fastest call, on the whole batch or on parts of one of these sizes, and a note that says which."""
+    calls: dict[str, Callable[[], Any]] = {"": partial(function, *workload.inputs)}
+    for size in sizes:
         if size < (workload.graph.batch or 0):
             calls[f"in batches of {size}"] = partial(in_parts, function, workload.inputs, size)
     seconds = timing.interleaved(calls, rounds=3) if len(calls) > 1 else {"": 0.0}
@@ -122,11 +113,8 @@ def race(workload: Workload, contenders: Mapping[str, Contender], threads: int, 
     with thread_limit(threads):
         for name, prepare in contenders.items():
             try:
-                function = prepare(workload, threads)
-                call: Callable[[], object] = partial(function, *workload.inputs)
-                call, note = (
-                    best_batching(function, workload) if prepare in (peers.pytorch, peers.onnx_runtime) else (call, "")
-                )
+                is_peer = prepare in (peers.pytorch, peers.onnx_runtime)
+                call, note = best_batching(prepare(workload, threads), workload, PARTS if is_peer else ())
                 if agrees(call(), expected):
                     calls[name], timings[name] = call, Timing(None, note)
                 else:

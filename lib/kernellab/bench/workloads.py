@@ -55,11 +55,6 @@ def convolution(
     return Workload(f"{shape}, {filters} filters of {size}×{size}{settings}", model, [x])
 
 
-def model_file(path: Path) -> Workload:
-    model = load_model(path)
-    return Workload(path.name, model, Source(model, 0, 1, count=1).uniform(), path if path.suffix == ".onnx" else None)
-
-
 BUILT_IN: dict[str, Callable[[], Workload]] = {
     "cnn": partial(course_cnn, 1000),
     "cnn-one": partial(course_cnn, 1),
@@ -72,6 +67,7 @@ BUILT_IN: dict[str, Callable[[], Workload]] = {
 def find(name: str) -> Workload:
     if name in BUILT_IN:
         return BUILT_IN[name]()
-    if not Path(name).exists():
+    if not (path := Path(name)).exists():
         raise KernellabError(f"{name}: no such file. Name an ONNX or Keras file, or one of {', '.join(BUILT_IN)}")
-    return model_file(Path(name))
+    model = load_model(path)
+    return Workload(path.name, model, Source(model, 0, 1, count=1).uniform(), path if path.suffix == ".onnx" else None)

@@ -38,7 +38,7 @@ class Builder:
     def build(self, graph: Graph, dtype: np.dtype) -> Run:
         """A function from the graph's input arrays, of any real dtype, to its output arrays, of `dtype`."""
         kernels = {node: self.kernel(node) for node in graph.layers}
-        constants = {node: node.value.astype(dtype, order="C") for node in graph.nodes if node.value is not None}
+        constants = {node: value.astype(dtype, order="C") for node, value in graph.constants.items()}
 
         def run(*inputs: np.ndarray) -> tuple[np.ndarray, ...]:
             values = constants | {

@@ -26,9 +26,6 @@ class InputSpec:
             return True
         return len(shape) == len(self.shape) and all(a in (None, b) for a, b in zip(self.shape, shape, strict=True))
 
-    def mismatch(self, shape: tuple[int, ...]) -> ShapeError:
-        return ShapeError(f"input {self.name}: expected shape {str(self.shape).replace('None', 'N')}, but got {shape}")
-
 
 @dataclass(frozen=True, eq=False)
 class Model:
@@ -68,7 +65,7 @@ class Model:
             if single.batch == 1:
                 return single.with_batch(*batches.pop())
         spec, shape = misfits[0]
-        raise spec.mismatch(shape)
+        raise ShapeError(f"input {spec.name}: expected shape {str(spec.shape).replace('None', 'N')}, but got {shape}")
 
     def _lowered(self, given: list[tuple[InputSpec, np.ndarray]]) -> Graph:
         nodes = {spec.name: placeholder(spec.name, array.shape) for spec, array in given if not spec.static}

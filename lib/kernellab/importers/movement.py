@@ -10,7 +10,7 @@ from kernellab.golden import operators
 from kernellab.graph import Node, shapes
 from kernellab.graph.shapes import require
 from kernellab.importers import limits
-from kernellab.importers.values import Value, apply, as_value, axis_of, ints, rank
+from kernellab.importers.values import Known, Value, apply, as_value, axis_of, ints, rank
 
 
 def identity(x: Value) -> Value:
@@ -75,7 +75,7 @@ def take(x: Value, axis: int, indices: Any) -> Value:
     return apply(operators.take, x, axis=axis, indices=indices)
 
 
-def gather(x: Value, indices: Any, axis: int = 0) -> Value:
+def gather(x: Value, indices: Known, *, axis: int = 0) -> Value:
     axis, indices = axis_of(axis, rank(x)), np.asarray(indices, np.intp)
     picked = take(x, axis, np.where(indices < 0, indices + x.shape[axis], indices).ravel())
     return reshape(picked, (*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :]))
@@ -115,14 +115,14 @@ def split(x: Value, sizes: Any, axis: int) -> list[Value]:
     return [cut(x, axis, slice(end - size, end)) for size, end in zip(sizes, np.cumsum(sizes), strict=True)]
 
 
-def tile(x: Value, repeats: Any) -> Value:
+def tile(x: Value, repeats: Known) -> Value:
     for axis, (size, times) in enumerate(zip(x.shape, ints(repeats), strict=True)):
         if times != 1:
             x = take(x, axis, np.array(limits.positions(size * times), np.intp) % max(size, 1))
     return x
 
 
-def broadcast_to(x: Value, shape: Any) -> Value:
+def broadcast_to(x: Value, shape: Known) -> Value:
     shape = shapes.broadcast(x.shape, ints(shape))
     x = reshape(x, (1,) * (len(shape) - rank(x)) + x.shape)
     return tile(x, [new if old == 1 else 1 for old, new in zip(x.shape, shape, strict=True)])

@@ -1,6 +1,6 @@
 """A value while lowering is a node, or an array if it is already known. Operators on arrays alone run at once."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -9,6 +9,8 @@ from kernellab.graph.shapes import Shape, require
 from kernellab.importers import limits
 
 Value = Node | np.ndarray
+# Marks an operator's input whose numbers must be known while lowering.
+Known = Annotated[Any, "known"]
 
 
 def as_value(x: Any) -> Value:

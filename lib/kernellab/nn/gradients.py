@@ -20,9 +20,9 @@ Array = np.ndarray
 def differentiate(
     network: Expr, kernels: ModuleType | Kernels = golden, /, **inputs: Any
 ) -> tuple[Array, Callable[[Array], dict[str, Array]]]:
-    """Run the network, and return its output and `backward`.
+    """Run the network on `inputs`, which are arrays by name, and return its output and `backward`.
 
-    `backward(grad)` takes the gradient of the output, and returns those of the parameters and inputs, by name.
+    `backward(grad)` takes the output's gradient, in its shape, and returns those of the parameters and inputs, by name.
     `kernels` is golden, kernellab_engine or a dict of functions, which are called unchecked. Golden fills in.
     """
     kernels = vars(golden) | dict(vars(kernels) if isinstance(kernels, ModuleType) else kernels)

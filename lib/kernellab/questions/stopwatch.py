@@ -26,7 +26,7 @@ from kernellab.exercises import Case, Draw, Exercise
 from kernellab.faults import Diagnosis, Fault
 from kernellab.graph.shapes import Shape
 from kernellab.questions.steps import STEPS, exercise_for
-from kernellab.system import clocks, processes
+from kernellab.system import processes
 from kernellab.system.threads import BLAS_VARIABLES
 
 # By the rank of the weight: the shapes of x and of the weight, and the multiply-adds that they take.
@@ -113,7 +113,7 @@ class _Timer:
         self.session = runner.Session(kernel, forks=False, env=env)
         self.parameters = exercise.parameters
         # More threads save waiting and no CPU time, so only the wall clock shows what they are worth.
-        self.counts_cpu = threads == 1 and clocks.cpu_time_is_fine()
+        self.counts_cpu = threads == 1 and processes.cpu_time_is_fine()
         self.total = self.charged = 0.0
         self.tree: list[psutil.Process] = []
 
@@ -132,7 +132,7 @@ class _Timer:
         """The seconds used since the last lap."""
         if self.counts_cpu and self.session.pid:
             self.tree = processes.tree(self.session.pid)
-            self.total = clocks.cpu_seconds(self.tree)
+            self.total = processes.cpu_seconds(self.tree, exact=True)
         seconds, self.charged = self.total - self.charged, self.total
         return max(seconds, SHORTEST_SECONDS)
 
@@ -153,7 +153,7 @@ def readings(
     x, weight, multiply_adds = work_for(exercise)
     shapes = {"x": x, "weight": weight, "bias": weight[:1]}
     draw, loop = Draw(seed, np.float32), reference(against)
-    clock = time.thread_time if clocks.cpu_time_is_fine() else time.perf_counter
+    clock = time.thread_time if processes.cpu_time_is_fine() else time.perf_counter
     # Cores differ, by design or by what runs beside them, and a runner tends to stay where it is.
     cores = cycle(os.sched_getaffinity(0) if rivals and hasattr(os, "sched_setaffinity") else ())
     timers = [student, *rivals.values()]

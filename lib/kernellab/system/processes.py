@@ -1,9 +1,14 @@
 """Measuring and ending a child process and whatever it started. Any of them may end at any moment."""
 
+import sys
+import time
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
 
 import psutil
+
+COARSEST_STEP_SECONDS = 1e-3
 
 
 def tree(pid: int) -> list[psutil.Process]:
@@ -14,11 +19,30 @@ def tree(pid: int) -> list[psutil.Process]:
     return []
 
 
-def cpu_seconds(processes: Iterable[psutil.Process]) -> float:
+@cache
+def cpu_time_is_fine() -> bool:
+    """Windows and some sandboxed kernels count CPU time in steps as long as a whole timed call."""
+    steps = []
+    for _ in range(3):
+        start = time.thread_time()
+        while (step := time.thread_time() - start) == 0:
+            pass
+        steps.append(step)
+    return min(steps) < COARSEST_STEP_SECONDS
+
+
+def cpu_seconds(processes: Iterable[psutil.Process], *, exact: bool = False) -> float:
+    """The CPU time of these processes, in all their threads, and of their children that have ended.
+
+    Linux rounds it to 10 ms, unless it is asked to be `exact`. Do that only where `cpu_time_is_fine`.
+    """
     total = 0.0
     for process in processes:
-        with suppress(psutil.Error):
-            total += sum(process.cpu_times()[:4])  # user and system, its own and of children that have ended
+        with suppress(psutil.Error, OSError):
+            user, system, *of_ended_children = process.cpu_times()[:4]
+            clock = ~process.pid << 3 | 2  # what clock_getcpuclockid(3) gives, which Python lacks
+            own = time.clock_gettime(clock) if exact and sys.platform == "linux" else user + system
+            total += own + sum(of_ended_children)
     return total
 
 

@@ -24,9 +24,8 @@ def cpu_quotas(root: Path) -> Iterator[float]:
             folder = root / "sys/fs/cgroup" / controllers / level
             files = ["cpu.cfs_quota_us", "cpu.cfs_period_us"] if controllers else ["cpu.max"]
             with suppress(OSError, ValueError):  # no such file, or "max"
-                quota, period = map(
-                    int, " ".join((folder / name).read_text(encoding="utf-8") for name in files).split()
-                )
+                text = " ".join((folder / name).read_text(encoding="utf-8") for name in files)
+                quota, period = map(int, text.split())
                 if quota > 0:
                     yield quota / period
 

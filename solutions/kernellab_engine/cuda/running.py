@@ -32,7 +32,7 @@ class CudaBuilder(interpreter.Builder):
     def build(self, graph: Graph, dtype: np.dtype) -> interpreter.Run:
         dtype = np.dtype(dtype)
         steps = {node: self._step(node, dtype) for node in graph.layers}
-        constants = {node: _Value(node.value.astype(dtype)) for node in graph.nodes if node.value is not None}
+        constants = {node: _Value(value.astype(dtype)) for node, value in graph.constants.items()}
 
         def run(*inputs: np.ndarray) -> tuple[np.ndarray, ...]:
             values = constants | {

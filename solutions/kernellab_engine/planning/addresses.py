@@ -52,6 +52,9 @@ class AxisOffsets:
         return int(steps[0]) if len(steps) and (steps == steps[0]).all() else None
 
 
+SINGLE = AxisOffsets(np.zeros(1, np.int64))  # an axis of one cell
+
+
 def grid(*tables: np.ndarray) -> np.ndarray:
     """The sum of one entry from each table, for every combination. The last table varies fastest."""
     offsets = np.zeros(1, np.int64)
@@ -123,7 +126,7 @@ class Placement:
         return replace(self, axes=tuple(axes)) if all(min(axis.before, axis.after) >= 0 for axis in axes) else None
 
     def broadcast(self, shape: Shape) -> Placement:
-        axes = [AxisOffsets(np.zeros(1, np.int64))] * (len(shape) - len(self.axes)) + list(self.axes)
+        axes = [SINGLE] * (len(shape) - len(self.axes)) + list(self.axes)
         pairs = zip(axes, shape, strict=True)
         return replace(
             self, axes=tuple(a if len(a) == size else AxisOffsets(a.offsets.repeat(size)) for a, size in pairs)
@@ -150,8 +153,4 @@ class Placement:
             if not np.array_equal(grid(*tables), offsets):
                 return None
             axes += map(AxisOffsets, tables)
-        return Placement(
-            self.buffer,
-            tuple(AxisOffsets(np.zeros(1, np.int64)) if size == 1 else axes.pop(0) for size in shape),
-            origin,
-        )
+        return Placement(self.buffer, tuple(SINGLE if size == 1 else axes.pop(0) for size in shape), origin)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kernellab.golden import operators
+from kernellab.golden.operators.products import Weighted
 from kernellab.graph import Graph
 from kernellab_engine.planning.addresses import lanes_used
 from kernellab_engine.planning.plan import lanes_of
@@ -31,7 +31,7 @@ class Chunks:
         if fits and lanes_used_by_filters(graph, lanes) < 0.85 * lanes_used(graph.batch, lanes):
             return Chunks(lanes, images_in_lanes=True)
         # Large weights call for large chunks, since each chunk reads them again.
-        weights = max((node.value.size for node in graph.nodes if node.value is not None), default=0) * dtype.itemsize
+        weights = max((value.size for value in graph.constants.values()), default=0) * dtype.itemsize
         count = -(-graph.batch // max(1, max(CHUNK_BYTES, weights) // sample))
         count = min(graph.batch, -(-count // threads) * threads if count > 1 else 1)
         return Chunks(-(-graph.batch // count))
@@ -45,8 +45,6 @@ def lanes_used_by_filters(graph: Graph, lanes: int) -> float:
     """The share of the multiply-adds that would be of use, with a filter in each lane."""
     useful = issued = 0.0
     for node in graph.layers:
-        if node.op in (operators.conv2d, operators.linear) and (
-            work := math.prod(node.shape + node.inputs[1].shape[1:])
-        ):
+        if isinstance(node.op, Weighted) and (work := math.prod(node.shape) * node.op.multiply_adds(node)):
             useful, issued = useful + work, issued + work / lanes_used(node.shape[1], lanes)
     return useful / issued if issued else 1

@@ -143,12 +143,6 @@ def reduce(
         loops = Loops.over([out, corners], 1)
     args = loops.outer, loops.inner, len(loops.inner), plan.constant([STARTS[formula], divisor]), out, corners
     work = 2 * len(loops.outer) * len(loops.inner) * len(taps)
-    plan.call(
-        elementwise.reduce_elements(plan.dtype, formula, loops.lanes),
-        *args,
-        taps,
-        len(taps),
-        items=len(loops.outer),
-        work=work,
-    )
+    kernel = elementwise.reduce_elements(plan.dtype, formula, loops.lanes)
+    plan.call(kernel, *args, taps, len(taps), items=len(loops.outer), work=work)
     return out

@@ -14,7 +14,7 @@ from kernellab.golden.operators.reductions import REDUCE
 from kernellab.graph import Graph, Node, placeholder
 from kernellab_engine.kernels.formulas import FORMULAS
 from kernellab_engine.planning import elementwise
-from kernellab_engine.planning.addresses import Placement, grid
+from kernellab_engine.planning.addresses import SINGLE, Placement, grid
 from kernellab_engine.planning.convolution import Value, convolve
 from kernellab_engine.planning.fusion import Chain, chains, limits_of
 from kernellab_engine.planning.layout import CHANNELS, Layout, with_last
@@ -146,7 +146,7 @@ def reduction(plan: Layout, chain: Chain, x: Value) -> Value:
     (node,) = chain.nodes
     kind, axes, x = node.attrs["kind"], node.attrs["axes"], plan.placed(x)
     taps = grid(*(x.tables[axis] for axis in x.order if axis in axes))
-    corners = reduce(lambda placement, axis: placement.with_axis(axis, Placement.new((1,)).axes[0]), axes, x)
+    corners = reduce(lambda placement, axis: placement.with_axis(axis, SINGLE), axes, x)
     out = plan.destination_like(node, corners)
     return elementwise.reduce(plan, REDUCTIONS[kind], corners, taps, out, len(taps) if kind == "mean" else 1)
 

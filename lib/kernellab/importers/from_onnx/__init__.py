@@ -3,16 +3,14 @@
 import functools
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
-
-import numpy as np
+from typing import Any, get_args
 
 from kernellab.errors import KernellabError, import_extra
 from kernellab.graph.model import InputSpec
 from kernellab.importers import limits
 from kernellab.importers.from_onnx import dataflow
 from kernellab.importers.from_onnx.table import OPERATORS, OUTPUT_COUNTS
-from kernellab.importers.from_onnx.tensors import DTYPES, Tensors
+from kernellab.importers.from_onnx.tensors import RealType, Tensors, dtype_of
 from kernellab.importers.steps import Network, Ref, Step, running_order
 from kernellab.importers.support import Refusals, parameters
 
@@ -44,11 +42,11 @@ def read(path: Path) -> Network:
             refusals.add("an input that isn't a tensor", info.name)
         types[info.name] = info.type.tensor_type.elem_type or 1
     for name, number in types.items():
-        if number not in DTYPES and name in read_names:
+        if number not in get_args(RealType) and name in read_names:
             refusals.add(f"the type {tensors.type_name(number)}", name)
     kinds = {step: nodes[step].op_type for step in steps}
     known = dataflow.needed_early(kinds)
-    fed = {Ref(info.name): np.dtype(DTYPES.get(types[info.name], "float32")) for info in inputs}
+    fed = {Ref(info.name): dtype_of(types[info.name]) for info in inputs}
     dataflow.check_run_time_steps(kinds, {ref: dtype for ref, dtype in fed.items() if ref not in known}, refusals)
     refusals.raise_any()
     specs = [InputSpec(info.name, _shape(info), static=Ref(info.name) in known) for info in inputs]

@@ -1,15 +1,11 @@
 """Tells the values that are known while lowering, such as shapes, from those that exist only at run time."""
 
-from typing import Annotated, Any
-
 import numpy as np
 
-from kernellab.importers.from_onnx.tensors import DTYPES
+from kernellab.importers.from_onnx.tensors import dtype_of
 from kernellab.importers.steps import Ref, Step
 from kernellab.importers.support import Refusals, parameters
-
-# Marks an operator's input whose numbers must be known while lowering.
-Known = Annotated[Any, "known"]
+from kernellab.importers.values import Known
 
 READS_SHAPE_ONLY = {"Shape", "Size"}
 # Shape arithmetic, for which no kernel exists.
@@ -46,7 +42,7 @@ def check_run_time_steps(kinds: dict[Step, str], inputs: dict[Ref, np.dtype], re
             continue
         dtype = varying[0]
         if kind in ("Cast", "CastLike"):
-            named = np.dtype(DTYPES.get(step.kwargs.get("to", 0), "float32"))
+            named = dtype_of(step.kwargs.get("to", 0))
             dtype = named if kind == "Cast" else dtypes.get(step.inputs[-1], named)
             if dtype.name not in ("float32", "float64") and not np.can_cast(varying[0], dtype):
                 refusals.add(f"{kind} to {dtype}, except of shapes and constants", step.name)

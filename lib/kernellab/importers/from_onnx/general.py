@@ -9,11 +9,8 @@ import numpy as np
 
 from kernellab.graph.shapes import require
 from kernellab.importers import arithmetic, limits, movement
-from kernellab.importers.from_onnx.dataflow import Known
-from kernellab.importers.from_onnx.tensors import DTYPES
-from kernellab.importers.values import Value, as_value, axis_of, ints, rank
-
-RealType = Literal[1, 2, 3, 4, 5, 6, 7, 9, 10, 11, 12, 13]
+from kernellab.importers.from_onnx.tensors import RealType, dtype_of
+from kernellab.importers.values import Known, Value, as_value, axis_of, ints, rank
 
 
 def constant(
@@ -43,7 +40,7 @@ def arange(start: Known, limit: Known, delta: Known, *, stash_type: int = 1) -> 
 
 
 def cast(x: Value, *, to: RealType, saturate: int = 1, round_mode: str = "") -> Value:
-    return x.astype(DTYPES[to]) if isinstance(x, np.ndarray) else x
+    return x.astype(dtype_of(to)) if isinstance(x, np.ndarray) else x
 
 
 def cast_like(x: Value, like: Value, *, saturate: int = 1, round_mode: str = "") -> Value:
@@ -142,18 +139,6 @@ def squeeze(x: Value, axes: Known = None) -> Value:
 
 def unsqueeze(x: Value, axes: Known) -> Value:
     return movement.expand_dims(x, axes)
-
-
-def gather(x: Value, indices: Known, *, axis: int = 0) -> Value:
-    return movement.gather(x, indices, axis)
-
-
-def expand(x: Value, shape: Known) -> Value:
-    return movement.broadcast_to(x, shape)
-
-
-def tile(x: Value, repeats: Known) -> Value:
-    return movement.tile(x, repeats)
 
 
 def slice_(x: Value, starts: Known, ends: Known, axes: Known = None, steps: Known = None) -> Value:

@@ -8,9 +8,8 @@ import numpy as np
 
 from kernellab.graph.shapes import require
 from kernellab.importers import arithmetic, movement, resizing, windows
-from kernellab.importers.from_onnx.dataflow import Known
 from kernellab.importers.resizing import Alignment, Rounding, Stretch
-from kernellab.importers.values import Value, axis_of, ints, rank
+from kernellab.importers.values import Known, Value, axis_of, ints, rank
 from kernellab.importers.windows import Slide
 
 AutoPad = Literal["", "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"]

@@ -1,7 +1,7 @@
 """ONNX tensors and attributes as arrays and plain values."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -10,20 +10,12 @@ from kernellab.importers import limits
 from kernellab.importers.support import LFS_POINTER, brief
 
 # The numbers of TensorProto.DataType that NumPy has a real type for.
-DTYPES = {
-    1: "float32",
-    2: "uint8",
-    3: "int8",
-    4: "uint16",
-    5: "int16",
-    6: "int32",
-    7: "int64",
-    9: "bool",
-    10: "float16",
-    11: "float64",
-    12: "uint32",
-    13: "uint64",
-}
+RealType = Literal[1, 2, 3, 4, 5, 6, 7, 9, 10, 11, 12, 13]
+
+
+def dtype_of(number: int) -> np.dtype:
+    """Any other type is refused where it is used. Until then it passes for type 1, which is float32."""
+    return import_extra("onnx", "onnx").helper.tensor_dtype_to_np_dtype(number if number in get_args(RealType) else 1)
 
 
 class Tensors:

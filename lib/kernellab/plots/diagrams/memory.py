@@ -63,7 +63,7 @@ def hwio() -> Picture:
 
 
 def resize(scale: float = 1.5) -> Picture:
-    """A row of six cells, resized, with an arrow from each source to its copies."""
+    """A row of six cells, resized by `scale`, with an arrow from each source to its copies."""
     row = np.array([[7, 2, 5, 9, 4, 1]])
     out = golden.resize_nearest(row[None, None], 1, scale)[0, 0]
     sources = nearest_sources(row.size, scale)
