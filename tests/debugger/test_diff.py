@@ -1,5 +1,6 @@
 import json
 
+import numba
 import numpy as np
 import pytest
 
@@ -145,6 +146,41 @@ def test_cells_where_golden_is_not_finite_are_noted_and_the_rest_compared():
     result = kl.diff(model, Native())
     assert result.passed and "Golden itself gives NaN or infinity, first in log" in result.to_text()
     assert not kl.diff(model, Native(log=np.negative)).passed
+
+
+def test_nan_is_named_as_such_and_not_as_a_known_bug():
+    @numba.njit
+    def relu(x):
+        return np.sqrt(x) ** 2
+
+    failure = kl.diff(chain(op.relu, shape=(None, 6)), kl.Builder(relu=relu)).first.failure
+    assert failure.message == "It gives NaN where golden has a number."
+
+
+def test_golden_against_itself_is_never_green():
+    result = kl.diff(branched(), golden.Builder())
+    assert result.to_text().startswith("Nothing was compared") and "✓" not in result.to_html()
+
+
+@pytest.mark.parametrize("kernels", [{}, {"conv2d": golden.conv2d}])
+def test_it_fails_if_no_given_kernel_ran(kernels):
+    result = kl.diff(chain(op.relu, shape=(None, 6)), kl.Builder(**kernels))
+    assert not result.passed and result.to_text().startswith("Nothing was compared")
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_kernel_that_no_layer_uses_is_named():
+    @numba.njit
+    def relu(x):
+        return np.maximum(x, x.dtype.type(0))
+
+    model = chain(op.relu, lambda x: op.unary(x, kind="tanh"), shape=(None, 6))
+    builder = kl.Builder(relu=relu, conv2d=golden.conv2d)
+    result = kl.diff(model, builder)
+    assert result.passed and "ran 1 of the 2 layers" in result.to_text() and "runs your conv2d." in result.to_text()
+    with pytest.warns(UserWarning, match="No layer of this network runs your conv2d. It can use: relu") as caught:
+        model.compile(builder)(np.ones((1, 6)))
+    assert caught[0].filename == __file__
 
 
 def test_names_stay_text():

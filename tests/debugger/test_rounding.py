@@ -9,7 +9,7 @@ import kernellab as kl
 from kernellab.debugger.inputs import Source
 from kernellab.golden import operators as op
 from kernellab.golden.operators.elementwise import BINARY, UNARY
-from tests.debugger.networks import Native, branched, chain, conv, nudged, term_by_term, winograd
+from tests.debugger.networks import Native, branched, chain, conv, nudged, term_by_term, weights, winograd
 
 
 def noise(*shape, seed=0):
@@ -122,3 +122,42 @@ def test_a_sum_that_starts_from_a_folded_shift_passes():
     )
     (layer,) = kl.diff(model, Folding(), noise(200, 2000, seed=1)).layers
     assert layer.passed, layer
+
+
+def wide_residual():
+    """Sums as long as ResNet-18's last ones, on an input with the few large cells that ReLU leaves."""
+
+    def block(x, name):
+        y = conv(op.relu(conv(x, f"{name}.1", 512), name=f"{name}.relu"), f"{name}.22", 512)
+        return op.relu(op.binary(x, y, kind="add", name=f"{name}.add"), name=name)
+
+    def head(x):
+        x = op.reshaped(op.reduce(x, kind="mean", axes=(2, 3), name="mean"), x.shape[:2], "flatten")
+        return op.linear(x, weights(0, 10, 512), weights(1, 10), name="head")
+
+    return chain(lambda x: block(x, "a"), head), noise(1, 512, 4, 4).clip(0) ** 9
+
+
+@pytest.mark.parametrize("method", [term_by_term, winograd])
+def test_a_wide_network_s_output_is_held_to_what_float32_does(method):
+    model, x = wide_residual()
+    result = kl.diff(model, Native(method), x)
+    assert result.passed, result
+    assert result.max_rel_error / result.outputs[0].times_limit < 2e-4
+
+
+@pytest.mark.parametrize("fault", [nudged, lambda out: out * 1.001])
+def test_a_thousandth_is_found_in_every_layer_of_a_wide_network(fault):
+    model, x = wide_residual()
+    faults = {node.name: fault for node in model.graph([x]).layers}
+    assert not [row.name for row in kl.diff(model, Native(**faults), x).layers if row.passed]
+
+
+def test_a_thousandth_is_found_between_layers():
+    class Between(Native):
+        def build(self, graph, dtype):
+            return Native(**{"a.1": lambda out: out * 1.001} if len(graph.layers) > 1 else {}).build(graph, dtype)
+
+    model, x = wide_residual()
+    result = kl.diff(model, Between(), x)
+    assert result.first is None and not result.passed

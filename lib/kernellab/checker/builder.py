@@ -1,5 +1,7 @@
 """`kl.Builder`: run a network on your own kernels, and on golden for the rest."""
 
+import copy
+import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -10,9 +12,13 @@ from kernellab import exercises, runner
 from kernellab.checker import Report, check
 from kernellab.errors import KernellabError
 from kernellab.faults import Diagnosis, Fault
-from kernellab.graph import Node, interpreter
+from kernellab.graph import Graph, Node, interpreter
 from kernellab.graph.arrays import working_dtype
 from kernellab.graph.nodes import Kernel
+
+
+class UnusedKernelWarning(UserWarning):
+    """A network has no layer for a kernel that was given."""
 
 
 class Builder(interpreter.Builder):
@@ -29,6 +35,7 @@ class Builder(interpreter.Builder):
                 raise KernellabError(f"{name}= takes a function, not a {type(kernel).__name__}")
         self.kernels = kernels
         self._handles: dict[str, runner.Kernel] = {}
+        self._builds_parts = False
 
     def __repr__(self) -> str:
         return f"<kernellab.Builder with your {', '.join(self.kernels) or 'nothing'}>"
@@ -42,6 +49,22 @@ class Builder(interpreter.Builder):
 
     def source(self, node: Node) -> str:
         return "given" if self.exercise(node) else super().source(node)
+
+    def unused(self, graph: Graph) -> str:
+        """A sentence that names the given kernels that no layer runs, or "" if all are used."""
+        names = [name for name in self.kernels if name not in graph.exercises]
+        fitting = f"It can use: {', '.join(graph.exercises)}." if graph.exercises else "It can use no kernel."
+        return f"No layer of this network runs your {', '.join(names)}. {fitting}" if names else ""
+
+    def within(self, graph: Graph, dtype: np.dtype) -> "Builder":
+        builder = copy.copy(self)
+        builder._builds_parts = True
+        return builder
+
+    def build(self, graph: Graph, dtype: np.dtype) -> interpreter.Run:
+        if not self._builds_parts and (unused := self.unused(graph)):
+            warnings.warn(unused, UnusedKernelWarning, stacklevel=4)  # at the call of the compiled network
+        return super().build(graph, dtype)
 
     def report(self, exercise: str) -> Report:
         return check(self.kernels[exercise], exercise)

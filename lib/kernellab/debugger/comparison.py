@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from kernellab.debugger import maps
-from kernellab.debugger.diagnosis import diagnose, unseen_faults
-from kernellab.debugger.drift import WholeTrial
+from kernellab.debugger.diagnosis import diagnose, unseen_faults, unused_kernels
+from kernellab.debugger.drift import WholeTrial, disturbance
 from kernellab.debugger.error_totals import ErrorTotals
 from kernellab.debugger.inputs import Source, model_of
 from kernellab.debugger.layer_runs import IsolatedLayers, LayerOutput, Values, golden_values, rounded
@@ -58,17 +58,16 @@ def compare(model: Model, builder: Builder, arrays: Sequence[np.ndarray], thorou
     for start, seen in _chunks(graph.batch or size, size):
         fed = [x[start : start + size] for x in inputs] if graph.batch else inputs
         golden = golden_values(chunk, [rounded(x, dtype) for x in fed])
-        for layer in layers:
-            layer.run(golden, start, seen, hung)
+        disturbances = {layer.last: disturbance(layer.run(golden, start, seen, hung)) for layer in layers}
         if any(output.fault for output in outputs):
             continue
-        outcomes = NOT_RUN if any(layer.totals.fault for layer in layers) else whole(golden)
+        outcomes = NOT_RUN if any(layer.totals.fault for layer in layers) else whole(golden, disturbances)
         for position, output in enumerate(outputs):
             output.add(outcomes if isinstance(outcomes, Fault) else outcomes[position], start, seen)
 
     rows = tuple(layer.result() for layer in layers)
     totals = tuple(output.result(name) for output, name in zip(outputs, model.output_names, strict=True))
-    findings = (*unseen_faults(builder, chunk, rows, thorough), *_notes(layers, rows))
+    findings = (*unused_kernels(builder, chunk), *unseen_faults(builder, chunk, rows, thorough), *_notes(layers, rows))
     return Diff(rows, totals, graph.batch or 1, dtype.name, findings)
 
 
@@ -108,28 +107,31 @@ class LayerCheck:
     ) -> None:
         self._builder, self._chunk, self._dtype = builder, chunk, dtype
         self._trial = IsolatedLayers(builder, group, dtype)
-        self.culprit = group[0]
+        self.culprit, self.last = group[0], group[-1]
         self.totals = ErrorTotals(group[-1].shape, batch, last)
         self._diagnosis: Fault | None = None
 
-    def run(self, golden: Values, start: int, seen: int, hung: dict[tuple[str, str], str]) -> None:
+    def run(self, golden: Values, start: int, seen: int, hung: dict[tuple[str, str], str]) -> LayerOutput | Fault:
         """`hung` names the layer at which each kernel hung, so that nobody waits for it again."""
-        if self.totals.fault or (start and not self.totals.batch):
-            return
+        if self.totals.fault:
+            return self.totals.fault
+        if start and not self.totals.batch:  # It reads constants alone, and the first chunk has counted it.
+            return self._trial(golden)
         kernel = self.culprit.op.name, self._builder.source(self.culprit)
         if kernel in hung:
             self._diagnosis = self.totals.fault = Fault(
                 Diagnosis.HANG, f"The same kernel never finished {hung[kernel]}."
             )
-            return
+            return self._diagnosis
         outcome = self._trial(golden)
         self.totals.add(outcome, start, seen)
         if isinstance(outcome, Fault) and outcome.slug == Diagnosis.HANG:
             hung[kernel], self._diagnosis = self.culprit.name, None
         elif self.totals.fault or (self.totals.wrong_cells and not self._diagnosis):
-            self.culprit, outcome = self._blame(golden, outcome)
+            self.culprit, shown = self._blame(golden, outcome)
             inputs = [rounded(golden[source], self._dtype) for source in self.culprit.inputs]
-            self._diagnosis = diagnose(self._builder, self.culprit, inputs, outcome)
+            self._diagnosis = diagnose(self._builder, self.culprit, inputs, shown)
+        return outcome
 
     def _blame(self, golden: Values, outcome: LayerOutput | Fault) -> tuple[Node, LayerOutput | Fault]:
         """Within a fused group, the layer with which it starts to go wrong."""

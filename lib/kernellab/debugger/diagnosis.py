@@ -9,7 +9,7 @@ from kernellab import checker, runner
 from kernellab.checker import builder as given
 from kernellab.debugger.layer_runs import LayerOutput
 from kernellab.debugger.results import UNEXPLAINED, Incident, LayerErrors
-from kernellab.faults import Diagnosis, Fault
+from kernellab.faults import UNSAFE, Diagnosis, Fault
 from kernellab.graph import Graph, Node
 from kernellab.graph.interpreter import Builder
 
@@ -21,12 +21,23 @@ def diagnose(builder: Builder, node: Node, inputs: Sequence[np.ndarray], outcome
     """A given kernel has the check's verdict, from many cases. Any other layer has only this call to go by."""
     checked = _checked(builder, node)
     if isinstance(outcome, LayerOutput):
+        # The known bugs all give numbers, so one that fits the other cells would mislead.
+        if (nan := _not_a_number(outcome)) and not (checked and checked.slug in UNSAFE):
+            return nan
         return checked or _from_call(node, inputs, outcome) or UNEXPLAINED
     if checked is None or checked.slug == outcome.slug:
         return replace(outcome, hint=checked.hint if checked else outcome.hint)
     # A wrong shape is only a symptom, but a crash or a hang is the news.
     slug = checked.slug if outcome.slug == Diagnosis.WRONG_SHAPE else outcome.slug
     return Fault(slug, f"{outcome.message}\nThe check says: {checked.message}", checked.hint)
+
+
+def unused_kernels(builder: Builder, graph: Graph) -> Iterator[Incident]:
+    """If no given kernel ran, the comparison fails: it could have found nothing."""
+    if isinstance(builder, given.Builder):
+        ran = any(map(builder.exercise, graph.layers))
+        if message := builder.unused(graph) or ("" if ran else "The builder was given no kernel."):
+            yield Incident(message, None if ran else Diagnosis.NOT_RUN)
 
 
 def unseen_faults(builder: Builder, graph: Graph, rows: Sequence[LayerErrors], thorough: bool) -> Iterator[Incident]:
@@ -42,6 +53,13 @@ def unseen_faults(builder: Builder, graph: Graph, rows: Sequence[LayerErrors], t
                 continue
             if checked := _checked(builder, node):
                 yield Incident(f"Your {name} is right here, but fails its check ({checked.slug}). {checked.message}")
+
+
+def _not_a_number(outcome: LayerOutput) -> Fault | None:
+    if np.isnan(outcome.got[outcome.judged()]).any():
+        hint = "Look for 0 / 0, 0 × ∞, ∞ − ∞, or the root or logarithm of a negative number."
+        return Fault(Diagnosis.OTHER, "It gives NaN where golden has a number.", hint)
+    return None
 
 
 def _checked(builder: Builder, node: Node) -> Fault | None:

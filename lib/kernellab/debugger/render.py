@@ -25,10 +25,14 @@ def headline(diff: Comparison) -> str:
             f"Each layer is right alone, but the whole network goes wrong in {_named(wrong)}. "
             f"{failure.message if failure and not wrong[0].ran else cause}"
         )
+    if diff.only_golden:
+        return "Nothing was compared: every layer ran on golden, so this says nothing about any kernel."
     if not diff.passed:
         return "The layers match golden, but the kernels didn't all load cleanly."
     samples = f"{diff.samples:,} sample{'s' * (diff.samples != 1)}"
-    return f"Every layer and the whole network match golden, on {samples} in {diff.dtype}."
+    own = sum(layer.source != "golden" for layer in diff.layers)
+    share = f" Your kernels ran {own} of the {len(diff.layers)} layers." * (own < len(diff.layers))
+    return f"Every layer and the whole network match golden, on {samples} in {diff.dtype}.{share}"
 
 
 def details(diff: Comparison) -> list[str]:
@@ -46,8 +50,6 @@ def details(diff: Comparison) -> list[str]:
     later = [layer for layer in diff.layers if not layer.passed][1:]
     if later:
         lines.append(f"Also wrong, each on a right input: {_named(later)}.")
-    if diff.layers and all(layer.source == "golden" for layer in diff.layers):
-        lines.append("Every layer ran on golden, so this says nothing about any kernel.")
     return lines + [finding.message for finding in diff.findings]
 
 
@@ -70,6 +72,7 @@ def _row(row: Errors) -> tuple[str, ...]:
     layer = isinstance(row, LayerErrors) and row
     name, operator, source = (" + ".join(layer.fused), layer.operator, layer.source) if layer else (row.name, "", "")
     verdict = "ok" if row.passed else "WRONG" if row.diagnosis == Diagnosis.OTHER else f"WRONG: {row.diagnosis}"
+    verdict = "" if row.passed and source == "golden" else verdict
     return (
         name,
         operator,
@@ -122,4 +125,7 @@ def to_html(diff: Comparison) -> str:
 
     headings = line(HEADINGS, "font-weight:bold")
     tables = [html.block(html.grid(title, [headings, *map(line, rows)])) for title, rows in _sections(diff)]
-    return html.verdict(diff.passed, headline(diff), "", [*map(html.text, details(diff)), *tables])
+    parts = [*map(html.text, details(diff)), *tables]
+    if diff.passed and diff.only_golden:
+        return html.box(html.AMBER, html.text(headline(diff), "font-weight:bold"), *parts)
+    return html.verdict(diff.passed, headline(diff), "", parts)

@@ -90,6 +90,11 @@ class Comparison:
     findings: tuple[Incident, ...] = ()
 
     @property
+    def only_golden(self) -> bool:
+        """Whether golden was compared with itself."""
+        return all(layer.source == "golden" for layer in self.layers)
+
+    @property
     def passed(self) -> bool:
         rows = (*self.layers, *self.outputs)
         return all(row.passed for row in rows) and not any(finding.slug for finding in self.findings)

@@ -9,7 +9,7 @@ import numpy as np
 
 from kernellab.debugger import maps
 from kernellab.debugger.comparison import NOT_RUN, chunk_size, prepare
-from kernellab.debugger.drift import WholeTrial
+from kernellab.debugger.drift import WholeTrial, disturbance
 from kernellab.debugger.explorer.packing import channels_kept, pack
 from kernellab.debugger.inputs import model_of
 from kernellab.debugger.layer_runs import IsolatedLayers, LayerOutput, Values, golden_values, rounded
@@ -49,6 +49,7 @@ class Trials:
         # What crashed or hung once isn't waited for again.
         self._faults = {graph.layers[row.position]: row.failure for row in result.layers if not row.ran}
         self._whole = WholeTrial(builder, graph, dtype) if all(row.ran for row in result.outputs) else None
+        self._ends = {group[-1] for group in builder.groups(graph)}
         self._trials = {
             node: IsolatedLayers(builder, group[:count], dtype)
             for group in builder.groups(graph)
@@ -59,7 +60,9 @@ class Trials:
         graph = self._graph
         golden = golden_values(graph, [rounded(x, self._dtype) for x in inputs])
         outcomes = [self._outcome(node, golden) for node in graph.nodes]
-        whole = self._whole(golden) if self._whole else NOT_RUN
+        alone = zip(graph.nodes, outcomes, strict=True)
+        disturbances = {node: disturbance(outcome) for node, outcome in alone if node in self._ends}
+        whole = self._whole(golden, disturbances) if self._whole else NOT_RUN
         outcomes += [whole] * len(graph.outputs) if isinstance(whole, Fault) else whole
         return ChunkRun(golden, [*graph.nodes, *graph.outputs], outcomes)
 
@@ -108,7 +111,7 @@ class Recorder:
         return {
             "title": title,
             "verdict": headline(self._result),
-            "passed": self._result.passed,
+            "passed": self._result.passed and not self._result.only_golden,
             "findings": [finding.message for finding in self._result.findings],
             "nodes": finite(nodes),
             "count": self.count,

@@ -8,7 +8,7 @@ from numpy import ndarray as Array
 
 from kernellab.golden import forward
 from kernellab.golden.backward import unbroadcast
-from kernellab.golden.rounding import Rounding, largest
+from kernellab.golden.rounding import Rounding
 from kernellab.graph import Node, Operator, shapes
 from kernellab.graph.nodes import Kernel, Kernels, Reads, none, same_name
 from kernellab.graph.shapes import Shape, require
@@ -22,18 +22,14 @@ class Weighted(Operator):
     def multiply_adds(self, node: Node) -> int:
         return math.prod(node.inputs[1].shape[1:])
 
-    def spare_epsilons(self, node: Node) -> int:
-        return 0
-
-    def rounding(self, layer: Rounding, **_: Any) -> Array:
-        """The reach uses the sample's largest input, and not the cell's own terms: Winograd mixes nearby cells."""
-        (x, weight, bias), (x_error, weight_error, bias_error) = layer.inputs, layer.cell_errors()
-        inner, spread = tuple(range(1, x.ndim)), (-1, *[1] * (x.ndim - 2))
-        total, total_error = (np.abs(values).sum(inner).reshape(spread) for values in (weight, weight_error))
-        top = largest(x, inner)
-        own = layer.of_sum(self.multiply_adds(layer.node), top * total + np.abs(bias).reshape(spread))
-        own = own + self.spare_epsilons(layer.node) * layer.eps * top * total
-        return own + largest(x_error, inner) * total + top * total_error + bias_error.max(initial=0)
+    def rounding(self, layer: Rounding, **attrs: Any) -> Array:
+        """A sum's reach is the sizes of its own terms. The sample's largest input would hide errors of a percent."""
+        x, weight, bias = map(np.abs, layer.inputs)
+        own = layer.of_sum(self.multiply_adds(layer.node), self.golden(x, weight, bias, **attrs))
+        if layer.exact_inputs:
+            return own
+        x_error, weight_error, bias_error = layer.cell_errors()
+        return own + self.golden(x_error, weight, bias_error, **attrs) + self.golden(x, weight_error, 0 * bias, **attrs)
 
 
 class Linear(Weighted):
@@ -62,7 +58,7 @@ class Matmul(Operator):
 
     def rounding(self, layer: Rounding) -> Array:
         (a, b), (a_error, b_error) = map(np.abs, layer.inputs), layer.cell_errors()
-        return layer.of_sum(a.shape[-1], np.broadcast_to(largest(a, -1), a.shape) @ b) + a_error @ b + a @ b_error
+        return layer.of_sum(a.shape[-1], a @ b) + a_error @ b + a @ b_error
 
     def exercise(self, node: Node) -> str | None:
         return "linear" if node.inputs[1].value is not None and len(node.inputs[1].shape) == 2 else None

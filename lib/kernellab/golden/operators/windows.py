@@ -14,8 +14,8 @@ from kernellab.graph import Node, Operator, shapes
 from kernellab.graph.nodes import Kernel, Kernels, Reads, none
 from kernellab.graph.shapes import Ints, pair, sides
 
-# Among millions of cells, a few of Winograd's F(4×4, 3×3) are off by 170 epsilon of the sum's reach.
-WINOGRAD_ROOM = 256
+# Among millions of cells, a few of Winograd's F(4×4, 3×3) are off by 170 epsilon of the largest that a sum could be.
+WINOGRAD_ROOM, FFT_ROOM = 288, 32
 
 
 class Window(NamedTuple):
@@ -39,9 +39,14 @@ class Conv2d(Weighted):
     def gradient(self, kernels: Kernels, grad: Array, out: Array, *inputs: Array, stride: Ints, padding: Ints) -> Any:
         return kernels["conv2d_backward"](grad, *inputs[:2], stride, padding)
 
-    def spare_epsilons(self, node: Node) -> int:
-        window = window_of(node)
-        return WINOGRAD_ROOM if window.stride == (1, 1) and min(window.size) >= 3 else 0
+    def rounding(self, layer: Rounding, **attrs: Any) -> Array:
+        """Winograd and the FFT mix a channel's cells, so its largest counts too. Channels round independently."""
+        (x, weight, bias), window = layer.inputs, window_of(layer.node)
+        tops, totals = largest(x, (2, 3)), np.abs(weight).sum(axis=(2, 3), keepdims=True)
+        scale = largest(tops, 1) + np.finfo(float).tiny  # so that the squares don't overflow
+        squares = self.golden((tops / scale) ** 2, totals**2, np.zeros_like(bias), groups=attrs.get("groups", 1))
+        room = WINOGRAD_ROOM if window.stride == (1, 1) and min(window.size) >= 3 else FFT_ROOM
+        return super().rounding(layer, **attrs) + room * layer.eps * scale * np.sqrt(squares)
 
     def adapt(self, call: Kernel, x: Array, weight: Array, bias: Array, **attrs: Any) -> Array:
         stride, padding, groups = attrs.get("stride", 1), sides(attrs.get("padding", 0)), attrs.get("groups", 1)
