@@ -12,6 +12,7 @@ from kernellab.cli import main
 from kernellab.debugger import kernel_files
 from kernellab.debugger.inputs import Source
 from kernellab.golden import operators as op
+from kernellab.runner import CheckerError
 from tests.debugger.networks import Native, branched, chain, nudged
 
 DIGITS = kl.datasets.mnist_test()[0]
@@ -89,6 +90,34 @@ def test_a_mistake_is_one_line_and_status_2(tmp_path, monkeypatch, args, message
     (tmp_path / "cut.npz").write_bytes((tmp_path / "other.npz").read_bytes()[:90])
     result = run(*args)
     assert result.exit_code == 2 and message in result.output and result.output.count("\n") == 1
+
+
+@pytest.mark.parametrize("target", ["x.npy", "link.html", "kernels.py", "net.onnx.data"])
+@pytest.mark.parametrize("command", [["diff", "mlp", "--input", "x.npy", "--html"], ["bench", "x.npy", "--plot"]])
+def test_no_output_overwrites_an_input(tmp_path, monkeypatch, command, target):
+    monkeypatch.chdir(tmp_path)
+    np.save("x.npy", DIGITS[:1])
+    (tmp_path / "link.html").hardlink_to("x.npy")
+    (tmp_path / "kernels.py").write_text("<!doctype html>")
+    (tmp_path / "net.onnx.data").write_bytes(b"weights that a model names")
+    before = (tmp_path / target).read_bytes()
+    result = CliRunner().invoke(main, [*command, target, "--kernels", "kernels.py"])
+    assert result.exit_code == 2 and "would overwrite" in result.output
+    assert (tmp_path / target).read_bytes() == before
+
+
+def test_an_earlier_page_is_replaced(tmp_path):
+    for _ in range(2):
+        assert run("mlp", "--kernels", "golden", "--html", tmp_path / "page.html").exit_code == 0
+
+
+def test_a_failure_of_the_checker_is_one_line_and_no_verdict(monkeypatch):
+    def failing(out):
+        raise CheckerError("Traceback:\n  somewhere\nOSError: no room")
+
+    monkeypatch.setattr(kernel_files, "builder_for", lambda kernels: (Native(f1=failing), []))
+    result = run("mlp")
+    assert (result.exit_code, result.output.count("\n")) == (2, 1) and "no verdict: OSError: no room" in result.output
 
 
 def test_the_seed_decides_the_noise():

@@ -1,9 +1,11 @@
 """`kernellab bench`."""
 
+import warnings
 from pathlib import Path
 
 import click
 
+from kernellab.cli import outputs
 from kernellab.errors import KernellabError
 from kernellab.system.threads import available_threads
 
@@ -23,16 +25,16 @@ def bench(work: tuple[str, ...], kernels: str | None, threads: int, rounds: int,
     import numba
 
     from kernellab.bench import racing, render, timing, workloads
+    from kernellab.checker.builder import Builder, UnusedKernelWarning
     from kernellab.debugger.kernel_files import builder_for
 
     if threads > (most := min(available_threads(), numba.config.NUMBA_NUM_THREADS)):
         raise KernellabError(f"--threads {threads}: this process can use only {most}")
-    if not plot.parent.is_dir():
-        raise KernellabError(f"{plot}: there is no folder {plot.parent}")
+    outputs.require_writable("--plot", plot, outputs.PICTURE, [*work, kernels])
     chosen = [workloads.find(name) for name in work or workloads.BUILT_IN]
     contenders = racing.installed_contenders()
-    if kernels:
-        builder, findings = builder_for(kernels)
+    builder, findings = builder_for(kernels) if kernels else (None, [])
+    if builder:
         for finding in findings:
             click.echo(finding.message, err=True)
         contenders["yours"] = racing.on_builder(racing.in_this_process(builder))
@@ -41,8 +43,15 @@ def bench(work: tuple[str, ...], kernels: str | None, threads: int, rounds: int,
     click.echo(f"{threads} thread(s). sgemm does {sgemm / 1e9:.0f} GFLOP/s here.")
     races = []
     for workload in chosen:
-        races.append(racing.race(workload, contenders, threads, rounds))
-        click.echo("\n" + render.to_text(races[-1], sgemm))
+        entrants, unused = dict(contenders), ""
+        if isinstance(builder, Builder):
+            graph = workload.model.graph(workload.inputs)
+            unused = builder.unused(graph)
+            if not any(map(builder.exercise, graph.layers)):
+                del entrants["yours"]  # It would be golden's time under that name.
+        with warnings.catch_warnings(action="ignore", category=UnusedKernelWarning):
+            races.append(racing.race(workload, entrants, threads, rounds))
+        click.echo(f"\n{render.to_text(races[-1], sgemm)}\n  {unused}".rstrip())
     if len(races) > 1:
         click.echo("\n" + render.overall(races))
     render.to_picture(races, sgemm, threads).save(plot)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from kernellab.cli import outputs
 from kernellab.errors import KernellabError
 
 if TYPE_CHECKING:
@@ -77,21 +78,26 @@ def diff(
     """
     from kernellab.debugger import comparison, inputs, kernel_files
     from kernellab.debugger.explorer.page import write_page
+    from kernellab.runner import CheckerError
 
     if mnist and file:
         raise click.UsageError("Give --mnist or --input, not both.")
-    if html and not html.parent.is_dir():
-        raise KernellabError(f"{html}: there is no folder {html.parent}")
+    if html:
+        outputs.require_writable("--html", html, outputs.PAGE, [model, kernels, file])
     network = _network(model)
     source = inputs.Source(network, low, high, count, dtype, inputs.parse_shapes(shapes))
     arrays = source.digits() if mnist else source.read(file) if file else source.uniform(seed)
-    builder, findings = kernel_files.builder_for(kernels)
-    result = comparison.compare(inputs.model_of(network), builder, arrays, thorough=True)
-    result = replace(result, findings=(*findings, *result.findings))
-    click.echo(result.to_json() if as_json else result.to_text())
-    if html:
-        write_page(html, Path(model).name, network, builder, arrays, result)
-        click.echo(f"The explorer is in {html}", err=True)
+    try:
+        builder, findings = kernel_files.builder_for(kernels)
+        result = comparison.compare(inputs.model_of(network), builder, arrays, thorough=True)
+        result = replace(result, findings=(*findings, *result.findings))
+        click.echo(result.to_json() if as_json else result.to_text())
+        if html:
+            write_page(html, Path(model).name, network, builder, arrays, result)
+            click.echo(f"The explorer is in {html}", err=True)
+    except CheckerError as error:
+        lines = str(error).strip().splitlines()  # A child's traceback ends in its cause.
+        raise KernellabError(f"kernellab itself failed, so there is no verdict: {''.join(lines[-1:])}") from error
     raise SystemExit(0 if result.passed else 1)
 
 
