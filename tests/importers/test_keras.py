@@ -172,3 +172,12 @@ def test_weights_in_another_file_are_not_read(tmp_path, trick):
             layout[:] = h5py.VirtualSource(other, "bias", (3,))
             group.create_virtual_dataset("bias:0", layout)
     assert "outside the file" in refusal(path)
+
+
+@pytest.mark.parametrize(("option", "message"), [({"twist": False}, "twist"), ({"padding": None}, "padding=None")])
+def test_an_option_from_a_later_keras_is_refused(tmp_path, option, message):
+    def change(config):
+        for entry in config["config"]["layers"]:
+            entry["config"] |= option if entry["class_name"] == "Conv2D" else {}
+
+    assert f"Conv2D with {message} (in " in refusal(edited("images_3.h5", tmp_path, change))

@@ -19,7 +19,7 @@ from kernellab.importers.values import Value, axis_of, ints, rank
 WRAPPERS = {"TFOpLambda", "SlicingOpLambda", "TensorFlowOpLayer"}
 
 
-def cast(x: Value, dtype: Literal["float32", "float64"]) -> Value:
+def cast(x: Value, dtype: Literal["float32", "float64", None] = None) -> Value:
     return x
 
 
@@ -79,7 +79,7 @@ def l2_normalize(x: Value, axis: Any = None, epsilon: float = 1e-12) -> Value:
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "abs absolute": arithmetic.absolute,
     "add addv2": arithmetic.add,
-    "cast": cast,
+    "cast converttotensor": cast,
     "clip": lambda x, x_min, x_max: arithmetic.clip(x, x_min, x_max),
     "clipbyvalue": lambda x, clip_value_min, clip_value_max: arithmetic.clip(x, clip_value_min, clip_value_max),
     "concat concatenate": lambda parts, axis=0: movement.concat(parts, axis),
@@ -94,7 +94,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "getitem": lambda x, key=None, slice_spec=None: movement.index(x, key if slice_spec is None else slice_spec),
     "hardsigmoid": layers.ACTIVATIONS["hard_sigmoid"],
     "hardsilu": arithmetic.hard_swish,
-    "identity stopgradient converttotensor": movement.identity,
+    "identity stopgradient": movement.identity,
     "l2normalize": l2_normalize,
     "leakyrelu": partial(layers.leaky_relu, alpha=0.2),
     "log": arithmetic.log,
@@ -139,7 +139,11 @@ OF_WRAPPER: dict[str, dict[str, Any]] = {
         "pack": lambda *parts, axis=0: movement.stack(parts, axis),
         "split": lambda axis, x, num_split: split(x, num_split, axis),
     },
-    "operation": {"split": split_at},
+    "operation": {
+        "logsoftmax": partial(layers.softmax, log=True),
+        "softmax": layers.softmax,
+        "split": split_at,
+    },
 }
 # The modules of TensorFlow whose functions those are. Others, such as sets.union, only share a name.
 MODULE = re.compile(r"(compat\.v[12]\.)?(__operators__\.|math\.|nn\.)?|image\.")
@@ -158,7 +162,8 @@ def call_of(
     module = ""
     if layer.is_operation:
         name, what, wrapper = layer.kind, f"the operation {layer.kind}", "operation"
-        kwargs = {key: value for key, value in layer.config.items() if key != "dtype" or name == "Cast"} | kwargs
+        casts = name in ("Cast", "ConvertToTensor")  # Any other's dtype is a policy, which early versions saved.
+        kwargs = {key: value for key, value in layer.config.items() if key != "dtype" or casts} | kwargs
     elif layer.kind == "TensorFlowOpLayer":
         node, wrapper = layer.config["node_def"], layer.kind
         name, what = node["op"], f"{wrapper} {node['op']}"
@@ -172,7 +177,9 @@ def call_of(
         module = path.removesuffix(name)
     key = name.lower().replace("_", "")
     function = OF_WRAPPER[wrapper].get(key, FUNCTIONS.get(key)) if MODULE.fullmatch(module) else None
-    kwargs = {SYNONYMS.get(k, k): v for k, v in kwargs.items() if v is not None and not IGNORED.fullmatch(k)}
+    if not layer.is_operation:  # To TensorFlow, None always means the default.
+        kwargs = {key: value for key, value in kwargs.items() if value is not None}
+    kwargs = {SYNONYMS.get(key, key): value for key, value in kwargs.items() if not IGNORED.fullmatch(key)}
     if "mode" in kwargs:
         kwargs["mode"] = kwargs["mode"].lower()
     return what, function, args, kwargs

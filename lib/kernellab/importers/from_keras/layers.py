@@ -10,9 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from kernellab.errors import KernellabError
 from kernellab.importers import arithmetic, movement
 from kernellab.importers.from_keras import images
 from kernellab.importers.from_keras.images import DataFormat
+from kernellab.importers.from_keras.options import sorted_options, that_matter
 from kernellab.importers.values import Value, as_value, rank
 
 ACTIVATIONS: dict[str, Callable[..., Value]] = {
@@ -55,8 +57,8 @@ def activation_named(name: Any, keras: int) -> Callable[[Value], Value] | None:
             own = module.startswith(("keras.", "tf_keras.", "tensorflow."))
             return activation_named(function, keras) if own else None
         case {"class_name": "ReLU" | "LeakyReLU" | "ELU" | "Softmax" as kind, "config": dict(config)}:
-            wanted = ("max_value", "negative_slope", "threshold", "alpha", "axis")
-            return partial(LAYERS[kind], **{key: config[key] for key in wanted if key in config})
+            settings, unread = sorted_options(LAYERS[kind], that_matter(LAYERS[kind], config))
+            return None if unread else partial(LAYERS[kind], **settings)
     return None
 
 
@@ -90,6 +92,32 @@ def leaky_relu(x: Value, alpha: float = 0.3, negative_slope: float | None = None
     return arithmetic.leaky_relu(x, alpha if negative_slope is None else negative_slope)
 
 
+def softmax(x: Value, axis: Any = None, log: bool = False) -> Value:
+    """Keras always saves the axis. None is all of them together, the batch's too."""
+    return arithmetic.softmax(x, range(rank(x)) if axis is None else axis, log)
+
+
+def rescaling(x: Value, scale: Any, offset: Any = 0.0) -> Value:
+    """Under `image_data_format() == "channels_first"`, Keras lays a list of scales along the channels.
+
+    The file doesn't hold that setting, so the shapes must tell.
+    """
+    last = np.asarray(scale)
+    first = last.reshape(last.shape + (1,) * (3 - last.ndim))
+
+    def fits(scales: np.ndarray) -> bool:
+        return all(size in (1, length) for size, length in zip(scales.shape[::-1], x.shape[::-1], strict=False))
+
+    if rank(x) >= 4 and last.ndim < 3 and last.size > 1 and fits(first):
+        if fits(last) and np.ptp(last):
+            raise KernellabError(
+                f"its scales fit both the first and the last axis of {x.shape[1:]}, and the file doesn't say which "
+                f"is meant. Give them three dimensions, such as {first.shape} for channels first"
+            )
+        scale = first
+    return arithmetic.add(arithmetic.multiply(x, scale), offset)
+
+
 def _along(x: Value, axis: Any, *weights: Any) -> list[Any]:
     return [movement.along(weight, axis, rank(x)) if np.ndim(weight) else weight for weight in weights]
 
@@ -106,8 +134,8 @@ def layer_normalization(x: Value, gamma: Any = 1.0, beta: Any = 0.0, axis: Any =
     return arithmetic.normalize(x, *arithmetic.moments(x, axis), epsilon, *_along(x, axis, gamma, beta))
 
 
-def normalization(x: Value, mean: Any, variance: Any, count: Any = 0, axis: Any = (), invert: bool = False) -> Value:
-    if np.size(axis):
+def normalization(x: Value, mean: Any, variance: Any, count: Any = 0, axis: Any = None, invert: bool = False) -> Value:
+    if axis is not None and np.size(axis):
         mean, variance = _along(x, axis, as_value(mean), as_value(variance))
     deviation = np.maximum(np.sqrt(variance, dtype=np.float64), 1e-7)
     if invert:
@@ -166,10 +194,10 @@ LAYERS: dict[str, Callable[..., Value]] = {
     "PReLU": lambda x, alpha: arithmetic.prelu(x, alpha),
     "ReLU": relu,
     "RepeatVector": lambda x, n: movement.tile(movement.expand_dims(x, 1), (1, n, 1)),
-    "Rescaling": lambda x, scale, offset=0.0: arithmetic.add(arithmetic.multiply(x, scale), offset),
+    "Rescaling": rescaling,
     "Reshape": lambda x, target_shape: movement.reshape(x, (x.shape[0], *target_shape)),
     "Resizing": images.resize,
-    "Softmax": lambda x, axis=-1: arithmetic.softmax(x, axis),
+    "Softmax": softmax,
     "Subtract": _pairwise(arithmetic.subtract),
     "ThresholdedReLU": lambda x, theta=1.0: arithmetic.thresholded_relu(x, theta),
 }

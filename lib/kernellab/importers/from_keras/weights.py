@@ -46,6 +46,10 @@ def fill_from_hdf5(model: KerasLayer, file: Hdf5) -> None:
         wanted = [(leaf, slot) for leaf in layer.leaves() for slot in slots(leaf)]
         if not wanted:
             continue
+        for leaf in (leaf for leaf in layer.leaves() if leaf.config.get("lora_rank")):
+            raise KernellabError(
+                f"not supported: LoRA in an .h5 file (in {brief(leaf.name)}). Save as .keras, which merges its weights"
+            )
         wanted.sort(key=lambda pair: pair[1] in STATISTICS or not pair[0].config.get("trainable", True))
         group = f"model_weights/{layer.name}"
         stored = file.texts(group, "weight_names")

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -12,12 +12,10 @@ from kernellab.importers import limits, movement
 from kernellab.importers.from_keras import functions
 from kernellab.importers.from_keras.config import KerasLayer
 from kernellab.importers.from_keras.layers import LAYERS, RANDOM_IN_TRAINING, activation_named
+from kernellab.importers.from_keras.options import sorted_options, that_matter
 from kernellab.importers.from_keras.weights import slots
 from kernellab.importers.steps import Network, Ref, Step, refs_in, replaced, running_order
-from kernellab.importers.support import Refusals, brief, parameters
-
-# Settings that change a layer's arithmetic, and that no function here follows.
-REFUSED_SETTINGS = ("quantization_config", "rms_scaling")
+from kernellab.importers.support import Refusals, brief
 
 
 class Wiring:
@@ -108,8 +106,8 @@ class Wiring:
             what, function, args, kwargs = functions.call_of(layer, args, kwargs)
             if function is None:
                 return self._refusals.add(what, name)
-            self._refusals.check_call(what, name, function, args, kwargs)
-            return self._steps.append(Step(name, function, args, kwargs, outputs))
+            settings = self._settings(what, name, function, args, kwargs)
+            return self._steps.append(Step(name, function, args, settings, outputs))
 
         config, function = layer.config, LAYERS.get(layer.kind)
         activation = activation_named(config.get("activation"), layer.keras)
@@ -121,14 +119,25 @@ class Wiring:
         if training and (learning or layer.kind in RANDOM_IN_TRAINING):
             self._refusals.add(f"{layer.kind} with training=True", name)
         if "Quantized" in str(config.get("dtype")) or "_from_" in str(config.get("dtype")):
-            self._refusals.add(f"quantized {layer.kind}", name)
+            return self._refusals.add(f"quantized {layer.kind}", name)
         args = args or [kwargs.pop("inputs")]
         mask = kwargs.pop("mask", None)
-        settings = {key: value for key, value in config.items() if key in parameters(function) and value is not None}
-        extras = {key: config[key] for key in REFUSED_SETTINGS if config.get(key)} | kwargs
-        extras |= {"mask": mask} if list(refs_in(mask)) else {}
-        self._refusals.check_call(layer.kind, name, function, args, settings | extras | dict.fromkeys(slots(layer)))
+        if extras := [*kwargs, *["mask"] * bool(list(refs_in(mask)))]:
+            self._refusals.add(f"{layer.kind} with {', '.join(extras)}", name)
+        options = that_matter(function, config, layer.kind in RANDOM_IN_TRAINING)
+        options.pop("activation", None)
+        settings = self._settings(layer.kind, name, function, args, options, slots(layer))
         return self._steps.append(Step(name, partial(_run, layer, function, activation), args, settings, outputs))
+
+    def _settings(
+        self, what: str, name: str, function: Any, args: list[Any], options: dict[str, Any], weights: Sequence[str] = ()
+    ) -> dict[str, Any]:
+        settings, unread = sorted_options(function, options)
+        if unread:
+            self._refusals.add(f"{what} with {', '.join(unread)}", name)
+        else:
+            self._refusals.check_call(what, name, function, args, settings | dict.fromkeys(weights))
+        return settings
 
 
 def _run(layer: KerasLayer, function: Callable[..., Any], activation: Any, /, *args: Any, **settings: Any) -> Any:

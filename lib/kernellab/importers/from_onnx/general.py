@@ -151,6 +151,7 @@ def slice_(x: Value, starts: Known, ends: Known, axes: Known = None, steps: Know
 
 
 def split(x: Value, split: Known = None, *, output_count: int, axis: int = 0, num_outputs: int = 0) -> list[Value]:
+    require(num_outputs in (0, output_count), f"num_outputs is {num_outputs}, but there are {output_count} outputs")
     axis = axis_of(axis, rank(x))
     if split is None or not np.size(split):
         size = -(-x.shape[axis] // output_count)

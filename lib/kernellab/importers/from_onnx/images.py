@@ -22,6 +22,14 @@ def _window(x: Value, size: Any, strides: Any, dilations: Any, pads: Any, auto_p
     return window
 
 
+def _size(weight: Value, kernel_shape: Any) -> tuple[int, ...]:
+    size = weight.shape[2:]
+    require(
+        not kernel_shape or ints(kernel_shape) == size, f"kernel_shape is {kernel_shape}, but the filters are {size}"
+    )
+    return size
+
+
 def _rounded_up(x: Value, window: list[Slide]) -> list[Slide]:
     return [slide.rounded_up(length) for slide, length in zip(window, x.shape[2:], strict=True)]
 
@@ -30,7 +38,8 @@ def conv(
     x: Value, weight: Value, bias: Value | None = None, *, kernel_shape: Any = None, strides: Any = None,
     dilations: Any = None, pads: Any = None, auto_pad: AutoPad = "", group: int = 1,
 ) -> Value:  # fmt: skip
-    return windows.convolve(x, weight, bias, _window(x, weight.shape[2:], strides, dilations, pads, auto_pad), group)
+    window = _window(x, _size(weight, kernel_shape), strides, dilations, pads, auto_pad)
+    return windows.convolve(x, weight, bias, window, group)
 
 
 def conv_transpose(
@@ -38,7 +47,7 @@ def conv_transpose(
     dilations: Any = None, pads: Any = None, auto_pad: AutoPad = "", group: int = 1, output_padding: Any = None,
     output_shape: Any = None,
 ) -> Value:  # fmt: skip
-    window = windows.slides(x, weight.shape[2:], strides, dilations, pads)
+    window = windows.slides(x, _size(weight, kernel_shape), strides, dilations, None if auto_pad == "VALID" else pads)
     for index, (slide, length) in enumerate(zip(window, x.shape[2:], strict=True)):
         extra = output_padding[index] if output_padding else 0
         if output_shape or auto_pad.startswith("SAME"):
@@ -141,6 +150,7 @@ def resize(
     keep_aspect_ratio_policy: Literal["stretch", "not_larger", "not_smaller"] = "stretch",
 ) -> Value:  # fmt: skip
     if opset < 11:  # the second input was the scales then
+        require(mode != "cubic", "cubic resizing needs opset 11")
         return upsample(x, roi, mode="nearest" if mode == "nearest" else "linear")
     alignment, cropping = coordinate_transformation_mode, coordinate_transformation_mode == "tf_crop_and_resize"
     axes = [axis_of(axis, rank(x)) for axis in axes or range(rank(x))]
