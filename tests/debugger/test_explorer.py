@@ -147,6 +147,16 @@ def test_every_operator_s_arithmetic_comes_to_golden_s_value(page, visit, tmp_pa
 
 
 @pytest.mark.browser
+def test_a_grey_image_that_is_reshaped_to_channels_first_is_still_an_image(page, visit, tmp_path):
+    model = chain(lambda x: op.reshaped(x, (x.shape[0], 1, 8, 10)), lambda x: conv(x, "c", 2), shape=(1, 8, 10, 1))
+    kl.explore(model, Native()).save(tmp_path / "page.html")
+    visit(tmp_path / "page.html")
+    point(page, 4, 5, 8, 10)
+    expect(page.locator(".kl-field figcaption")).to_contain_text("3×3")
+    assert framed(page, "field", 8, 10) == (3, 4, 3, 3)
+
+
+@pytest.mark.browser
 def test_names_stay_text_and_a_layer_with_no_result_says_why(page, visit, tmp_path):
     builder = Native(**{NAME: lambda out: 1 / 0, "head": lambda out: out * np.nan})
     kl.explore(branched(NAME), builder).save(tmp_path / "page.html")

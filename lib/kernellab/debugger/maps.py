@@ -15,14 +15,25 @@ def channels_last(graph: Graph) -> set[Node]:
     """The nodes that hold NHWC images, as far as the transposes around them tell."""
     last: set[Node] = set()
     for node in graph.layers:
-        order = tuple(node.attrs["order"]) if node.op.name == "transpose" else None
-        if order == TO_NHWC or (node.op.any_layout and last.intersection(node.inputs)):
+        if _turns(node, TO_NHWC) or (node.op.any_layout and last.intersection(node.inputs)):
             last.add(node)
     for node in reversed(graph.layers):
-        order = tuple(node.attrs["order"]) if node.op.name == "transpose" else None
-        if order == TO_NCHW or (node.op.any_layout and node in last):
+        if _turns(node, TO_NCHW) or (node.op.any_layout and node in last):
             last.update(node.inputs)
+    # An input such as (1, 28, 28, 1) that no window slides over can only be a grey image.
+    for node in graph.inputs:
+        if node.shape[3:] == (1,) and all(reader.op.name == "reshape" for reader in graph.readers[node]):
+            last.add(node)
     return {node for node in last if len(node.shape) == 4}
+
+
+def _turns(node: Node, order: Shape) -> bool:
+    """With one channel, converters write a transpose as a reshape."""
+    if node.op.name == "transpose":
+        return tuple(node.attrs["order"]) == order
+    before = node.inputs[0].shape
+    grey = node.op.name == "reshape" and len(before) == 4 and before[3 if order == TO_NCHW else 1] == 1
+    return grey and before != node.shape == tuple(before[axis] for axis in order)
 
 
 def map_shape(shape: Shape, last: bool) -> tuple[int, int, int]:

@@ -1,5 +1,5 @@
 // Receptive fields. A box is a [first, last] for each axis of a node.
-import { clamp, sum } from "./dom.js";
+import { clamp, product, sum } from "./dom.js";
 import { ravel, unravel } from "./tensors.js";
 
 export const boxAround = (index) => index.map((at) => [at, at]);
@@ -43,8 +43,16 @@ const READS = {
   reshaped(node, box) {
     const [source] = node.inputs;
     const [first, last] = [firstCorner(box), lastCorner(box)].map((at) => unravel(ravel(at, node.shape), source.shape));
-    const parted = first.findIndex((at, axis) => at !== last[axis]);
-    return [wholeBox(source).map((all, axis) => (parted < 0 || axis <= parted ? [first[axis], last[axis]] : all))];
+    // Once the corners part, later axes are read in full, up to the next place where both shapes start a new axis.
+    const starts = (shape) => shape.map((_, axis) => product(shape.slice(axis)));
+    let parted = false;
+    const spans = starts(source.shape).map((cells, axis) => {
+      if (starts(node.shape).includes(cells)) parted = false;
+      const span = parted ? [0, source.shape[axis] - 1] : [first[axis], last[axis]];
+      parted ||= first[axis] !== last[axis];
+      return span;
+    });
+    return [spans];
   },
   joined: ({ attrs: { axis }, inputs }, box) =>
     inputs.map((_, part) => {
