@@ -334,6 +334,9 @@ kl.plots.confusion(mlp, relu=relu, linear=linear)
 # The next cells show what your kernels earn. A kernel is tried on several groups of cases, and each group earns its
 # share, so one that is partly right is worth handing in. After you hand in, the same groups are run on other numbers.
 # Before you do, choose **Kernel → Restart Kernel and Run All Cells**, and save.
+#
+# To see all your points at once, with the reasons, save and run `kernellab points 01_linear.ipynb` in a
+# terminal, in this notebook's folder. It does the job of the **Validate** button, which stalls JupyterLab for minutes.
 
 # %% nbgrader={"grade": true, "grade_id": "test_relu", "locked": true, "points": 3, "schema_version": 3, "solution": false, "task": false}
 question = kl.questions.Kernel(relu, "relu", loops=True)

@@ -296,6 +296,9 @@ kl.plots.predictions(cnn, conv2d=conv2d)
 #
 # The next cell shows what your kernel earns. After you hand in, it is run again on other numbers, in the same groups of
 # cases. Before you do, choose **Kernel → Restart Kernel and Run All Cells**, and save.
+#
+# To see all your points at once, with the reasons, save and run `kernellab points 03_convolution.ipynb` in a
+# terminal, in this notebook's folder. It does the job of the **Validate** button, which stalls JupyterLab for minutes.
 
 # %% nbgrader={"grade": true, "grade_id": "test_conv2d", "locked": true, "points": 10, "schema_version": 3, "solution": false, "task": false}
 question = kl.questions.Kernel(conv2d, "conv2d", loops=True)

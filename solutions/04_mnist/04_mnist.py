@@ -360,6 +360,9 @@ def culprits():
 # golden never stands in for one. After you hand in, they are asked again with other numbers and other digits. Before you
 # do, choose **Kernel → Restart Kernel and Run All Cells**, and save.
 #
+# To see all your points at once, with the reasons, save and run `kernellab points 04_mnist.ipynb` in a
+# terminal, in this notebook's folder. It does the job of the **Validate** button, which stalls JupyterLab for minutes.
+#
 # **Question 1.** Max pooling of size 3 and stride 3, on ten images of 12×15 pixels and three channels.
 
 # %% nbgrader={"grade": true, "grade_id": "test_pooling", "locked": true, "points": 2, "schema_version": 3, "solution": false, "task": false}

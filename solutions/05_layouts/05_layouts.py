@@ -430,6 +430,9 @@ kl.plots.predictions_nhwc(kl.datasets.course_cnn(), conv2d_nhwc)
 #
 # The next cells show what your kernels earn. After you hand in, they are run again on other numbers, in the same groups
 # of cases. Before you do, choose **Kernel → Restart Kernel and Run All Cells**, and save.
+#
+# To see all your points at once, with the reasons, save and run `kernellab points 05_layouts.ipynb` in a
+# terminal, in this notebook's folder. It does the job of the **Validate** button, which stalls JupyterLab for minutes.
 
 # %% nbgrader={"grade": true, "grade_id": "test_squeeze", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 question = kl.questions.Reshape(squeeze, "squeeze")

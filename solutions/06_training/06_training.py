@@ -511,6 +511,9 @@ kl.train(
 #
 # The next cells show what your kernels earn. After you hand in, they are run again on other numbers, in the same groups
 # of cases. Before you do, choose **Kernel → Restart Kernel and Run All Cells**, and save.
+#
+# To see all your points at once, with the reasons, save and run `kernellab points 06_training.ipynb` in a
+# terminal, in this notebook's folder. It does the job of the **Validate** button, which stalls JupyterLab for minutes.
 
 # %% nbgrader={"grade": true, "grade_id": "test_relu_backward", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 question = kl.questions.Kernel(relu_backward, "relu_backward")

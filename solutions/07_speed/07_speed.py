@@ -397,6 +397,9 @@ kl.plots.confusion(kl.datasets.course_cnn(), conv2d=conv2d)
 # After you hand in, these cells are run again on other numbers. The grader times your kernel afresh, beside your
 # teacher's, so a slow or busy computer costs you nothing. Before you hand in, choose
 # **Kernel → Restart Kernel and Run All Cells**, and save.
+#
+# To see all your points at once, with the reasons, save and run `kernellab points 07_speed.ipynb` in a
+# terminal, in this notebook's folder. It does the job of the **Validate** button, which stalls JupyterLab for minutes.
 
 # %% nbgrader={"grade": true, "grade_id": "test_conv2d", "locked": true, "points": 4, "schema_version": 3, "solution": false, "task": false}
 question = kl.questions.Kernel(conv2d, "conv2d")

@@ -374,6 +374,9 @@ kl.plots.predictions(kl.questions.fused_cnn(), conv2d_relu=conv2d_relu)
 #
 # After you hand in, these cells are run again on other numbers, and perhaps with another number of lanes. The speed is
 # measured afresh too. Before you hand in, choose **Kernel → Restart Kernel and Run All Cells**, and save.
+#
+# To see all your points at once, with the reasons, save and run `kernellab points 08_simd.ipynb` in a
+# terminal, in this notebook's folder. It does the job of the **Validate** button, which stalls JupyterLab for minutes.
 
 # %% nbgrader={"grade": true, "grade_id": "test_relu", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 question = kl.questions.Kernel(relu, "relu", loops=True, vectors=True)

@@ -12,10 +12,11 @@ from kernellab.faults import Diagnosis, Fault
 from kernellab.runner import wire
 from kernellab.runner.notebook import CELL_FILE
 from kernellab.runner.supervisor import StoppedError
+from kernellab.system.statements import is_definition, is_demonstration
 from kernellab_grader.judge.handles import Handle
 from kernellab_grader.judge.job import Limits
 from kernellab_grader.judge.notebook_client import NotebookClient
-from kernellab_grader.notebooks.code import analyse, is_definition, is_demonstration
+from kernellab_grader.notebooks.code import analyse
 from kernellab_grader.notebooks.master import Role
 from kernellab_grader.notebooks.matching import Part
 from kernellab_grader.notebooks.order import running_order

@@ -8,8 +8,9 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from importlib.util import find_spec
 
+from kernellab.system.statements import called_names
 from kernellab_grader.judge.answers import CellRun
-from kernellab_grader.notebooks.code import Code, analyse, analyse_statement, called_names, functions_in
+from kernellab_grader.notebooks.code import Code, analyse, analyse_statement, functions_in
 from kernellab_grader.notebooks.master import Role
 from kernellab_grader.notebooks.matching import Part
 

@@ -6,9 +6,10 @@ from contextlib import suppress
 from typing import Any
 
 from kernellab.system.cells import NoShell
+from kernellab.system.statements import is_demonstration
 from kernellab_grader.judge.display import Display
 from kernellab_grader.judge.handles import Handle
-from kernellab_grader.notebooks.code import analyse, is_demonstration
+from kernellab_grader.notebooks.code import analyse
 from kernellab_grader.notebooks.master import MasterCell, Role
 from kernellab_grader.notebooks.matching import Part
 from kernellab_grader.notebooks.order import running_order

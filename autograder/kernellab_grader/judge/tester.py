@@ -10,16 +10,17 @@ from nbformat import NotebookNode
 from kernellab import runner
 from kernellab.faults import Diagnosis
 from kernellab.questions import Verdict, speed
+from kernellab.questions.points import award, verdict_in
 from kernellab.questions.stopwatch import TimingError
 from kernellab.system.cells import NoShell
+from kernellab.system.statements import is_check
 from kernellab_grader import hidden
 from kernellab_grader.judge.answers import Missing
 from kernellab_grader.judge.display import Display, shown
 from kernellab_grader.judge.handles import Handle, RaisedError
 from kernellab_grader.judge.job import Outcome
 from kernellab_grader.judge.master_answers import MasterAnswers
-from kernellab_grader.judge.points import award, verdict_in
-from kernellab_grader.notebooks.code import analyse, is_check
+from kernellab_grader.notebooks.code import analyse
 from kernellab_grader.notebooks.master import MasterCell
 from kernellab_grader.notebooks.reading import clean
 from kernellab_grader.records.status import Status

@@ -13,8 +13,6 @@ from kernellab.system.cells import as_python
 
 _LONGEST_WITH_MAGICS = 50_000  # IPython reads the whole cell again for each one
 _WRITEFILE = re.compile(r"\s*%%(?:writefile|file)[ \t]+(.+)\n?")
-_CHECK = re.compile(r"((kl|kernellab)\.)?(check|score|assert_kernel)")
-_DEMONSTRATION = re.compile(r"(kl|kernellab)\.(check|score|assert_kernel|gradcheck|diff|explore|(plots|questions)\..+)")
 
 
 @dataclass(frozen=True)
@@ -85,30 +83,6 @@ def imported_modules(statement: ast.stmt) -> set[str]:
     return {name.partition(".")[0] for name in dotted}
 
 
-def called_names(statement: ast.stmt) -> set[str]:
-    """What it calls, such as `f` and `np.sum`."""
-    return {_dotted(node.func) for node in ast.walk(statement) if isinstance(node, ast.Call)}
-
-
-def is_check(statement: ast.stmt) -> bool:
-    """Whether it is a bare `kl.check(...)`, `kl.score(...)` or the like."""
-    call = statement.value if isinstance(statement, ast.Expr) else None
-    return isinstance(call, ast.Call) and bool(_CHECK.fullmatch(_dotted(call.func)))
-
-
-def is_demonstration(statement: ast.stmt) -> bool:
-    """Whether it only shows a check or a picture to the student."""
-    is_bare = isinstance(statement, ast.Expr | ast.Assert)
-    return is_bare and any(map(_DEMONSTRATION.fullmatch, called_names(statement)))
-
-
-def is_definition(statement: ast.stmt) -> bool:
-    """Whether it gives something a name and can take no time: `def`, `import`, `TILE = 8`, `f = njit(g)`."""
-    if isinstance(statement, ast.Assign | ast.AnnAssign):
-        return all(name.endswith("jit") or not name for name in called_names(statement))
-    return isinstance(statement, ast.FunctionDef | ast.ClassDef | ast.Import | ast.ImportFrom)
-
-
 def _written_file(source: str) -> WrittenFile | None:
     """None, too, for a file outside the notebook's folder. That magic is skipped like any other."""
     if not (magic := _WRITEFILE.match(source)):
@@ -121,14 +95,6 @@ def _written_file(source: str) -> WrittenFile | None:
     if path.is_absolute() or not path.parts or ".." in path.parts:
         return None
     return WrittenFile(str(path), source[magic.end() :].removesuffix("\n") + "\n", appends=len(words) > 1)
-
-
-def _dotted(node: ast.expr) -> str:
-    parts = []
-    while isinstance(node, ast.Attribute):
-        parts.append(node.attr)
-        node = node.value
-    return ".".join([node.id, *reversed(parts)]) if isinstance(node, ast.Name) else ""
 
 
 def _parse(python: str) -> tuple[ast.stmt, ...] | None:

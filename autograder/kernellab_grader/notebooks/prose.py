@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterable
 from difflib import SequenceMatcher
 
-from kernellab_grader.notebooks.code import analyse, called_names
+from kernellab.system.statements import called_names
+from kernellab_grader.notebooks.code import analyse
 
 _COMMENT = re.compile(r"^[ \t]*#+ ?(.*)", re.MULTILINE)
 _STARTS_AS_CODE = re.compile(r"\s*(?:(?:def|class|import|from \S+ import) |[@%!]|[\w.]+ ?=|[\w.]+[(\[]|.*\):\n)")

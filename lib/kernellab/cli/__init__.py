@@ -12,6 +12,7 @@ STUDENT_COMMANDS = {
     "bench": "kernellab.cli.bench:bench",
     "diff": "kernellab.cli.diff:diff",
     "doctor": "kernellab.cli.doctor:doctor",
+    "points": "kernellab.cli.points:points",
 }
 
 

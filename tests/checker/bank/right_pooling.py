@@ -120,7 +120,8 @@ def max_pool2d_backward__mask(grad, x, size, stride):
     for n, c, i, j in np.ndindex(grad.shape):
         top, left = i * stride, j * stride
         window = x[n, c, top : top + size, left : left + size]
-        dx[n, c, top : top + size, left : left + size] += (window == window.max()) * grad[n, c, i, j]
+        tied = window == window.max()
+        dx[n, c, top : top + size, left : left + size] += tied / tied.sum() * grad[n, c, i, j]
     return dx
 
 

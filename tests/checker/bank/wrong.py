@@ -240,7 +240,8 @@ EDITS = {
     },
     "max_pool2d_backward__mask": {
         "wipes": ("overwrites-sum", "+=", "="),
-        "spreads": ("wrong-reduction", "(window == window.max())", "1 / size**2"),
+        "spreads": ("wrong-reduction", "tied / tied.sum()", "1 / size**2"),
+        "feeds_every_tie": ("wrong-reduction", "tied / tied.sum()", "tied"),
     },
     "conv2d_backward__guards": {
         "skips_small_gradients": ("other", "g = grad[n, f, i, j]", "g = grad[n, f, i, j] * (abs(grad[n, f, i, j]) > 1e-8)"),

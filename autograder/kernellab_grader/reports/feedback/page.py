@@ -1,7 +1,7 @@
 """Lays the sections out as HTML."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import jinja2
 from markupsafe import Markup
@@ -50,10 +50,33 @@ def render(
         days_late=days_late,
         total=max(earned - late_penalty, 0),
         maximum=sum(section.max_score or 0 for section in scored),
-        waiting=sum(section.max_score or 0 for section in scored if section.score is None),
+        reasons=list(_reasons(scored, late_penalty)),
         unnamed=Diagnosis.OTHER,
         code_style=Markup("\n".join(HtmlFormatter(style="default").get_token_style_defs(".code"))),
     )
+
+
+def _reasons(scored: Sequence[sections.Section], late_penalty: float) -> Iterator[str]:
+    """Where the points are that the total lacks."""
+
+    def lacking(group: Iterable[sections.Section]) -> float:
+        return round(sum(max((section.max_score or 0) - (section.score or 0), 0) for section in group), 2)
+
+    marked = [section for section in scored if section.score is not None]
+    tests, others = (
+        [section for section in marked if (section.kind == "test") == is_test] for is_test in (True, False)
+    )
+    shortfalls = {
+        "lost in the tests": lacking(tests),
+        "lost for a question left blank": lacking(section for section in others if section.is_unanswered),
+        "lost in marking by hand": lacking(section for section in others if not section.is_unanswered),
+        "taken off for lateness": round(late_penalty, 2),
+        "still to be marked": lacking(section for section in scored if section.score is None),
+    }
+    all_tests = [section for section in scored if section.kind == "test"]
+    if all_tests and not lacking(all_tests) and any(shortfalls.values()):
+        yield "full marks in the tests"
+    yield from (f"{points:g} {reason}" for reason, points in shortfalls.items() if points)
 
 
 @functools.cache

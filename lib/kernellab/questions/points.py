@@ -7,7 +7,7 @@ from typing import cast
 
 import numpy as np
 
-from kernellab.questions import Score, Verdict
+from kernellab.questions.scoring import Score, Verdict
 
 
 def award(value: object, maximum: float) -> float:
@@ -32,3 +32,9 @@ def verdict_in(value: object) -> Verdict | None:
         return value.verdict
     is_verdict = all(hasattr(value, name) for name in ("score", "diagnosis", "exercise", "to_text", "to_html"))
     return cast(Verdict, value) if is_verdict else None
+
+
+def explained(value: object, maximum: float) -> tuple[float, str]:
+    """The points, and the verdict as text if there is one."""
+    verdict = verdict_in(value)
+    return award(value, maximum), "" if verdict is None else verdict.to_text()
