@@ -88,9 +88,9 @@ def read_extensions(table: Table, dates: DateReader, lesson_of: LessonOf) -> She
     cells = list(zip(table.values("days"), table.values("hours"), until, strict=True))
     dates, rows = dates.for_column(cell for row in cells for cell in row), []
     for index, (row, title) in enumerate(zip(people_in(table, "any"), table.values("lesson"), strict=True)):
-        if row is None:
-            continue
         days, hours, due = (cell.strip("-") and cell for cell in cells[index])
+        if row is None or not (days or hours or due):
+            continue
         if due and (days or hours) and not table.columns("until"):
             raise table.error(
                 index,

@@ -50,7 +50,7 @@ def test_a_second_sheet_changes_only_its_own_students(late_class, lesson):
     before = late_class.finals()
     late_class.export(extensions=f"name;lesson;hours\njust-late;{lesson};1,5\n")
     assert late_class.finals() == before | {"just-late": 4}
-    late_class.export(extensions="id,days\nextended,0\n")
+    late_class.export(extensions="id,days\nextended,0\noverran,\njust-late,-\n")
     assert late_class.finals() == before | {"just-late": 4, "extended": 0}
     late_class.export(due="none")
     assert set(late_class.finals().values()) == {4}
