@@ -51,7 +51,7 @@ def grade(
             graded_by = [master for master in masters if any(attempt.lesson == master.lesson for attempt in work)]
             warnings = [f"Warning: {reminder}" for reminder in reminders(course, graded_by)]
             batch.judge_all(term, rubrics, work, jobs, scheduler)
-            results = write_results(term, gradebook, settling.settle(term, gradebook, rubrics, standings), out)
+            results = write_results(term, settling.settle(term, gradebook, rubrics, standings), out)
         if results.is_complete:
             last_run.remember(course, request, results.files, results.lines)
         count = f"Graded {len(work)} new or changed {'submission' if len(work) == 1 else 'submissions'}."
@@ -70,7 +70,7 @@ def export(course: Course, out: Path, options: Options) -> list[str]:
         grades = current_grades(term, gradebook, arrival.due_given)
         if not grades and options != Options():
             return [*term.upgrade_notes, *term.policy.describe(course.lessons), "Nothing has been graded yet."]
-        return [*term.upgrade_notes, *write_results(term, gradebook, grades, out).lines]
+        return [*term.upgrade_notes, *write_results(term, grades, out).lines]
 
 
 def explain(course: Course, student: str, lesson: str | None) -> list[str]:

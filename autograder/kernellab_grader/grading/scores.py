@@ -11,26 +11,29 @@ from kernellab_grader.grading.judgements import Judgement
 from kernellab_grader.grading.term import Term
 from kernellab_grader.judge.job import Result
 from kernellab_grader.notebooks.autograded import ALL_CODE, answers_in
-from kernellab_grader.records.gradebook import find_notebook, is_marked, mark_of
+from kernellab_grader.records.gradebook import is_marked, mark_of
 from kernellab_grader.records.status import Status
 from kernellab_grader.records.store import Entry
 
 
-def show(term: Term, gradebook: api.Gradebook, entry: Entry, digest: str, judgement: Judgement | None) -> Entry:
-    """`digest` is of the student's notebook. Manual grades and comments are never touched."""
-    path = term.course.autograded(entry.key, entry.lesson)
-    notebook = find_notebook(gradebook, entry.key, entry.lesson)
-    if judgement is None or not judgement.notebook:
-        if notebook:
-            entry = _score(notebook, Result(Status.UNFINISHED), entry, entry)
-        shutil.rmtree(path.parent, ignore_errors=True)
-        return replace(entry, graded="", doubts={})
+def add_notebook(gradebook: api.Gradebook, key: str, lesson: str) -> api.SubmittedNotebook:
+    gradebook.update_or_create_student(key)
+    with gradebook.db.no_autoflush:  # or SQLAlchemy warns about nbgrader's half-built rows
+        gradebook.update_or_create_submission(lesson, key)
+    return gradebook.find_submission_notebook(lesson, lesson, key)
 
-    if notebook is None:
-        gradebook.update_or_create_student(entry.key)
-        with gradebook.db.no_autoflush:  # or SQLAlchemy warns about nbgrader's half-built rows
-            gradebook.update_or_create_submission(entry.lesson, entry.key)
-        notebook = gradebook.find_submission_notebook(entry.lesson, entry.lesson, entry.key)
+
+def clear(term: Term, notebook: api.SubmittedNotebook | None, entry: Entry) -> Entry:
+    """No automatic points may stand for work that isn't graded. Manual grades and comments are never touched."""
+    if notebook:
+        entry = _score(notebook, Result(Status.UNFINISHED), entry, entry)
+    shutil.rmtree(term.course.autograded(entry.key, entry.lesson).parent, ignore_errors=True)
+    return replace(entry, graded="", doubts={})
+
+
+def show(term: Term, notebook: api.SubmittedNotebook, entry: Entry, digest: str, judgement: Judgement) -> Entry:
+    """`digest` is of the student's notebook."""
+    path = term.course.autograded(entry.key, entry.lesson)
     now = replace(entry, graded=judgement.notebook, digest=digest, doubts=judgement.result.doubts)
     if entry.graded != now.graded or not path.is_file():
         text = term.store.graded_notebook(entry.lesson, digest) or ""

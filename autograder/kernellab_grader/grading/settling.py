@@ -13,7 +13,7 @@ from kernellab_grader.grading.judgements import Judgement, Rubrics
 from kernellab_grader.grading.keys import give_keys
 from kernellab_grader.grading.term import Term
 from kernellab_grader.judge.job import Result
-from kernellab_grader.records.gradebook import find_notebook, is_marked, show_name
+from kernellab_grader.records.gradebook import all_notebooks, is_marked, marks_of, name_of, score_of, show_name
 from kernellab_grader.records.grades import CellScore, Grade
 from kernellab_grader.records.standing import Standing
 from kernellab_grader.records.status import Status
@@ -42,40 +42,48 @@ def settle(
     placed = [each for each in standings if each.counted and each.lesson in maxima and not _is_nobodys(each)]
     keys, entries = give_keys(term, placed), term.store.entries()
     grades, shown = [], {}
-    for standing in [only] if only else standings:
-        attempt, maximum = standing.counted, maxima.get(standing.lesson)
-        if attempt is None:
-            grades.append(Grade(standing, Status.MISSING, maximum, "Nothing was handed in."))
-            continue
-        if attempt.id not in keys:
-            grades.append(
-                Grade(standing, attempt.problem or Status.UNFINISHED, maximum, attempt.reason or _NOT_REACHED)
-            )
-            continue
-        where, judgement = (keys[attempt.id], standing.lesson), Judgement.load(term.store, attempt)
-        is_first = where not in shown  # the members of a group share one
-        if is_first:
-            entry = submitted.stage(term, entries.get(where) or Entry(*where), standing)
-            entry = scores.show(term, gradebook, entry, attempt.digest, judgement)
-            shown[where] = replace(entry, extension=deadlines.extension_of(term, standing).total_seconds())
-        notebook = find_notebook(gradebook, *where)
-        grades.append(
-            _grade(Grade(standing, Status.OK, maximum, key=where[0]), judgement, notebook, shown[where], rubrics)
-        )
-        if is_first:
-            if notebook and standing.sender:
-                show_name(notebook.student, standing.sender)
+    with all_notebooks(gradebook, keys.get(only.counted.id) if only and only.counted else None) as notebooks:
+        for standing in [only] if only else standings:
+            attempt, grade = standing.counted, Grade(standing, Status.OK, maxima.get(standing.lesson))
+            if attempt is None:
+                grades.append(replace(grade, status=Status.MISSING, reason="Nothing was handed in."))
+                continue
+            if attempt.id not in keys:
+                status = attempt.problem or Status.UNFINISHED
+                grades.append(replace(grade, status=status, reason=attempt.reason or _NOT_REACHED))
+                continue
+            where, judgement = (keys[attempt.id], standing.lesson), Judgement.load(term.store, attempt)
+            if judgement and judgement.notebook and where not in notebooks:
+                notebooks[where] = scores.add_notebook(gradebook, *where)
+            notebook, is_first = notebooks.get(where), where not in shown  # the members of a group share one
+            if is_first:
+                shown[where] = _show(term, standing, judgement, notebook, entries.get(where) or Entry(*where))
+            grades.append(_grade(replace(grade, key=where[0]), judgement, notebook, shown[where], rubrics))
+            if is_first and notebook:
                 deadlines.show_lateness(term, notebook, grades[-1])
+            # In this order: after a kill between the two, the next run compares with the older entry again.
             gradebook.db.commit()
             term.store.set_entry(shown[where])
             term.store.commit()
 
-    # Such as the second id of a student who came by two ways. Its marks stay, but no points may stand under it.
-    for where in [] if only else entries.keys() - shown.keys():
-        term.store.set_entry(scores.show(term, gradebook, entries[where], "", None))
-    gradebook.db.commit()
-    term.store.commit()
+        # Such as the second id of a student who came by two ways.
+        for where in [] if only else entries.keys() - shown.keys():
+            term.store.set_entry(scores.clear(term, notebooks.get(where), entries[where]))
+        gradebook.db.commit()
+        term.store.commit()
     return grades
+
+
+def _show(
+    term: Term, standing: Standing, judgement: Judgement | None, notebook: api.SubmittedNotebook | None, entry: Entry
+) -> Entry:
+    assert standing.counted and standing.sender
+    entry = submitted.stage(term, entry, standing)
+    entry = replace(entry, extension=deadlines.extension_of(term, standing).total_seconds())
+    if not (judgement and judgement.notebook and notebook):
+        return scores.clear(term, notebook, entry)
+    show_name(notebook.student, standing.sender)
+    return scores.show(term, notebook, entry, standing.counted.digest, judgement)
 
 
 def _is_nobodys(standing: Standing) -> bool:
@@ -114,6 +122,7 @@ def _grade(
     is_untouched = answers and answers <= set(result.unanswered) and not any(map(is_marked, notebook.grades))
     if is_untouched and UNTOUCHED not in grade.standing.accepted:
         grade = replace(grade, standing=replace(grade.standing, holds=(*grade.standing.holds, UNTOUCHED)))
+    grade = replace(grade, marks=marks_of(notebook), name_in_gradebook=name_of(notebook.student))
     return replace(grade, cells=tuple(cells), repairs=tuple(result.repairs), reviews=tuple(reviews))
 
 
@@ -127,18 +136,18 @@ def _is_settled_by_hand(notebook: api.SubmittedNotebook, result: Result) -> bool
 def _cell_scores(notebook: api.SubmittedNotebook, result: Result) -> list[CellScore]:
     outcomes = {outcome.cell: outcome for outcome in result.outcomes}
     by_hand = {cell.name for cell in notebook.notebook.solution_cells + notebook.notebook.task_cells}
-    comments = {comment.name: comment.manual_comment or "" for comment in notebook.comments}
     order = [*outcomes, *sorted(grade.name for grade in notebook.grades)]
     cells = []
     for grade in sorted(notebook.grades, key=lambda grade: order.index(grade.name)):
         if not grade.max_score and not is_marked(grade):
             continue
-        score = None if grade.auto_score is None and grade.manual_score is None else grade.score
-        cell = CellScore(grade.name, grade.name, grade.name not in by_hand, score, grade.max_score, grade.auto_score)
+        cell = CellScore(
+            grade.name, grade.name, grade.name not in by_hand, score_of(grade), grade.max_score, grade.auto_score
+        )
         cell = replace(cell, manual_score=grade.manual_score, extra_credit=grade.extra_credit or 0)
         if outcome := outcomes.get(grade.name):
             cell = replace(
                 cell, name=outcome.exercise, diagnosis=outcome.diagnosis, report=outcome.text, speed=outcome.speed
             )
-        cells.append(replace(cell, comment=comments.get(grade.name, "")))
+        cells.append(cell)
     return cells

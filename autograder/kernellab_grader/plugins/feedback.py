@@ -1,5 +1,6 @@
 """kernellab's feedback page, in `nbgrader generate_feedback`."""
 
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,9 @@ from nbgrader.converters import GenerateFeedback
 from traitlets import default
 
 from kernellab_grader.plugins.folders import keep_only
-from kernellab_grader.reports import feedback
+from kernellab_grader.records.gradebook import marks_of, name_of
+from kernellab_grader.records.timing import started_days
+from kernellab_grader.reports.feedback.page import render
 
 
 class FeedbackExporter(Exporter):
@@ -24,10 +27,13 @@ class FeedbackExporter(Exporter):
         keep_only(Path(coursedir.format_path(coursedir.feedback_directory, ids["student"], ids["assignment"])), ".html")
         with Gradebook(ids["db_url"]) as gradebook:
             graded = gradebook.find_submission_notebook(ids["notebook"], ids["assignment"], ids["student"])
-            page = feedback.render(
+            page = render(
                 Path(filename).read_text(encoding="utf-8"),
                 student=ids["student"],
                 lesson=ids["notebook"],
-                **feedback.from_gradebook(graded),
+                name=name_of(graded.student),
+                marks=marks_of(graded),
+                late_penalty=graded.late_submission_penalty or 0,
+                days_late=started_days(timedelta(seconds=graded.assignment.total_seconds_late)),
             )
         return page, {**resources, "output_extension": ".html"}

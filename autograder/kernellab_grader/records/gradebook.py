@@ -6,11 +6,13 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 
 import sqlalchemy
-from nbgrader.api import Grade, Gradebook, InvalidEntry, MissingEntry, Student, SubmittedNotebook
+from nbgrader.api import Grade, Gradebook, InvalidEntry, MissingEntry, Student, SubmittedAssignment, SubmittedNotebook
 from nbgrader.dbutil import ALEMBIC_DIR
+from sqlalchemy.orm import selectinload
 
 from kernellab.errors import KernellabError
 from kernellab_grader.course.layout import Course
+from kernellab_grader.records.grades import Mark
 from kernellab_grader.records.people import Person
 
 PATIENCE_SECONDS = 120
@@ -58,6 +60,44 @@ def find_notebook(gradebook: Gradebook, key: str, lesson: str) -> SubmittedNoteb
         return gradebook.find_submission_notebook(lesson, lesson, key)
     except MissingEntry:
         return None
+
+
+@contextmanager
+def all_notebooks(gradebook: Gradebook, key: str | None = None) -> Iterator[dict[tuple[str, str], SubmittedNotebook]]:
+    """Everyone's, or one id's, by id and lesson. They are read once, where nbgrader would query for each attribute."""
+    session = gradebook.db()
+    session.expire_on_commit = False
+    query = session.query(SubmittedNotebook).options(
+        selectinload(SubmittedNotebook.grades).undefer(Grade.max_score).selectinload(Grade.cell),
+        selectinload(SubmittedNotebook.comments),
+        selectinload(SubmittedNotebook.assignment).selectinload(SubmittedAssignment.student),
+    )
+    if key:
+        query = query.join(SubmittedAssignment).filter(SubmittedAssignment.student_id == key)
+    try:
+        yield {(each.assignment.student_id, each.assignment.name): each for each in query}
+    finally:
+        session.expire_on_commit = True
+        session.expire_all()
+
+
+def score_of(grade: Grade) -> float | None:
+    given = grade.auto_score if grade.manual_score is None else grade.manual_score
+    return None if given is None else given + (grade.extra_credit or 0)
+
+
+def marks_of(notebook: SubmittedNotebook) -> dict[str, Mark]:
+    """By grade_id."""
+    marks = {grade.name: Mark(score_of(grade)) for grade in notebook.grades}
+    for comment in notebook.comments:
+        score = marks.get(comment.name, Mark(None)).score
+        marks[comment.name] = Mark(score, comment.manual_comment or "", bool(comment.auto_comment))
+    return dict(sorted(marks.items()))
+
+
+def name_of(student: Student) -> str:
+    name = " ".join(filter(None, [student.first_name, student.last_name]))
+    return "" if name == student.id else name
 
 
 def is_marked(grade: Grade) -> bool:

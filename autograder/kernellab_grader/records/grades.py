@@ -1,11 +1,21 @@
 """A student's standing in a lesson, joined with their points. Every report and upload is made from these."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from kernellab_grader.records.people import Person
 from kernellab_grader.records.standing import Standing
 from kernellab_grader.records.status import Status
 from kernellab_grader.records.wording import sentence
+
+
+@dataclass(frozen=True)
+class Mark:
+    """What feedback shows beside a cell, after any marking by hand."""
+
+    score: float | None  # None: not marked yet, or the cell has no points
+    comment: str = ""
+    is_unanswered: bool = False
 
 
 @dataclass(frozen=True)
@@ -20,7 +30,6 @@ class CellScore:
     automatic_score: float | None = None
     manual_score: float | None = None
     extra_credit: float = 0
-    comment: str = ""
     diagnosis: str | None = None
     report: str = ""  # the failure report as text, which the class report quotes as an example
     speed: float | None = None  # as a multiple of the reference kernel's, if the kernel passed and was timed
@@ -33,7 +42,9 @@ class Grade:
     max_score: float | None
     reason: str = ""  # why the status isn't OK
     key: str = ""  # the id of the work in nbgrader's gradebook and folders; empty if nothing was handed in
+    name_in_gradebook: str = ""
     cells: tuple[CellScore, ...] = ()
+    marks: Mapping[str, Mark] = field(default_factory=dict)  # by grade_id
     repairs: tuple[str, ...] = ()
     isolation: str = ""
     reviews: tuple[str, ...] = ()  # why a marker must look at the points before they are final

@@ -54,6 +54,7 @@ def _details(grade: Grade, zone: tzinfo) -> Iterator[str]:
         yield from (f"  {line}" for line in _lateness(grade, zone))
     for heading, texts in (
         ("Waits for a person", [*grade.holds, *(["A written answer isn't marked."] if grade.unmarked else [])]),
+        ("Comments", [f"{cell}: {mark.comment}" for cell, mark in grade.marks.items() if mark.comment]),
         ("You accepted", standing.accepted),
         ("Notes", [*grade.notes, *standing.remarks] if grade.is_graded else [grade.attention or grade.reason]),
     ):
@@ -89,7 +90,7 @@ def _origin(cell: CellScore) -> str:
     elif not cell.is_automatic:
         parts.append("not marked yet" if cell.score is None else "no response")
     parts += [f"extra credit {points(cell.extra_credit)}"] if cell.extra_credit else []
-    return "; ".join([*parts, *([f"comment: {cell.comment}"] if cell.comment else [])])
+    return "; ".join(parts)
 
 
 def _lateness(grade: Grade, zone: tzinfo) -> Iterator[str]:

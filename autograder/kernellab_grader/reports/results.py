@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from nbgrader.api import Gradebook
-
 from kernellab.errors import KernellabError
 from kernellab_grader import sandbox
 from kernellab_grader.grading.term import Term
@@ -25,11 +23,11 @@ class Results:
     is_complete: bool  # False if another run might do better
 
 
-def write_results(term: Term, gradebook: Gradebook, grades: Sequence[Grade], out: Path) -> Results:
+def write_results(term: Term, grades: Sequence[Grade], out: Path) -> Results:
     if not grades:
         raise KernellabError(f"{term.course.root}: nothing has been handed in yet. Run: kernellab grade DOWNLOAD")
     policy = list(term.policy.describe({grade.lesson for grade in grades if grade.max_score is not None}))
-    feedback = FeedbackFolder(term.course, gradebook, grades, out / "feedback")
+    feedback = FeedbackFolder(term.course, grades, out / "feedback")
     try:
         pages = feedback.write()
         table = write_grades(out / "grades.csv", grades, term.policy.zone)

@@ -134,7 +134,7 @@ def course(tmp_path_factory):
 
 def test_autograde_grades_a_damaged_notebook_and_a_courses_own_exercise(course):
     assert scores(course.root, "sample-02") == {"test_negate": 4, "test_double": 0, "careless": 0, "written": None}
-    assert "byte order mark" in course.log
+    assert "asks for the kernel" in course.log
 
 
 @pytest.mark.parametrize(("student", "reason"), [("sample-01", "not valid JSON"), ("sample-03", "is a link")])
@@ -168,7 +168,7 @@ def test_feedback_in_a_browser(course, page):
     assert_inert(page, "html")
     assert requests == [course.page.as_uri()]
     assert page.inner_text(".total").split() == ["5.25", "/", "9"]
-    for shown in ("Late penalty", "Say why.", "byte order mark", "def negate(x):", "A hidden test failed."):
+    for shown in ("Late penalty", "Say why.", "asks for the kernel", "def negate(x):", "A hidden test failed."):
         assert shown in page.inner_text("main")
 
 

@@ -1,6 +1,1 @@
-"""The page that a student gets back: one self-contained file, with no script in it."""
-
-from kernellab_grader.reports.feedback.marks import Mark, from_gradebook, marks_of
-from kernellab_grader.reports.feedback.page import render
-
-__all__ = ["Mark", "from_gradebook", "marks_of", "render"]
+"""What a student gets back. Its page is one self-contained file, with no script in it."""

@@ -9,15 +9,11 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from nbgrader.api import Gradebook
-
 from kernellab_grader.course import files
 from kernellab_grader.course.layout import Course
-from kernellab_grader.records.gradebook import find_notebook
 from kernellab_grader.records.grades import Grade
 from kernellab_grader.records.names import can_name_folder, hashed_key
 from kernellab_grader.records.wording import sentence
-from kernellab_grader.reports.feedback.marks import from_gradebook
 from kernellab_grader.reports.feedback.notebook import as_notebook
 from kernellab_grader.reports.feedback.page import render
 
@@ -28,8 +24,8 @@ _ENDING = re.compile(rb"\n<!-- [0-9a-f]{64} -->\n\Z")
 
 
 class FeedbackFolder:
-    def __init__(self, course: Course, gradebook: Gradebook, grades: Sequence[Grade], folder: Path) -> None:
-        self.course, self.gradebook, self.folder = course, gradebook, folder
+    def __init__(self, course: Course, grades: Sequence[Grade], folder: Path) -> None:
+        self.course, self.folder = course, folder
         self.grades = [grade for grade in grades if grade.key]
         self._spellings = Counter(student.casefold() for student in {grade.student_id for grade in self.grades})
 
@@ -71,11 +67,9 @@ class FeedbackFolder:
 
     def _content(self, grade: Grade) -> tuple[str | None, dict[str, Any]]:
         content: dict[str, Any] = {"student": grade.student_id, "lesson": grade.lesson, "name": grade.person.name}
-        notebook = find_notebook(self.gradebook, grade.key, grade.lesson) if grade.is_graded else None
-        if notebook is None or grade.standing.counted is None:
+        if not grade.is_graded or grade.standing.counted is None:
             return None, content | {"notice": UNFINISHED if grade.status.needs_another_run else grade.reason}
-        shown = from_gradebook(notebook)
-        content |= {"marks": shown["marks"], "name": grade.person.name or shown["name"]}
+        content |= {"marks": grade.marks, "name": grade.person.name or grade.name_in_gradebook}
         content |= {"late_penalty": grade.penalty, "days_late": grade.standing.days_late or 0}
         content["notice"] = " ".join([*([HELD] if grade.holds else []), *grade.standing.counted.notes])
         return self.course.autograded(grade.key, grade.lesson).read_text(encoding="utf-8"), content

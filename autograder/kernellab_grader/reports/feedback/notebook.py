@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from kernellab_grader.notebooks.autograded import inert
+from kernellab_grader.records.grades import Mark
 from kernellab_grader.records.wording import points, sentence
 from kernellab_grader.reports.feedback import sections
-from kernellab_grader.reports.feedback.marks import Mark
 
 Cell = dict[str, Any]
 

@@ -11,9 +11,9 @@ from pygments.lexers import PythonLexer
 
 from kernellab.faults import Diagnosis
 from kernellab_grader.notebooks.markup import sanitize, to_html
+from kernellab_grader.records.grades import Mark
 from kernellab_grader.records.wording import sentence
 from kernellab_grader.reports.feedback import sections
-from kernellab_grader.reports.feedback.marks import Mark
 
 MAX_CODE_SHOWN = 20_000  # characters of one cell
 

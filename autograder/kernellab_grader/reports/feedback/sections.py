@@ -8,7 +8,7 @@ from typing import Any
 
 from kernellab.errors import KernellabError
 from kernellab_grader.notebooks import FORMAT
-from kernellab_grader.reports.feedback.marks import Mark
+from kernellab_grader.records.grades import Mark
 
 
 @dataclass(frozen=True)
