@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 PYTEST := "$(BIN)/python" -m pytest -n logical --maxprocesses 4 --dist loadgroup
 
-.PHONY: demo lab test test-slow test-ptx lint
+.PHONY: demo lab test test-slow test-ptx lint docs
 
 demo: $(VENV)/installed
 	"$(BIN)/kernellab" demo
@@ -30,6 +30,11 @@ lint: $(VENV)/installed-for-tests
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports"
 	"$(BIN)/kernellab" release --check
+	"$(BIN)/mkdocs" build --strict
+
+docs: $(VENV)/installed-for-docs
+	"$(BIN)/mkdocs" build --strict
+	@echo "Open site/index.html"
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -39,4 +44,9 @@ $(VENV)/installed: pyproject.toml
 $(VENV)/installed-for-tests: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	"$(BIN)/python" -m pip install --quiet --editable '.[test]'
+	touch $@ $(VENV)/installed $(VENV)/installed-for-docs
+
+$(VENV)/installed-for-docs: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	"$(BIN)/python" -m pip install --quiet --editable '.[docs]'
 	touch $@ $(VENV)/installed

@@ -1,4 +1,4 @@
-"""The manual's Python and its commands run, page by page, and its links lead somewhere."""
+"""The manual's Python and its commands run, page by page, and its site has every public name."""
 
 import os
 import re
@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from bs4 import BeautifulSoup
 from numba import njit
 
 import kernellab as kl
@@ -20,12 +21,14 @@ from kernellab_grader.course import files
 from tests.cuda.lesson import python
 from tests.grader.tiny import BIN, rows
 from tests.lessons.masters import master
+from tests.test_public_names import EXERCISES, NAMES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 ELSEWHERE = {
-    "exercises.md": "tests/authoring follows it as a walk-through",
-    "instructor.md": "it needs Slurm",
+    "exercises.md": "tests/grader/authoring/test_manual.py follows it as a walk-through",
+    "cluster.md": "it needs Slurm",
+    "marking.md": "it configures nbgrader",
     "hub.md": "it configures a JupyterHub",
     "gpu.md": "it needs the simulator's process, and has a test of its own",
 }
@@ -97,7 +100,8 @@ images = np.random.default_rng(0).normal(size=(2, 3, 4, 2))
 @pytest.mark.slow
 def test_the_first_commands_make_a_course_and_grade_it(tmp_path, course):
     guide, readme = commands("docs/instructor.md"), commands("README.md")
-    assert [line.split("#")[0].split() for line in readme] == [line.split("#")[0].split() for line in guide[:3]]
+    assert readme[0].startswith("kernellab demo ")
+    assert [line.split("#")[0].split() for line in readme[1:]] == [line.split("#")[0].split() for line in guide[:3]]
     download = {"sample01_1_11_mine.ipynb": course.handout(demo.LESSON).read_bytes()}
     files.write(tmp_path / "my-course/submissions.zip", files.zip_bytes(download))
     shell(guide, tmp_path)
@@ -126,12 +130,48 @@ def test_the_debuggers_commands_say_what_its_page_says(tmp_path, course):
     assert (tmp_path / "net.html").is_file()
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def build_site(config, folder):
+    return subprocess.run([BIN / "mkdocs", "build", "-f", config, "-d", folder], capture_output=True, text=True)
 
 
-def test_the_readme_lists_every_page():
-    readme = PAGES[0].read_text(encoding="utf-8")
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site")
+    built = build_site(ROOT / "mkdocs.yml", folder)
+    assert built.returncode == 0, built.stderr
+    return {page.stem: BeautifulSoup(page.read_bytes(), "html.parser") for page in folder.glob("*.html")}
+
+
+def anchors(page):
+    return {tag["id"] for tag in page.select("[id]")}
+
+
+def test_the_reference_has_every_public_name(site):
+    names = {f"{module}.{name}" for module in NAMES for name in NAMES[module].split()}
+    assert names - anchors(site["reference"]) == set()
+    assert set(EXERCISES.split()) - {code.text for code in site["reference"].select("td code")} == set()
+
+
+def test_the_site_fetches_nothing(site):
+    fetched = {tag.get("src", tag.get("href")) for page in site.values() for tag in page.select("[src], link")}
+    assert fetched and [address for address in fetched if "//" in address] == []
+
+
+@pytest.mark.parametrize("link", ["gone.md", "index.md#gone", "#gone", "../README.md", "gone/"])
+def test_a_broken_link_fails_the_build(link, tmp_path):
+    files.write(tmp_path / "docs/index.md", f"# Here\n\n[there]({link})\n")
+    files.write(tmp_path / "mkdocs.yml", f"INHERIT: {ROOT / 'mkdocs.yml'}\nnav: [index.md]\nplugins: []\n")
+    built = build_site(tmp_path / "mkdocs.yml", tmp_path / "site")
+    assert built.returncode == 1 and f"'{link}'" in built.stderr
+
+
+@pytest.mark.parametrize("page", ["README.md", "CHANGELOG.md"])
+def test_the_links_of_pages_outside_the_site_lead_somewhere(page, site):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]+)#?([^)]*)\)", (ROOT / page).read_text(encoding="utf-8")):
+        assert (ROOT / path).exists(), path
+        assert not anchor or anchor in anchors(site[Path(path).stem]), anchor
+
+
+def test_the_first_page_lists_every_other():
+    index = (ROOT / "docs/index.md").read_text(encoding="utf-8")
+    assert [page.name for page in PAGES[1:] if f"]({page.name})" not in index] == ["index.md"]
