@@ -100,13 +100,24 @@ images = np.random.default_rng(0).normal(size=(2, 3, 4, 2))
 @pytest.mark.slow
 def test_the_first_commands_make_a_course_and_grade_it(tmp_path, course):
     guide, readme = commands("docs/instructor.md"), commands("README.md")
-    assert readme[0].startswith("kernellab demo ")
-    assert [line.split("#")[0].split() for line in readme[1:]] == [line.split("#")[0].split() for line in guide[:3]]
+    assert readme[0].startswith("kernellab demo ") and guide[0] == "kernellab doctor"
+    assert [line.split("#")[0].split() for line in readme[1:]] == [line.split("#")[0].split() for line in guide[1:4]]
     download = {"sample01_1_11_mine.ipynb": course.handout(demo.LESSON).read_bytes()}
     files.write(tmp_path / "my-course/submissions.zip", files.zip_bytes(download))
     shell(guide, tmp_path)
     assert (tmp_path / "my-course/course.zip").is_file()
     assert rows(tmp_path / "my-course/results")["1"]["status"] == "ok"
+
+
+@pytest.mark.slow
+def test_the_commands_that_release_a_lesson_run(course):
+    shell(commands("docs/lessons.md"), course.root)
+    assert (course.root / "course.zip").is_file()
+
+
+def test_the_test_cell_that_is_shown_is_a_masters():
+    _, shown = examples(ROOT / "docs/lessons.md", "text")
+    assert shown.strip() in [cell.source for cell in master("01_linear").cells]
 
 
 @pytest.mark.slow
@@ -157,12 +168,13 @@ def test_the_site_fetches_nothing(site):
     assert fetched and [address for address in fetched if "//" in address] == []
 
 
-@pytest.mark.parametrize("link", ["gone.md", "index.md#gone", "#gone", "../README.md", "gone/"])
-def test_a_broken_link_fails_the_build(link, tmp_path):
-    files.write(tmp_path / "docs/index.md", f"# Here\n\n[there]({link})\n")
+def test_each_kind_of_broken_link_fails_the_build(tmp_path):
+    links = ["gone.md", "index.md#gone", "#lost", "../README.md", "gone/"]
+    files.write(tmp_path / "docs/index.md", "".join(f"[there]({link})\n" for link in links))
     files.write(tmp_path / "mkdocs.yml", f"INHERIT: {ROOT / 'mkdocs.yml'}\nnav: [index.md]\nplugins: []\n")
     built = build_site(tmp_path / "mkdocs.yml", tmp_path / "site")
-    assert built.returncode == 1 and f"'{link}'" in built.stderr
+    assert built.returncode == 1
+    assert [link for link in links if not re.search(f"WARNING.*'{re.escape(link)}'", built.stderr)] == []
 
 
 @pytest.mark.parametrize("page", ["README.md", "CHANGELOG.md"])
