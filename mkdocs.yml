@@ -34,10 +34,9 @@ plugins:
             show_labels: false
             show_signature_annotations: true
             separate_signature: true
-            inherited_members: true
             merge_init_into_class: true
             # What the reference shows is promised to users, so it shows only these of the classes' methods.
-            filters: ["!.", "^(bug|call|compile|resolve|save|signed|whole|uniform|distinct|sparse|ramp|zeros)$"]
+            filters: ["!.", "^(bug|call|compile|resolve|signed|whole|uniform|distinct|sparse|ramp|zeros)$"]
 
 nav:
   - Start here: index.md
