@@ -8,6 +8,7 @@ from kernellab.system.threads import follow_quota
 if TYPE_CHECKING:
     from kernellab.checker import assert_kernel, check
     from kernellab.checker.builder import Builder
+    from kernellab.checker.tracing.exams import hide_lines
     from kernellab.debugger import diff, explore
     from kernellab.errors import KernellabError
     from kernellab.importers import load_model
@@ -23,6 +24,7 @@ __all__ = [
     "diff",
     "explore",
     "gradcheck",
+    "hide_lines",
     "load_model",
     "score",
     "train",
@@ -37,6 +39,7 @@ _HOMES = {
     "diff": "debugger",
     "explore": "debugger",
     "gradcheck": "training.gradcheck",
+    "hide_lines": "checker.tracing.exams",
     "load_model": "importers",
     "score": "questions",
     "train": "training.live",

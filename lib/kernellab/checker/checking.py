@@ -13,6 +13,7 @@ from kernellab import exercises, runner
 from kernellab.checker.compare import Flaw, Trial
 from kernellab.checker.for_gpu import compile_to_ptx
 from kernellab.checker.report import Report, report_on
+from kernellab.checker.tracing.exams import lines_hidden
 from kernellab.exercises import Case, Exercise
 from kernellab.faults import DID_NOT_RUN, FATAL, Diagnosis, Fault
 
@@ -44,7 +45,7 @@ def check(
     exercise = exercises.get(exercise)
     packed = runner.pack(kernel)
     options = tuple(name for name, asked in {"loops": loops, "vectors": vectors}.items() if asked)
-    key = (hashlib.sha256(packed.payload).digest(), exercise, loops, vectors, seed)
+    key = (hashlib.sha256(packed.payload).digest(), exercise, loops, vectors, seed, lines_hidden.is_set())
     expires, report = _reports.pop(key, (0.0, None))
     if report is None or time.monotonic() > expires:
         cases = exercise.cases(seed)
@@ -55,8 +56,8 @@ def check(
                 trials = _with_vectors(session, exercise, trials)
             if exercise.device == "cpu":
                 trials = _as_written(session, exercise, trials)
-        trials, warnings = (trials, ()) if exercise.device == "cpu" else compile_to_ptx(packed, exercise, trials)
-        report = replace(report_on(exercise, trials, len(cases)), warnings=warnings, options=options)
+            trials, warnings = (trials, ()) if exercise.device == "cpu" else compile_to_ptx(packed, exercise, trials)
+            report = replace(report_on(exercise, trials, len(cases), session), warnings=warnings, options=options)
         expires = time.monotonic() + RETRY_SECONDS if report.diagnosis in (Diagnosis.HANG, Diagnosis.CRASH) else np.inf
     _reports[key] = expires, report
     for oldest in list(_reports)[:-REMEMBERED_REPORTS]:

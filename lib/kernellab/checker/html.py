@@ -8,15 +8,19 @@ import numpy as np
 
 from kernellab.checker import wording
 from kernellab.checker.results import CheckResult, FailingCase
+from kernellab.checker.tracing import showing
 from kernellab.display.html import AMBER, GREEN, GREY, MARKED, MONO, RED, block, cell, code, grid, text, tint, verdict
 from kernellab.exercises.common.working import number
 
 
-def render(report: CheckResult) -> str:
+def render(report: CheckResult, *, stepper: bool = False) -> str:
+    """`stepper` adds the controls that step through the wrong cell, which only a notebook can show."""
     also, source = wording.fault_lines(report)
     parts = [text(also), code(source)]
+    for label, line in showing.pointers(report.places, report.function, report.fault):
+        parts += [text(label), code(line)]
     if report.failure and wording.shows_case(report):
-        parts += _failure(report.failure)
+        parts += _failure(report.failure, showing.drawn(report.account, stepper) if report.account else "")
     for label, names, passed in wording.groups(report):
         parts.append(block(f"{label}: {', '.join(_group(name, passed) for name in names)}"))
     parts.append(text(wording.credit(report)))
@@ -29,12 +33,15 @@ def render(report: CheckResult) -> str:
     return verdict(report.passed, wording.tally(report), report.says, parts)
 
 
-def _failure(failure: FailingCase) -> Iterator[str]:
+def _failure(failure: FailingCase, account: str) -> Iterator[str]:
     yield text(wording.case(failure), f"border-top:1px solid rgba({GREY},0.35);padding-top:8px")
     yield text(wording.difference(failure), MONO)
     if failure.got is None or failure.wrong is None or failure.error is None:
         return
-    yield block("".join(grid(label, (map(cell, row) for row in rows)) for label, rows in wording.panels(failure)))
+    if account:  # Its picture has the same numbers as the panels.
+        yield account
+    else:
+        yield block("".join(grid(label, (map(cell, row) for row in rows)) for label, rows in wording.panels(failure)))
     yield text(wording.arithmetic(failure), MONO)
     if pattern := wording.pattern(failure):
         part, label = wording.visible_part(failure)

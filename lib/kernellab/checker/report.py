@@ -1,13 +1,18 @@
 """Puts a check's trials together as a report."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from kernellab.checker import html, scoring, text
 from kernellab.checker.compare import Trial
 from kernellab.checker.diagnose import diagnose, easiest
 from kernellab.checker.results import CheckResult, FailingCase
+from kernellab.checker.tracing.exams import lines_hidden
+from kernellab.checker.tracing.inquiry import inquire
 from kernellab.exercises import Exercise
+from kernellab.faults import Fault
+from kernellab.runner import Session
 
 
 class Failure(FailingCase):
@@ -26,12 +31,14 @@ class Report(CheckResult):
     def to_html(self) -> str:
         return html.render(self)
 
+    def _repr_html_(self) -> str:
+        return html.render(self, stepper=True)
+
     __repr__ = to_text
-    _repr_html_ = to_html
 
 
-def report_on(exercise: Exercise, trials: Sequence[Trial], cases: int) -> Report:
-    """`cases` counts those too that were never tried, after a crash for example."""
+def report_on(exercise: Exercise, trials: Sequence[Trial], cases: int, session: Session | None = None) -> Report:
+    """`cases` counts those too that were never tried, after a crash for example. `session` traces the kernel."""
     known: dict[str, Any] = {
         "exercise": exercise.name,
         "function": exercise.function,
@@ -47,12 +54,22 @@ def report_on(exercise: Exercise, trials: Sequence[Trial], cases: int) -> Report
     shown = easiest(showing)
     fault = shown.fault or next((trial.fault for trial in trials if trial.fault), None)
     suspect = shown.outcome.suspect
+    fault = fault or (suspect if suspect and suspect.message == diagnosis.message else None)
+    found = inquire(session, exercise, trials, shown, diagnosis, fault)
+    failure = Failure(exercise, shown)
+    failure.fault = _for_display(failure.fault)
     return Report(
         **known,
-        diagnosis=diagnosis.slug,
-        says=diagnosis.message,
-        hint=diagnosis.hint,
-        failure=Failure(exercise, shown),
-        fault=fault or (suspect if suspect and suspect.message == diagnosis.message else None),
+        diagnosis=found.diagnosis.slug,
+        says=found.diagnosis.message,
+        hint=found.diagnosis.hint,
+        failure=failure,
+        fault=_for_display(fault),
+        account=found.account,
+        places=found.lines,
         printed=shown.outcome.printed,
     )
+
+
+def _for_display(fault: Fault | None) -> Fault | None:
+    return replace(fault, line=None, source=None, function=None) if fault and lines_hidden.is_set() else fault

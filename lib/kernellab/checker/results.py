@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from kernellab.checker.compare import Flaw, Trial, error, wrong_elements
+from kernellab.checker.tracing.account import Account
+from kernellab.checker.tracing.inquiry import Line
 from kernellab.exercises import Exercise, Working
 from kernellab.faults import Fault
 
@@ -65,6 +67,13 @@ class CheckResult:
     printed: str = ""
     warnings: tuple[str, ...] = ()
     options: tuple[str, ...] = ()  # those of `check` that were on
+    account: Account | None = None
+    places: tuple[Line, ...] = ()
+
+    @property
+    def lines(self) -> list[str]:
+        """At most two lines of the kernel's source to look at, the likeliest first. `places` has their numbers."""
+        return [place.source for place in self.places]
 
     @property
     def passed(self) -> bool:

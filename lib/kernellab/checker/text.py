@@ -8,6 +8,8 @@ import numpy as np
 
 from kernellab.checker import wording
 from kernellab.checker.results import CheckResult, FailingCase
+from kernellab.checker.tracing.account import Account
+from kernellab.checker.tracing.showing import pointers
 from kernellab.exercises.common.working import number
 
 WIDTH = 110
@@ -19,8 +21,9 @@ def render(report: CheckResult) -> str:
     lines = [f"{wording.tally(report)} {report.says}".rstrip()]
     also, source = wording.fault_lines(report)
     lines += filter(None, [also, source and f"  {source}"])
+    lines += [f"{label}\n  {line}" for label, line in pointers(report.places, report.function, report.fault)]
     if report.failure and wording.shows_case(report):
-        lines += ["", *failure_lines(report.failure)]
+        lines += ["", *failure_lines(report.failure, report.account)]
     lines += [f"{label}: {', '.join(names)}" for label, names, _ in wording.groups(report)]
     lines += filter(None, [wording.credit(report)])
     if report.printed:
@@ -33,13 +36,15 @@ def render(report: CheckResult) -> str:
     return "\n".join(lines)
 
 
-def failure_lines(failure: FailingCase) -> Iterator[str]:
+def failure_lines(failure: FailingCase, account: Account | None = None) -> Iterator[str]:
     """The failing case's arguments, its first wrong element worked out, and grids around that element."""
     yield wording.case(failure)
     if difference := wording.difference(failure):
         yield f"  {difference}"
     if failure.got is None or failure.wrong is None:
         return
+    if account:
+        yield from (f"    yours     {account.yours}", f"    expected  {account.expected}", f"  {account.says}")
     yield from _side_by_side([[label, *_aligned(rows)] for label, rows in wording.panels(failure)])
     if arithmetic := wording.arithmetic(failure):
         yield f"      {arithmetic}"

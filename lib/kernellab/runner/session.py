@@ -67,6 +67,13 @@ class Session:
         Arguments and the value are plain data (see `wire`). Whatever the function does, the result is an Outcome.
         """
         request = {"do": "call", "args": tuple(args), "kwargs": dict(kwargs or {}), "checked": checked}
+        return self._request(request, cpu_seconds)
+
+    def trace(self, question: str, **details: Any) -> Any:
+        """What `tracing.tracer.Tracer` answers about the uncompiled function, or None. It is unchecked plain data."""
+        return self._request({"do": "trace", "question": question, "details": details}, None).value
+
+    def _request(self, request: dict[str, Any], cpu_seconds: float | None) -> Outcome:
         data = wire.encode(request)
         self._printed = ""
         try:

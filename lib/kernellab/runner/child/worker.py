@@ -18,6 +18,7 @@ from kernellab.runner.checks import calls, compiler
 from kernellab.runner.child import one_process
 from kernellab.runner.forbidden import ANSWER_MODULES, within
 from kernellab.runner.outcome import Outcome
+from kernellab.runner.tracing.tracer import Tracer
 
 CLOSED = 99  # the exit code of a worker whose session ended in good order
 HEARTBEAT_SECONDS = 0.25
@@ -60,12 +61,17 @@ class _Worker(event.Listener):
         options = {name: load[name] for name in ("loops", "moves", "views", "rules")}
         program = _program(load["payload"], load["device"], **options)
         threading.Thread(target=self.report_location, args=(program,), daemon=True).start()
+        tracer = Tracer(program.contents)
         self.send(_reply(Outcome(), program))
         while True:
             request = self.inbox.get()
             printer.start_call()
             self.busy = True
-            reply = _reply(program.call(request["args"], request["kwargs"], request["checked"]), program)
+            if request["do"] == "trace":
+                outcome = Outcome(tracer.answer(request["question"], request["details"]))
+            else:
+                outcome = program.call(request["args"], request["kwargs"], request["checked"])
+            reply = _reply(outcome, program)
             with self.sending:
                 self.busy = False
                 self.send(reply)

@@ -1,0 +1,151 @@
+"""One output cell as a sum of products of input cells."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+from kernellab.exercises.common.working import number
+
+MOST_TERMS = 2_000
+SHOWN_TERMS = 6
+SAME = 1e-6  # Expected coefficients are measured, so they are only this exact.
+
+
+@dataclass(frozen=True, order=True)
+class Cell:
+    position: int  # of its array, among the arguments
+    index: tuple[int, ...]
+    array: str
+
+    def __str__(self) -> str:
+        return f"{self.array}[{','.join(map(str, self.index))}]"
+
+
+@dataclass(frozen=True)
+class Call:
+    """Anything that is no sum or product, such as a maximum."""
+
+    name: str
+    operands: tuple["Formula", ...]
+
+    def __str__(self) -> str:
+        written = [operand.written(most=3) for operand in self.operands]
+        if self.name in _SIGNS:
+            parts = (f"({text})" if " " in text else text for text in written)
+            return f" {_SIGNS[self.name]} ".join(parts)
+        return f"{self.name}({', '.join(written if len(written) <= 9 else [*written[:7], '…', written[-1]])})"
+
+
+_SIGNS = {"divide": "/", "floor_divide": "//", "mod": "%", "power": "**"}
+Term = tuple[Cell | Call, ...]  # The factors of a product. A constant has none.
+
+
+@dataclass(frozen=True, eq=False)
+class Formula:
+    """Each term with its coefficient, in the order in which they joined the sum."""
+
+    terms: Mapping[Term, float] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, factor: Cell | Call | float) -> "Formula":
+        return cls({(factor,): 1.0} if isinstance(factor, Cell | Call) else {(): factor} if factor else {})
+
+    @classmethod
+    def call(cls, name: str, operands: Sequence["Formula"]) -> "Formula":
+        """A maximum of maxima is one maximum, and −∞ adds nothing to it."""
+        if name not in ("max", "min"):
+            return cls.of(Call(name, tuple(operands)))
+        flat = [each for operand in operands for each in operand.among(name)]
+        neutral = -math.inf if name == "max" else math.inf
+        kept = {tuple(each.terms.items()): each for each in flat if each.constant != neutral}
+        return cls.of(Call(name, tuple(kept.values()))) if len(kept) > 1 else next(iter(kept.values()), flat[0])
+
+    def __add__(self, other: "Formula") -> "Formula":
+        terms = dict(self.terms)
+        for term, coefficient in other.terms.items():
+            terms[term] = terms.get(term, 0) + coefficient
+            if terms[term] == 0:
+                del terms[term]
+        return Formula(terms)
+
+    def __mul__(self, other: "Formula") -> "Formula":
+        if len(self.terms) * len(other.terms) > MOST_TERMS:
+            raise ValueError("too many terms")
+        terms: dict[Term, float] = {}
+        for left, a in self.terms.items():
+            for right, b in other.terms.items():
+                term = product([*left, *right])
+                terms[term] = terms.get(term, 0) + a * b
+        return Formula(terms)
+
+    @property
+    def constant(self) -> float | None:
+        return None if any(self.terms) else self.terms.get((), 0.0)
+
+    @property
+    def is_polynomial(self) -> bool:
+        return all(isinstance(factor, Cell) for term in self.terms for factor in term)
+
+    def cells(self) -> list[Cell]:
+        found: dict[Cell, None] = {}
+        calls, pending = set(), [self]
+        for formula in pending:
+            for factor in (factor for term in formula.terms for factor in term):
+                if isinstance(factor, Cell):
+                    found[factor] = None
+                elif id(factor) not in calls:
+                    calls.add(id(factor))
+                    pending += factor.operands
+        return list(found)
+
+    def among(self, name: str) -> Sequence["Formula"]:
+        """The operands, if this is a lone call of `name`, and else itself."""
+        match list(self.terms.items()):
+            case [((Call() as call,), 1)] if call.name == name:
+                return call.operands
+        return [self]
+
+    def written(self, first: Iterable[Term] = (), most: int = SHOWN_TERMS) -> str:
+        """As a student would write it. A long sum is cut to `most` terms, which include those in `first`."""
+        terms = list(self.terms)
+        wanted = [term for term in first if term in self.terms][: most - 2]
+        shown = set(terms if len(terms) <= most + 1 else list(dict.fromkeys([*wanted, *terms]))[:most])
+        coefficients = set(self.terms.values())
+        divisor = _divisor(max(coefficients)) if coefficients and _are_alike(coefficients) else 1
+        parts: list[str] = []
+        for term in terms:
+            if term in shown:
+                coefficient = self.terms[term] * divisor
+                parts += ["−" if coefficient < 0 else "+", written_term(term, abs(coefficient))]
+            elif parts[-1:] != ["…"]:
+                parts += ["+", "…"]
+        text = ("−" if parts[:1] == ["−"] else "") + " ".join(parts[1:]) or "0"
+        return text if divisor == 1 else f"({text}) / {divisor}" if len(terms) > 1 else f"{text} / {divisor}"
+
+
+def product(factors: Iterable[Cell | Call]) -> Term:
+    """Cells in one order, so that equal products are equal."""
+    factors = list(factors)
+    cells = sorted(factor for factor in factors if isinstance(factor, Cell))
+    return (*cells, *(factor for factor in factors if isinstance(factor, Call)))
+
+
+def written_term(term: Term, coefficient: float = 1) -> str:
+    scale = [] if term and is_near(coefficient, 1) else [number(coefficient)]
+    return "·".join([*scale, *map(str, term)])
+
+
+def is_near(first: float, second: float) -> bool:
+    return math.isclose(first, second, rel_tol=SAME)
+
+
+def _are_alike(coefficients: Iterable[float]) -> bool:
+    return is_near(min(coefficients), max(coefficients))
+
+
+def _divisor(coefficient: float) -> int:
+    if not 0 < coefficient < 1:
+        return 1
+    fraction = Fraction(coefficient).limit_denominator(10_000)
+    return fraction.denominator if fraction.numerator == 1 and is_near(float(fraction), coefficient) else 1

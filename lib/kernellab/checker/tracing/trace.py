@@ -1,0 +1,118 @@
+"""The runner's record of how a kernel made one cell. It comes from the student's process, so it is only data."""
+
+import operator
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any, NamedTuple
+
+from kernellab.checker.tracing.formulas import Cell, Formula, Term, product
+
+MOST_DEPTH = 6  # of calls within calls
+
+
+class Place(NamedTuple):
+    """A line of the student's. `number` counts from the top of its cell or file."""
+
+    function: str
+    number: int
+    source: str
+
+    @classmethod
+    def from_plain(cls, fields: Any) -> "Place":
+        function, number, source = fields
+        return cls(str(function), int(number), str(source))
+
+
+@dataclass(frozen=True)
+class Step:
+    """One statement that had a part in the cell: its variables, the cells that it read, and the value that it left."""
+
+    place: Place
+    variables: Mapping[str, int]
+    loops: Sequence[str]
+    cells: Sequence[Cell]
+    value: float
+    formula: Formula
+
+
+class Origin(NamedTuple):
+    """Of one index of a read: the line that computes it, and the loop that moves it."""
+
+    made: Place
+    loop: Place | None
+
+
+class Trace:
+    """formula, value: the cell as the kernel made it.
+
+    steps: in the order that they ran.
+    reads: for each cell, the step that first read it, and the origins of the indices if it was read alone.
+    lost: for each term that went into something which was thrown away, the operations that took it.
+    """
+
+    def __init__(self, record: Mapping[str, Any], parameters: Sequence[str]) -> None:
+        self.parameters = parameters
+        formulas: list[Formula] = []
+        depths: list[int] = []
+        last: dict[int, int] = {}  # the last node of each step
+        reads: dict[Cell, tuple[int, Any]] = {}
+        read_in: dict[int, list[Cell]] = {}
+        nodes = record["nodes"]
+        for at, (operation, value, operands, step, detail) in enumerate(nodes):
+            formulas.append(self._formula(operation, float(value), [formulas[each] for each in operands], detail))
+            nests = operation not in (*_ARITHMETIC, *_COPIES, "max", "min")
+            depths.append(nests + max((depths[each] for each in operands), default=0))
+            if depths[-1] > MOST_DEPTH:
+                raise ValueError("too deep to read")
+            if step >= 0:
+                last[step] = at
+            for operand in operands:
+                cells = formulas[operand].cells() if nodes[operand][0] in ("cell", "store") else []
+                if len(cells) == 1:
+                    read_in.setdefault(step, []).append(cells[0])
+                    if operation == "read" or cells[0] not in reads:
+                        reads[cells[0]] = step, record["sites"][detail] if operation == "read" else ()
+
+        def step_at(number: int) -> Step:
+            place, variables, loops = record["steps"][number]
+            whole = {str(name): int(value) for name, value in variables.items()}
+            known = [name for name in loops if name in whole]
+            value, formula = float(nodes[last[number]][1]), formulas[last[number]]
+            return Step(Place.from_plain(place), whole, known, read_in.get(number, []), value, formula)
+
+        steps = {number: step_at(number) for number in sorted(last, key=last.__getitem__)}
+        self.formula, self.value = formulas[-1], float(nodes[-1][1])
+        self.steps = list(steps.values())
+        self.reads = {cell: (steps[step], list(map(_origin, site))) for cell, (step, site) in reads.items()}
+        self.lost: dict[Term, set[str]] = {}
+        for operation, cells in record["lost"]:
+            self.lost.setdefault(product(map(self._cell, cells)), set()).add(str(operation))
+
+    def _cell(self, detail: Sequence[int]) -> Cell:
+        position, *index = map(int, detail)
+        return Cell(position, tuple(index), self.parameters[position])
+
+    def _formula(self, operation: str, value: float, operands: Sequence[Formula], detail: Any) -> Formula:
+        if operation == "cell":
+            return Formula.of(self._cell(detail))
+        if all(operand.constant is not None for operand in operands):
+            return Formula.of(value)
+        if operation in _COPIES:
+            return operands[0]
+        if operation in _ARITHMETIC:
+            return reduce(_ARITHMETIC[operation], operands)
+        if operation == "divide" and (divisor := operands[1].constant):
+            return operands[0] * Formula.of(1 / divisor)
+        if operation == "power" and operands[1].constant == 2:
+            return operands[0] * operands[0]
+        return Formula.call(str(operation), operands)
+
+
+_COPIES = ("read", "assign", "store")
+_ARITHMETIC = {"add": operator.add, "multiply": operator.mul, "subtract": lambda a, b: a + b * Formula.of(-1.0)}
+
+
+def _origin(fields: Any) -> Origin:
+    made, loop = fields
+    return Origin(Place.from_plain(made), Place.from_plain(loop) if loop else None)

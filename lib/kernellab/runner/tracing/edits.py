@@ -1,0 +1,124 @@
+"""Small edits of a function's source, each with a cost: the lower, the likelier it is to undo a slip."""
+
+import ast
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from types import CodeType
+from typing import Any, NamedTuple
+
+from kernellab.runner.tracing.program import Part, is_tick, located
+from kernellab.runner.tracing.variations import Nth, Scope, variations
+
+MOST_TWINS = 4
+MOST_NODES = 2_500  # A longer function has too many edits to list quickly.
+
+
+class Change(NamedTuple):
+    """`new` takes the place of `holder[key]`. The holder is a list of nodes, or a node's attributes."""
+
+    holder: Any
+    key: int | str
+    new: Any
+
+
+@dataclass(frozen=True)
+class Edit:
+    part: Part
+    cost: float
+    lines: tuple[int, ...]
+    changes: tuple[Change, ...]
+
+    @contextmanager
+    def applied(self) -> Iterator[None]:
+        old = [change._replace(new=change.holder[change.key]) for change in self.changes]
+        self.apply()
+        try:
+            yield
+        finally:
+            for holder, key, node in reversed(old):
+                holder[key] = node
+
+    def apply(self) -> None:
+        for holder, key, new in self.changes:
+            holder[key] = new if isinstance(new, list) else located(new, holder[key])
+
+    def compiled(self) -> CodeType:
+        with self.applied():
+            return self.part.compiled()
+
+
+def edits_of(part: Part) -> list[Edit]:
+    """Edits of one place, edits of several alike, since a slip is often made for rows and columns both, and moves."""
+    if part.size > MOST_NODES:
+        return []
+    edits = []
+    seen: Counter[tuple[Any, ...]] = Counter()
+    alike: dict[tuple[Any, ...], list[Edit]] = defaultdict(list)
+    for holder, key, scope in _positions(part.tree, Scope.of(part)):
+        node = holder[key]
+        shape = _shape(node)
+        seen[shape, scope.role] += 1
+        for cost, label, new in variations(node, scope):
+            label = Nth(label.variable - seen[shape, scope.role]) if isinstance(label, Nth) else label
+            edits.append(edit := Edit(part, cost, (node.lineno,), (Change(holder, key, new),)))
+            alike[label, shape, scope.role].append(edit)
+    for group in alike.values():
+        edits += map(_together, _twins(group))
+    return [*edits, *_moves(part)]
+
+
+def _positions(node: ast.AST, scope: Scope) -> Iterator[tuple[Any, int | str, Scope]]:
+    for name, value in ast.iter_fields(node):
+        holder, children = (value, enumerate(value)) if isinstance(value, list) else (vars(node), [(name, value)])
+        for key, child in children:
+            is_spared = isinstance(child, ast.Raise | ast.Assert) or name == "returns" or is_tick(child)
+            if isinstance(child, ast.expr | ast.stmt | ast.keyword) and not is_spared:
+                inner = scope.inside(node, name, child)
+                yield holder, key, inner
+                yield from _positions(child, inner)
+
+
+def _shape(node: ast.AST) -> tuple[Any, ...]:
+    """The same for `i * stride + a` and `j * stride + b`."""
+    children = (type(child) for child in ast.iter_child_nodes(node))
+    return type(node), getattr(node, "value", None) if isinstance(node, ast.Constant) else None, *children
+
+
+def _twins(group: Sequence[Edit]) -> Iterator[Sequence[Edit]]:
+    yield from (pair for pair in itertools.pairwise(group) if abs(pair[1].lines[0] - pair[0].lines[0]) <= 1)
+    if 2 < len(group) <= MOST_TWINS or (len(group) == 2 and abs(group[1].lines[0] - group[0].lines[0]) > 1):
+        yield group
+
+
+def _together(edits: Sequence[Edit]) -> Edit:
+    lines = tuple(dict.fromkeys(edit.lines[0] for edit in edits))
+    return Edit(edits[0].part, max(edit.cost for edit in edits) + 1, lines, tuple(edit.changes[0] for edit in edits))
+
+
+def _moves(part: Part) -> Iterator[Edit]:
+    """A statement at another depth: before or after a loop that holds it, or first or last in a loop beside it."""
+
+    def within(block: Any, outer: list[tuple[Any, ast.stmt]]) -> Iterator[Edit]:
+        for statement in block.body:
+            if isinstance(statement, ast.For | ast.While | ast.If):
+                yield from within(statement, [*outer, (block, statement)])
+            elif not is_tick(statement):
+                rest = [each for each in block.body if each is not statement] or [located(ast.Pass(), statement)]
+                for target, at in _destinations(block, statement, outer):
+                    moved = Change(vars(target), "body", [*target.body[:at], statement, *target.body[at:]])
+                    yield Edit(part, 1.5, (statement.lineno,), (Change(vars(block), "body", rest), moved))
+
+    return within(part.tree, [])
+
+
+def _destinations(block: Any, statement: ast.stmt, outer: list[tuple[Any, ast.stmt]]) -> Iterator[tuple[Any, int]]:
+    starts = isinstance(statement, ast.Assign) and not isinstance(statement.targets[0], ast.Subscript)
+    for holder, loop in outer:
+        yield holder, holder.body.index(loop) + (not starts)
+    for loop in block.body:
+        if isinstance(loop, ast.For) and (loop.lineno > statement.lineno) == starts:
+            inner = (each for each in ast.walk(loop) if isinstance(each, ast.For))
+            yield from ((each, 1 if starts else len(each.body)) for each in inner)
