@@ -18,12 +18,13 @@ from numba import njit, prange
 
 import kernellab as kl
 
-TARGETS = {"serial": 3.0, "parallel": 1.0}
+TARGETS = {"serial": 1.2, "parallel": 1.0}
+FAILING_SECONDS = 1.0
 EDITS = itertools.count()
 
 
-def edited_conv2d(parallel: bool) -> Any:
-    """A new dispatcher each time, as running the cell again gives."""
+def edited_conv2d(parallel: bool, skipped: int = 0) -> Any:
+    """A new dispatcher each time, as running the cell again gives. `skipped` is a bug: columns of the filter left out."""
 
     def conv2d(x: np.ndarray, weight: np.ndarray, bias: np.ndarray, stride: int, padding: int) -> np.ndarray:
         batch, channels, height, width = x.shape
@@ -38,7 +39,7 @@ def edited_conv2d(parallel: bool) -> Any:
                         total = bias[out_channel]
                         for channel in range(channels):
                             for i in range(filter_h):
-                                for j in range(filter_w):
+                                for j in range(filter_w - skipped):
                                     y, z = row * stride + i - padding, col * stride + j - padding
                                     if 0 <= y < height and 0 <= z < width:
                                         total += x[image, channel, y, z] * weight[out_channel, channel, i, j]
@@ -58,6 +59,14 @@ def check(conv2d: Any) -> None:
     report = kl.check(conv2d, "conv2d")
     if not report.passed:
         raise SystemExit(report.to_text())
+
+
+def check_failing() -> float:
+    conv2d = edited_conv2d(False, skipped=1)
+    started = time.perf_counter()
+    if kl.check(conv2d, "conv2d").diagnosis != "window-short":
+        raise SystemExit("the wrong kernel wasn't judged as it should be")
+    return time.perf_counter() - started
 
 
 def seconds(work: Callable[[Any], None], parallel: bool) -> float:
@@ -84,6 +93,10 @@ def main() -> None:
         ratio, spread = statistics.median(ratios), f"{min(ratios):.2f}-{max(ratios):.2f}"
         verdict = "met" if ratio <= TARGETS[kind] else "MISSED"
         print(f"{kind:<10}{compiling:>12.2f}{checking:>10.2f}{ratio:>8.2f}{spread:>14}{TARGETS[kind]:>8g}  {verdict}")
+    failing = statistics.median(check_failing() for _ in range(options.rounds))
+    print(
+        f"a failing check: {failing:.2f} s, target {FAILING_SECONDS:g}  {'met' if failing <= FAILING_SECONDS else 'MISSED'}"
+    )
 
 
 if __name__ == "__main__":

@@ -117,3 +117,10 @@ class Fault:
         if not well_formed:
             raise TypeError("not a fault")
         return replace(fault, slug=Diagnosis(fault.slug))
+
+
+UNWRITTEN = Fault(
+    Diagnosis.NOT_IMPLEMENTED,
+    "Your function isn't written yet.",
+    "Replace `raise NotImplementedError()` with your code.",
+)

@@ -246,3 +246,51 @@ def test_a_kernel_from_an_installed_package_is_checked_too(tmp_path, monkeypatch
 
     with Session(past_the_end, env={"PYTHONPATH": str(folder)}) as session:
         assert session.call([np.ones(3)]).fault.slug == "out-of-bounds"
+
+
+def counter():
+    calls = []
+
+    def count():
+        calls.append(None)
+        return os.getpid(), len(calls)
+
+    return runner.pack(count)
+
+
+def test_kernels_that_share_a_child_each_keep_their_own_state():
+    first, second = counter(), runner.pack(lambda: os.getpid())
+    with Session(first, rules=False) as session:
+        pid, _ = session.call((), checked=False).value
+        session.switch(second)
+        assert session.call((), checked=False).value == pid
+        session.switch(first)
+        assert session.call((), checked=False).value == (pid, 2)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only a forked child is kept")
+def test_only_a_session_that_asks_takes_over_the_last_child_and_only_when_brief():
+    def counts(*fresh):
+        kernel, seen = counter(), []
+        for each in fresh:
+            with Session(kernel, rules=False, fresh=each) as session:
+                seen.append(session.call((), checked=False).value[1])
+        return seen
+
+    assert counts(True, False) == [1, 1]
+    runner.configure(brief=True)
+    try:
+        assert counts(True, False, False, True) == [1, 2, 3, 1]
+    finally:
+        runner.configure()
+
+
+def test_a_stub_is_told_with_its_line_and_no_child():
+    @njit
+    def stub(x):
+        """Not written."""
+        raise NotImplementedError()
+
+    with Session(stub) as session:
+        fault = session.call((1,)).fault
+        assert (fault.slug, fault.source, session.pid) == ("not-implemented", "raise NotImplementedError()", None)

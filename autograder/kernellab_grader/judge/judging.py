@@ -48,7 +48,7 @@ def judge_notebook(job: Job, sandbox: Sandbox, folder: Path) -> Result:
 
     hidden._secret = job.secret
     limits = runner.Limits(cpu_seconds=job.limits.call_cpu_seconds, memory_bytes=job.limits.memory_mb << 20)
-    runner.configure(replace(sandbox, answers=False).wrap, limits)
+    runner.configure(replace(sandbox, answers=False).wrap, limits, brief=True)
     tests = _run_tests(parts, collected, Tester(master, Display(str(folder), job.limits.output_characters)))
     return _result(job, parts, collected, tests, notes)
 

@@ -17,6 +17,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NoReturn
 
+import numpy as np
 import psutil
 
 from kernellab.system.processes import memory_bytes
@@ -29,7 +30,8 @@ from kernellab_grader.sandbox import folders, processes
 
 _PRELOADED = (
     *("kernellab.checker", "kernellab.checker.builder", "kernellab.plots"),
-    *("numba", "matplotlib.pyplot", "matplotlib_inline.backend_inline"),
+    *("numba", "matplotlib.pyplot", "matplotlib_inline.backend_inline", "bs4.dammit"),
+    *("kernellab.exercises.conv2d", "kernellab.exercises.linear", "kernellab.exercises.max_pool2d"),
 )
 _POLL_SECONDS = 0.2
 
@@ -39,15 +41,22 @@ def main() -> None:
     os.dup2(2, 1)
     signal.signal(signal.SIGTERM, _leave)
     processes.adopt_orphans()
-    for module in _PRELOADED:
-        with contextlib.suppress(ImportError):  # a job that needs it will say so
-            importlib.import_module(module)
+    _warm_up()
     gc.freeze()  # or each judge's first collection would copy every page
     with contextlib.suppress(EOFError, BrokenPipeError):
         while True:
             pickle.dump(serve(pickle.load(sys.stdin.buffer)), results)
             results.flush()
     _leave()
+
+
+def _warm_up() -> None:
+    """Do once what every judge would do first."""
+    for module in _PRELOADED:
+        with contextlib.suppress(ImportError):  # a job that needs it will say so
+            importlib.import_module(module)
+    with contextlib.suppress(Exception):  # likewise
+        importlib.import_module("kernellab.plots").gallery({"Fonts load with the first picture": np.eye(2)})
 
 
 def _leave(*_: object) -> NoReturn:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from enum import Enum, auto
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from kernellab.exercises.common.exercise import as_tuple, float_dtype
 from kernellab.runner import Outcome
 
 SINGLE = np.finfo(np.float32)
+Reference = tuple[tuple[np.ndarray, ...], tuple[np.ndarray, ...]]  # golden's outputs, and their tolerances
 
 
 class Flaw(Enum):
@@ -35,8 +37,7 @@ class Trial:
         self.outcome = outcome
         self.fault = outcome.fault
         self.dtype = float_dtype(case.args)
-        self.expected = exercise.expected(case.args)
-        self.tolerance = exercise.tolerance(case.args, self.expected)
+        self.expected, self.tolerance = _reference(exercise, case)
         self.got = _arrays(outcome.value, self.expected)
         self.has_choice = False  # between several right answers
         if exercise.nearest and self.got and self.got[0].shape == self.expected[0].shape:
@@ -60,6 +61,18 @@ class Trial:
     @property
     def size(self) -> int:
         return sum(arg.size for arg in self.case.args if isinstance(arg, np.ndarray))
+
+
+_references: WeakKeyDictionary[Case, dict[Exercise, Reference]] = WeakKeyDictionary()
+
+
+def _reference(exercise: Exercise, case: Case) -> Reference:
+    """A case is tried more than once, and golden need run only the first time."""
+    known = _references.setdefault(case, {})
+    if exercise not in known:
+        expected = exercise.expected(case.args)
+        known[exercise] = expected, exercise.tolerance(case.args, expected)
+    return known[exercise]
 
 
 def error(got: np.ndarray, expected: np.ndarray) -> np.ndarray:

@@ -28,6 +28,20 @@ def captioned(width: float, height: float, caption: str, title: str = "") -> Fig
     return figure
 
 
+def _lay_out(figure: Figure) -> None:
+    """Left to itself, `savefig` measures and draws every empty axis, and draws the whole figure twice."""
+    for axes in figure.axes:
+        empty = [axis for axis in (axes.xaxis, axes.yaxis) if not (axis.get_label_text() or len(axis.get_ticklocs()))]
+        for axis in empty:
+            axis.set_visible(False)
+        for spine in axes.spines.values():
+            spine.set_in_layout(False)
+    if engine := figure.get_layout_engine():
+        figure.set_dpi(_DOTS_PER_INCH)
+        engine.execute(figure)
+        figure.set_layout_engine(None)
+
+
 @dataclass(frozen=True, repr=False)
 class Picture:
     """A drawn figure. `alt` says what it shows, for readers who can't see it."""
@@ -38,6 +52,7 @@ class Picture:
 
     @classmethod
     def of(cls, figure: Figure, alt: str) -> "Picture":
+        _lay_out(figure)
         png = BytesIO()
         # A white ground keeps dark text legible in a dark theme.
         figure.savefig(png, format="png", dpi=_DOTS_PER_INCH, facecolor="white", metadata={"Software": None})

@@ -25,6 +25,7 @@ __all__ = [
     "GUFunc",
     "JitClassType",
     "StencilFunc",
+    "call_only_from_python",
     "is_cuda",
     "is_registered",
     "python_function",
@@ -62,6 +63,12 @@ def python_function(value: Any) -> FunctionType | None:
     if isinstance(value, _Intrinsic):
         return value._defn
     return None
+
+
+def call_only_from_python(function: Any) -> None:
+    """Spare a dispatcher the entry point for C, which is one more copy of its code for LLVM to optimise."""
+    if isinstance(function, CPUDispatcher):
+        function.targetoptions["no_cfunc_wrapper"] = True
 
 
 def serial_twin(ufunc: np.ufunc) -> Any:

@@ -36,6 +36,7 @@ __all__ = [
     "lowering",
     "places_in_progress",
     "register_pass",
+    "skip_declarations",
     "typed_passes",
 ]
 
@@ -47,13 +48,31 @@ class QuickLibrary(JITCodeLibrary):
         module.data_layout = self._codegen._data_layout
 
     def _optimize_final_module(self) -> None:
+        # This one pass pays for itself: with variables in registers, there is far less code to generate and to run.
+        self._run("sroa")
         for function in self._final_module.functions:
             if not function.is_declaration and not any(b"alwaysinline" in text for text in function.attributes):
                 function.add_function_attribute("noinline")
                 function.add_function_attribute("optnone")
+        self._run("global_dead_code_eliminate")
+
+    def _run(self, name: str) -> None:
         passes = binding.create_new_module_pass_manager()
-        passes.add_global_dead_code_eliminate_pass()
+        getattr(passes, f"add_{name}_pass")()
         passes.run(self._final_module, self._codegen._pass_builder())
+
+
+def skip_declarations() -> None:
+    """Numba builds and runs a pipeline of passes for each function of a module, even for the many with no body."""
+
+    def optimize_functions(library: Any, module: Any) -> None:
+        module.data_layout = library._codegen._data_layout
+        for function in module.functions:
+            if not function.is_declaration:
+                passes, builder = library._codegen._function_pass_manager()
+                passes.run(function, builder)
+
+    JITCodeLibrary._optimize_functions = optimize_functions  # type: ignore[method-assign]
 
 
 def places_in_progress(error: BaseException) -> list[ir.Loc]:

@@ -29,11 +29,11 @@ class SimulatedBuilder(RunnerBuilder):
     """For CUDA kernels. A layer has too many accesses to trace. Nothing is compiled, so no child is worth keeping."""
 
     def __init__(self, kernels: Mapping[str, Any], *, lenient: bool = False) -> None:
-        super().__init__({}, lenient=lenient)
-        self._sessions = {name: runner.Session(kernel, device="cuda") for name, kernel in kernels.items()}
+        super().__init__(kernels, lenient=lenient)
+        self._session = runner.Session(None, device="cuda")
 
     def call(self, name: str, args: Sequence[Any], shape: tuple[int, ...], *, checked: bool = True) -> np.ndarray:
-        with self._sessions[name]:
+        with self._session:
             return super().call(name, args, shape, checked=False)
 
 

@@ -1,7 +1,7 @@
 """Run a network on a student's kernels, in the runner, and keep account of whose code did the work."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, Self
 
@@ -35,7 +35,8 @@ class RunnerBuilder(interpreter.Builder):
     """
 
     def __init__(self, kernels: Mapping[str, Any], *, lenient: bool = False) -> None:
-        self._sessions = {name: runner.Session(kernel) for name, kernel in kernels.items()}
+        self._kernels = {name: runner.pack(kernel) for name, kernel in kernels.items()}
+        self._session = runner.Session(None, fresh=not lenient)
         self._lenient = lenient
         self.stand_ins: dict[str, Fault] = {}
 
@@ -43,15 +44,14 @@ class RunnerBuilder(interpreter.Builder):
         return self
 
     def __exit__(self, *_: object) -> None:
-        for session in self._sessions.values():
-            session.close()
+        self._session.close()
 
     def run(self, graph: Graph, images: np.ndarray) -> tuple[np.ndarray, ...]:
         return self.build(graph, np.dtype(np.float64))(images)
 
     def kernel(self, node: Node) -> Callable[..., np.ndarray]:
         name = node.exercise
-        return partial(node.run_on, partial(self._layer, name)) if name and name in self._sessions else node.golden
+        return partial(node.run_on, partial(self._layer, name)) if name and name in self._kernels else node.golden
 
     def _layer(self, name: str, shape: tuple[int, ...], x: np.ndarray, *rest: Any) -> np.ndarray:
         try:
@@ -64,14 +64,12 @@ class RunnerBuilder(interpreter.Builder):
             if not (self._lenient and stop.fault.slug in NOT_THEIR_OWN):
                 raise
             self.stand_ins[name] = stop.fault
-            self._sessions[name].close()  # The next kernel can have its process.
         return exercises.get(name).golden(x, *rest)
 
     def call(self, name: str, args: Sequence[Any], shape: tuple[int, ...], *, checked: bool = True) -> np.ndarray:
         """One call, which should return an array of this shape."""
-        outcome = self._sessions[name].call(
-            args, checked=checked, cpu_seconds=None if checked else _SECONDS_FOR_A_BATCH
-        )
+        self._session.switch(self._kernels[name])
+        outcome = self._session.call(args, checked=checked, cpu_seconds=None if checked else _SECONDS_FOR_A_BATCH)
         value = outcome.value
         if outcome.fault and (value is None or not self._lenient):
             raise Stopped(name, outcome.fault)
@@ -87,7 +85,8 @@ class RunnerBuilder(interpreter.Builder):
 def checked(kernels: Mapping[str, Any]) -> Iterator[dict[str, Callable[..., Any]]]:
     """The kernels as functions that run in the runner, with its safety checks. A fault raises `Stopped`."""
 
-    def call(name: str, session: runner.Session, *args: Any) -> Any:
+    def call(name: str, kernel: runner.Kernel, *args: Any) -> Any:
+        session.switch(kernel)
         trial = Trial(exercises.get(name), Case("", *args), session.call(args))
         if trial.fault:
             raise Stopped(name, trial.fault)
@@ -95,8 +94,8 @@ def checked(kernels: Mapping[str, Any]) -> Iterator[dict[str, Callable[..., Any]
             raise Stopped(name, Fault(Diagnosis.WRONG_SHAPE, "Its result has the wrong shape."))
         return trial.outcome.value
 
-    with ExitStack() as sessions:
-        yield {name: partial(call, name, sessions.enter_context(runner.Session(f))) for name, f in kernels.items()}
+    with runner.Session(None) as session:
+        yield {name: partial(call, name, runner.pack(kernel)) for name, kernel in kernels.items()}
 
 
 def require_named(kernels: Mapping[str, Any]) -> None:

@@ -31,6 +31,7 @@ class Settings:
     wrap: Callable[[list[str]], list[str]] | None = None
     limits: Limits = Limits()
     env: Mapping[str, str] | None = None
+    brief: bool = False
 
 
 class Server(Child):
@@ -39,11 +40,16 @@ class Server(Child):
     def __init__(self, extra_env: Mapping[str, str]) -> None:
         self.settings, self.extra_env = _settings, dict(extra_env)
         self.reusable = False
+        self.has_worker = False  # that of the last session, which the next may take over
         answer_paths()  # the child hides these by name, and in a sandbox can't tell whether a name is right
-        command = [sys.executable, "-P", "-m", "kernellab.runner.child"]
+        command = [sys.executable, "-P", "-m", "kernellab.runner.child", *(["--brief"] if _settings.brief else [])]
         env = {**(os.environ if _settings.env is None else _settings.env), **extra_env}
         super().__init__(_settings.wrap(command) if _settings.wrap else command, _settings.limits.reply_bytes, env=env)
         _running.add(self)
+
+    def end_worker(self) -> None:
+        self.has_worker = False
+        self.write(wire.encode({"do": "close"}))
 
     def kill(self) -> None:
         _running.discard(self)
@@ -60,29 +66,35 @@ def configure(
     wrap: Callable[[list[str]], list[str]] | None = None,
     limits: Limits | None = None,
     env: Mapping[str, str] | None = None,
+    brief: bool = False,
 ) -> None:
     """Say how children start from now on. `wrap` rewrites their command, and `env` replaces os.environ.
+
+    `brief` is for a few sessions in quick succession, as in grading one notebook: nothing is compiled ahead, and a
+    session's child waits until the next begins, in case that one may take it over.
 
     No process that served an earlier session serves a later one, so call this between two students.
     """
     global _settings
     with _lock:
-        _settings = Settings(wrap, limits or Limits(), env)
+        _settings = Settings(wrap, limits or Limits(), env, brief)
         while _idle:
             _idle.pop().kill()
 
 
-def acquire(extra_env: Mapping[str, str]) -> Server:
+def acquire(extra_env: Mapping[str, str], fresh: bool) -> Server:
     with _lock:
         for server in [server for server in _idle if server.extra_env == extra_env]:
             _idle.remove(server)
             if server.process.poll() is None:
+                if fresh and server.has_worker:
+                    server.end_worker()
                 return server
             server.kill()
         return Server(extra_env)
 
 
-def release(server: Server) -> None:
+def release(server: Server, may_be_taken_over: bool) -> None:
     """End a healthy session, and have a warm server ready for the next."""
     with _lock:
         if server not in _running:
@@ -90,7 +102,9 @@ def release(server: Server) -> None:
         if server.settings is not _settings or len(_idle) >= MAX_IDLE:
             server.kill()
         elif server.reusable:
-            server.write(wire.encode({"do": "close"}))
+            server.has_worker = True
+            if not (may_be_taken_over and _settings.brief) or any(other.has_worker for other in _idle):
+                server.end_worker()
             _idle.append(server)
         else:
             server.kill()

@@ -7,7 +7,7 @@ from typing import Any, Self
 from kernellab.faults import Diagnosis, Fault
 from kernellab.runner import process, wire
 from kernellab.runner.outcome import CheckerError, KernelError, Outcome
-from kernellab.runner.packing.packed import pack_function
+from kernellab.runner.packing.packed import Packed, pack_function
 from kernellab.runner.supervisor import Budget, StoppedError
 
 _GARBLED = Fault(Diagnosis.CRASH, "Your function damaged the process that ran it.")
@@ -23,6 +23,7 @@ class Session:
     views: allow a result that shares memory with an argument.
     rules: refuse a function that isn't jitted, borrows its work or changes its arguments.
     forks: let the function start processes.
+    fresh: False lets it take over the last session's child, with what that has compiled. Not for a verdict.
     device: "cuda" asks for a CUDA kernel, which runs on the simulator, and "cuda-shared" for one that uses shared
            memory. "ptx" compiles such kernels and doesn't run them.
     env:   more environment variables for the child.
@@ -37,11 +38,15 @@ class Session:
         views: bool = False,
         rules: bool = True,
         forks: bool = True,
+        fresh: bool = True,
         device: str = "cpu",
         env: Mapping[str, str] | None = None,
     ) -> None:
         self.parallel = self.vectors = self.vector_products = False  # what the code compiled so far has in it
-        self._payload = pack_function(kernel).payload
+        self._kernel = pack_function(kernel)
+        self._loaded: Packed | None = None
+        self._shares = forks and device == "cpu"  # Forbidding forks, and CUDA's simulator, can't be undone.
+        self._fresh = fresh or not self._shares
         self._options = {
             "loops": loops,
             "moves": moves,
@@ -66,6 +71,8 @@ class Session:
 
         Arguments and the value are plain data (see `wire`). Whatever the function does, the result is an Outcome.
         """
+        if self._options["rules"] and (fault := self._kernel.unwritten):
+            return Outcome(fault=fault)
         request = {"do": "call", "args": tuple(args), "kwargs": dict(kwargs or {}), "checked": checked}
         return self._request(request, cpu_seconds)
 
@@ -77,7 +84,7 @@ class Session:
         data = wire.encode(request)
         self._printed = ""
         try:
-            return replace(_outcome(self._ask(self._server or self._open(), data, cpu_seconds)), printed=self._printed)
+            return replace(_outcome(self._ask(self._ready(), data, cpu_seconds)), printed=self._printed)
         except BaseException as error:  # the interrupt button too: a compiled loop would never notice it
             if self._server:
                 self._server.kill()
@@ -85,6 +92,10 @@ class Session:
             if isinstance(error, KernelError):
                 return Outcome(fault=error.fault, printed=self._printed)
             raise
+
+    def switch(self, kernel: Packed) -> None:
+        """Call this kernel from now on, in the same child. One child for a network's kernels saves memory."""
+        self._kernel = kernel
 
     @property
     def pid(self) -> int | None:
@@ -94,7 +105,7 @@ class Session:
     def close(self) -> None:
         server, self._server = self._server, None
         if server:
-            process.release(server)
+            process.release(server, self._shares)
 
     def __enter__(self) -> Self:
         return self
@@ -102,17 +113,24 @@ class Session:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _ready(self) -> process.Server:
+        server = self._server or self._open()
+        if self._loaded is not self._kernel:
+            printed_chars = server.settings.limits.printed_chars
+            request = {"do": "load", "payload": self._kernel.payload, "printed_chars": printed_chars, **self._options}
+            self._ask(server, wire.encode(request), None)
+            self._loaded = self._kernel
+        return server
+
     def _open(self) -> process.Server:
-        server = self._server = process.acquire(self._env)
+        server = self._server = process.acquire(self._env, self._fresh)
+        self._loaded = None
         try:
-            server.reusable = server.greeting() == "forked"
+            server.reusable = server.has_worker or server.greeting() == "forked"
         except CheckerError:
             if not server.reusable:
                 raise
             return self._open()  # the last session left it in disorder
-        printed_chars = server.settings.limits.printed_chars
-        request = {"do": "load", "payload": self._payload, "printed_chars": printed_chars, **self._options}
-        self._ask(server, wire.encode(request), None)
         return server
 
     def _ask(self, server: process.Server, data: bytes, cpu_seconds: float | None) -> dict[str, Any]:

@@ -8,13 +8,14 @@ import sys
 import threading
 from contextlib import redirect_stdout
 from dataclasses import replace
-from types import ModuleType
+from functools import cache
+from types import CodeType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from kernellab.faults import Diagnosis, Fault
-from kernellab.numba_internals.functions import Dispatcher, python_function
+from kernellab.numba_internals.functions import Dispatcher, call_only_from_python, python_function
 from kernellab.runner import wire
 from kernellab.runner.checks import explain, findings, monitor, returns, sites, threads
 from kernellab.runner.checks.compiler import record
@@ -97,6 +98,7 @@ class Caller:
     def load(self) -> pickling.Copy:
         if record.checking not in self.copies:
             self.copies[record.checking] = pickling.loads(self.contents["pickle"])
+            call_only_from_python(self.copies[record.checking].function)
         loaded = self.copies[record.checking]
         sys.modules.update(loaded.modules)
         for namespace in loaded.namespaces:  # Numba can't link a recursive function whose module it can't find
@@ -191,8 +193,12 @@ def read_payload(payload: bytes) -> dict[str, Any]:
 def is_empty(function: Any) -> bool:
     """Whether the body is only `pass`, `...` or a docstring."""
     code = getattr(python_function(function) or function, "__code__", None)
-    steps = list(dis.get_instructions(code)) if code else []
-    return bool(steps) and all(step.opname in _DOES_NOTHING and not step.argval for step in steps)
+    return code is not None and _does_nothing(code)
+
+
+@cache
+def _does_nothing(code: CodeType) -> bool:
+    return all(step.opname in _DOES_NOTHING and not step.argval for step in dis.get_instructions(code))
 
 
 def _differs(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -17,6 +17,7 @@ from kernellab.numba_internals.pipeline import (
     errors,
     ir,
     register_pass,
+    skip_declarations,
     typed_passes,
 )
 from kernellab.runner.checks import numpy_names, sites
@@ -71,6 +72,7 @@ def install() -> None:
 
     compiler.compile_extra, compiler.compile_ir = from_function, from_ir
     arrayobj.raise_with_shape_context = _raise_shape_mismatch
+    skip_declarations()
 
 
 def _compile_checked(compile_with: Any, name: str, options: dict[str, Any]) -> Any:
@@ -93,14 +95,16 @@ def _raise_shape_mismatch(source: tuple[int, ...], target: tuple[int, ...]) -> N
     raise ValueError("can't store an array of shape", source, "in a slice of shape", target)
 
 
-def warm_up() -> None:
-    """Numba compiles its NumPy functions on first use. Every worker inherits the ones used here."""
+def warm_up(thoroughly: bool) -> None:
+    """Numba loads its parts, and compiles its NumPy functions, on first use. Workers inherit those used here."""
+    numba.njit(no_cfunc_wrapper=True)(lambda x: x[0]).compile((numba.float64[::1],))
 
     @numba.njit(nogil=True)
     def allocate(x: np.ndarray) -> int:
-        return np.zeros((1, 1, 1, x.size), dtype=x.dtype).size
+        return np.zeros(x.shape, dtype=x.dtype).size
 
-    allocate(np.zeros(1, np.float32))
+    for dtype in (np.float32, np.float64) if thoroughly else ():
+        allocate(np.zeros((1, 1, 1, 1), dtype))
 
 
 class _CheckedCompiler(compiler.Compiler):

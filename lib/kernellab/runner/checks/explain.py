@@ -3,11 +3,12 @@
 import os
 import re
 import traceback
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from kernellab.faults import Diagnosis, Fault
+from kernellab.faults import UNWRITTEN, Diagnosis, Fault
 from kernellab.numba_internals.pipeline import errors, failed_on_a_mask, places_in_progress
 from kernellab.runner.checks import findings, sites
 from kernellab.runner.checks.compiler import record
@@ -41,8 +42,7 @@ def fault_for(error: BaseException) -> Fault:
     )
     text = text.replace("'Watched'", "'numpy.ndarray'")
     if isinstance(error, NotImplementedError):
-        hint = "Replace `raise NotImplementedError()` with your code."
-        return Fault(Diagnosis.NOT_IMPLEMENTED, "Your function isn't written yet.", hint, **location)
+        return replace(UNWRITTEN, **location)
     if type(error) is NameError and error.name:
         return Fault(Diagnosis.EXCEPTION, *_undefined(error.name), **location)
     if isinstance(error, ImportError) and (library := within(error.name or "", FORBIDDEN_MODULES)):

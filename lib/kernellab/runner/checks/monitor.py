@@ -52,6 +52,7 @@ words = np.zeros(_TABLE + _SLOTS * _SLOT_WORDS, np.int64)  # pages that are neve
 
 _destroy = types.ExternalFunction("NRT_MemInfo_call_dtor", types.void(types.int64))
 _helper = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True)
+_inlined = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
 
 
 @intrinsic
@@ -158,23 +159,33 @@ def _poison(m: Any, address: int) -> None:
     m[POISONED] = 1
 
 
+@_inlined
+def _memory(m: Any) -> tuple[int, int, bool]:
+    """The addresses that the array owns, since as_strided can reach beyond them, and whether they are an input's."""
+    low, high, in_input = 0, 0, False
+    if m[MEMINFO]:
+        meminfo = _pointer(m[MEMINFO], np.int64)
+        low, high = meminfo[3], meminfo[3] + meminfo[4]
+    for span in range(INPUTS, INPUTS + 2 * m[INPUT_COUNT], 2):
+        if m[span] <= low < m[span + 1]:
+            in_input, low, high = True, m[span], m[span + 1]
+    return low, high, in_input
+
+
+@_inlined
+def _is_unset(address: int, size: int) -> bool:
+    if size == 8:
+        return _pointer(address, np.int64)[0] >> SITE_BITS + WIDER_BY == POISON_64 >> SITE_BITS + WIDER_BY
+    return size == 4 and _pointer(address, np.int32)[0] >> SITE_BITS == POISON_32 >> SITE_BITS
+
+
 @_helper
 def _access(m: Any) -> int:
     visits, action, size = _resolve(m), m[ACTION], m[ITEMSIZE]
     if visits < 0:
         return 1
 
-    # as_strided can make a view that reaches beyond its memory.
-    low, high = 0, 0
-    if m[MEMINFO]:
-        meminfo = _pointer(m[MEMINFO], np.int64)
-        low, high = meminfo[3], meminfo[3] + meminfo[4]
-    in_input = False
-    for span in range(INPUTS, INPUTS + 2 * m[INPUT_COUNT], 2):
-        if m[span] <= low < m[span + 1]:
-            in_input, low, high = True, m[span], m[span + 1]
-
-    poison, shift = (POISON_64, SITE_BITS + WIDER_BY) if size == 8 else (POISON_32, SITE_BITS)
+    low, high, in_input = _memory(m)
     while visits and action != LOCATE:
         address = m[DATA]
         for axis in range(m[NDIM]):
@@ -182,13 +193,12 @@ def _access(m: Any) -> int:
         if low < high and not low <= address < high:
             m[AXIS] = -1
             return 1
-        bits = _pointer(address, np.int64)[0] if size == 8 else _pointer(address, np.int32)[0] if size == 4 else 0
         if action == ALLOCATE:
             _poison(m, address)
         elif action == WRITE:
             if in_input:
                 _note(m, INPUT_WRITTEN)
-        elif m[POISONED] and bits >> shift == poison >> shift:
+        elif m[POISONED] and _is_unset(address, size):
             _note(m, UNSET_READ)
         if action <= WRITE and m[LOOP] and not in_input:
             _share(m, address)
@@ -204,9 +214,26 @@ def _access(m: Any) -> int:
     return 0
 
 
+@_inlined
+def _is_harmless_read(m: Any) -> bool:
+    """Nearly every access reads one cell that is there, set and unshared. `_access` would find nothing, but slower."""
+    address, size = m[DATA], m[ITEMSIZE]
+    for axis in range(m[NDIM]):
+        a = AXES + axis * AXIS_WORDS
+        if m[a + KIND] > UNSIGNED or not 0 <= m[a + START] < m[a + EXTENT]:
+            return False
+        address += m[a + START] * m[a + STRIDE]
+    low, high, in_input = _memory(m)
+    if low < high and not low <= address < high:
+        return False
+    return (in_input or not m[LOOP]) and not (m[POISONED] and _is_unset(address, size))
+
+
 def _monitor(m: Any) -> int:
     """Returns 1 if the access must not happen."""
     action = m[ACTION]
+    if action == READ and _is_harmless_read(m):
+        return 0
     if action <= ALLOCATE:
         if _access(m):
             _note(m, OUTSIDE)

@@ -1,5 +1,6 @@
 """The server: loads Numba once, then gives each session a worker that no student's code has touched."""
 
+import gc
 import os
 import sys
 import warnings
@@ -25,10 +26,11 @@ def main() -> None:
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
+    gc.disable()  # Loading makes no garbage to speak of.
     threads.reserve()
     from kernellab.runner.child import worker
 
-    worker.warm_up()
+    worker.warm_up(thoroughly=FORKS and "--brief" not in sys.argv)
     os.dup2(nowhere, 2)
     if not FORKS:
         worker.serve(requests, replies, "spawned")

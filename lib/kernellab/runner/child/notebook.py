@@ -4,6 +4,7 @@ import __future__
 
 import ast
 import contextlib
+import gc
 import importlib
 import io
 import linecache
@@ -124,7 +125,10 @@ def describe(error: BaseException, filename: str) -> str:
 
 def main() -> None:
     requests, replies = os.fdopen(os.dup(0), "rb", buffering=0), os.fdopen(os.dup(1), "wb", buffering=0)
+    gc.disable()  # Loading makes no garbage to speak of.
     pack(no_input)  # loads Numba now, so that a broken installation isn't taken for a broken answer
+    gc.freeze()
+    gc.enable()
     for descriptor in (0, 1, 2):
         os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
     warnings.simplefilter("ignore")

@@ -25,11 +25,11 @@ HEARTBEAT_SECONDS = 0.25
 CUDA_HINT = "Use @njit here. The names of the exercises for a GPU start with cuda_."
 
 
-def warm_up() -> None:
+def warm_up(thoroughly: bool) -> None:
     compiler.install()
-    compiler.warm_up()
-    gc.collect()
+    compiler.warm_up(thoroughly)
     gc.freeze()  # or every worker's collector walks, and so copies, all of Numba
+    gc.enable()
 
 
 def serve(requests: IO[bytes], replies: IO[bytes], how: str) -> NoReturn:
@@ -47,6 +47,7 @@ class _Worker(event.Listener):
         self.sending = threading.RLock()
         self.busy = False
         self.compile_depth = 0
+        self.programs: dict[bytes, calls.Caller] = {}  # by payload, with what they have compiled
 
     def serve(self, how: str) -> None:
         sys.meta_path.insert(0, _HideAnswers())
@@ -58,23 +59,34 @@ class _Worker(event.Listener):
         if not load["forks"]:
             one_process.forbid_forks()
         printer = sys.stdout = sys.stderr = _Printer(self, load["printed_chars"])
-        options = {name: load[name] for name in ("loops", "moves", "views", "rules")}
-        program = _program(load["payload"], load["device"], **options)
-        threading.Thread(target=self.report_location, args=(program,), daemon=True).start()
-        tracer = Tracer(program.contents)
-        self.send(_reply(Outcome(), program))
+        self.load(load)
+        threading.Thread(target=self.report_location, daemon=True).start()
         while True:
             request = self.inbox.get()
+            if request["do"] == "load":
+                self.load(request)
+                continue
             printer.start_call()
             self.busy = True
             if request["do"] == "trace":
-                outcome = Outcome(tracer.answer(request["question"], request["details"]))
+                outcome = Outcome(self.tracer.answer(request["question"], request["details"]))
             else:
-                outcome = program.call(request["args"], request["kwargs"], request["checked"])
-            reply = _reply(outcome, program)
+                outcome = self.program.call(request["args"], request["kwargs"], request["checked"])
+            reply = _reply(outcome, self.program)
             with self.sending:
                 self.busy = False
                 self.send(reply)
+
+    def load(self, request: dict[str, Any]) -> None:
+        """Make a function the one that is called. One that was loaded before needn't compile again."""
+        payload = bytes(request["payload"])
+        options = {name: request[name] for name in ("loops", "moves", "views", "rules")}
+        if payload not in self.programs:
+            self.programs[payload] = _program(payload, request["device"], **options)
+        self.program = self.programs[payload]
+        vars(self.program).update(options)
+        self.tracer = Tracer(self.program.contents)
+        self.send(_reply(Outcome(), self.program))
 
     def send(self, data: bytes) -> None:
         with self.sending:
@@ -94,20 +106,22 @@ class _Worker(event.Listener):
         finally:
             os._exit(1)
 
-    def report_location(self, program: calls.Caller) -> None:
+    def report_location(self) -> None:
         """Keep the parent told of the running line, which is all that it will have after a hang."""
         while not threading.Event().wait(HEARTBEAT_SECONDS):
-            if self.busy and not self.compile_depth and (site := program.running_site()):
+            if self.busy and not self.compile_depth and (site := self.program.running_site()):
                 self.tell(at=(site.line, site.source, site.function))
 
     def on_start(self, _: event.Event) -> None:
         self.compile_depth += 1
         if self.compile_depth == 1:
+            gc.disable()  # The compiler's many small objects live until it ends.
             self.tell(compiling=True)
 
     def on_end(self, _: event.Event) -> None:
         self.compile_depth -= 1
         if self.compile_depth == 0:
+            gc.enable()
             self.tell(compiling=False)
 
 

@@ -1,5 +1,6 @@
 """A function packed into bytes, together with the helpers that it calls now."""
 
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -8,15 +9,25 @@ from kernellab.runner import wire
 from kernellab.runner.outcome import KernelError
 
 MAX_PAYLOAD_BYTES = 256 << 20
+_MOST_STUB_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
 class Packed:
-    """Only a child process ever opens the payload, so it is safe to hold one that came from a student."""
+    """Only a child process ever unpickles the payload, so it is safe to hold one that came from a student."""
 
     name: str
     payload: bytes = field(repr=False)
     warnings: tuple[str, ...] = ()
+
+    @property
+    def unwritten(self) -> Fault | None:
+        """The fault of a function that is still its stub. It is plain data, and telling it needs no child."""
+        if len(self.payload) < _MOST_STUB_BYTES and Diagnosis.NOT_IMPLEMENTED.encode() in self.payload:
+            with suppress(wire.WireError, LookupError, TypeError, ValueError):
+                fault = Fault.from_plain(wire.decode(self.payload)["refusal"])
+                return fault if fault.slug == Diagnosis.NOT_IMPLEMENTED else None
+        return None
 
 
 def pack_function(function: Any) -> Packed:

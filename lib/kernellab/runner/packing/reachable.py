@@ -8,7 +8,7 @@ import sys
 import sysconfig
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -16,7 +16,7 @@ from typing import Any
 import numba
 import numpy as np
 
-from kernellab.faults import Diagnosis, Fault
+from kernellab.faults import UNWRITTEN, Diagnosis, Fault
 from kernellab.numba_internals.copies import Overload, overloads_of
 from kernellab.numba_internals.functions import (
     COMPILING_MODULES,
@@ -58,6 +58,14 @@ class ReachableCode:
             for module, name in unread:
                 self.modules[module].add(name)
                 self._visit(vars(module).get(name), {})
+        function = python_function(entry) or entry
+        if (
+            not self.refusal
+            and any(function is each for each in self.functions)
+            and (line := _stub_line(function.__code__))
+        ):
+            code = function.__code__
+            self.refusal = replace(UNWRITTEN, **self._location(filename_of(code), line, code.co_name))
 
     def manifest(self) -> dict[str, Any]:
         return {
@@ -198,6 +206,19 @@ def _home(value: Any) -> str:
     if isinstance(value, FunctionType):  # functools.wraps can't change this one
         return str(value.__globals__.get("__name__"))
     return str((value if isinstance(value, type) else type(value)).__module__)
+
+
+def _stub_line(code: CodeType) -> int | None:
+    """The line of `raise NotImplementedError()`, if the function does nothing else."""
+    steps = [
+        step for step in dis.get_instructions(code) if step.opname not in ("RESUME", "NOP", "PUSH_NULL", "PRECALL")
+    ]
+    is_stub = [step.opname for step in steps] == ["LOAD_GLOBAL", "CALL", "RAISE_VARARGS"]
+    return (
+        steps[0].positions.lineno
+        if is_stub and steps[0].argval == "NotImplementedError" and steps[0].positions
+        else None
+    )
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:
