@@ -24,7 +24,7 @@ EDITS = itertools.count()
 
 
 def edited_conv2d(parallel: bool, skipped: int = 0) -> Any:
-    """A new dispatcher each time, as running the cell again gives. `skipped` is a bug: columns of the filter left out."""
+    """A new dispatcher each time, as running the cell again gives. `skipped` columns of the filter are a bug."""
 
     def conv2d(x: np.ndarray, weight: np.ndarray, bias: np.ndarray, stride: int, padding: int) -> np.ndarray:
         batch, channels, height, width = x.shape
@@ -94,9 +94,8 @@ def main() -> None:
         verdict = "met" if ratio <= TARGETS[kind] else "MISSED"
         print(f"{kind:<10}{compiling:>12.2f}{checking:>10.2f}{ratio:>8.2f}{spread:>14}{TARGETS[kind]:>8g}  {verdict}")
     failing = statistics.median(check_failing() for _ in range(options.rounds))
-    print(
-        f"a failing check: {failing:.2f} s, target {FAILING_SECONDS:g}  {'met' if failing <= FAILING_SECONDS else 'MISSED'}"
-    )
+    verdict = "met" if failing <= FAILING_SECONDS else "MISSED"
+    print(f"a failing check: {failing:.2f} s, target {FAILING_SECONDS:g}  {verdict}")
 
 
 if __name__ == "__main__":
