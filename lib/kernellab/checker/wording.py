@@ -93,7 +93,7 @@ def pattern(failure: FailingCase) -> str:
         if length > 1:
             places[axis] = f"every {names[axis]}" if len(hit) == length else _some(names[axis], hit, length)
     if len(plane) == 2:
-        grid = np.moveaxis(wrong, plane, (0, 1)).reshape(*(wrong.shape[axis] for axis in plane), -1).any(axis=2)
+        grid: Any = np.moveaxis(wrong, plane, (0, 1)).reshape(*(wrong.shape[axis] for axis in plane), -1).any(axis=2)
         if not grid.all() and grid.any(axis=0).all() and grid.any(axis=1).all():
             places[plane[0]] = _figure(grid, names[plane[0]], names[plane[1]])
             del places[plane[1]]
@@ -101,7 +101,7 @@ def pattern(failure: FailingCase) -> str:
     return f"{count}: {'; '.join(places.values())}."
 
 
-def _figure(grid: np.ndarray, down: str, across: str) -> str:
+def _figure(grid: Any, down: str, across: str) -> str:
     """Words for wrong cells that touch every row and every column, and yet don't fill the plane."""
     rows, cols = grid.all(axis=1), grid.all(axis=0)
     if (grid == (rows[:, None] | cols)).all():

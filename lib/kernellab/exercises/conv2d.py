@@ -170,7 +170,11 @@ def overwritten(right: Kernel, x: Array, weight: Array, bias: Array, *rest: int,
     return right(x, only(weight, LAST, *axes), bias * keeps_bias, *rest)
 
 
-for part, loop, axes in [("input channel", "the channels", [(1,)]), ("row of the filter", "its rows", [(1, 2), (2,)])]:
+RESTARTS: list[tuple[str, str, list[tuple[int, ...]]]] = [
+    ("input channel", "the channels", [(1,)]),
+    ("row of the filter", "its rows", [(1, 2), (2,)]),
+]
+for part, loop, axes in RESTARTS:
     says = f"Only the last {part} counts: your sum starts again inside the loop over {loop}."
     exercise.bug(Diagnosis.OVERWRITES_SUM, says, RESTARTED, axes=axes, keeps_bias=[True, False])(overwritten)
 
