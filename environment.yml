@@ -5,10 +5,10 @@ channels:
 dependencies:
   - python>=3.11,<3.14
   - anywidget>=0.9
-  - babel>=2.12
-  - charset-normalizer>=3
+  - beautifulsoup4>=4.12
   - click>=8.1
   - cloudpickle>=3
+  - dateparser>=1.2
   - filelock>=3.12
   - greenlet>=3
   - ipython>=8.18
@@ -32,6 +32,7 @@ dependencies:
   - python-tzdata
   - scipy>=1.13
   - threadpoolctl>=3
+  - tomlkit>=0.12
   - tqdm>=4.66
   - pip
   - pip:

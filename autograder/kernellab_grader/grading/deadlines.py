@@ -23,13 +23,16 @@ def agree_on_due_dates(term: Term, gradebook: api.Gradebook, due_given: str | No
         ours, last = policy.of(lesson).due, term.store.shown_due(lesson)
         if theirs in (ours, last) or lesson == due_given:
             continue
+        if theirs is None:  # as `nbgrader db assignment add` leaves it, and a gradebook that was made anew
+            term.notices.append(f"{lesson}: the gradebook had lost its due date. To have none, give --due none.")
+            continue
         if ours != last:
             first, second = (clock(due, zone) if due else "none" for due in (ours, theirs))
             raise KernellabError(
                 f"{lesson} has two new due dates: {first} in {policy.path.name}, and {second} in Formgrader. "
                 f"Choose with: kernellab export --lesson {lesson} --due TIME"
             )
-        policy.set("due", theirs and wall_time(theirs, zone), lesson)
+        policy.set("due", wall_time(theirs, zone), lesson)
         policy.save()
         term.notices.append(f"{lesson}: the due date that was set in Formgrader is now in {policy.path.name}.")
     for assignment in assignments:

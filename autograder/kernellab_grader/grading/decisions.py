@@ -38,7 +38,7 @@ def choose_attempt(term: Term, grade: Grade, number: int) -> str:
         )
     chosen = attempts[number - 1]
     others = [attempt.id for attempt in attempts if attempt.id not in (chosen.id, chosen.original)]
-    term.store.add_decision(Decision(chosen.original or chosen.id, over=tuple(others)))
+    term.store.add_decision(Decision(chosen.original or chosen.id, is_choice=True, over=tuple(others)))
     return f"{grade.student_id}, {grade.lesson}: attempt {number} ({chosen.file}) counts."
 
 

@@ -44,10 +44,9 @@ class _Intake:
         for setting in ("timezone", "date_order", "encoding"):
             if value := getattr(options, setting):
                 self.policy.set(setting, value)
-        rosters = [read_roster(self._table(path), self.policy.dates) for path in options.rosters]
+        rosters = [self._roster(path) for path in options.rosters]
         arrived = self._read(source, rosters)
-        for attempt in arrived or []:
-            self.store.add_attempt(attempt)
+        self.store.add_attempts(arrived or [])
         known = self.store.attempts()
         if arrived is None:
             arrived = [attempt for attempt in known if options.lesson in (None, attempt.lesson)]
@@ -57,8 +56,8 @@ class _Intake:
         due_given = self._set_lesson_policy()
         sheets = [*rosters, *self._times(), *self._extensions()]
         sheets = [self._placed(sheet, arrived, known) for sheet in sheets]
-        self.store.add_sheets(sheets)
-        self._check_rows([sheet for sheet in sheets if sheet.kind is not SheetKind.ROSTER], known)
+        directory = Directory(known, [*self.store.sheets(), *sheets]) if sheets else Directory([], [])
+        self.store.add_sheets([self._checked(sheet, directory) for sheet in sheets])
         return Arrival(arrived, due_given)
 
     def _read(self, source: Path | None, rosters: list[Sheet]) -> list[Attempt] | None:
@@ -74,6 +73,9 @@ class _Intake:
 
     def _table(self, path: Path) -> Table:
         return read_table(path, self.policy.encoding, self.term.notices)
+
+    def _roster(self, path: Path) -> Sheet:
+        return replace(read_roster(self._table(path), self.policy.dates), saved=path.stat().st_mtime)
 
     def _the_lesson(self, what: str) -> str:
         if len(self.at_hand) != 1:
@@ -100,7 +102,11 @@ class _Intake:
             return []
         table = self._table(self.options.times)
         sheet = platform_sheet(table, self.policy.dates)
-        return [sheet if sheet and sheet.lesson else read_times(table, self.policy.dates, self._lesson_titled)]
+        return [
+            self._roster(self.options.times)
+            if sheet and sheet.lesson
+            else read_times(table, self.policy.dates, self._lesson_titled)
+        ]
 
     def _extensions(self) -> list[Sheet]:
         if not self.options.extensions:
@@ -130,6 +136,11 @@ class _Intake:
         """With the lesson of an assignment's own sheet, and the attempts that its times can be of."""
         if sheet.lesson:
             sheet = for_lesson(sheet, self._lesson_of_worksheet(sheet, arrived))
+        if sheet.kind is SheetKind.ROSTER:
+            # An old export that is given again is no newer than it was.
+            dates = [each.saved for each in self.store.sheets() if each.rows == sheet.rows]
+            given_for = self.at_hand[0] if len(self.at_hand) == 1 and any(sheet.groups) else ""
+            sheet = replace(sheet, saved=min([sheet.saved, *dates]), given_for=given_for)
         timed = {row.lesson for row in sheet.rows if row.time}
         senders = {(attempt.sender, attempt.lesson) for attempt in arrived}
         present = [*arrived, *(attempt for attempt in known if (attempt.sender, attempt.lesson) not in senders)]
@@ -151,19 +162,21 @@ class _Intake:
             )
         return lessons[0] if lessons else self._the_lesson(sheet.source)
 
-    def _check_rows(self, sheets: list[Sheet], known: list[Attempt]) -> None:
-        directory = Directory(known, self.store.sheets()) if sheets else Directory([], [])
-        for sheet in sheets:
-            for row in sheet.rows:
-                where, people = f"{sheet.source}, line {row.line}", directory.candidates(row)
-                called = value_of(row.handles[0]) if row.handles else row.name
-                if len(people) > 1:
-                    both = " or ".join(f"{person.id} ({person.name or 'no name'})" for person in people)
-                    raise KernellabError(
-                        f"{where}: {called} could be {both}. Give an address or a login that is theirs alone."
-                    )
-                if not people:
-                    self.term.notices.append(f"{where}: {called} matches nobody so far, so the row has no effect yet.")
+    def _checked(self, sheet: Sheet, directory: Directory) -> Sheet:
+        """A row that has only a name gets the id of the student whom it means today, since a namesake may join."""
+        if sheet.kind is SheetKind.ROSTER:
+            return sheet
+        rows = []
+        for row in sheet.rows:
+            where, people = f"{sheet.source}, line {row.line}", directory.candidates(row)
+            called = value_of(row.handles[0]) if row.handles else row.name
+            if len(people) > 1:
+                both = " or ".join(f"{person.id} ({person.name or 'no name'})" for person in people)
+                raise KernellabError(f"{where}: {called} could be {both}. Give a login or an address of their own.")
+            if not people:
+                self.term.notices.append(f"{where}: {called} matches nobody so far, so the row has no effect yet.")
+            rows.append(replace(row, handles=tuple(people[0].handles[:1])) if people and not row.handles else row)
+        return replace(sheet, rows=tuple(rows))
 
 
 def _fits(attempt: Attempt, names: dict[str, str], groups: set[str]) -> int:

@@ -17,6 +17,9 @@ def give_keys(term: Term, standings: Sequence[Standing]) -> dict[str, str]:
     """By the id of the attempt that counts, which each of the standings has."""
     keys, entries = term.store.keys(), term.store.entries()
     showing = {entry.attempt: key for (key, _), entry in entries.items()}
+    # Work that was marked anonymously, say, and has since come again under its student's name.
+    claimed = {attempt.id for standing in standings for attempt in standing.attempts}
+    unclaimed = {(each.lesson, each.digest): each.key for each in entries.values() if each.attempt not in claimed}
     given: dict[str, str] = {}
     taken: set[tuple[str, str]] = set()
 
@@ -25,6 +28,7 @@ def give_keys(term: Term, standings: Sequence[Standing]) -> dict[str, str]:
 
     def earlier_work(standing: Standing) -> Iterator[str | None]:
         yield from (showing.get(attempt.id) for attempt in reversed(standing.attempts))
+        yield from (unclaimed.get((standing.lesson, attempt.digest)) for attempt in standing.attempts)
 
     def own_or_new(standing: Standing) -> Iterator[str | None]:
         attempt, sender = standing.counted, standing.sender

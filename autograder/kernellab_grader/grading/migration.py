@@ -145,6 +145,7 @@ class _Migration:
         attempt = self._attempt(key, lesson, old, digest, notebook)
         if digest in lying:
             self.store.keep(lying[digest].read_bytes())
+            attempt = replace(attempt, saved=lying[digest].stat().st_mtime)
         self.store.add_attempt(attempt)
         self.store.add_key(key, attempt.sender)
         if is_nbgraders and notebook and text and self.course.source(lesson).is_file():

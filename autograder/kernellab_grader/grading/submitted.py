@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+from kernellab.errors import KernellabError
 from kernellab_grader.course import files
 from kernellab_grader.grading.term import Term
 from kernellab_grader.lms.download import DownloadReader
@@ -16,6 +17,7 @@ from kernellab_grader.records.standing import Standing
 from kernellab_grader.records.store import Entry
 
 TIMESTAMP = "timestamp.txt"
+COPIED = ".kernellab-copy"  # beside a copy: its digests, so that it is never taken for a person's work
 
 
 def take_in(term: Term, reader: DownloadReader, is_wanted: Callable[[str, str], bool] = lambda *_: True) -> None:
@@ -35,17 +37,24 @@ def take_in(term: Term, reader: DownloadReader, is_wanted: Callable[[str, str], 
             continue
         for sent in filter(None, map(folders.in_folder, found)):
             owned.append(replace(sent, sender=keys.get(key, sent.sender)))
-    for attempt in reader.attempts(owned, folders.platform, root):
-        store.add_attempt(attempt)
+    store.add_attempts(reader.attempts(owned, folders.platform, root))
 
 
 def _is_accounted_for(term: Term, entry: Entry, found: list[File], attempts: dict[str, Attempt]) -> bool:
     """Whether the folder holds nothing new, or only a mended copy, which this records."""
     path = term.course.submitted(entry.key, entry.lesson)
     notebook, stamp = _digest(path), _digest(path.with_name(TIMESTAMP))
-    if stamp and stamp not in entry.staged:  # the exchange has collected a new attempt
+    note = path.with_name(COPIED)
+    copied = note.read_text(encoding="ascii", errors="replace").split() if _digest(note) else []
+    if notebook in copied and not term.store.has(notebook):
+        raise KernellabError(
+            f"{path} is a copy of an attempt that the records lack. Were they restored from an older backup? "
+            "Grade that attempt's download again, or delete this folder."
+        )
+    if stamp and stamp not in (*entry.staged, *copied):  # the exchange has collected a new attempt
         return False
-    if notebook and notebook not in entry.staged:
+    if notebook and notebook not in (*entry.staged, *copied):
+        note.unlink(missing_ok=True)
         shown = attempts[entry.attempt]
         original = attempts.get(shown.original, shown)
         mends = [attempt.mend for attempt in attempts.values() if original.id in (attempt.original, attempt.id)]
@@ -77,11 +86,10 @@ def stage(term: Term, entry: Entry, standing: Standing) -> Entry:
         stamped = f"{time:%Y-%m-%d %H:%M:%S.%f} UTC".encode() if time else b""
         wanted = (attempt.digest, hashlib.sha256(stamped).hexdigest() if time else "")
         if wanted != (before, _digest(stamp)):
-            # Said first, so that after a kill the copy isn't taken for one that a person has mended.
-            term.store.set_entry(replace(entry, attempt=attempt.id, staged=(*entry.staged, before, *wanted)))
-            term.store.commit()
+            files.write(path.with_name(COPIED), " ".join([before, _digest(stamp), *wanted]))
             files.write(path, term.store.read(attempt.digest))
             files.write(stamp, stamped) if time else stamp.unlink(missing_ok=True)
+            files.write(path.with_name(COPIED), " ".join(wanted))
     return replace(entry, attempt=attempt.id, staged=(_digest(path), _digest(stamp)))
 
 

@@ -54,7 +54,7 @@ class DownloadReader:
     def attempts(self, owned: list[Sent], platform: Platform, source: Path) -> list[Attempt]:
         piles = self._pile_up([sent for sent in owned if not sent.ambiguity])
         unclear = self._pile_up([sent for sent in owned if sent.ambiguity and sent.sender])
-        usual = self.lesson or self._usual_lesson(piles + unclear, platform, source)
+        usual = self._usual_lesson(piles + unclear, platform, source)
         found = [attempt for own in piles for attempt in _Student(self, platform, usual, own).attempts()]
         for sent in (sent for sent in owned if sent.ambiguity and sent.file.kind != "folder"):
             nobody = replace(sent, sender=f"file/{usual}:{'/'.join(sent.file.parts)}", name="", label="")
@@ -108,6 +108,11 @@ class DownloadReader:
             for lesson in {found.likeness.lesson(pile.expected) for pile in own for found in pile.candidates}
             if lesson
         )
+        if self.lesson:
+            other, count = next(iter(votes.most_common(1)), (self.lesson, 0))
+            if platform.has_assignments and count > max(votes[self.lesson], 1):
+                raise KernellabError(f"{source}: --lesson says {self.lesson}, but most of it is {other}.")
+            return self.lesson
         leaders = sorted(lesson for lesson in votes if votes[lesson] == max(votes.values()))
         leaders = leaders or (self.lessons.names if len(self.lessons.names) == 1 else [])
         if platform.has_assignments and not leaders:

@@ -120,7 +120,9 @@ def shared_folders(files: list[File]) -> tuple[str, ...]:
 
 def _is_clutter(name: str) -> bool:
     """Left by an operating system or a tool. Checkpoints are listed, so that a reason can mention them."""
-    hidden = name in {".DS_Store", ".git", ".venv", ".virtual_documents", ".Trash"} or name.startswith(("._", ".~"))
+    hidden = name in {".DS_Store", ".git", ".venv", ".virtual_documents", ".Trash"} or name.startswith(
+        ("._", ".~", ".kernellab")
+    )
     return hidden or name in {"__MACOSX", "__pycache__", "site-packages", "Thumbs.db", "desktop.ini"}
 
 

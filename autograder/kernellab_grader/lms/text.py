@@ -20,6 +20,6 @@ def encoding_of(data: bytes, label: str, given: str | None, usual: Sequence[str]
         raise KernellabError(f"--encoding: {error}") from None
     if found["encoding"] is None:
         raise KernellabError(f"{label}: not {given or 'readable'} text. Save it as UTF-8, or give --encoding.")
-    if not given and not found["encoding"].lower().startswith("utf"):
+    if not given and not data.isascii() and not found["encoding"].lower().startswith("utf"):
         notices.append(f"{label} was read as {found['encoding']}. If names look wrong, give --encoding.")
     return found["encoding"]

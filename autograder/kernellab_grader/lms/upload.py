@@ -51,7 +51,7 @@ class Upload:
         if out_of != self.max_score:
             self.tell(f"scaled from {points(self.max_score)} points to {points(out_of)}")
         edition = files.digest(repr(roster.rows)) if roster else ""
-        scores, unknown, kept, repeated, changed = {}, [], [], [], []
+        scores, unknown, kept, replaced, repeated, changed = {}, [], [], [], [], []
         for grade in self.grades:
             if grade.final_score is None:
                 continue
@@ -66,6 +66,7 @@ class Upload:
                 kept.append(grade)
                 continue
             since = [old for old, made_from in earlier if made_from == edition]
+            replaced += [grade] if there else []
             repeated += [grade] if since else []
             changed += [grade] if set(since) - {score} else []
             scores[account] = score
@@ -75,6 +76,7 @@ class Upload:
             "left out, since the roster has no id for them on the platform; give a newer one as --roster", unknown
         )
         self.tell("left as they were entered there; to replace one, empty its cell in the roster and give that", kept)
+        self.tell("the upload changes the grade that is there, which an earlier upload had", replaced)
         if changed or 0 < len(repeated) < len(scores):
             self.tell(
                 "if you have uploaded this lesson before, export a fresh roster from the platform and give it as "

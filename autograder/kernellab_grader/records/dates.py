@@ -82,6 +82,8 @@ class DateReader:
     def _from_words(self, text: str) -> tuple[datetime, bool]:
         if "midnight" in text.casefold():
             raise KernellabError("midnight could start the day or end it. Write 00:00 or 23:59")
+        if re.match(r"\d\d-\d\d-\d\d(?!\d)", text):
+            raise ValueError("its year could be first or last")
         if named := re.fullmatch(r"(.*) ([A-Z][a-z]+/[\w/+-]+)", text):  # such as Europe/Berlin
             moment, has_clock = self._from_words(named[1])
             return moment.replace(tzinfo=find_zone(named[2])), has_clock

@@ -86,8 +86,9 @@ class Mention:
     lesson: str = ""  # or ALL_LESSONS
     time: datetime | None = None  # of the submission
     hours: float | None = None  # of an extension
-    until: datetime | None = None  # the student's own due date
-    usual_due: datetime | None = None  # the platform's due date for the class
+    until: datetime | None = None  # the end of an extension
+    due: datetime | None = None  # the student's due date on the platform
+    marked_late: bool = False
     doubt: str = ""
     line: int = 0
     cells: tuple[str, ...] = ()  # of a platform's own sheet, from which its upload is made
@@ -106,9 +107,15 @@ class Sheet:
     rows: tuple[Mention, ...]
     platform: str = ""  # that wrote it
     lesson: str = ""  # of a roster that is one assignment's alone
+    given_for: str = ""  # the lesson of the command that gave it, if that had one
+    saved: float = 0  # the date of the first file that had these rows
     headers: tuple[tuple[str, ...], ...] = ()  # of a platform's own sheet: the rows that are about no student
     about: tuple[str, ...] = ()  # the ids of the attempts that its times can be of
     batch: int = field(default=0, compare=False)  # the sheets of one command share it, and a later command's is higher
+
+    @cached_property
+    def dues(self) -> set[datetime]:
+        return {row.due for row in self.rows if row.due}
 
     @cached_property
     def groups(self) -> dict[str, list[Mention]]:
@@ -124,5 +131,6 @@ class Decision:
     """`kernellab accept`."""
 
     attempt: str  # the id of the one that counts
+    is_choice: bool = False
     over: tuple[str, ...] = ()  # the ids of those that it was chosen over
     holds: tuple[str, ...] = ()  # the reasons to wait that a person has seen and accepted

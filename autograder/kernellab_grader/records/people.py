@@ -155,7 +155,8 @@ class Directory:
 
 def _is_reused(handle: str, holder: Person, person: Person) -> bool:
     """Has a newer sheet given this number of one assignment to someone else?"""
-    return "/" in kind_of(handle) and bool(holder.email and person.email) and holder.email != person.email
+    is_other = holder.email != person.email and folded(holder.name) != folded(person.name)
+    return "/" in kind_of(handle) and bool(holder.email and person.email) and is_other
 
 
 def _loose(text: str) -> str:

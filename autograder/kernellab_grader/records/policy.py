@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime
+from itertools import permutations
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from tomlkit.exceptions import TOMLKitError
 from kernellab.errors import KernellabError
 from kernellab_grader.course import files
 from kernellab_grader.records.dates import END_OF_DAY, ORDERS, DateReader, clock, deadline, find_zone
+from kernellab_grader.records.names import is_titled
 
 MAX_BYTES = 100_000
 BLANK = """\
@@ -69,6 +71,8 @@ class Policy:
             del table[setting]
         else:
             table[setting] = tomlkit.value(value.isoformat(sep=" ")) if isinstance(value, datetime) else value
+        if tomlkit.parse(tomlkit.dumps(self._document)).unwrap() != self._document.unwrap():
+            raise KernellabError(f"{self.path}: options can't edit it as it is laid out. Set {setting} there yourself.")
         self._interpret()
         return True
 
@@ -107,6 +111,10 @@ class Policy:
             self._by_lesson[lesson] = LessonPolicy(
                 self._due(own.get("due")), _percent(own, self.late_penalty), _text(own, "column") or ""
             )
+        titles = {lesson: self.of(lesson).column or lesson for lesson in self._lessons}
+        for one, other in permutations(titles, 2):
+            if self.of(other).column and is_titled(titles[one], titles[other]):
+                raise KernellabError(f"{one} and {other} can't both have the column {titles[other]!r}")
 
     def _due(self, value: object) -> datetime | None:
         if value is None:

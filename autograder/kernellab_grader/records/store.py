@@ -83,6 +83,16 @@ class Store:
             lesson for (lesson,) in self._db.execute("SELECT DISTINCT json_extract(body, '$.lesson') FROM attempts")
         }
 
+    def add_attempts(self, attempts: Sequence[Attempt]) -> None:
+        # Only their dates tell the order of two files that have lain in one place, and here those say the opposite.
+        untimed = {place: attempt for attempt in attempts if not attempt.time for place in attempt.places}
+        for old in self.attempts() if untimed else []:
+            for new in filter(None, map(untimed.get, old.places)):
+                if new.digest != old.digest and new.saved <= old.saved:
+                    self.add_attempt(replace(old, doubts=("Its file was replaced by one that has an older date.",)))
+        for attempt in attempts:
+            self.add_attempt(attempt)
+
     def add_attempt(self, attempt: Attempt) -> None:
         stored = self._one("SELECT body FROM attempts WHERE id = ?", attempt.id)
         body = _encode(_decode(Attempt, stored).seen_again(attempt) if stored else attempt)
@@ -192,7 +202,7 @@ def _tuples(value: Any) -> Any:
 
 
 _DECODERS: dict[str, Any] = {
-    **dict.fromkeys(("time", "until", "usual_due"), datetime.fromisoformat),
+    **dict.fromkeys(("time", "until", "due"), datetime.fromisoformat),
     "problem": Status,
     "kind": SheetKind,
     "rows": lambda rows: tuple(_decode(Mention, row) for row in rows),

@@ -62,6 +62,8 @@ def why_later(one: Attempt, other: Attempt, times: Mapping[str, Time]) -> str | 
         return "the platform's numbers" if (one.number, one.mend) > (other.number, other.mend) else None
     if one.id in times and other.id in times and times[one.id].moment != times[other.id].moment:
         return "the times" if times[one.id].moment > times[other.id].moment else None
+    if one.platform == other.platform and one.id in times and other.id in times and one.mend != other.mend:
+        return "your having mended it" if one.mend > other.mend else None
     if set(one.places) & set(other.places) and one.saved > other.saved:
         return "the file's being replaced"
     return None
@@ -73,23 +75,60 @@ def latest(attempts: Sequence[Attempt], times: Mapping[str, Time]) -> list[Attem
     return last or list(attempts)
 
 
+def platforms_word(said: Sequence[Said], platform: str) -> Mention | None:
+    """The student's row in the platform's newest sheet, whichever was given last."""
+    rows = [(sheet.saved, sheet.batch, row) for sheet, row in said if sheet.platform == platform]
+    return max(rows, key=lambda each: (str(each[2].time or ""), *each[:2]))[2] if rows else None
+
+
 def own_due(usual: datetime | None, said: Sequence[Said], zone: tzinfo) -> tuple[datetime | None, str]:
-    """A student's due date, and the sheet that moved it from the lesson's, if one did."""
-    usual = usual or max((deadline(row.usual_due, zone) for _, row in said if row.usual_due), default=None)
+    """A student's due date, and the sheet that moved it from the lesson's `usual` one, if one did."""
+    dates: list[tuple[datetime, str]] = []
+    source = ""
+    if own := [each for each in said if each[0].platform]:
+        sheet, row = max(reversed(own), key=lambda each: each[0].saved)
+        # An earlier date is the student's own if classmates have the usual one. If not, the policy has moved them all.
+        theirs, is_listed = row.due and deadline(row.due, zone), usual in {deadline(due, zone) for due in sheet.dues}
+        if theirs and theirs != usual and (usual is None or theirs > usual or is_listed):
+            usual, source = theirs, sheet.source
+        if row.until:
+            dates.append((deadline(row.until, zone), sheet.source))
     # A newer sheet of extensions replaces what an older one said of this lesson, or of all lessons.
     granted: dict[bool, list[Said]] = {}
     for sheet, row in said:
         if sheet.kind is SheetKind.EXTENSIONS:
             earlier = granted.get(row.lesson == ALL_LESSONS, [])
             granted[row.lesson == ALL_LESSONS] = [*(each for each in earlier if each[0] is sheet), (sheet, row)]
-    dates = [(deadline(row.until, zone), sheet.source) for sheet, row in said if row.until and sheet.platform]
     for sheet, row in (each for rows in granted.values() for each in rows):
         if usual and row.until:
-            dates.append((max(deadline(row.until, zone), usual), sheet.source))
+            dates.append((deadline(row.until, zone), sheet.source))
         elif usual:
             # By the wall clock: two days after 23:59 is 23:59, also when the clocks change between.
             dates.append(((usual.astimezone(zone) + timedelta(hours=row.hours or 0)).astimezone(UTC), sheet.source))
-    return max(dates, default=(usual, ""))
+    return max([*([(usual, source)] if usual else []), *dates], key=lambda each: each[0], default=(None, ""))
+
+
+def lateness(
+    attempt: Attempt,
+    attempts: Sequence[Attempt],
+    times: Mapping[str, Time],
+    due: datetime | None,
+    is_marked_late: bool = False,
+) -> tuple[int | None, str]:
+    """Started days of lateness, and why they aren't sure, if they aren't."""
+    time = times.get(attempt.id)
+    if time and due:
+        others = [times.get(each.id) for each in attempts if each.digest != attempt.digest and not each.is_passed_over]
+        is_from_sheet = time.moment != attempt.time and not attempt.is_passed_over
+        is_shared = is_from_sheet and any(other and other.moment == time.moment for other in others)
+        doubt = f"{time.source} gives it the same time as another attempt. Give its own time, or accept this one."
+        return started_days(time.moment - due), doubt if is_shared else ""
+    if (attempt.marked_late or is_marked_late) and not attempt.is_aside:
+        missing = "the due date isn't known. Give --due." if time else "its time isn't known. Give --times."
+        return None, f"The platform marks this LATE, but {missing}"
+    if due and (attempt.marked_late is None or attempt.is_aside):
+        return None, "Its time isn't known, so it may be late. Give --times."
+    return 0, ""
 
 
 def started_days(late: timedelta) -> int:

@@ -20,7 +20,7 @@ def write_uploads(
     term: Term, grades: Sequence[Grade], out: Path, feedback: Callable[[Grade, str], bytes | None]
 ) -> list[Path]:
     """`grades` are in the order of their lessons."""
-    written, sheets = [], term.store.sheets()
+    written, sheets = [], sorted(term.store.sheets(), key=lambda sheet: sheet.saved)
     for lesson, group in groupby((grade for grade in grades if grade.max_score), key=lambda grade: grade.lesson):
         own, column = list(group), term.policy.of(lesson).column
         for platform in platforms():

@@ -180,3 +180,13 @@ def test_no_cell_starts_a_formula(cell):
     written = as_text(cell)
     assert written.replace("'", "") == cell.replace("'", "")
     assert not written.lstrip().startswith(tuple("=+-@")) or written in "+-" or written[1:].isdigit()
+
+
+def test_no_older_or_partial_export_uncovers_a_grade_that_was_entered(room):
+    download = {f"sample0{n}_10{n}_1{n}_x.ipynb": room.right for n in (1, 2)}
+    stale = canvas_gradebook("01_linear (8)")
+    room.grade(download, roster=stale)
+    room.export(roster=[canvas_gradebook("01_linear (8)", students=[n], cells={1: ["EX"]}) for n in (1, 2)])
+    assert room.on_canvas() == {"102": "8"}
+    room.grade(download, roster=stale)
+    assert room.on_canvas() == {"102": "8"}

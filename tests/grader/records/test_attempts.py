@@ -198,3 +198,59 @@ def test_explain_answers_a_regrade_request(room):
     ):
         assert expected in said
     assert "nothing is recorded for 's02'" in room.refusal("explain", "s02")
+
+
+def test_any_attempt_can_be_chosen_and_an_older_download_changes_nothing(room):
+    for number, work in ((500, room.right), (900, room.wrong)):
+        room.grade({f"a_101_{number}_01_linear.ipynb": work})
+    write_tree(room.root, {"submitted/101/01_linear/01_linear.ipynb": room.written})
+    for attempt, score in ((2, 1), (3, "waits"), (1, 4)):
+        room.run("accept", "101", lesson=LINEAR, attempt=attempt)
+        assert room.finals() == {"101": score}
+    room.grade({"a_101_700_01_linear.ipynb": room.wrong})
+    assert room.finals() == {"101": 4}
+
+
+def test_a_mend_counts_when_the_same_work_comes_a_second_way(room):
+    for work in (room.wrong, room.right):
+        write_tree(room.root, {"submitted/101/01_linear/01_linear.ipynb": work})
+        room.grade()
+    room.grade({"a_101_11_01_linear.ipynb": room.wrong})
+    assert room.finals() == {"101": 4}
+
+
+def test_a_replacement_with_an_older_date_waits(room):
+    folder = room.folder({"a/01_linear/01_linear.ipynb": room.wrong})
+    room.grade(folder)
+    os.utime(
+        write_tree(folder, {"a/01_linear/01_linear.ipynb": room.right}) / "a/01_linear/01_linear.ipynb", (0, 10**9)
+    )
+    assert "older date" in room.grade(folder)["a"]["attention"]
+
+
+def test_restored_records_never_take_a_newer_copy_for_a_mend(room):
+    room.grade({"a_101_11_01_linear.ipynb": room.wrong}, **POLICY)
+    backup, late = room.course.records_file.read_bytes(), room.zip({"a_LATE_101_12_01_linear.ipynb": room.right})
+    room.grade(late)
+    room.course.records_file.write_bytes(backup)
+    assert "older backup" in room.refusal("export")
+    room.grade(late)
+    assert room.finals() == {"101": "waits"}
+
+
+@pytest.mark.parametrize("students", [1, 2])
+def test_a_stale_lesson_option_is_refused_or_can_be_put_right(room, students):
+    first, second = (
+        {f"a_10{n}_{k}{n}_x.ipynb": work for n in range(students)} for k, work in ((1, room.right), (2, room.pooling))
+    )
+    room.grade(first)
+    room.run("grade", room.zip(second), lesson=LINEAR, status=0 if students == 1 else 2)
+    room.grade(second)
+    assert set(room.finals().values()) == set(room.finals(POOLING).values()) == {4}
+
+
+def test_anonymous_work_keeps_its_marks_when_it_gets_its_name(room):
+    room.grade({"anon_aB3_11_01_linear.ipynb": room.written})
+    room.mark("anon_aB3", 2)
+    room.grade({"sample01_101_11_01_linear.ipynb": room.written})
+    assert (room.finals(), room.on_canvas()) == ({"101": 6}, {"101": "6"})

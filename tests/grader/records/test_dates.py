@@ -63,6 +63,7 @@ def test_moodles_dates_all_year(language):
         ("03/04/2027 10:00", "--date-order"),
         ("2027-03-16 14:30 CST", "--timezone"),
         ("March 16", "a year"),
+        ("27-03-05", "first or last"),
         ("14:30", "a year"),
         ("2027-02-30", "day"),
         ("2027-03-16 25:00", "time of day"),

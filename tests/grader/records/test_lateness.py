@@ -203,3 +203,48 @@ def test_moodles_own_due_dates_extensions_and_drafts_are_honoured(room):
     download = {f"Sample 0{n}_{n}_assignsubmission_file/a.ipynb": room.right for n in (1, 2, 3, 4)}
     room.grade(download, roster=sheet, timezone="America/New_York", late_penalty=25)
     assert list(room.finals().values()) == [1, 4, 2.5, "waits"]
+
+
+def test_the_newest_worksheet_and_the_policy_both_move_moodles_dates(room):
+    def grade(*rows, **options):
+        sheet = worksheet(
+            *({"number": n, "student": n, "time": "7 March 2027, 9:00"} | row for n, row in enumerate(rows, 1))
+        )
+        download = {f"Sample 0{n}_{n}_assignsubmission_file/a.ipynb": room.right for n in (1, 2, 3)}
+        room.grade(download, roster=sheet, timezone="UTC", late_penalty=25, **options)
+        return list(room.finals().values())
+
+    until = [{"status": f"Submitted - Extension granted until: {day} March 2027, 23:59"} for day in (28, 6)]
+    due = {day: {"Due date": f"{day} March 2027, 23:59"} for day in (5, 6, 8)}
+    assert grade({"status": "Submitted - 1 day 9 hours late"}, {}, {}) == ["waits", 4, 4]
+    assert grade(until[0], {}, {}, due="2027-03-05") == [4, 1, 1]
+    assert grade(until[1], {}, {}) == [2.5, 1, 1]
+    assert grade(due[8], due[8], due[5]) == [4, 4, 1]
+    assert grade(due[6], due[6], due[5], due="2027-03-06") == [2.5, 2.5, 1]
+    assert grade(until[1] | due[5], due[5], due[5], due="2027-03-10") == [4, 4, 4]
+
+
+def test_an_old_sheet_of_times_makes_no_new_work_early(room):
+    times = room.file("id,time\na,2027-11-05 20:00\n1,2027-11-05 20:00\n")
+    for day, work in (("06", room.wrong), ("10", room.right)):
+        room.grade(
+            {"a/01_linear/x.ipynb": work, "a/01_linear/timestamp.txt": f"2027-11-{day} 12:00"}, times=times, **POLICY
+        )
+    room.grade({"a_LATE_1_11_x.ipynb": room.pooling}, times=times, **POLICY)
+    assert (room.finals(), room.finals(POOLING)) == ({"a": "waits"}, {"1": "waits"})
+
+
+def test_a_due_date_that_the_gradebook_loses_is_put_back(late):
+    with late.gradebook() as book:
+        book.update_or_create_assignment(LINEAR, duedate=None)
+    late.export()
+    assert late.finals() == {"1": 2.5} and "--due none" in late.said
+
+
+def test_options_never_spoil_the_policy(room):
+    room.course.policy_file.write_text("lessons.01_linear.due = 2027-03-05\ntimezone = 'UTC'\n")
+    before = room.course.policy_file.read_text()
+    assert "Set due there yourself" in room.refusal("export", lesson=POOLING, due="2027-03-12")
+    assert room.course.policy_file.read_text() == before
+    room.course.policy_file.write_text("[lessons.01_linear]\ncolumn = 'Lab 1 (8)'\n")
+    assert "can't both have the column" in room.refusal("export", lesson=POOLING, column="Lab 1")

@@ -147,3 +147,29 @@ def test_a_name_with_two_readings_is_nobodys_until_a_roster_settles_it(room):
     assert row["status"] == "unknown-student" and "user 1 (team) or user 102 (team_1)" in row["attention"]
     room.grade(download, roster=GROUPS)
     assert room.finals() == {"101": 4, "102": 4, "103": "missing", "104": "missing", "105": "missing"}
+
+
+def test_each_lesson_keeps_its_own_groups(room):
+    swapped = GROUPS.replace("s02,team_1", "s02,7").replace("s04,7", "s04,team_1")
+    for lesson, roster in ((LINEAR, GROUPS), (POOLING, swapped)):
+        work = {"team_1_101_9001": "right", "7_103_9002": "wrong"}
+        room.grade(
+            {f"{name}{lesson[1]}_x.ipynb": room.notebooks[lesson, kind] for name, kind in work.items()}, roster=roster
+        )
+    assert [list(room.finals(lesson).values())[:4] for lesson in (LINEAR, POOLING)] == [[4, 4, 1, 1], [4, 1, 1, 4]]
+
+
+def test_groups_that_were_given_for_no_lesson_must_agree(room):
+    for roster in (GROUPS, GROUPS.replace("s05,", "s05,team_1")):
+        room.run("export", roster=roster)
+    assert "disagree" in room.grade({"team_1_101_9001_x.ipynb": room.right})["102"]["attention"]
+
+
+def test_an_extension_outlasts_a_namesake_and_a_new_address(room):
+    policy = {"due": "2027-03-05", "timezone": "UTC", "late_penalty": 25}
+    sheet = worksheet(*({"number": n, "student": n, "time": "6 March 2027, 9:00 AM"} for n in (1, 2)))
+    download = {f"Sample 0{n}_{n}_assignsubmission_file/a.ipynb": room.right for n in (1, 2)}
+    room.grade(download, roster=sheet, extensions="name,email,days\nSample 01,,1\n,s02@example.edu,1\n", **policy)
+    room.grade({"Sample 01_9_assignsubmission_file/a.ipynb": room.pooling})
+    room.export(roster=sheet.replace("s02@", "new@"))
+    assert room.finals() == {"s01@example.edu": 4, "new@example.edu": 4}

@@ -2,10 +2,10 @@ import json
 import re
 
 import pytest
+from kernellab_grader.reports.feedback.marks import Mark
 
 from kernellab_grader.notebooks import FORMAT
 from kernellab_grader.reports import feedback
-from kernellab_grader.reports.feedback.marks import Mark
 
 
 def cell(kind, role, name, points):

@@ -61,11 +61,11 @@ class Canvas(Platform):
         return Sheet(SheetKind.ROSTER, table.name, tuple(rows), self.name, headers=tuple(map(tuple, headers)))
 
     def write_uploads(self, upload: Upload) -> None:
-        if any(attempt.is_anonymous for grade in upload.sent for attempt in grade.standing.attempts):
-            upload.tell("grades can't be imported by anonymous id, so enter them from grades.csv in SpeedGrader")
-        elif upload.rosters:
+        anonymous = [grade for grade in upload.sent if grade.person.account(f"canvas/{upload.lesson}")]
+        upload.tell("can't be imported by anonymous id, so enter them from grades.csv in SpeedGrader", anonymous)
+        if upload.rosters:
             _write_gradebook(upload, upload.rosters[-1])
-        elif upload.sent:
+        elif len(upload.sent) > len(anonymous):
             upload.tell(
                 f"the import will offer to make a new assignment out of {points(upload.max_score)}. "
                 "For one that you have already, give Canvas's gradebook as --roster"
@@ -138,7 +138,10 @@ def _write_gradebook(upload: Upload, gradebook: Sheet) -> None:
     if out_of is None:
         upload.tell(f"no grades are written, since {gradebook.source} gives no Points Possible for {fits[0]!r}")
         return
-    _write_scores(upload, fits[0], out_of, {_user(row): row.cells[column] for row in gradebook.rows}, gradebook)
+    # Each section may have an export of its own.
+    exports = [(sheet, sheet.headers[0].index(fits[0])) for sheet in upload.rosters if fits[0] in sheet.headers[0]]
+    entered = {_user(row): row.cells[index] for sheet, index in exports for row in sheet.rows}
+    _write_scores(upload, fits[0], out_of, entered, gradebook)
 
 
 def _write_scores(upload: Upload, title: str, out_of: float, entered: dict[str, str], gradebook: Sheet | None) -> None:

@@ -4,7 +4,6 @@ The formats are those of Moodle's mod/assign: classes/downloader.php, gradingtab
 """
 
 import re
-from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
@@ -50,7 +49,7 @@ class Moodle(Platform):
             return None
         table = table.keeping(kept)
         rows = tuple(_Worksheet(table, columns, dates).mentions())
-        return Sheet(SheetKind.ROSTER, table.name, rows, self.name, THIS_ASSIGNMENT, (tuple(table.header),))
+        return Sheet(SheetKind.ROSTER, table.name, rows, self.name, THIS_ASSIGNMENT, headers=(tuple(table.header),))
 
     def write_uploads(self, upload: Upload) -> None:
         worksheets = [sheet for sheet in upload.rosters if sheet.lesson == upload.lesson]
@@ -58,8 +57,8 @@ class Moodle(Platform):
             if upload.sent:
                 upload.tell("nothing is written until you give the assignment's grading worksheet as --roster")
             return
-        worksheet, kind = worksheets[-1], f"moodle/{upload.lesson}"
-        _write_worksheet(upload, worksheet, kind)
+        kind = f"moodle/{upload.lesson}"
+        _write_worksheet(upload, worksheets, kind)
         # Moodle splits a folder's name at underscores to find the participant, so the name may have none.
         pages = [
             (f"{re.sub('[_/]', ' ', grade.person.name)}_{account}_assignsubmission_file_/{upload.lesson}.html", grade)
@@ -122,8 +121,6 @@ class _Worksheet:
         extended = self._times(
             [next((re.split(r": |：", p, maxsplit=1)[-1] for p in parts if _YEAR.search(p)), "") for parts in statuses]
         )
-        counts = Counter(dues)
-        usual_due = max(counts, key=lambda due: (counts[due], due is None, -due.toordinal() if due else 0))
         ids = [index for index in table.columns("id", "login") if index != identifier]
         mentions = []
         for index, (row, name, group) in enumerate(
@@ -140,8 +137,9 @@ class _Worksheet:
                     group,
                     THIS_ASSIGNMENT,
                     time=times[index],
-                    until=extended[index] or (dues[index] if dues[index] != usual_due else None),
-                    usual_due=usual_due,
+                    until=extended[index],
+                    due=dues[index],
+                    marked_late=any(part.endswith(" late") for part in statuses[index]),
                     doubt="Moodle has this as a draft, which the student never submitted." if is_draft else "",
                     line=table.lines[index],
                     cells=tuple(row),
@@ -166,12 +164,15 @@ def _identifier(header: Collection[str]) -> int:
     return headings.index("identifier") if "identifier" in headings else 0
 
 
-def _write_worksheet(upload: Upload, worksheet: Sheet, kind: str) -> None:
+def _write_worksheet(upload: Upload, worksheets: list[Sheet], kind: str) -> None:
     """Only grades change. Moodle skips an empty one, and by "Last modified (grade)" it protects those given later."""
-    (header,), rows = worksheet.headers, {value_of(row.handles[0]): list(row.cells) for row in worksheet.rows}
-    columns = _Columns.of(header, rows.values())
+    worksheet = worksheets[-1]
+    # Each group of a class may have a worksheet of its own. Those of one assignment have the same columns.
+    alike = [row for sheet in worksheets if sheet.headers == worksheet.headers for row in sheet.rows]
+    (header,), rows = worksheet.headers, {value_of(row.handles[0]): list(row.cells) for row in alike}
+    columns = _Columns.of(header, [row.cells for row in worksheet.rows])
     assert columns is not None
-    maximum = "" if columns.maximum is None else next(iter(rows.values()))[columns.maximum]
+    maximum = "" if columns.maximum is None else worksheet.rows[0].cells[columns.maximum]
     if not (out_of := number(maximum)):
         upload.tell(
             "no grades are written, since the assignment has a scale or no maximum. Set its grade type to Point, and "

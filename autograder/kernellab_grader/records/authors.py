@@ -1,0 +1,61 @@
+"""Whose work an attempt is, and who was expected to hand a lesson in."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from kernellab_grader.records.facts import Attempt, Sheet
+from kernellab_grader.records.names import folded
+from kernellab_grader.records.people import Directory, Person
+from kernellab_grader.records.status import Status
+
+
+@dataclass(frozen=True)
+class Authorship:
+    sender: Person  # the student, a member of the group, or the group itself
+    authors: list[Person]
+    doubt: str = ""
+
+
+def best_known(attempts: Iterable[Attempt]) -> list[Attempt]:
+    """Less each one that a later look at the same file has placed better: with its student, or with its lesson."""
+
+    def is_vague(attempt: Attempt) -> bool:
+        return attempt.is_anonymous or attempt.problem in (Status.UNKNOWN_STUDENT, Status.WRONG_LESSON)
+
+    def upload(attempt: Attempt) -> tuple[object, ...]:
+        return attempt.platform, attempt.number or attempt.file, attempt.digest
+
+    attempts = sorted(attempts, key=lambda attempt: attempt.id)
+    placed = [attempt for attempt in attempts if not is_vague(attempt) and not attempt.is_aside]
+    known = {*map(upload, placed), *((attempt.file, attempt.digest) for attempt in placed)}
+    return [each for each in attempts if not (is_vague(each) and known & {upload(each), (each.file, each.digest)})]
+
+
+def authorship(attempt: Attempt, rosters: Sequence[Sheet], directory: Directory) -> Authorship:
+    """A platform names a group's file after the group, and numbers it by the group or by one of its members."""
+    sender, name = directory.get(attempt.sender), folded(attempt.name)
+    assert sender is not None
+    listing = [sheet for sheet in rosters if name and name in sheet.groups]
+
+    def members(sheet: Sheet) -> list[Person]:
+        return list(dict.fromkeys(filter(None, map(directory.listed, sheet.groups[name]))))
+
+    if own := [sheet for sheet in listing if sheet.lesson == attempt.assignment]:
+        group = Person([f"group/{attempt.assignment}:{attempt.name}"], attempt.name, attempt.name)
+        return Authorship(group, members(max(reversed(own), key=lambda sheet: sheet.saved)))
+    # Groups change during a term, so a class list speaks first for the lesson with which it was given.
+    general = [sheet for sheet in listing if not sheet.lesson and sender in members(sheet)]
+    fitting = [sheet for sheet in general if sheet.given_for == attempt.assignment][-1:] or general
+    everyone = list(dict.fromkeys(member for sheet in fitting for member in members(sheet))) or [sender]
+    if any(len(members(sheet)) < len(everyone) for sheet in fitting):
+        doubt = f"The rosters disagree on who is in {attempt.name}. Give the right one with --lesson {attempt.lesson}."
+        return Authorship(sender, everyone, doubt)
+    return Authorship(sender, everyone)
+
+
+def expected_in(lesson: str, rosters: Sequence[Sheet], directory: Directory) -> list[Person]:
+    """Those on the assignment's own sheets, or else on the class lists that were given last."""
+    own = [sheet for sheet in rosters if sheet.lesson == lesson]
+    general = [sheet for sheet in rosters if not sheet.lesson]
+    sheets = own or [sheet for sheet in general if sheet.batch == general[-1].batch]
+    return list(dict.fromkeys(filter(None, (directory.listed(row) for sheet in sheets for row in sheet.rows))))
