@@ -1,9 +1,13 @@
 """`kernellab release`: masters → source notebooks, handouts and the gradebook's list of cells."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
+import nbformat
 from nbformat import NotebookNode
+from nbgrader.utils import compute_checksum, is_solution
 
+from kernellab.errors import KernellabError
 from kernellab_grader.authoring.leaks import LeakGuard
 from kernellab_grader.course import files
 from kernellab_grader.course.layout import Course, is_litter
@@ -30,6 +34,8 @@ def prepare(course: Course, lessons: list[str]) -> tuple[dict[str, Master], dict
 def release(course: Course, lessons: list[str], drop_marks: bool = False) -> list[str]:
     """Returns a line or more about each lesson. A course with no gradebook yet doesn't get one."""
     masters, handouts = prepare(course, lessons)
+    for path in filter(_has_answers, map(course.handout, lessons)):
+        raise KernellabError(f"{path} has answers typed into it, which a release would overwrite. Move it away first.")
     if course.has_gradebook:
         with open_gradebook(course) as gradebook:
             for lesson in lessons:
@@ -54,6 +60,15 @@ def drift(course: Course, lessons: list[str]) -> list[str]:
         elif path.read_text(encoding="utf-8", errors="replace") != as_json(notebook):
             problems.append(f"{path.relative_to(course.root)} differs from its master")
     return problems + list(_strays(course))
+
+
+def _has_answers(handout: Path) -> bool:
+    """A released cell carries the checksum of its stub."""
+    try:
+        cells = nbformat.read(handout, 4).cells
+    except (FileNotFoundError, ValueError):
+        return False
+    return any(is_solution(cell) and cell.metadata.nbgrader.get("checksum") != compute_checksum(cell) for cell in cells)
 
 
 def _strays(course: Course) -> Iterator[str]:
