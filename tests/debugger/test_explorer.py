@@ -1,18 +1,28 @@
 """The explorer as a file, in Chromium."""
 
+import re
+
 import numpy as np
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
 import kernellab as kl
+from kernellab.debugger import photos
 from kernellab.debugger.explorer import drawing
 from kernellab.debugger.explorer import page as pages
 from kernellab.debugger.inputs import Source
 from kernellab.golden import operators as op
-from tests.debugger.networks import Fusing, Native, branched, chain, conv
+from tests.debugger.networks import Fusing, Native, branched, chain, conv, nudged, weights
 
 CNN, DIGITS = kl.datasets.course_cnn(), kl.datasets.mnist_test()[0]
 NAME = "</script><img src=x onerror=alert(1)>"
+
+CLASSIFIER = chain(
+    *(lambda x: conv(x, "a", 80), op.relu, lambda x: conv(x, "b", 80), lambda x: op.max_pool2d(x, size=4, stride=4)),
+    lambda x: op.linear(op.reshaped(x, (x.shape[0], 1280)), weights(0, 50, 1280), weights(1, 50), name="head"),
+    shape=(None, 3, 16, 16),
+)
 
 expect.set_options(timeout=60_000)
 
@@ -110,7 +120,7 @@ def test_pointing_shows_the_cell_s_field_and_arithmetic(page, visit, cnn_page):
 @pytest.mark.browser
 def test_the_keyboard_reaches_everything(page, visit, cnn_page):
     visit(cnn_page)
-    for key in ("Tab", "End", "Tab", "Home", "ArrowRight", "ArrowRight", "Tab", "End", "Tab"):
+    for key in ("Tab", "End", *["Tab"] * 4, "Home", "ArrowRight", "ArrowRight", "Tab", "End", "Tab"):
         page.keyboard.press(key)
         expect(page.locator(".kl-explorer")).to_have_attribute("aria-busy", "false")
     for key in ["ArrowUp", "ArrowLeft"] * 26 + ["ArrowDown", "ArrowRight", "ArrowRight"]:
@@ -182,6 +192,59 @@ def test_a_large_model_s_page_is_bounded_and_keeps_the_wrong_channel(page, visit
     expect(checked(page, "Channel")).to_have_accessible_name("channel 39, wrong")
     expect(page.locator(".kl-summary")).to_contain_text("of 40 channels recorded")
     expect(page.locator(".kl-steps")).to_contain_text("left out")
+
+
+@pytest.mark.browser
+@pytest.mark.parametrize("name", ["b", "relu", "head"])
+def test_a_large_model_opens_on_a_cell_with_its_arithmetic(page, visit, tmp_path, monkeypatch, name):
+    monkeypatch.setattr(pages, "BUDGET_ELEMENTS", 30_000)
+    kl.explore(CLASSIFIER, Native(**{name: nudged})).save(tmp_path / "page.html")
+    visit(tmp_path / "page.html")
+    expect(page.locator(".kl-summary > b")).to_have_text(name)
+    golden = numbers(page.locator(".kl-verdict span b").last)
+    assert numbers(page.locator(".kl-term b").last) == pytest.approx(golden, rel=1e-3)
+    assert "?" not in page.locator(".kl-steps").inner_text() and inked(page, "window")
+
+
+def test_a_widget_sends_a_whole_layer_and_its_inputs_on_request(monkeypatch):
+    explorer, sent = kl.explore(CLASSIFIER, Native()), []
+    monkeypatch.setattr(explorer, "send", sent.append)
+    nodes = explorer._network["nodes"]
+    position = [node["name"] for node in nodes].index("b")
+    explorer._answer(None, {"layer": position}, None)
+    kept = {at: len(entry["kept"]) for at, entry in sent[-1]["layer"]["nodes"].items()}
+    assert kept == {at: nodes[at]["view"][0] for at in [position, *nodes[position]["inputs"]]}
+
+
+@pytest.mark.browser
+def test_a_photo_gets_its_classes_named_and_layers_can_be_found(page, visit, tmp_path):
+    Image.fromarray(np.random.default_rng(0).integers(256, size=(30, 40, 3), dtype=np.uint8)).save(tmp_path / "a.png")
+    (tmp_path / "labels.txt").write_text("".join(f"<b>thing {n}\r\n" for n in range(50)), encoding="utf-8-sig")
+    builder = Native(a=nudged, head=nudged)
+    kl.explore(CLASSIFIER, builder, tmp_path / "a.png", labels=tmp_path / "labels.txt").save(tmp_path / "page.html")
+    visit(tmp_path / "page.html")
+    (scores,) = CLASSIFIER.compile(kl.golden.Builder())(photos(CLASSIFIER, tmp_path / "a.png"))
+    ranking = page.locator(".kl-ranking").last.locator("li span")
+    expect(ranking).to_have_text([f"<b>thing {n}" for n in np.argsort(-scores)[:5]])
+
+    opened = page.locator(".kl-summary > b")
+    page.get_by_role("searchbox").fill("REL")
+    expect(page.locator(".kl-layers button")).to_have_count(1)
+    page.get_by_role("searchbox").press("Enter")
+    expect(opened).to_have_text("relu")
+    for button, name in [("Next", "head"), ("Next", "y"), ("Next", "a"), ("Previous", "y")]:
+        page.get_by_role("button", name=f"{button} wrong").click()
+        expect(checked(page, "Layer")).to_have_accessible_name(re.compile(f"^{name},"))
+
+
+def test_labels_must_be_as_many_as_the_classes():
+    with pytest.raises(kl.KernellabError, match=r"there are 2 names, but one sample's output has shape \(50,\)"):
+        kl.explore(CLASSIFIER, Native(), labels=["cat", "dog"])
+
+
+def test_photos_are_normalised_for_each_channel():
+    x = photos(CLASSIFIER, *[Image.new("RGB", (5, 5), (255, 0, 255))] * 2, mean=[0.5, 0.5, 0], std=[0.25, 1, 2])
+    assert x.shape == (2, 3, 16, 16) and x.mean(axis=(0, 2, 3)).tolist() == [2, -0.5, 0.5]
 
 
 @pytest.mark.parametrize(("size", "offset"), [(1, 0), (0.2, 150)])

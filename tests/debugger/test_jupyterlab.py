@@ -37,8 +37,11 @@ def test_choose_draw_and_point_in_jupyterlab(lab, page, tmp_path):
 
     page.get_by_role("radio", name="sample 1", exact=True).click()
     expect(golden_says).to_have_text("2")
-    page.locator(".kl-chooser input").fill("99")
+    box = page.locator(".kl-chooser input")
+    box.press_sequentially("50")  # After the 1 that it holds, that is a sample beyond the last.
+    box.press("Enter")
     expect(golden_says).to_have_text("9")
+    expect(box).to_have_value("99")
 
     pad = page.locator(".kl-pad canvas").bounding_box()
     for step, (x, y) in enumerate([(0.2, 0.2), (0.75, 0.2), (0.4, 0.9)]):
@@ -62,6 +65,7 @@ def test_choose_draw_and_point_in_jupyterlab(lab, page, tmp_path):
     assert len(sent) == before
 
     page.get_by_role("button", name="Clear", exact=True).click()
+    expect(golden_says).to_have_text("9")
     page.locator(".kl-pad canvas").focus()
     for key in ["Space", *["ArrowDown"] * 5, "Space"]:
         page.keyboard.press(key)
@@ -72,3 +76,12 @@ def test_choose_draw_and_point_in_jupyterlab(lab, page, tmp_path):
     expect(page.locator(".kl-explorer")).not_to_have_css("background-color", light)
     expect(page.locator("#jupyterlab-splash")).to_be_hidden()
     page.screenshot(path=tmp_path / "dark.png")
+
+    page.locator(".kl-maps").press("Control+s")
+    expect(page.locator(".lm-TabBar-tab.jp-mod-dirty")).to_have_count(0)
+    assert nbformat.read(tmp_path / "explore.ipynb", 4).cells[0].outputs
+
+    page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    page.get_by_role("radio", name="sample 1", exact=True).click()
+    expect(page.locator(".kl-status")).to_contain_text("run this cell again")
+    expect(page.locator(".kl-explorer")).to_have_attribute("aria-busy", "false")

@@ -54,6 +54,7 @@ class Word(click.ParamType):
 @click.option("--dtype", type=click.Choice(["float32", "float64"]), default="float32", show_default=True)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
 @click.option("--html", type=click.Path(dir_okay=False, path_type=Path), help="Write the explorer as one offline page.")
+@click.option("--labels", type=click.Path(path_type=Path), help="Name that page's classes: one on each line.")
 def diff(
     model: str,
     low: float | None,
@@ -67,6 +68,7 @@ def diff(
     dtype: str,
     as_json: bool,
     html: Path | None,
+    labels: Path | None,
 ) -> None:
     """Run MODEL on your kernels and on golden NumPy, layer by layer, and name the first layer that differs.
 
@@ -77,23 +79,27 @@ def diff(
     The exit status is 0 if all matches, 1 on a mismatch, and 2 if the comparison couldn't be made.
     """
     from kernellab.debugger import comparison, inputs, kernel_files
+    from kernellab.debugger.explorer.labels import class_names
     from kernellab.debugger.explorer.page import write_page
     from kernellab.runner import CheckerError
 
     if mnist and file:
         raise click.UsageError("Give --mnist or --input, not both.")
     if html:
-        outputs.require_writable("--html", html, outputs.PAGE, [model, kernels, file])
+        outputs.require_writable("--html", html, outputs.PAGE, [model, kernels, file, labels])
+    elif labels:
+        raise click.UsageError("--labels names the classes on the page that --html writes.")
     network = _network(model)
     source = inputs.Source(network, low, high, count, dtype, inputs.parse_shapes(shapes))
     arrays = source.digits() if mnist else source.read(file) if file else source.uniform(seed)
+    names = class_names(labels, inputs.model_of(network).graph(arrays))
     try:
         builder, findings = kernel_files.builder_for(kernels)
         result = comparison.compare(inputs.model_of(network), builder, arrays, thorough=True)
         result = replace(result, findings=(*findings, *result.findings))
         click.echo(result.to_json() if as_json else result.to_text())
         if html:
-            write_page(html, Path(model).name, network, builder, arrays, result)
+            write_page(html, Path(model).name, network, builder, arrays, result, names)
             click.echo(f"The explorer is in {html}", err=True)
     except CheckerError as error:
         lines = str(error).strip().splitlines()  # A child's traceback ends in its cause.

@@ -7,11 +7,12 @@ if TYPE_CHECKING:
     from kernellab.debugger.comparison import diff
     from kernellab.debugger.explorer.widget import explore
     from kernellab.debugger.hunt import BugHunt
+    from kernellab.debugger.inputs import photos
 
-__all__ = ["BugHunt", "diff", "explore"]
+__all__ = ["BugHunt", "diff", "explore", "photos"]
 
 # Names load on first use, so that `kl.diff` doesn't wait for the explorer's widgets.
-_HOMES = {"BugHunt": "hunt", "diff": "comparison", "explore": "explorer.widget"}
+_HOMES = {"BugHunt": "hunt", "diff": "comparison", "explore": "explorer.widget", "photos": "inputs"}
 
 
 def __getattr__(name: str) -> Any:

@@ -10,7 +10,7 @@ from kernellab.debugger import maps
 from kernellab.debugger.diagnosis import diagnose, unseen_faults, unused_kernels
 from kernellab.debugger.drift import WholeTrial, disturbance
 from kernellab.debugger.error_totals import ErrorTotals
-from kernellab.debugger.inputs import Source, model_of
+from kernellab.debugger.inputs import Source, given, model_of
 from kernellab.debugger.layer_runs import IsolatedLayers, LayerOutput, Values, golden_values, rounded
 from kernellab.debugger.report import Diff
 from kernellab.debugger.results import Incident, LayerErrors
@@ -30,11 +30,11 @@ NOT_RUN = Fault(Diagnosis.NOT_RUN, "The whole network wasn't run, since a layer 
 def diff(network: Model | Expr, builder: Builder, /, *args: Any, **kwargs: Any) -> Diff:
     """Run each layer alone on golden's input to it, and then the whole network, on `builder` and on golden.
 
-    Inputs go by position or by name. Without any, they are uniform in -1..1. A bad kernel never raises.
-    Returns a `Diff`: `passed`, the `first` layer that diverges, and the errors of all `layers` and `outputs`.
+    Inputs are arrays or photos, by position or by name. Without any, they are uniform in -1..1. A bad kernel never
+    raises. Returns a `Diff`: `passed`, the `first` layer that diverges, and the errors of all `layers` and `outputs`.
     """
     model = model_of(network)
-    arrays = model.bind(args, kwargs) if args or kwargs or not model.inputs else Source(network).uniform()
+    arrays = given(network, args, kwargs) if args or kwargs or not model.inputs else Source(network).uniform()
     return compare(model, builder, arrays)
 
 

@@ -1,13 +1,16 @@
 """Inputs for a network: uniform noise, MNIST's digits, or a file's contents."""
 
 import math
+import os
 import zipfile
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image, ImageOps
 
 from kernellab import datasets
@@ -21,11 +24,33 @@ DIGIT_SAMPLES = 100
 MAX_ELEMENTS = 1 << 28
 PILLOW_MODES = {1: "L", 3: "RGB", 4: "RGBA"}
 
+Photo = str | os.PathLike | Image.Image
+
 
 def model_of(network: Model | Expr) -> Model:
     if not isinstance(network, Model | Expr):
         raise KernellabError(f"expected an nn expression or the result of kl.load_model, not {type(network).__name__}")
     return network.model() if isinstance(network, Expr) else network
+
+
+def photos(network: Model | Expr, *photos: Photo, mean: ArrayLike = 0, std: ArrayLike = 1) -> np.ndarray:
+    """Files or Pillow images as one batch for the network: its size, its channels and its layout.
+
+    Black is 0 and white is 1, or 255 for an `nn` network. Each channel is then (x - mean) / std.
+    """
+    if not photos:
+        raise KernellabError("give at least one photo")
+    return Source(network).fitted([_image(photo) for photo in photos], mean, std)
+
+
+def given(network: Model | Expr, args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[np.ndarray]:
+    """One array for each input. A photo, or a list of them, may stand for one."""
+
+    def array(value: Any) -> Any:
+        items = value if isinstance(value, list | tuple) else [value]
+        return photos(network, *items) if items and all(isinstance(item, Photo) for item in items) else value
+
+    return model_of(network).bind([*map(array, args)], {name: array(value) for name, value in kwargs.items()})
 
 
 def parse_shapes(texts: Sequence[str]) -> dict[str, Shape]:
@@ -75,14 +100,14 @@ class Source:
         images, _ = datasets.mnist_test()
         if (self.count or 0) > len(images):
             raise KernellabError(f"MNIST has {len(images):,} test digits, not {self.count:,}")
-        batch = self._fitted([Image.fromarray(image[..., 0]) for image in images[: self.count or DIGIT_SAMPLES]])
+        batch = self.fitted([Image.fromarray(image[..., 0]) for image in images[: self.count or DIGIT_SAMPLES]])
         return [batch if self.count or _accepts(model_of(self.network), [batch.shape]) else batch[:1]]
 
     def read(self, path: Path) -> list[np.ndarray]:
         with path.open("rb") as file:
             is_arrays = file.read(6).startswith((b"PK", b"\x93NUMPY"))
         if not is_arrays:
-            return [self._fitted([_image(path)])]
+            return [self.fitted([_image(path)])]
         if self.low is not None:
             raise KernellabError(f"{path}: arrays are fed as they are, so leave out MIN and MAX")
         found, specs = _arrays(path), self._specs()
@@ -108,7 +133,7 @@ class Source:
         with np.errstate(over="ignore"):
             return (array[: self.count] if array.ndim else array).astype(self.dtype)
 
-    def _fitted(self, images: Sequence[Image.Image]) -> np.ndarray:
+    def fitted(self, images: Sequence[Image.Image], mean: ArrayLike = 0, std: ArrayLike = 1) -> np.ndarray:
         """Resized and recoloured for the network's one input, in its layout."""
         specs = self._specs()
         shape = self._shape(specs[0]) if len(specs) == 1 else None
@@ -128,11 +153,16 @@ class Source:
         _refuse_huge(len(images) * size[0] * size[1] * (channels or 1), "these images")
         mode = PILLOW_MODES[channels or 1]
         pixels = np.stack([np.atleast_3d(np.asarray(image.convert(mode).resize(size))) for image in images])
+        low, high = self._range(0, 255 if isinstance(self.network, Expr) else 1)
+        pixels = np.linspace(low, high, 256).astype(self.dtype)[pixels]
+        if {np.size(mean), np.size(std)} - {1, pixels.shape[3]}:
+            raise KernellabError(f"mean and std take one number, or one for each of the {pixels.shape[3]} channels")
+        pixels -= np.ravel(mean)
+        pixels /= np.ravel(std)
         pixels = pixels.transpose(0, 3, 1, 2) if first else pixels
         if len(shape) < 4:
             pixels = pixels[..., 0] if len(shape) == 3 else pixels.reshape(len(images), -1)
-        low, high = self._range(0, 255 if isinstance(self.network, Expr) else 1)
-        return np.linspace(low, high, 256).astype(self.dtype)[np.ascontiguousarray(pixels)]
+        return np.ascontiguousarray(pixels)
 
     def _range(self, low: float, high: float) -> tuple[float, float]:
         low, high = low if self.low is None else self.low, high if self.high is None else self.high
@@ -182,14 +212,16 @@ def _arrays(path: Path) -> dict[str, np.ndarray]:
         raise KernellabError(f"{path}: it can't be read as NumPy arrays ({error})") from error
 
 
-def _image(path: Path) -> Image.Image:
+def _image(photo: Photo) -> Image.Image:
     """Upright, 8 bits deep, and white where it was transparent, as a viewer shows it."""
     try:
-        with Image.open(path) as file:
+        with photo.copy() if isinstance(photo, Image.Image) else Image.open(Path(photo).expanduser()) as file:
             image = ImageOps.exif_transpose(file)
             image.load()
+    except FileNotFoundError:
+        raise KernellabError(f"{photo}: there is no such file") from None
     except (OSError, ValueError, Image.DecompressionBombError) as error:
-        raise KernellabError(f"{path}: it is neither a .npz, a .npy nor a readable image ({error})") from error
+        raise KernellabError(f"{photo}: it is neither a .npz, a .npy nor a readable image ({error})") from error
     if image.mode.startswith("I"):
         return Image.fromarray((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8))
     return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))

@@ -4,7 +4,7 @@ import hashlib
 import math
 import zlib
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -20,21 +20,28 @@ def pack(array: np.ndarray, blobs: dict[str, str]) -> str:
     return key
 
 
-def channels_kept(views: Sequence[tuple[int, int, int]], urgent: Sequence[int], budget: int) -> list[int]:
+def channels_kept(
+    views: Mapping[int, tuple[int, int, int]], single: Sequence[int], whole: Sequence[int], budget: int
+) -> dict[int, int]:
     """How many channels of each (channels, height, width) fit the budget.
 
-    Each `urgent` one is served first: in full if it takes under a third of what is left, and else with one channel.
-    Then all get equal shares, and what a small one leaves goes to the rest.
+    Those in `single` first get one channel, and those in `whole` all of theirs, or one if all don't fit. Then all get
+    equal shares, and what a small one leaves goes to the rest.
     """
-    kept = [0] * len(views)
-    planes = [max(1, height * width) for _, height, width in views]
-    for position in dict.fromkeys(urgent):
-        if views[position][0] and planes[position] <= budget:
-            kept[position] = views[position][0] if 3 * math.prod(views[position]) <= budget else 1
-            budget -= kept[position] * planes[position]
-    smallest_first = sorted(range(len(views)), key=lambda position: math.prod(views[position]))
-    for done, position in enumerate(smallest_first):
-        more = min(views[position][0] - kept[position], budget // (len(views) - done) // planes[position])
+    kept = dict.fromkeys(views, 0)
+
+    def keep(position: int, share: int) -> None:
+        nonlocal budget
+        channels, height, width = views[position]
+        more = min(channels - kept[position], min(share, budget) // max(1, height * width))
         kept[position] += more
-        budget -= more * planes[position]
+        budget -= more * height * width
+
+    for position in dict.fromkeys([*single, *whole]):
+        keep(position, math.prod(views[position][1:]))
+    for position in whole:
+        if math.prod(views[position]) <= budget:
+            keep(position, budget)
+    for done, position in enumerate(sorted(views, key=lambda position: math.prod(views[position]))):
+        keep(position, budget // (len(views) - done))
     return kept

@@ -33,7 +33,13 @@ PAGE = """<!doctype html>
 
 
 def write_page(
-    path: Path, title: str, network: Model | Expr, builder: Builder, arrays: Sequence[np.ndarray], result: Diff
+    path: Path,
+    title: str,
+    network: Model | Expr,
+    builder: Builder,
+    arrays: Sequence[np.ndarray],
+    result: Diff,
+    labels: Sequence[str] = (),
 ) -> None:
     recorder = Recorder(network, builder, arrays, result)
     # Fewer samples in full are worth more than many in part.
@@ -41,7 +47,7 @@ def write_page(
     samples = {index: recorder.sample(index, BUDGET_ELEMENTS // len(gallery)) for index in gallery}
     blobs = {key: blob for sample in samples.values() for key, blob in sample.pop("blobs").items()}
     data = {
-        "network": recorder.network(title, gallery),
+        "network": recorder.network(title, gallery, labels),
         "samples": samples,
         "opening": recorder.opening,
         "blobs": blobs,

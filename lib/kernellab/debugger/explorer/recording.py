@@ -28,8 +28,12 @@ from kernellab.nn import Expr
 
 # The cells of all samples on a page, or of one sample in a widget. Beyond this, channels are left out.
 BUDGET_ELEMENTS = 1_500_000
+# Of one layer and its inputs, which a widget fetches when that layer is opened. Each of ResNet-18's fits.
+LAYER_ELEMENTS = 4_000_000
 GALLERY_SIZE = 12
 THUMBNAIL_SIDE = 32
+
+Measured = tuple[dict[str, np.ndarray], dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -86,6 +90,7 @@ class Recorder:
         self._last, self._varying = maps.channels_last(self._single), self._single.varying
         self._trials_by_size: dict[int, Trials] = {}
         self._latest: tuple[int, ChunkRun] | None = None
+        self._shown: tuple[ChunkRun, int]  # the last sample recorded, and its place in that run
 
     @property
     def opening(self) -> int:
@@ -100,7 +105,7 @@ class Recorder:
         """In one sample, weights aside."""
         return sum(math.prod(node.shape) for node in self._nodes if node.value is None)
 
-    def network(self, title: str, gallery: Sequence[int]) -> dict[str, Any]:
+    def network(self, title: str, gallery: Sequence[int], labels: Sequence[str] = ()) -> dict[str, Any]:
         nodes = [self._described(node) for node in self._single.nodes]
         for group in self._builder.groups(self._single):
             for count, node in enumerate(group):
@@ -115,6 +120,7 @@ class Recorder:
             "findings": [finding.message for finding in self._result.findings],
             "nodes": finite(nodes),
             "count": self.count,
+            "labels": list(labels),
             "gallery": [{"index": index, "thumbnail": self._thumbnail(index)} for index in gallery],
         }
 
@@ -129,6 +135,12 @@ class Recorder:
     def drawn(self, image: np.ndarray) -> dict[str, Any]:
         run = self._trials(1).run([image.reshape(self._single.inputs[0].shape)])
         return self._recorded(run, 0, BUDGET_ELEMENTS) | {"index": None}
+
+    def layer(self, position: int) -> dict[str, Any]:
+        """One layer of the last sample, with the inputs that its arithmetic needs. The nodes are keyed by position."""
+        measured = {at: self._measured(*self._shown, at) for at in [position, *self._feeds(position)]}
+        entries, blobs = self._packed(measured, position, LAYER_ELEMENTS)
+        return {"nodes": entries, "blobs": blobs}
 
     def input_view(self) -> tuple[int, int, int] | None:
         """The (channels, height, width) of the only input."""
@@ -175,29 +187,46 @@ class Recorder:
         shades = (stack - stack.min()) / (np.ptp(stack) or 1) * 255
         return {"view": stack.shape, "values": shades.astype(np.uint8).ravel().tolist()}
 
+    def _feeds(self, position: int) -> list[int]:
+        """The positions of a layer's inputs. An output of the whole network has no arithmetic, and needs none."""
+        is_output = position >= len(self._single.nodes)
+        return [] if is_output else [self._positions[source] for source in self._nodes[position].inputs]
+
     def _recorded(self, run: ChunkRun, offset: int, budget: int) -> dict[str, Any]:
-        views = [self._view(node) for node in self._nodes]
-        stacks, entries = zip(*(self._measured(run, position, offset) for position in range(len(views))), strict=True)
-        wrong = [position for position, entry in enumerate(entries) if entry.get("failure")]
-        # The layer that the explorer opens on needs its inputs too, for its arithmetic.
-        opening = (wrong or [at for at, node in enumerate(self._nodes) if node.op.name == "conv2d"])[:1]
-        feeds = [self._positions[source] for position in opening for source in self._nodes[position].inputs]
-        urgent = [*opening, *feeds, *range(len(self._single.inputs))]
-        # A weight keeps the filter of the channel that its layer opens on.
-        favourites = [entry.get("worst", [0])[0] for entry in entries]
-        for position, node in enumerate(self._single.nodes):
-            if node.op.name == "conv2d":
-                favourites[self._positions[node.inputs[1]]] = favourites[position]
+        self._shown = run, offset
+        measured = {position: self._measured(run, offset, position) for position in range(len(self._nodes))}
+        wrong = [position for position, (_, entry) in measured.items() if entry.get("failure")]
+        convolutions = [position for position, node in enumerate(self._nodes) if isinstance(node.op, Conv2d)]
+        opening = [*wrong, *convolutions, len(self._nodes) - 1][0]
+        entries, blobs = self._packed(measured, opening, budget)
+        return {"nodes": list(entries.values()), "blobs": blobs, "opening": opening}
 
-        blobs: dict[str, str] = {}
-        for stack, entry, count, favourite in zip(
-            stacks, entries, channels_kept(views, urgent, budget), favourites, strict=True
-        ):
-            entry["kept"] = sorted([favourite, *(other for other in range(count) if other != favourite)][:count])
-            entry.update({name: pack(planes[entry["kept"]], blobs) for name, planes in stack.items()})
-        return {"nodes": finite(list(entries)), "blobs": blobs}
+    def _packed(
+        self, measured: dict[int, Measured], opening: int, budget: int
+    ) -> tuple[dict[int, dict[str, Any]], dict[str, str]]:
+        """As many channels as the budget holds. First come those behind the worst cell of the opening layer."""
+        favourites = {position: entry.get("worst", [0])[0] for position, (_, entry) in measured.items()}
+        views = {position: self._view(self._nodes[position]) for position in measured}
+        node, feeds = self._nodes[opening], self._feeds(opening)
+        channel, row, col = measured[opening][1].get("worst", (0, 0, 0))
+        if isinstance(node.op, Weighted):  # It reads all of x, and the one filter.
+            wrapped = views[opening][0] == 1
+            favourites[feeds[1]] = row * views[opening][2] + col if wrapped and node.shape[1] > 1 else channel
+            whole, single = feeds[::2], [opening, feeds[1]]
+        else:
+            favourites |= {feed: channel for feed in feeds if views[feed][0] == views[opening][0]}
+            whole, single = [], [opening, *feeds]
+        whole += [position for position in measured if position < len(self._single.inputs)]
 
-    def _measured(self, run: ChunkRun, position: int, offset: int) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+        entries, blobs = {}, dict[str, str]()
+        for position, count in channels_kept(views, single, whole, budget).items():
+            (stack, entry), favourite = measured[position], favourites[position]
+            kept = sorted([favourite, *(other for other in range(count) if other != favourite)][:count])
+            packed = {name: pack(planes[kept], blobs) for name, planes in stack.items()}
+            entries[position] = finite(entry) | packed | {"kept": kept}
+        return entries, blobs
+
+    def _measured(self, run: ChunkRun, offset: int, position: int) -> Measured:
         """One node's maps, and what there is to say about them."""
         node, outcome = self._nodes[position], run.outcomes[position]
         one = slice(offset, offset + 1) if self.graph.batch and node in self._varying else ...

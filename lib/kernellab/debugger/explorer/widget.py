@@ -10,9 +10,10 @@ import traitlets
 
 from kernellab.debugger.comparison import diff
 from kernellab.debugger.explorer import assets, drawing
+from kernellab.debugger.explorer.labels import Labels, class_names
 from kernellab.debugger.explorer.page import write_page
 from kernellab.debugger.explorer.recording import GALLERY_SIZE, Recorder
-from kernellab.debugger.inputs import Source, model_of
+from kernellab.debugger.inputs import Source, given, model_of
 from kernellab.debugger.render import headline
 from kernellab.graph.interpreter import Builder
 from kernellab.graph.model import Model
@@ -25,44 +26,51 @@ TITLE = "Layer explorer"
 def explore(network: Model | Expr, builder: Builder, /, *args: Any, **kwargs: Any) -> "Explorer":
     """Walk through a network's layers, on `builder` and on golden. It takes the arguments of `kl.diff`.
 
-    Without inputs, a network that reads 28×28 images gets MNIST's digits.
+    `labels=` names the classes: a list, or a text file with one name on each line. Without inputs, a network that reads
+    28×28 images gets MNIST's digits.
     """
     model = model_of(network)
+    labels = None if "labels" in (spec.name for spec in model.inputs) else kwargs.pop("labels", None)
     if args or kwargs:
-        return Explorer(network, builder, model.bind(args, kwargs))
+        return Explorer(network, builder, given(network, args, kwargs), labels)
     reads_digits = len(model.inputs) == 1 and (model.inputs[0].shape or ())[1:] in DIGIT_SHAPES
     source = Source(network)
-    return Explorer(network, builder, source.digits() if reads_digits else source.uniform())
+    return Explorer(network, builder, source.digits() if reads_digits else source.uniform(), labels)
 
 
 class Explorer(anywidget.AnyWidget):
-    """Python runs a sample when one is chosen or drawn. All else happens in the browser."""
+    """Python runs a sample that is chosen or drawn, and sends the rest of a large layer. The browser does all else."""
 
     _esm = assets.script("widget")
     _css = assets.style()
     _network = traitlets.Dict().tag(sync=True)
     _sample = traitlets.Dict().tag(sync=True)
 
-    def __init__(self, network: Model | Expr, builder: Builder, arrays: Sequence[np.ndarray]) -> None:
+    def __init__(self, network: Model | Expr, builder: Builder, arrays: Sequence[np.ndarray], labels: Labels) -> None:
+        names = class_names(labels, model_of(network).graph(arrays))
         result = diff(network, builder, *arrays)
         recorder = Recorder(network, builder, arrays, result)
         drawable = recorder.input_view() == (1, drawing.SIDE, drawing.SIDE)
-        described = recorder.network(TITLE, recorder.gallery(GALLERY_SIZE)) | {"drawable": drawable}
+        described = recorder.network(TITLE, recorder.gallery(GALLERY_SIZE), names) | {"drawable": drawable}
         super().__init__(_network=described, _sample=recorder.sample(recorder.opening))
         self.diff, self._recorder, self._subject = result, recorder, (network, builder, arrays)
-        self._answers = 0
+        self._labels, self._answers = names, 0
         self.on_msg(self._answer)
 
     def save(self, path: str | Path) -> None:
         """Write the explorer as one page that works offline."""
-        write_page(Path(path), TITLE, *self._subject, self.diff)
+        write_page(Path(path), TITLE, *self._subject, self.diff, self._labels)
 
     def __repr__(self) -> str:
         return f"{TITLE}. {headline(self.diff)}"
 
     def _answer(self, _widget: Any, request: dict[str, Any], _buffers: Any) -> None:
         recorder = self._recorder
+        self.send({"heard": True})
         try:
+            if "layer" in request:
+                self.send({"layer": recorder.layer(request["layer"]), "answer": self._answers})
+                return
             if "strokes" in request:
                 low, high = float(recorder.inputs[0].min()), float(recorder.inputs[0].max())
                 sample = recorder.drawn(low + drawing.digit(request["strokes"]) * (high - low or 1))

@@ -1,7 +1,7 @@
 // Work one cell out from golden's input to its layer. Each worker gives the `steps` to show and the `value` reached.
 import { element, number, product, range, sum } from "./dom.js";
 import { boxAround, firstCorner, reads, underWindows } from "./fields.js";
-import { unravel } from "./tensors.js";
+import { isWhole, unravel } from "./tensors.js";
 
 const MOST_TERMS = 8;
 const MOST_CHANNEL_SUMS = 16;
@@ -160,8 +160,7 @@ const WORKERS = {
 /** `chosen` is the input channel of a convolution to show in numbers, and `choose` picks another. */
 export function work(node, index, chosen, choose) {
   const worked = (WORKERS[node.op] ?? (node.copies ? copied : () => told(node.op)))(node, index, chosen, choose);
-  const complete = node.inputs.every((source) => source.kept.length === source.view[0]);
-  if (Number.isNaN(worked.value) && !complete) {
+  if (Number.isNaN(worked.value) && !node.inputs.every(isWhole)) {
     return { ...told("Some of the numbers behind this cell were left out, to keep the page small."), channel: worked.channel };
   }
   if (node.op !== "input" && node.op !== "output") {

@@ -9,15 +9,16 @@ import { cellOf } from "./tensors.js";
 function showBox(panel, node, box, title, channel) {
   const [first, last] = box ? [firstCorner(box), lastCorner(box)].map((corner) => cellOf(node, corner)) : [];
   channel ??= first?.[0] ?? 0;
-  if (panel.node !== node || panel.channel !== channel) paintNode(panel.canvas, node, channel);
-  Object.assign(panel, { node, channel });
+  if (panel.tensor !== node.golden || panel.channel !== channel) paintNode(panel.canvas, node, channel);
+  Object.assign(panel, { tensor: node.golden, channel });
   if (!box) {
     panel.label(node.view, title, "not read");
     return panel.mark(null);
   }
   const wraps = node.shape.filter((size) => size > 1).length < 2 && first[1] !== last[1];
   const [rows, cols] = [[first[1], last[1]], wraps ? [0, node.view[2] - 1] : [first[2], last[2]]];
-  panel.label(node.view, title, `${rows[1] - rows[0] + 1}×${cols[1] - cols[0] + 1}`);
+  const size = `${rows[1] - rows[0] + 1}×${cols[1] - cols[0] + 1}`;
+  panel.label(node.view, title, node.golden.plane(channel) ? size : "left out");
   panel.mark(rows, cols);
 }
 

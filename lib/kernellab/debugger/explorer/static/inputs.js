@@ -1,35 +1,20 @@
 // The top of the explorer: which sample goes in, and what class comes out.
-import { Strip, element, number, product, range } from "./dom.js";
+import { answers } from "./classes.js";
+import { Strip, clamp, element, range } from "./dom.js";
 import { paintImage } from "./maps.js";
 import { Pad } from "./pad.js";
-
-const MOST_CLASSES = 16;
 
 function thumbnail({ view, values }) {
   const size = view[1] * view[2];
   return paintImage(element("canvas"), view, range(view[0]).map((at) => values.slice(at * size, (at + 1) * size)));
 }
 
-/** Each class's score as a bar, from the lowest score up. */
-function scoreBars(label, tensor) {
-  if (!tensor) return element("div", { class: "kl-scores" }, element("span", {}, label), element("b", {}, "–"));
-  const scores = [...tensor.values];
-  const [low, high] = [Math.min(...scores), Math.max(...scores)];
-  const best = scores.indexOf(high);
-  const bar = (score, position) => {
-    const height = `height: ${(100 * (score - low)) / (high - low) || 0}%`;
-    const fill = element("span", {}, element("i", { style: height, class: position === best && "kl-best" }));
-    return element("div", { title: `${position}: ${number(score)}` }, fill, element("small", {}, position));
-  };
-  const answer = element("b", {}, best < 0 ? "NaN" : best);
-  const bars = element("div", { class: "kl-bars", "aria-hidden": "true" }, scores.map(bar));
-  return element("div", { class: "kl-scores" }, element("span", {}, label), answer, bars);
-}
-
 export class Inputs {
   /** `ask` takes {index} or {strokes}. A `live` explorer can run any sample, and not only the gallery's. */
   constructor(network, ask, live) {
-    this.pad = network.drawable ? new Pad((strokes) => ask({ strokes })) : null;
+    this.labels = network.labels;
+    // A cleared pad goes back to the sample before the drawing.
+    this.pad = network.drawable ? new Pad((strokes) => ask(strokes.length ? { strokes } : { index: this.chosen })) : null;
     const choose = (index) => {
       this.pad?.clear();
       ask({ index });
@@ -46,7 +31,7 @@ export class Inputs {
       type: "number",
       min: 0,
       max: network.count - 1,
-      oninput: () => this.field.value && this.field.checkValidity() && choose(this.field.valueAsNumber),
+      onchange: () => (this.field.value ? choose(clamp(Math.round(this.field.value), 0, network.count - 1)) : this.mark()),
     });
     const any = live && network.count > network.gallery.length;
     const field = any && element("label", {}, "Sample ", this.field, ` of 0 to ${network.count - 1}`);
@@ -55,13 +40,17 @@ export class Inputs {
     this.root = element("div", { class: "kl-inputs" }, this.pad?.root, chooser, this.classes);
   }
 
+  /** A drawing's index is null. */
   show(index, nodes) {
-    this.gallery.mark(index);
-    if (!this.field.matches(":focus")) this.field.value = index ?? "";
-    const [output, ...others] = nodes.filter((node) => node.op === "output");
-    const classes = output ? product(output.shape) : 0;
-    const classifies = !others.length && classes > 1 && classes <= MOST_CLASSES && output.shape.includes(classes);
-    const bars = classifies ? [scoreBars("yours says", output.yours), scoreBars("golden says", output.golden)] : [];
-    this.classes.replaceChildren(...bars);
+    this.index = index;
+    this.chosen = index ?? this.chosen;
+    this.mark();
+    this.classes.replaceChildren(...answers(nodes, this.labels));
+  }
+
+  /** Point at the sample that is shown, whatever was asked for. */
+  mark() {
+    this.gallery.mark(this.index);
+    this.field.value = this.index ?? "";
   }
 }

@@ -7,7 +7,7 @@ const PAD_SIDE = 200;
 const KEY_STEP = 16;
 
 export class Pad {
-  /** `done` gets all strokes, each a list of [x, y], whenever the pen lifts. */
+  /** `done` gets all strokes, each a list of [x, y], whenever the pen lifts or the pad is wiped. */
   constructor(done) {
     this.done = done;
     this.canvas = element("canvas", {
@@ -28,7 +28,7 @@ export class Pad {
       onfocus: () => this.paint(),
       onblur: () => this.lift(),
     });
-    const clear = element("button", { type: "button", class: "kl-plain", onclick: () => this.clear() }, "Clear");
+    const clear = element("button", { type: "button", class: "kl-plain", onclick: () => this.wipe() }, "Clear");
     this.root = element("div", { class: "kl-pad" }, this.canvas, clear);
     this.clear();
   }
@@ -54,6 +54,12 @@ export class Pad {
     if (this.down) this.done(this.strokes);
     this.down = false;
     this.paint();
+  }
+
+  wipe() {
+    const drawn = this.strokes.length;
+    this.clear();
+    if (drawn) this.done([]);
   }
 
   clear() {

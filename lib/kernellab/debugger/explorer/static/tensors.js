@@ -52,22 +52,27 @@ async function inflate(text) {
   return new Float32Array(await new Response(stream).arrayBuffer());
 }
 
-/** The network's nodes, each with this sample's `golden`, `yours` and `wrong`, and with nodes for its inputs. */
-export async function unpack(network, sample) {
-  const nodes = network.nodes.map((node, position) => ({
-    ...node,
-    ...sample.nodes[position],
-    position,
-    sample: sample.index ?? 0,
-  }));
+/** Give each node the `kept` channels of its entry, as `golden`, `yours` and `wrong`. `entries` go by position. */
+export async function load(nodes, entries, blobs) {
   const inflated = new Map();
-  const load = async (node, name) => {
-    const key = node[name];
-    if (!inflated.has(key)) inflated.set(key, inflate(sample.blobs[key]));
-    node[name] = new Tensor(node, node.kept, await inflated.get(key));
+  const loaded = async ([position, entry]) => {
+    const node = nodes[position];
+    const tensors = {};
+    for (const name of ["golden", "yours", "wrong"].filter((name) => entry[name])) {
+      if (!inflated.has(entry[name])) inflated.set(entry[name], inflate(blobs[entry[name]]));
+      tensors[name] = new Tensor(node, entry.kept, await inflated.get(entry[name]));
+    }
+    Object.assign(node, entry, tensors);
   };
-  const names = ["golden", "yours", "wrong"];
-  await Promise.all(nodes.flatMap((node) => names.filter((name) => node[name]).map((name) => load(node, name))));
+  await Promise.all(Object.entries(entries).map(loaded));
+}
+
+/** The network's nodes, each with this sample's values, and with nodes for its inputs. */
+export async function unpack(network, sample) {
+  const nodes = network.nodes.map((node, position) => ({ ...node, position, sample: sample.index ?? 0 }));
   for (const node of nodes) node.inputs = node.inputs.map((position) => nodes[position]);
+  await load(nodes, sample.nodes, sample.blobs);
   return nodes;
 }
+
+export const isWhole = (node) => node.kept.length === node.view[0];

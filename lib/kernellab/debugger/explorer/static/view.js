@@ -1,13 +1,15 @@
 // The explorer itself: choose a sample, a layer, a channel and a cell.
 import { CellView } from "./cell.js";
 import { Strip, clamp, element, number } from "./dom.js";
+import { Finder } from "./finder.js";
 import { Inputs } from "./inputs.js";
 import { Panel, largest, paintNode, paintSigned } from "./maps.js";
 import { ARROWS } from "./pad.js";
-import { indexOf, unpack } from "./tensors.js";
+import { indexOf, isWhole, load, unpack } from "./tensors.js";
 
-const MOST_CHANNELS = 256;
+const MOST_CHANNELS = 2048;
 const FAINTEST_ERROR = 0.3;
+const KEEP_KEYS = "data-lm-suppress-shortcuts";
 const HELP = "Point at a cell, or use the arrow keys. Click to hold it. Orange is positive and blue is negative.";
 
 const kindOf = (node) => (node.op === "output" ? "whole network" : (node.attrs.kind ?? node.op));
@@ -44,7 +46,7 @@ function layerSummary(node) {
   if (node.source) facts.push(`ran on ${sourceOf(node)}`);
   if (node.fused.length) facts.push(`fused with ${node.fused.join(", ")}`);
   if (node.yours) facts.push(`largest error ${number(node.error ?? Infinity, 2)}`);
-  if (node.kept.length < node.view[0]) facts.push(`${node.kept.length} of ${node.view[0]} channels recorded`);
+  if (!isWhole(node)) facts.push(`${node.kept.length} of ${node.view[0]} channels recorded`);
   const { message, hint } = node.failure ?? {};
   const count = node.wrongCells ? `${node.wrongCells} wrong ${node.wrongCells > 1 ? "cells" : "cell"}. ` : "";
   const finding = element("span", { class: "kl-bad kl-finding" }, message ? `${count}${message} ${hint}` : "");
@@ -52,10 +54,11 @@ function layerSummary(node) {
 }
 
 export class Explorer {
-  /** `ask` is called with a request for another sample, and `show` should then be called with that sample. */
+  /** `ask` gets a request for a sample, which `show` then takes. A `live` one also asks for layers, for `complete`. */
   constructor(network, ask, live) {
-    this.network = network;
-    this.inputs = new Inputs(network, (request) => this.wait(ask, request), live);
+    Object.assign(this, { network, ask, live });
+    this.inputs = new Inputs(network, (request) => this.wait(request), live);
+    this.finder = new Finder((position) => this.openLayer(position), () => this.listLayers());
     this.layers = new Strip("Layer", "layers", (position) => this.openLayer(position));
     this.channels = new Strip("Channel", "channels", (channel) => this.openChannel(channel));
     this.summary = element("p", { class: "kl-summary" });
@@ -79,12 +82,14 @@ export class Explorer {
       {
         class: "kl-explorer tex2jax_ignore mathjax_ignore",
         "aria-label": "Layer explorer",
-        // JupyterLab would otherwise take the arrow keys to move between notebook cells.
-        "data-lm-suppress-shortcuts": "true",
+        [KEEP_KEYS]: "",
+        onkeydown: (event) => this.shareKeys(event),
+        onkeyup: (event) => this.shareKeys(event),
       },
       element("header", {}, element("b", {}, network.title), verdict, this.status),
       network.findings.map((finding) => element("p", { class: "kl-help" }, finding)),
       this.inputs.root,
+      this.finder.root,
       this.layers.root,
       this.summary,
       this.channels.root,
@@ -94,28 +99,51 @@ export class Explorer {
     );
   }
 
-  wait(ask, request) {
+  /** JupyterLab would take the arrow keys to move between cells. But Ctrl+S and the like are its own. */
+  shareKeys(event) {
+    this.root.toggleAttribute(KEEP_KEYS, !event.ctrlKey && !event.metaKey);
+  }
+
+  wait(request) {
     this.root.setAttribute("aria-busy", "true");
     this.status.textContent = "Running…";
-    ask(request);
+    this.waiting = true;
+    this.ask(request);
   }
 
   settle(message = "") {
     this.root.setAttribute("aria-busy", "false");
     this.status.textContent = message;
+    this.waiting = false;
+    if (message) this.inputs.mark();
   }
 
   async show(sample) {
     this.latest = sample;
     const nodes = await unpack(this.network, sample);
     if (this.latest !== sample) return;
-    this.nodes = nodes;
-    this.inputs.show(sample.index, nodes);
-    const layers = nodes.filter((node) => node.op !== "constant");
-    this.layers.fill(layers.map(layerItem));
-    const opening = layers.find((node) => node.failure) ?? layers.find((node) => node.op === "conv2d") ?? layers.at(-1);
-    this.openLayer((this.node ?? opening).position);
+    Object.assign(this, { nodes, answer: sample.answer ?? 0, completed: null });
     this.settle();
+    this.inputs.show(sample.index, nodes);
+    this.finder.fill(nodes.filter((node) => node.op !== "constant"));
+    this.listLayers();
+    this.openLayer(this.node?.position ?? sample.opening);
+  }
+
+  /** Take more channels of a layer and its inputs, unless they are another sample's. */
+  async complete(layer, answer) {
+    const { nodes } = this;
+    if (answer !== this.answer) return;
+    await load(nodes, layer.nodes, layer.blobs);
+    if (nodes !== this.nodes) return;
+    this.settle();
+    this.openLayer(this.node.position);
+  }
+
+  listLayers() {
+    this.layers.fill(this.finder.matching().map(layerItem));
+    this.layers.mark(this.node?.position);
+    this.finder.mark(this.node?.position);
   }
 
   openLayer(position) {
@@ -124,10 +152,16 @@ export class Explorer {
     const channel = stays && node.kept.includes(this.channel) ? this.channel : openingChannel(node);
     this.held &&= stays;
     this.layers.mark(position);
+    this.finder.mark(position);
     this.summary.replaceChildren(...layerSummary(node));
     const listed = node.kept.filter((other, count) => count < MOST_CHANNELS || other === channel);
     this.channels.fill(listed.map((other) => channelItem(node, other)));
     this.openChannel(channel);
+    const needed = node.op === "output" ? [node] : [node, ...node.inputs];
+    if (this.live && !this.waiting && this.completed !== position && !needed.every(isWhole)) {
+      this.completed = position;
+      this.wait({ layer: position });
+    }
   }
 
   openChannel(channel) {
