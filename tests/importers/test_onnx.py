@@ -245,3 +245,15 @@ def test_depth_is_no_limit(load):
     names = ["x", *map(str, range(1500)), "y"]
     model = onnx_model([node("Neg", [a], [b]) for a, b in pairwise(names)], shape=[2])
     assert load(model).compile(golden.Builder())(np.array([1, 2])).tolist() == [-1, -2]
+
+
+@pytest.mark.parametrize(
+    ("node", "message"),
+    [
+        (helper.make_node("Conv", ["x", "w"], ["y"], kernel_shape=[2, 2]), "kernel_shape is"),
+        (helper.make_node("ConvTranspose", ["x", "w"], ["y"], kernel_shape=[2, 2]), "kernel_shape is"),
+        (helper.make_node("Split", ["x"], ["y", "z"], axis=3, num_outputs=3), "num_outputs is 3"),
+    ],
+)
+def test_an_attribute_that_contradicts_the_node_is_refused(tmp_path, node, message):
+    assert message in refusal(saved(onnx_model([node], w=np.ones((2, 2, 3, 3), np.float32)), tmp_path))

@@ -76,7 +76,7 @@ def diff(
     default -1..1. Digits and images are scaled from black at MIN to white at MAX, by default 0..1, or 0..255 for the
     course's networks.
 
-    The exit status is 0 if all matches, 1 on a mismatch, and 2 if the comparison couldn't be made.
+    The exit status is 0 if all matches, 1 on a mismatch or if none of your kernels ran, and 2 on any other error.
     """
     from kernellab.debugger import comparison, inputs, kernel_files
     from kernellab.debugger.explorer.labels import class_names

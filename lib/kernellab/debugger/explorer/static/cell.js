@@ -54,8 +54,9 @@ export class CellView {
     const [yours, golden, wrong] = [node.yours, node.golden, node.wrong].map((tensor) => tensor?.at(index));
     const judgement = wrong ? `✗ off by ${number(yours - golden)}` : yours === golden ? "✓ equal" : "✓ within rounding";
     const value = (label, content) => element("span", {}, `${label} `, element("b", {}, number(content, 6)));
-    const parts = yours === undefined ? [value("golden", golden)] : [value("yours", yours), value("golden", golden)];
-    if (yours !== undefined) parts.push(element("b", { class: wrong ? "kl-bad" : "kl-good" }, judgement));
+    const compared = yours !== undefined && node.source !== "golden";
+    const parts = compared ? [value("yours", yours), value("golden", golden)] : [value("golden", golden)];
+    if (compared) parts.push(element("b", { class: wrong ? "kl-bad" : "kl-good" }, judgement));
     this.verdict.replaceChildren(element("code", {}, named(node, index)), ...parts);
   }
 }

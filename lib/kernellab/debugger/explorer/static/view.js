@@ -26,7 +26,7 @@ function openingPlace(node, channel) {
 }
 
 function layerItem(node) {
-  const state = node.failure ? "wrong" : node.yours ? "right" : "";
+  const state = node.failure ? "wrong" : node.yours && node.source !== "golden" ? "right" : "";
   const mark = state && element("i", { class: node.failure ? "kl-bad" : "kl-good" }, node.failure ? "✗ " : "✓ ");
   const picture = paintNode(element("canvas"), node, openingChannel(node));
   const label = [node.name, kindOf(node), state].filter(Boolean).join(", ");
@@ -48,7 +48,7 @@ function layerSummary(node) {
   if (node.yours) facts.push(`largest error ${number(node.error ?? Infinity, 2)}`);
   if (!isWhole(node)) facts.push(`${node.kept.length} of ${node.view[0]} channels recorded`);
   const { message, hint } = node.failure ?? {};
-  const count = node.wrongCells ? `${node.wrongCells} wrong ${node.wrongCells > 1 ? "cells" : "cell"}. ` : "";
+  const count = node.wrongCells ? `${node.wrongCells.toLocaleString("en")} wrong ${node.wrongCells > 1 ? "cells" : "cell"}. ` : "";
   const finding = element("span", { class: "kl-bad kl-finding" }, message ? `${count}${message} ${hint}` : "");
   return [element("b", {}, node.name), element("span", {}, ` ${facts.join(" · ")} `), finding];
 }

@@ -13,7 +13,11 @@ export default {
         timer = null;
         explorer.settle(NO_ANSWER);
       }, PATIENCE_MS);
-      model.send(request);
+      try {
+        model.send(request);
+      } catch {
+        explorer.settle(NO_ANSWER); // JupyterLab knows already.
+      }
     };
     const explorer = new Explorer(model.get("_network"), ask, true);
     const show = () => explorer.show(model.get("_sample"));
