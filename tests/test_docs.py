@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from bs4 import BeautifulSoup
 from numba import njit
+from PIL import Image
 
 import kernellab as kl
 import kernellab_engine
@@ -65,6 +66,8 @@ def readers_names(folder):
     images, labels = (array[:20] for array in kl.datasets.mnist_test())
     cnn, rng = kl.datasets.course_cnn(), np.random.default_rng(0)
     write_model(folder / "net.onnx")
+    Image.fromarray(images[0, :, :, 0]).save(folder / "cat.jpg")
+    (folder / "classes.txt").write_text("\n".join("abcdefghij"), encoding="utf-8")
     modules = {"kl": kl, "np": np, "nn": nn, "golden": golden, "kernellab_engine": kernellab_engine}
     networks = {"cnn": cnn, "model": cnn, "network": cnn, "images": images, "labels": labels}
     arrays = {"x": rng.random((1, 28, 28, 1)), "weight": rng.random((2, 28, 1, 1)), "bias": np.ones(2)}

@@ -38,6 +38,13 @@ def test_a_wrong_kernel_is_not_timed(tmp_path):
     assert row(result, "yours").strip().startswith("its output is wrong")
 
 
+def test_golden_is_not_timed_as_yours(tmp_path, monkeypatch):
+    monkeypatch.setattr(racing, "installed_contenders", lambda: {"NumPy": racing.on_builder(golden.Builder())})
+    (tmp_path / "mine.py").write_text(RELU.format(floor=0), encoding="utf-8")
+    result = bench(tmp_path, "stem", "--kernels", str(tmp_path / "mine.py"))
+    assert "  yours" not in result.output and "No layer of this network runs your relu" in result.output
+
+
 def test_peers_agree_in_parts_with_stride_and_padding():
     workload = workloads.convolution((3, 2, 9, 8), 4, 3, stride=2, padding=1)
     assert workload.flops == 2 * (3 * 4 * 5 * 4) * (2 * 3 * 3)

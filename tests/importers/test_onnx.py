@@ -248,12 +248,12 @@ def test_depth_is_no_limit(load):
 
 
 @pytest.mark.parametrize(
-    ("node", "message"),
+    ("layer", "message"),
     [
-        (helper.make_node("Conv", ["x", "w"], ["y"], kernel_shape=[2, 2]), "kernel_shape is"),
-        (helper.make_node("ConvTranspose", ["x", "w"], ["y"], kernel_shape=[2, 2]), "kernel_shape is"),
-        (helper.make_node("Split", ["x"], ["y", "z"], axis=3, num_outputs=3), "num_outputs is 3"),
+        (node("Conv", ["x", "w"], ["y"], kernel_shape=[2, 2]), "kernel_shape is"),
+        (node("ConvTranspose", ["x", "w"], ["y"], kernel_shape=[2, 2]), "kernel_shape is"),
+        (node("Split", ["x"], ["y", "z"], axis=3, num_outputs=3), "num_outputs is 3"),
     ],
 )
-def test_an_attribute_that_contradicts_the_node_is_refused(tmp_path, node, message):
-    assert message in refusal(saved(onnx_model([node], w=np.ones((2, 2, 3, 3), np.float32)), tmp_path))
+def test_an_attribute_that_contradicts_the_node_is_refused(tmp_path, layer, message):
+    assert message in refusal(saved(onnx_model([layer], w=np.ones((2, 2, 3, 3), np.float32)), tmp_path))
