@@ -38,6 +38,7 @@ def test_choose_draw_and_point_in_jupyterlab(lab, page, tmp_path):
     page.get_by_role("radio", name="sample 1", exact=True).click()
     expect(golden_says).to_have_text("2")
     box = page.locator(".kl-chooser input")
+    expect(box).to_have_value("1")
     box.press_sequentially("50")  # After the 1 that it holds, that is a sample beyond the last.
     box.press("Enter")
     expect(golden_says).to_have_text("9")

@@ -72,6 +72,12 @@ def test_each_kind_of_layer_is_caught_when_it_is_a_thousandth_off(name):
     assert kl.diff(branched(), Native(**{name: lambda out: out * 1.001})).first.name == name
 
 
+def test_a_small_probability_is_held_to_its_own_size():
+    model, x = chain(lambda x: op.softmax(x, axis=1, name="f")), np.float32([[0, 20, -100]])
+    assert kl.diff(model, Native(), x).passed
+    assert not kl.diff(model, Native(f=lambda out: out * [1.001, 1, 1]), x).passed
+
+
 def test_padding_fused_to_a_layer_that_rounds_is_still_exact():
     class Fusing(Native):
         def groups(self, graph):

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from kernellab.golden import tolerance
 from kernellab.graph import Node
 
 NO_ERROR = np.zeros(())
 
 # In multiples of epsilon: room for a fast approximation of exp or tanh.
 FUNCTION_ROOM = 16
+# And for a short sum that is worked out in a roundabout way.
+SUM_ROOM = 32
 
 
 def largest(x: np.ndarray, axes: int | tuple[int, ...]) -> np.ndarray:
@@ -47,11 +48,11 @@ class Rounding:
         return [np.broadcast_to(error, x.shape) for x, error in zip(self.inputs, self.errors, strict=True)]
 
     def of_sum(self, terms: int, reach: np.ndarray) -> np.ndarray:
-        """The checker's rule, where `reach` is the largest that the sum could be.
+        """`reach` is the largest that the sum could be. The root of the count is a random walk's, in the worst order.
 
         Terms that are all alike, as in a flat image, round the same way at every step. They show in a large output.
         """
-        return tolerance.rounding(self.dtype, terms, reach) + self.eps * terms / 4 * np.abs(self.output)
+        return self.eps * ((SUM_ROOM + terms**0.5) * reach + terms / 4 * np.abs(self.output))
 
     def carried(self, **changed: Any) -> np.ndarray:
         """The inputs' errors, put through the layer itself."""

@@ -209,7 +209,7 @@ class Recorder:
         views = {position: self._view(self._nodes[position]) for position in measured}
         node, feeds = self._nodes[opening], self._feeds(opening)
         channel, row, col = measured[opening][1].get("worst", (0, 0, 0))
-        if isinstance(node.op, Weighted):  # It reads all of x, and the one filter.
+        if feeds and isinstance(node.op, Weighted):  # It reads all of x, and the one filter.
             wrapped = views[opening][0] == 1
             favourites[feeds[1]] = row * views[opening][2] + col if wrapped and node.shape[1] > 1 else channel
             whole, single = feeds[::2], [opening, feeds[1]]

@@ -65,7 +65,10 @@ class Softmax(AlongAxis):
         # The error of each logarithm, which is the relative error of each probability.
         below_top = x.max(axis, keepdims=True, initial=-np.inf) - x
         of_log = eps * (FUNCTION_ROOM + x.shape[axis] / 4 + 4 * below_top) + 2 * largest(layer.cell_errors()[0], axis)
-        return of_log + 4 * eps * largest(x, axis) if log else layer.output * np.expm1(np.minimum(of_log, 50)) + eps
+        if log:
+            return of_log + 4 * eps * largest(x, axis)
+        # A fast exp may give up on the very smallest powers.
+        return layer.output * np.expm1(np.minimum(of_log, 50)) + np.sqrt(np.finfo(layer.dtype).tiny)
 
 
 class Interpolate(AlongAxis):

@@ -27,11 +27,20 @@ export class Inputs {
         content: [entry.thumbnail && thumbnail(entry.thumbnail), element("small", {}, entry.index)],
       })),
     );
+    const enter = () => {
+      if (!this.typing) return;
+      this.typing = false;
+      if (this.field.value) choose(clamp(Math.round(this.field.value), 0, network.count - 1));
+      else this.mark();
+    };
     this.field = element("input", {
       type: "number",
       min: 0,
       max: network.count - 1,
-      onchange: () => (this.field.value ? choose(clamp(Math.round(this.field.value), 0, network.count - 1)) : this.mark()),
+      oninput: () => (this.typing = true),
+      onchange: enter,
+      onblur: enter,
+      onkeydown: (event) => event.key === "Enter" && enter(),
     });
     const any = live && network.count > network.gallery.length;
     const field = any && element("label", {}, "Sample ", this.field, ` of 0 to ${network.count - 1}`);
@@ -51,6 +60,6 @@ export class Inputs {
   /** Point at the sample that is shown, whatever was asked for. */
   mark() {
     this.gallery.mark(this.index);
-    this.field.value = this.index ?? "";
+    if (!this.typing) this.field.value = this.index ?? "";
   }
 }
