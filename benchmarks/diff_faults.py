@@ -95,7 +95,9 @@ def winograd(x: np.ndarray, weight: np.ndarray, padding: Any) -> np.ndarray:
 class Float32(interpreter.Builder):
     """Sums products with `product`, in float32. `changes` are faults, by the name of the layer."""
 
-    def __init__(self, product: Callable[..., np.ndarray] = np.matmul, tiled: bool = False, **changes: Change) -> None:
+    def __init__(
+        self, product: Callable[..., np.ndarray] = np.matmul, tiled: bool = False, /, **changes: Change
+    ) -> None:
         self.product, self.tiled, self.changes = product, tiled, changes
 
     def dtype(self, inputs: Sequence[np.ndarray]) -> np.dtype:
@@ -124,7 +126,7 @@ class BetweenLayers(Float32):
     """Each layer is right alone. Only the whole network has the faults."""
 
     def build(self, graph: Graph, dtype: np.dtype) -> interpreter.Run:
-        return (super() if len(graph.layers) > 1 else Float32()).build(graph, dtype)
+        return super().build(graph, dtype) if len(graph.layers) > 1 else Float32().build(graph, dtype)
 
 
 def whole_layer(out: np.ndarray) -> np.ndarray:
@@ -148,7 +150,7 @@ def one_channel(out: np.ndarray) -> np.ndarray:
 def right_builders() -> dict[str, interpreter.Builder]:
     orders = {"BLAS": np.matmul, "term by term": term_by_term, "positive weights first": positive_weights_first}
     builders = {name: Float32(product) for name, product in orders.items()}
-    return builders | {"Winograd": Float32(tiled=True), "engine": kernellab_engine.Builder(threads=1)}
+    return builders | {"Winograd": Float32(np.matmul, True), "engine": kernellab_engine.Builder(threads=1)}
 
 
 def inputs_for(network: Any) -> Iterator[list[np.ndarray]]:
