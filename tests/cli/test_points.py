@@ -41,7 +41,7 @@ def test_a_notebook_shows_each_tests_points_and_why_some_are_lost(tmp_path):
         tmp_path / "lesson.ipynb",
         new_code_cell(NO_BIAS),
         new_code_cell("import os\nos._exit(3)\nLATER = 2"),
-        new_code_cell("while True: pass", metadata={"tags": ["demo"]}),
+        new_code_cell("shown = never_loaded[0]\nwhile True: pass", metadata={"tags": ["demo"]}),
         graded("written", "Because.", 2, new_markdown_cell, solution=True),
         graded("test_linear", 'question = kl.questions.Kernel(linear, "linear")\nkl.score(question, points=10)', 10),
         graded("test_later", "assert LATER == 2", 1),
@@ -54,6 +54,7 @@ def test_a_notebook_shows_each_tests_points_and_why_some_are_lost(tmp_path):
     assert "test_later 1 of 1" in output and "cell 2 ended Python (exit code 3)" in output
     assert "test_missing 0 of 3 The test failed at line 1: NameError: name 'relu' is not defined" in output
     assert output.endswith("lesson: 5 of 14 automatic points, and 6 more to be marked after you hand in")
+    assert "never_loaded" not in output
     assert path.read_bytes() == before
 
 

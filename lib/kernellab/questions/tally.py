@@ -116,6 +116,8 @@ class Tally:
             self._left_out.add((cell.number, index))
             self.problems.append(f"cell {cell.number} {stop}, and that statement was left out")
             raise
+        if cell.is_demo:  # Its errors come of the parts that were left out.
+            return
         found = [f"cell {cell.number}, {error}" for error in errors if "NotImplementedError" not in error]
         self.problems += [problem for problem in found if problem not in self.problems]
 
