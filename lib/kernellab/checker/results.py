@@ -9,7 +9,7 @@ import numpy as np
 
 from kernellab.checker.compare import Flaw, Trial, error, wrong_elements
 from kernellab.checker.tracing.account import Account
-from kernellab.checker.tracing.inquiry import Line
+from kernellab.checker.tracing.lines import Line
 from kernellab.exercises import Exercise, Working
 from kernellab.faults import Fault
 

@@ -102,6 +102,11 @@ def test_no_account_where_python_and_numba_disagree(check):
     assert report.account is None
 
 
+def test_a_formula_that_doubles_each_round_stays_short(check):
+    rounds = "x[i]\n        for _ in range(60):\n            out[i] = max(out[i] + 1, out[i] * 0.5) + 1"
+    assert len(check(smoother(rounds), SMOOTH).account.yours) < 300
+
+
 def test_an_unsafe_index_gets_its_cause_and_its_line(check):
     report = check(WRONG["relu__loop__runs_over"])
     assert report.lines == ["for i in range(flat.size + 1):", "if flat[i] > 0:"]

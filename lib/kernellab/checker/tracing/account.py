@@ -86,7 +86,7 @@ class Difference:
     def _blank(self) -> Finding | None:
         if self.trace.steps or self.read or not self.missing:
             return None
-        return Finding("Nothing is ever stored in this cell.")
+        return Finding("No value of the input ever reaches this cell.")
 
     def _moved(self) -> Finding | None:
         """The cells of one array are all off by the same distance."""
@@ -185,7 +185,8 @@ class Difference:
 
     def _at(self, terms: Sequence[Term]) -> tuple[list[Place], Step | None]:
         """Where the first of these terms joins."""
-        step = next((step for step in self.trace.steps if terms[0] in step.formula.terms), None)
+        holding = [step for step in self.trace.steps if terms[0] in step.formula.terms]
+        step = next((step for step in holding if len(step.formula.terms) > 1), holding[-1] if holding else None)
         return [step.place] if step else [], step
 
     def _loops(self, terms: Sequence[Term], others: Sequence[Cell]) -> list[Place | None]:

@@ -7,8 +7,8 @@ from fractions import Fraction
 
 from kernellab.exercises.common.working import number
 
-MOST_TERMS = 2_000
-SHOWN_TERMS = 6
+MOST_TERMS, MOST_FACTORS = 400, 6  # Beyond these, making a formula raises ValueError.
+SHOWN_TERMS, DEEPEST = 6, 2
 SAME = 1e-6  # Expected coefficients are measured, so they are only this exact.
 
 
@@ -29,12 +29,17 @@ class Call:
     name: str
     operands: tuple["Formula", ...]
 
-    def __str__(self) -> str:
-        written = [operand.written(most=3) for operand in self.operands]
+    def written(self, depth: int) -> str:
+        """The deeper it lies in other calls, the less of it is written."""
+        if depth > DEEPEST:
+            return "(…)" if self.name in _SIGNS else f"{self.name}(…)"
+        most = 2 if depth else 9
+        shown = self.operands if len(self.operands) <= most else (*self.operands[: most - 1], None, self.operands[-1])
+        parts = [operand.written(most=3, depth=depth + 1) if operand else "…" for operand in shown]
         if self.name in _SIGNS:
-            parts = (f"({text})" if " " in text else text for text in written)
-            return f" {_SIGNS[self.name]} ".join(parts)
-        return f"{self.name}({', '.join(written if len(written) <= 9 else [*written[:7], '…', written[-1]])})"
+            joined = f" {_SIGNS[self.name]} ".join(f"({part})" if " " in part else part for part in parts)
+            return f"({joined})"
+        return f"{self.name}({', '.join(parts)})"
 
 
 _SIGNS = {"divide": "/", "floor_divide": "//", "mod": "%", "power": "**"}
@@ -46,6 +51,10 @@ class Formula:
     """Each term with its coefficient, in the order in which they joined the sum."""
 
     terms: Mapping[Term, float] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if len(self.terms) > MOST_TERMS:
+            raise ValueError("too many terms")
 
     @classmethod
     def of(cls, factor: Cell | Call | float) -> "Formula":
@@ -106,7 +115,7 @@ class Formula:
                 return call.operands
         return [self]
 
-    def written(self, first: Iterable[Term] = (), most: int = SHOWN_TERMS) -> str:
+    def written(self, first: Iterable[Term] = (), most: int = SHOWN_TERMS, depth: int = 0) -> str:
         """As a student would write it. A long sum is cut to `most` terms, which include those in `first`."""
         terms = list(self.terms)
         wanted = [term for term in first if term in self.terms][: most - 2]
@@ -117,7 +126,7 @@ class Formula:
         for term in terms:
             if term in shown:
                 coefficient = self.terms[term] * divisor
-                parts += ["−" if coefficient < 0 else "+", written_term(term, abs(coefficient))]
+                parts += ["−" if coefficient < 0 else "+", written_term(term, abs(coefficient), depth)]
             elif parts[-1:] != ["…"]:
                 parts += ["+", "…"]
         text = ("−" if parts[:1] == ["−"] else "") + " ".join(parts[1:]) or "0"
@@ -127,13 +136,15 @@ class Formula:
 def product(factors: Iterable[Cell | Call]) -> Term:
     """Cells in one order, so that equal products are equal."""
     factors = list(factors)
+    if len(factors) > MOST_FACTORS:
+        raise ValueError("too many factors")
     cells = sorted(factor for factor in factors if isinstance(factor, Cell))
     return (*cells, *(factor for factor in factors if isinstance(factor, Call)))
 
 
-def written_term(term: Term, coefficient: float = 1) -> str:
+def written_term(term: Term, coefficient: float = 1, depth: int = 0) -> str:
     scale = [] if term and is_near(coefficient, 1) else [number(coefficient)]
-    return "·".join([*scale, *map(str, term)])
+    return "·".join([*scale, *(str(each) if isinstance(each, Cell) else each.written(depth) for each in term)])
 
 
 def is_near(first: float, second: float) -> bool:

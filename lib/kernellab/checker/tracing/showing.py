@@ -8,7 +8,7 @@ from html import escape
 
 from kernellab.checker.tracing.account import Account
 from kernellab.checker.tracing.formulas import Cell
-from kernellab.checker.tracing.inquiry import Line
+from kernellab.checker.tracing.lines import Line
 from kernellab.checker.tracing.trace import Step
 from kernellab.display.html import AMBER, BLUE, GREEN, GREY, MONO, RED, block, cell, code, grid, text, tint
 from kernellab.exercises.common.working import number

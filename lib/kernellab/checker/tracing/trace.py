@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from kernellab.checker.tracing.formulas import Cell, Formula, Term, product
 
-MOST_DEPTH = 6  # of calls within calls
+MOST_NODES = 2_000
 
 
 class Place(NamedTuple):
@@ -54,17 +54,14 @@ class Trace:
     def __init__(self, record: Mapping[str, Any], parameters: Sequence[str]) -> None:
         self.parameters = parameters
         formulas: list[Formula] = []
-        depths: list[int] = []
         last: dict[int, int] = {}  # the last node of each step
         reads: dict[Cell, tuple[int, Any]] = {}
         read_in: dict[int, list[Cell]] = {}
         nodes = record["nodes"]
+        if sum(len(operands) for _, _, operands, _, _ in nodes) > 2 * MOST_NODES:
+            raise ValueError("too long to read")
         for at, (operation, value, operands, step, detail) in enumerate(nodes):
             formulas.append(self._formula(operation, float(value), [formulas[each] for each in operands], detail))
-            nests = operation not in (*_ARITHMETIC, *_COPIES, "max", "min")
-            depths.append(nests + max((depths[each] for each in operands), default=0))
-            if depths[-1] > MOST_DEPTH:
-                raise ValueError("too deep to read")
             if step >= 0:
                 last[step] = at
             for operand in operands:

@@ -23,11 +23,9 @@ class Origins:
 
     def of_size(self, output: int, axis: int) -> list[Place]:
         """The lines that lead to one size of a result, from the one that computes it to the one that returns it."""
-        returns = [node for node in ast.walk(self.part.tree) if isinstance(node, ast.Return) and node.value]
-        if not returns:
-            return [self.part.place(self.part.tree.body[-1].end_lineno or 0)]
-        node: Any = max(returns, key=lambda each: each.lineno).value
-        node = node.elts[output] if isinstance(node, ast.Tuple) else node
+        node: Any = self._result(output)
+        if node is None:
+            return [self.part.place(self.part.tree.end_lineno or 0)]
         lines = [node.lineno]
         while True:
             match node:
@@ -43,6 +41,15 @@ class Origins:
             lines.insert(0, node.lineno)
         return list(map(self.part.place, lines))
 
+    def of_stores(self, output: int) -> list[Place]:
+        """The lines that store into a result, the last first, each followed by what lets it go wrong."""
+        names = names_in(self._result(output) or ast.Pass())
+        stores = (node for node in ast.walk(self.part.tree) if isinstance(node, ast.Subscript))
+        lines = {n.lineno for n in stores if isinstance(n.ctx, ast.Store) and getattr(n.value, "id", "") in names}
+        return [
+            place for line in sorted(lines, reverse=True) for place in (self.part.place(line), *self.of_fault(line))
+        ]
+
     def of_fault(self, line: int) -> list[Place]:
         """What lets a line go wrong: the tests that guard it, and then the lines that compute its indices."""
         nodes = list(ast.walk(self.part.tree))
@@ -50,6 +57,12 @@ class Origins:
         sites = [node for node in nodes if isinstance(node, ast.Subscript) and node.lineno == line]
         made = [place for site in sites for place, _ in self.of_indices(site) if place[1] != line]
         return [*(self.part.place(test.lineno) for test in reversed(tests)), *made]
+
+    def _result(self, output: int) -> ast.expr | None:
+        """As the last `return` names it."""
+        values = [node.value for node in ast.walk(self.part.tree) if isinstance(node, ast.Return) and node.value]
+        last = max(values, key=lambda value: value.lineno, default=None)
+        return last.elts[output] if isinstance(last, ast.Tuple) else last
 
     def _holding(self, line: int) -> list[ast.For]:
         return [loop for loop in self.loops if loop.lineno <= line <= (loop.end_lineno or 0)]

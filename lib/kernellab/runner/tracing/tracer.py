@@ -53,6 +53,9 @@ class Tracer:
     def origin_of_size(self, output: int, axis: int) -> list[Place]:
         return Origins(self.program.parts[0]).of_size(output, axis)
 
+    def origin_of_cells(self, output: int) -> list[Place]:
+        return Origins(self.program.parts[0]).of_stores(output)
+
     def origin_of_fault(self, place: Place) -> list[Place]:
         parts = (part for part in self.program.parts if part.tree.name == place[0])
         return [origin for part in parts for origin in Origins(part).of_fault(place[1])]
