@@ -23,7 +23,7 @@ EXERCISES = """
 NAMES = {
     "kernellab": """
         Builder KernellabError assert_kernel check datasets diff exercises explore golden gpu gradcheck load_model
-        nn plots questions score simd train
+        hide_lines nn plots questions score simd train
     """,
     "kernellab.datasets": "cnn_params course_cnn course_mlp mlp_params mnist_test mnist_train",
     "kernellab.debugger": "BugHunt",

@@ -8,11 +8,11 @@ from kernellab.system.threads import follow_quota
 if TYPE_CHECKING:
     from kernellab.checker import assert_kernel, check
     from kernellab.checker.builder import Builder
-    from kernellab.checker.tracing.exams import hide_lines
     from kernellab.debugger import diff, explore
     from kernellab.errors import KernellabError
     from kernellab.importers import load_model
     from kernellab.questions import score
+    from kernellab.runner.exams import hide_lines
     from kernellab.training.gradcheck import gradcheck
     from kernellab.training.live import train
 
@@ -39,7 +39,7 @@ _HOMES = {
     "diff": "debugger",
     "explore": "debugger",
     "gradcheck": "training.gradcheck",
-    "hide_lines": "checker.tracing.exams",
+    "hide_lines": "runner.exams",
     "load_model": "importers",
     "score": "questions",
     "train": "training.live",

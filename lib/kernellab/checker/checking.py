@@ -13,9 +13,9 @@ from kernellab import exercises, runner
 from kernellab.checker.compare import Flaw, Trial
 from kernellab.checker.for_gpu import compile_to_ptx
 from kernellab.checker.report import Report, report_on
-from kernellab.checker.tracing.exams import lines_hidden
 from kernellab.exercises import Case, Exercise
 from kernellab.faults import DID_NOT_RUN, FATAL, Diagnosis, Fault
+from kernellab.runner.exams import lines_hidden
 
 VISIBLE_SEED = 0
 SPARE_BYTES = 8 << 20  # Results are kept, so one that is too large by more than this ends the check.

@@ -1,17 +1,14 @@
 """Puts a check's trials together as a report."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from kernellab.checker import html, scoring, text
 from kernellab.checker.compare import Trial
 from kernellab.checker.diagnose import diagnose, easiest
 from kernellab.checker.results import CheckResult, FailingCase
-from kernellab.checker.tracing.exams import lines_hidden
 from kernellab.checker.tracing.inquiry import inquire
 from kernellab.exercises import Exercise
-from kernellab.faults import Fault
 from kernellab.runner import Session
 
 
@@ -56,20 +53,14 @@ def report_on(exercise: Exercise, trials: Sequence[Trial], cases: int, session: 
     suspect = shown.outcome.suspect
     fault = fault or (suspect if suspect and suspect.message == diagnosis.message else None)
     found = inquire(session, exercise, trials, shown, diagnosis, fault)
-    failure = Failure(exercise, shown)
-    failure.fault = _for_display(failure.fault)
     return Report(
         **known,
         diagnosis=found.diagnosis.slug,
         says=found.diagnosis.message,
         hint=found.diagnosis.hint,
-        failure=failure,
-        fault=_for_display(fault),
+        failure=Failure(exercise, shown),
+        fault=fault,
         account=found.account,
         places=found.lines,
         printed=shown.outcome.printed,
     )
-
-
-def _for_display(fault: Fault | None) -> Fault | None:
-    return replace(fault, line=None, source=None, function=None) if fault and lines_hidden.is_set() else fault

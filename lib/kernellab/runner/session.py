@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from kernellab.faults import Diagnosis, Fault
 from kernellab.runner import process, wire
+from kernellab.runner.exams import as_shown
 from kernellab.runner.outcome import CheckerError, KernelError, Outcome
 from kernellab.runner.packing.packed import Packed, pack_function
 from kernellab.runner.supervisor import Budget, StoppedError
@@ -74,7 +75,8 @@ class Session:
         if self._options["rules"] and (fault := self._kernel.unwritten):
             return Outcome(fault=fault)
         request = {"do": "call", "args": tuple(args), "kwargs": dict(kwargs or {}), "checked": checked}
-        return self._request(request, cpu_seconds)
+        outcome = self._request(request, cpu_seconds)
+        return replace(outcome, fault=as_shown(outcome.fault), suspect=as_shown(outcome.suspect))
 
     def trace(self, question: str, **details: Any) -> Any:
         """What `tracing.tracer.Tracer` answers about the uncompiled function, or None. It is unchecked plain data."""

@@ -8,8 +8,9 @@ import pytest
 
 import kernellab as kl
 from kernellab import runner
-from kernellab.checker.tracing import exams, mending
+from kernellab.checker.tracing import mending
 from kernellab.exercises import Case, Exercise
+from kernellab.runner import exams
 from kernellab_grader.notebooks.markup import sanitize
 from tests.checker.bank import HEADER, RIGHT, WRONG, Sample
 

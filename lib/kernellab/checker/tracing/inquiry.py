@@ -10,7 +10,6 @@ from kernellab import runner
 from kernellab.checker.compare import Flaw, Trial, error, wrong_elements
 from kernellab.checker.tracing import lines, overruling
 from kernellab.checker.tracing.account import Account, Difference
-from kernellab.checker.tracing.exams import lines_hidden
 from kernellab.checker.tracing.lines import Line
 from kernellab.checker.tracing.mending import CASE_STEPS, MOST_CELLS
 from kernellab.checker.tracing.probing import expected_of
@@ -18,6 +17,7 @@ from kernellab.checker.tracing.trace import Trace
 from kernellab.exercises import Exercise
 from kernellab.exercises.common.exercise import widened
 from kernellab.faults import NOT_THEIR_OWN, Diagnosis, Fault
+from kernellab.runner.exams import lines_hidden
 
 # A trace is an extra. Whatever stops one, be it a limit, a reply that makes no sense or golden on odd values, the
 # report goes out without it.
