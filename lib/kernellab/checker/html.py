@@ -42,7 +42,8 @@ def _failure(failure: FailingCase, account: str) -> Iterator[str]:
         yield account
     else:
         yield block("".join(grid(label, (map(cell, row) for row in rows)) for label, rows in wording.panels(failure)))
-    yield text(wording.arithmetic(failure), MONO)
+    arithmetic = wording.arithmetic(failure)
+    yield text(f"Expected, in numbers: {arithmetic}" if account and arithmetic else arithmetic, MONO)
     if pattern := wording.pattern(failure):
         part, label = wording.visible_part(failure)
         yield block(f'{escape(pattern)} In <span style="{MONO}">{escape(label)}</span>:')

@@ -37,7 +37,7 @@ def test_a_student_steps_through_the_wrong_cell(page, tmp_path):
         page.get_by_text("| Idle").wait_for()
         page.evaluate("void jupyterapp.commands.execute('notebook:run-all-cells')")
         page.get_by_text("Step through your code").click()
-        frame = page.locator(".kernellab-steps > div > div:visible")
+        frame = page.locator(".kernellab-steps > input + div:visible")
         expect(frame).to_contain_text("total = bias[unit]")
         frame.get_by_text("Next").click()
         expect(frame).to_contain_text(LINE)

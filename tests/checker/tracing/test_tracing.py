@@ -135,6 +135,16 @@ def test_a_bias_that_is_stored_and_then_overwritten_is_not_called_missing(check)
     assert check(WRONG["linear__loops__no_bias"]).diagnosis == "missing-bias"
 
 
+def test_a_loop_that_starts_at_its_last_term_is_not_called_overwriting(check):
+    report = check(edited("linear__loops", "range(inputs)", "range(inputs - 1, inputs)"))
+    assert (report.diagnosis, report.lines[0]) == ("window-short", "for i in range(inputs - 1, inputs):")
+
+
+def test_a_term_that_lost_a_comparison_overrules_nothing(check):
+    sample = WRONG["max_pool2d_backward__loops__best_not_updated"]
+    assert sample.judged_fairly(check(sample))
+
+
 def test_a_declared_bug_that_agrees_only_on_regular_values_is_overruled(check):
     exercise = smoothing(lambda draw: draw.ramp(5))
     exercise.bug("one-too-many", "You add 1.")(lambda right, x: right(x) + 1)

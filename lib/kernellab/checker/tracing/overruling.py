@@ -26,6 +26,8 @@ def by_its_terms(diagnosis: Fault, difference: Difference) -> Fault | None:
     """A term that is never made and one that is made and lost give the same numbers, on any case."""
     if difference.extra or not difference.missing or not difference.is_sum:
         return None
+    if difference.trace.compares:  # A term can be missing for having lost a comparison.
+        return None
     if diagnosis.slug == Diagnosis.MISSING_BIAS and difference.was_lost("add", "store"):
         return LOST
     if diagnosis.slug == Diagnosis.WINDOW_SHORT and difference.was_lost("add"):
@@ -43,7 +45,7 @@ def on_other_values(diagnosis: Fault, session: runner.Session, exercise: Exercis
     if not matching:
         return None
     rng = np.random.default_rng(0)
-    # Equal values stay equal in no two cells, and each keeps its sign.
+    # Each value keeps its sign, so that a gate stays as it was.
     args = [arg * rng.uniform(0.9, 1.1, arg.shape) if _is_floats(arg) else arg for arg in widened(trial.case.args)]
     result, _, _ = session.trace("run", args=args, steps=CASE_STEPS)
     if result is None or any(_gives(bug, exercise, args, trial.output, result[trial.output]) for bug in named):

@@ -48,6 +48,7 @@ class Trace:
 
     steps: in the order that they ran.
     reads: for each cell, the step that first read it, and the origins of the indices if it was read alone.
+    compares: whether the kernel compared any values.
     lost: for each term that went into something which was thrown away, the operations that took it.
     """
 
@@ -80,6 +81,7 @@ class Trace:
 
         steps = {number: step_at(number) for number in sorted(last, key=last.__getitem__)}
         self.formula, self.value = formulas[-1], float(nodes[-1][1])
+        self.compares = bool(record["compares"])
         self.steps = list(steps.values())
         self.reads = {cell: (steps[step], list(map(_origin, site))) for cell, (step, site) in reads.items()}
         self.lost: dict[Term, set[str]] = {}

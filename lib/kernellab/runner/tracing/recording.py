@@ -23,6 +23,7 @@ def record(program: Program, args: Sequence[Any], output: int, index: tuple[int,
         detail is its argument's position and its index, and a read's is its site.
     steps: for each step of a node, its place, its whole-number variables, and which of them are loops'.
     sites: for each site, and each of its indices, the place that computes it and that of the loop that moves it.
+    compares: whether the kernel compared any values.
     lost: (operation, cells) for each cell or product of cells that went into something which no result holds.
     """
     recorder = _Recorder()
@@ -54,6 +55,7 @@ def record(program: Program, args: Sequence[Any], output: int, index: tuple[int,
         ],
         "steps": {number: step(number) for number in {node.step for node in nodes.values()} - {-1}},
         "sites": [origins[part].of_indices(node) for part, node in recorder.sites],
+        "compares": recorder.tape.compares,
         "lost": list(set(_lost([each for each in recorder.tape.symbols if each.number not in kept])))[:MOST_NODES],
     }
 

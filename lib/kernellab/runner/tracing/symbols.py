@@ -18,6 +18,7 @@ class Tape:
     def __init__(self) -> None:
         self.symbols: list[Symbol] = []
         self.step = -1
+        self.compares = False  # whether the data may have chosen a branch
 
     def array(self, position: int, values: np.ndarray) -> np.ndarray:
         """The argument at `position`, with a symbol in each cell."""
@@ -28,6 +29,7 @@ class Tape:
 
     def apply(self, name: str, function: Callable[..., Any], *operands: Any) -> Any:
         value = function(*map(value_of, operands))
+        self.compares |= isinstance(value, bool | np.bool_) or name in ("max", "min")
         if isinstance(value, bool | np.bool_) or not any(isinstance(each, Symbol) for each in operands):
             return value
         return Symbol(self, name, value, [self.symbol(each) for each in operands])
