@@ -42,7 +42,7 @@ def test_a_student_steps_through_the_wrong_cell(page, tmp_path):
         frame.get_by_text("Next").click()
         expect(frame).to_contain_text(LINE)
         expect(frame).to_contain_text("feature = 0")
-        page.keyboard.press("ArrowRight")
+        frame.get_by_text("Next").click()
         expect(frame).to_contain_text("feature = 1")
         page.screenshot(path=tmp_path / "stepper.png")
 

@@ -25,10 +25,7 @@ MARKS = {
 NOW = f"outline:2px solid rgb({BLUE});outline-offset:-2px"
 BUTTON = f"cursor:pointer;user-select:none;padding:2px 10px;border:1px solid rgba({GREY},0.6);border-radius:4px"
 # Where <style> is stripped, as in a notebook that isn't trusted, the stepper stays hidden.
-STEPPER_STYLE = (
-    "<style>.kernellab-steps,.kernellab-steps>input:checked+div{display:block!important}"
-    f".kernellab-steps>input:focus-visible+div{{outline:1px dotted rgb({GREY})}}</style>"
-)
+STEPPER_STYLE = "<style>.kernellab-steps,.kernellab-steps>input:checked+div{display:block!important}</style>"
 
 
 def pointers(lines: Sequence[Line], function: str, fault: Fault | None) -> Iterator[tuple[str, str]]:
@@ -91,7 +88,7 @@ def _plane(around: Cell, shape: tuple[int, ...], marked: Callable[[Cell], str]) 
 
 
 def _stepper(account: Account) -> str:
-    """Radio buttons choose the step, so it needs no script, and the arrow keys work."""
+    """Radio buttons choose the step, so it needs no script."""
     numbered = list(enumerate(account.steps))
     if len(numbered) > MOST_STEPS:
         numbered = [*numbered[: MOST_STEPS - 4], *numbered[-4:]]
