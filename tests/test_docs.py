@@ -27,6 +27,7 @@ from tests.test_public_names import EXERCISES, NAMES
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 ELSEWHERE = {
+    "architecture.md": "tests/grader/lms grades with its platform",
     "exercises.md": "tests/grader/authoring/test_manual.py follows it as a walk-through",
     "cluster.md": "it needs Slurm",
     "marking.md": "it configures nbgrader",

@@ -56,7 +56,7 @@ class Upload:
             if grade.final_score is None:
                 continue
             if (account := grade.person.account(kind)) is None:
-                unknown.append(grade)
+                unknown += [grade] if roster else []
                 continue
             handle, score = f"{kind}:{account}", round(grade.final_score * out_of / self.max_score, 2)
             earlier, there = self.store.uploaded(self.lesson, handle), entered.get(account, "")

@@ -1,12 +1,14 @@
 import csv
 import io
 import zipfile
+from pathlib import Path
 
 import nbformat
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from kernellab_grader.lms import platform, platforms
 from kernellab_grader.lms.csvs import as_text
 from tests.grader.classroom import LINEAR, POOLING, canvas_gradebook, read_csv, worksheet, zipped
 
@@ -190,3 +192,13 @@ def test_no_older_or_partial_export_uncovers_a_grade_that_was_entered(room):
     assert room.on_canvas() == {"102": "8"}
     room.grade(download, roster=stale)
     assert room.on_canvas() == {"102": "8"}
+
+
+def test_the_manuals_platform_is_one_new_file(room, tmp_path, monkeypatch, request):
+    page = (Path(__file__).parents[3] / "docs/architecture.md").read_text(encoding="utf-8")
+    (tmp_path / "slate.py").write_text(page.split("```python")[1].split("```")[0], encoding="utf-8")
+    monkeypatch.setattr(platforms, "__path__", [*platforms.__path__, str(tmp_path)])
+    platform.platforms.cache_clear()
+    request.addfinalizer(platform.platforms.cache_clear)
+    room.grade({"sample-01--mine.ipynb": room.right, "sample-02--mine.ipynb": room.written})
+    assert read_csv(room.out / "slate/01_linear-scores.csv") == [{"login": "sample-01", "score": "4"}]
