@@ -29,7 +29,8 @@ from kernellab import exercises
 ROOT = Path(__file__).parents[1]
 HEADER = "import math\nimport numba\nimport numpy as np\nfrom numba import njit, prange\nfrom kernellab import simd\n"
 OPERATORS = {ast.Add: "- *", ast.Sub: "+", ast.Mult: "+", ast.Div: "// *", ast.FloorDiv: "/ %", ast.Mod: "//"}
-COMPARISONS = {ast.Lt: [ast.LtE, ast.Gt], ast.LtE: [ast.Lt], ast.Gt: [ast.GtE, ast.Lt], ast.GtE: [ast.Gt]}
+COMPARISONS: dict[type, list[type]] = {ast.Lt: [ast.LtE, ast.Gt], ast.Gt: [ast.GtE, ast.Lt]}
+COMPARISONS |= {ast.LtE: [ast.Lt], ast.GtE: [ast.Gt]}
 CALLS = {"min": "max", "max": "min", "int": "round", "np.zeros": "np.empty", "np.zeros_like": "np.empty_like"}
 # Model-labelled: the lines of each sample at which its bug can fairly be said to be.
 SAMPLE_LINES = {
@@ -77,8 +78,8 @@ def slips(node: ast.AST, variables: list[str]) -> Iterator[tuple[str, str]]:
         case ast.BoolOp(_, values):
             yield "condition", f"({' or '.join(map(text, values))})"
             yield "condition", text(values[0])
-        case ast.Compare(left, [operator, *rest], right):
-            for other in COMPARISONS.get(type(operator), []):
+        case ast.Compare(left, [order, *rest], right):
+            for other in COMPARISONS.get(type(order), []):
                 yield "condition", text(ast.Compare(left, [other(), *rest], right))
         case ast.AugAssign(target, _, value):
             yield from (("assignment", f"{text(target)} {sign} {text(value)}") for sign in ("=", "-="))
