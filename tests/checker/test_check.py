@@ -70,6 +70,14 @@ def test_loops_can_be_asked_for(tmp_path):
     assert check("linear__dot", tmp_path, loops=True).diagnosis == "borrowed"
 
 
+def test_nan_is_named_and_no_bug_that_rounding_happens_to_fit():
+    @njit
+    def relu(x):
+        return np.sqrt(x) ** 2
+
+    assert "Some values are NaN" in kl.check(relu, "relu").says
+
+
 def test_a_stub_gets_one_line_and_a_hint():
     @njit
     def relu(x):

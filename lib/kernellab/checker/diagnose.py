@@ -129,6 +129,9 @@ def _numbers(evidence: Evidence) -> Explanation:
         return found, wrong
     if suspects := [(trial.outcome.suspect, trial) for trial in wrong if trial.outcome.suspect]:
         return suspects[0][0], [suspects[0][1]]
+    if with_nan := [trial for trial in wrong if np.isnan(evidence.got(trial)).any()]:
+        hint = "Look for 0 / 0, inf − inf, or the root or logarithm of a negative number."
+        return Fault(Diagnosis.OTHER, "Some values are NaN: not a number.", hint), with_nan
     return Fault(Diagnosis.OTHER, "Some values are wrong, in a way that matches no known bug."), wrong
 
 

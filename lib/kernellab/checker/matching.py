@@ -75,7 +75,7 @@ class Evidence:
         That is a variation on a known bug, or a known bug beside one that only some cases wake.
         """
         dtype = self.wrong[0].dtype
-        probes = [t for t in self.wrong if t.size <= PROBE_SIZE and t.dtype == dtype and self.got(t).any()]
+        probes = self._telling([t for t in self.wrong if t.size <= PROBE_SIZE and t.dtype == dtype])
         best: tuple[Bug, list[Trial]] | None = None
         for bug in self.exercise.bugs:
             mutant = bug.mutate(self.exercise.golden)
@@ -92,11 +92,14 @@ class Evidence:
 
         That is a known bug in a branch that only some shapes take, such as a fast path for 3×3 filters.
         """
-        telling = [t for t in self.wrong if self.got(t).any() and not self._agrees(self.exercise.golden, t)]
-        if len(telling) < ENOUGH_CASES:
+        if len(self._telling(self.wrong)) < ENOUGH_CASES:
             return None
         mutants = ((bug, bug.mutate(self.exercise.golden)) for bug in self.exercise.bugs)
         return next((bug for bug, mutant in mutants if all(self._verdicts(mutant, self.wrong))), None)
+
+    def _telling(self, trials: Iterable[Trial]) -> list[Trial]:
+        """Many a mutant agrees with an output that is all zeros, or that differs from golden's by rounding alone."""
+        return [trial for trial in trials if self.got(trial).any() and not self._agrees(self.exercise.golden, trial)]
 
     def _explains(self, mutant: Kernel) -> bool:
         """Whether the mutant gives the student's output wherever it runs, and runs on most of the failures."""
