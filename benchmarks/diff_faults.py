@@ -17,7 +17,7 @@ from matplotlib import cbook
 
 import kernellab as kl
 import kernellab_engine
-from kernellab.debugger.inputs import Source, model_of
+from kernellab.debugger.inputs import InputSource, model_of
 from kernellab.golden import operators as op
 from kernellab.golden.forward import windows
 from kernellab.graph import Graph, Node, interpreter
@@ -155,13 +155,13 @@ def right_builders() -> dict[str, interpreter.Builder]:
 
 def inputs_for(network: Any) -> Iterator[list[np.ndarray]]:
     """A digit or a photo if the network takes one, then noise, then a flat image. Each is one sample."""
-    source = Source(network, count=1)
+    source = InputSource(network, count=1)
     if isinstance(network, kl.nn.Expr) or 28 in (model_of(network).inputs[0].shape or ()):
         yield source.digits()
     elif len(shapes := [spec.shape for spec in network.inputs]) == 1 and {1, 3} & set(shapes[0][1::2]):
         yield source.read(Path(str(cbook.get_sample_data("grace_hopper.jpg", asfileobj=False))))
     yield source.uniform()
-    yield Source(network, 0.7, 0.7, count=1).uniform()
+    yield InputSource(network, 0.7, 0.7, count=1).uniform()
 
 
 def counts(network: Any, builders: dict[str, interpreter.Builder]) -> list[str]:

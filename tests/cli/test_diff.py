@@ -10,7 +10,7 @@ from PIL import Image
 import kernellab as kl
 from kernellab.cli import main
 from kernellab.debugger import kernel_files
-from kernellab.debugger.inputs import Source
+from kernellab.debugger.inputs import InputSource
 from kernellab.golden import operators as op
 from kernellab.runner import CheckerError
 from tests.debugger.networks import Native, branched, chain, nudged
@@ -121,12 +121,12 @@ def test_a_failure_of_the_checker_is_one_line_and_no_verdict(monkeypatch):
 
 
 def test_the_seed_decides_the_noise():
-    first, again, other = (Source(branched()).uniform(seed)[0] for seed in (0, 0, 1))
+    first, again, other = (InputSource(branched()).uniform(seed)[0] for seed in (0, 0, 1))
     assert (first == again).all() and (first != other).any()
 
 
 def test_a_shape_can_be_given_where_the_model_has_none():
-    (x,) = Source(chain(op.relu), shapes={"x": (2, 3, 5)}).uniform()
+    (x,) = InputSource(chain(op.relu), shapes={"x": (2, 3, 5)}).uniform()
     assert x.shape == (2, 3, 5)
 
 
@@ -134,12 +134,12 @@ def test_a_shape_can_be_given_where_the_model_has_none():
     "shape", [(1, 1, 28, 28), (None, 28, 28, 1), (None, 784), (None, 28, 28), (None, 1, None, None)]
 )
 def test_digits_take_the_model_s_layout_and_range(shape):
-    (x,) = Source(chain(op.relu, shape=shape), count=3).digits()
+    (x,) = InputSource(chain(op.relu, shape=shape), count=3).digits()
     np.testing.assert_allclose(x.reshape(DIGITS[:3].shape), DIGITS[:3] / 255, rtol=1e-6)
 
 
 def test_the_course_networks_get_raw_pixels():
-    assert (Source(kl.datasets.course_cnn()).digits()[0] == DIGITS[:100]).all()
+    assert (InputSource(kl.datasets.course_cnn()).digits()[0] == DIGITS[:100]).all()
 
 
 @pytest.mark.parametrize(
@@ -148,14 +148,14 @@ def test_the_course_networks_get_raw_pixels():
 )
 def test_arrays_are_found_by_name_or_alone_and_may_lack_an_axis(tmp_path, arrays):
     np.savez(tmp_path / "x.npz", **arrays)
-    (x,) = Source(kl.datasets.course_cnn()).read(tmp_path / "x.npz")
+    (x,) = InputSource(kl.datasets.course_cnn()).read(tmp_path / "x.npz")
     np.testing.assert_array_equal(x, DIGITS[:1].astype(np.float32), strict=True)
 
 
 def test_several_arrays_go_by_position(tmp_path):
-    image, extra = Source(branched()).uniform()
+    image, extra = InputSource(branched()).uniform()
     np.savez(tmp_path / "x.npz", image, extra)
-    assert [x.tolist() for x in Source(branched()).read(tmp_path / "x.npz")] == [image.tolist(), extra.tolist()]
+    assert [x.tolist() for x in InputSource(branched()).read(tmp_path / "x.npz")] == [image.tolist(), extra.tolist()]
 
 
 @pytest.mark.parametrize("kind", ["L", "RGB", "RGBA", "P", "16 bits", "turned"])
@@ -168,10 +168,10 @@ def test_an_image_is_read_as_a_viewer_shows_it(tmp_path, kind):
     else:
         image = Image.fromarray(pixels).convert(kind)
     image.save(tmp_path / "digit.png", exif=exif)
-    assert (Source(kl.datasets.course_cnn()).read(tmp_path / "digit.png")[0] == DIGITS[:1]).all()
+    assert (InputSource(kl.datasets.course_cnn()).read(tmp_path / "digit.png")[0] == DIGITS[:1]).all()
 
 
 def test_a_photo_is_resized_into_the_model_s_channels(tmp_path):
     Image.new("RGB", (50, 40), (255, 0, 0)).save(tmp_path / "red.png")
-    (x,) = Source(chain(op.relu, shape=(1, 3, 6, 8)), -1, 1).read(tmp_path / "red.png")
+    (x,) = InputSource(chain(op.relu, shape=(1, 3, 6, 8)), -1, 1).read(tmp_path / "red.png")
     assert x.shape == (1, 3, 6, 8) and x.mean(axis=(0, 2, 3)).tolist() == [1, -1, -1]

@@ -7,12 +7,12 @@ import pytest
 import kernellab as kl
 from kernellab import golden, nn
 from kernellab.debugger import comparison
-from kernellab.debugger.inputs import Source
+from kernellab.debugger.inputs import InputSource
 from kernellab.golden import operators as op
 from kernellab.runner import Fault, KernelError
 from tests.debugger.networks import Fusing, Native, branched, chain, conv, nudged
 
-LAYERS = [node.name for node in branched().graph(Source(branched()).uniform()).layers]
+LAYERS = [node.name for node in branched().graph(InputSource(branched()).uniform()).layers]
 
 
 def strict_json(text):

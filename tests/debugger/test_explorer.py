@@ -11,7 +11,7 @@ import kernellab as kl
 from kernellab.debugger import photos
 from kernellab.debugger.explorer import drawing
 from kernellab.debugger.explorer import page as pages
-from kernellab.debugger.inputs import Source
+from kernellab.debugger.inputs import InputSource
 from kernellab.golden import operators as op
 from tests.debugger.networks import Fusing, Native, branched, chain, conv, nudged, weights
 
@@ -186,7 +186,7 @@ def test_a_large_model_s_page_is_bounded_and_keeps_the_wrong_channel(page, visit
 
     monkeypatch.setattr(pages, "BUDGET_ELEMENTS", 20_000)
     model = chain(lambda x: conv(x, "a", 40), op.relu, lambda x: conv(x, "b", 40), shape=(None, 3, 32, 32))
-    kl.explore(model, Native(b=last_channel_doubled), *Source(model).uniform()).save(tmp_path / "page.html")
+    kl.explore(model, Native(b=last_channel_doubled), *InputSource(model).uniform()).save(tmp_path / "page.html")
     assert (tmp_path / "page.html").stat().st_size < 70_000 + 16 * 20_000
     visit(tmp_path / "page.html")
     expect(checked(page, "Channel")).to_have_accessible_name("channel 39, wrong")

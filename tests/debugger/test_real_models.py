@@ -4,7 +4,7 @@ import pytest
 
 import kernellab as kl
 import kernellab_engine
-from kernellab.debugger.inputs import Source
+from kernellab.debugger.inputs import InputSource
 from tests.cli.test_diff import run
 from tests.debugger.networks import Native, branched, nudged
 
@@ -26,7 +26,7 @@ def test_no_real_model_is_flagged_and_a_bug_planted_in_each_is_located(shared):
     assert paths
     for path in paths:
         model = kl.load_model(path)
-        inputs = Source(model, count=1).uniform()
+        inputs = InputSource(model, count=1).uniform()
         result = kl.diff(model, kernellab_engine.Builder(), *inputs)
         assert result.passed, f"{path.name}\n{result}"
         weighted = [node.name for node in model.graph(inputs).layers if node.op.name in ("conv2d", "linear")]

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import kernellab as kl
-from kernellab.debugger.inputs import Source
+from kernellab.debugger.inputs import InputSource
 from kernellab.golden import operators as op
 from kernellab.golden.operators.elementwise import BINARY, UNARY
 from tests.debugger.networks import Native, branched, chain, conv, nudged, term_by_term, weights, winograd
@@ -62,7 +62,7 @@ def test_arithmetic_passes_with_a_constant_that_float32_cannot_hold(kind):
 @given(st.integers(0, 1000), st.integers(-8, 8), st.sampled_from(["float32", "float64"]))
 @settings(max_examples=15)
 def test_inputs_of_any_size_pass(seed, power, dtype):
-    inputs = Source(branched(), -(10.0**power), 10.0**power, dtype=dtype).uniform(seed)
+    inputs = InputSource(branched(), -(10.0**power), 10.0**power, dtype=dtype).uniform(seed)
     result = kl.diff(branched(), Native(), *inputs)
     assert result.passed and result.dtype == dtype, result
 
@@ -94,7 +94,7 @@ def test_an_exact_operator_may_not_be_off_by_one_bit():
 
 
 def test_float32_arithmetic_is_wrong_on_float64_input():
-    inputs = Source(branched(), dtype="float64").uniform()
+    inputs = InputSource(branched(), dtype="float64").uniform()
     assert kl.diff(branched(), Native(right=lambda out: out.astype(np.float32)), *inputs).first.name == "right"
 
 

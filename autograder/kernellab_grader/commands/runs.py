@@ -41,6 +41,7 @@ def grade(
         from kernellab_grader.reports.results import write_results
 
         _begin(term, out)
+        out.mkdir(parents=True, exist_ok=True)  # the sandbox hides only folders that exist
         with open_gradebook(course) as gradebook:
             masters = batch.refresh_lessons(term, gradebook, term.store.lessons())
             standings = settling.current_standings(term, gradebook, arrival.due_given)
@@ -121,7 +122,6 @@ def _opened(course: Course, out: Path) -> Iterator[Term]:
 def _begin(term: Term, out: Path) -> None:
     """The last run's uploads go first, so that a run that is stopped leaves none that the records have outgrown."""
     remove_uploads(out, {*term.course.lessons, *term.store.lessons()})
-    out.mkdir(parents=True, exist_ok=True)
     _take_in_mended(term)
 
 

@@ -47,7 +47,7 @@ def as_results(result: judge.Result, notes: Sequence[str], visibility: str) -> d
     }
 
 
-def _test(outcome: judge.Outcome, doubt: str | None, visibility: str) -> dict[str, Any]:
+def _test(outcome: judge.CellOutcome, doubt: str | None, visibility: str) -> dict[str, Any]:
     entry = {
         "name": outcome.exercise,
         "score": outcome.points,

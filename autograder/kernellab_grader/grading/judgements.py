@@ -7,7 +7,7 @@ from pathlib import Path
 from kernellab_grader.course import files
 from kernellab_grader.course.layout import Course
 from kernellab_grader.grading.jobs import lesson_job, rubric_digest
-from kernellab_grader.judge.job import Job, Outcome, Result
+from kernellab_grader.judge.job import CellOutcome, Job, Result
 from kernellab_grader.records.facts import Attempt
 from kernellab_grader.records.status import Status
 from kernellab_grader.records.store import Store
@@ -27,7 +27,7 @@ class Judgement:
         if attempt.problem or (stored := store.judgement(attempt.lesson, attempt.digest)) is None:
             return None
         fields = stored.pop("result")
-        outcomes = tuple(Outcome(**outcome) for outcome in fields["outcomes"])
+        outcomes = tuple(CellOutcome(**outcome) for outcome in fields["outcomes"])
         return cls(Result(**fields | {"status": Status(fields["status"]), "outcomes": outcomes}), **stored)
 
 

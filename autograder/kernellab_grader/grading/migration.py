@@ -22,7 +22,7 @@ from kernellab_grader.course import files
 from kernellab_grader.course.layout import Course
 from kernellab_grader.course.paths import CONFIG, FORMAT
 from kernellab_grader.grading.judgements import Judgement, Rubrics, save_judgement
-from kernellab_grader.judge.job import Outcome, Result
+from kernellab_grader.judge.job import CellOutcome, Result
 from kernellab_grader.lms.rosters import for_lesson, read_roster
 from kernellab_grader.lms.tables import Table
 from kernellab_grader.notebooks.autograded import answers_in
@@ -261,7 +261,7 @@ def _handles(person: dict[str, Any]) -> tuple[str, ...]:
 
 def _from_record(record: dict[str, Any], text: str | None, notebook: api.SubmittedNotebook | None) -> Result:
     result = Result(Status(record["status"]), record["reason"], record["points"], _unanswered(notebook), notebook=text)
-    outcomes = tuple(Outcome(**outcome) for outcome in record["outcomes"])
+    outcomes = tuple(CellOutcome(**outcome) for outcome in record["outcomes"])
     return replace(result, repairs=record["repairs"], outcomes=outcomes, isolation=record["isolation"])
 
 
@@ -273,7 +273,9 @@ def _from_notebook(text: str, notebook: api.SubmittedNotebook) -> Result:
         ours, theirs = cell["metadata"].get("kernellab", {}), cell["metadata"].get("nbgrader", {})
         if ours.get("role") == "test":
             name = theirs["grade_id"]
-            outcomes.append(Outcome(name, ours["exercise"], points.get(name), theirs["points"], ours["diagnosis"], ""))
+            outcomes.append(
+                CellOutcome(name, ours["exercise"], points.get(name), theirs["points"], ours["diagnosis"], "")
+            )
     repairs = content["metadata"].get("kernellab", {}).get("repairs", ())
     return Result(
         Status.OK, "", points, _unanswered(notebook), notebook=text, repairs=repairs, outcomes=tuple(outcomes)

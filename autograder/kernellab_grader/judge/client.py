@@ -10,7 +10,7 @@ import sys
 from kernellab_grader.judge.job import Job, Result
 from kernellab_grader.records.status import Status
 
-_idle: list["Server"] = []
+_idle: list["JudgeServer"] = []
 
 
 def grade(job: Job) -> Result:
@@ -30,7 +30,7 @@ def grade(job: Job) -> Result:
     return result
 
 
-class Server:
+class JudgeServer:
     def __init__(self) -> None:
         # A session of its own lets it outlive a killed coordinator just long enough to clean up.
         self.process = subprocess.Popen(
@@ -55,12 +55,12 @@ class Server:
         self.process.wait()
 
 
-def _take_server() -> Server:
+def _take_server() -> JudgeServer:
     while True:
         try:
             server = _idle.pop()
         except IndexError:
-            return Server()
+            return JudgeServer()
         if server.process.poll() is None:
             return server
         server.close()

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from kernellab.faults import Diagnosis
 from kernellab_grader.judge import gaps
 from kernellab_grader.judge.answers import Answers, Missing
-from kernellab_grader.judge.job import Outcome
+from kernellab_grader.judge.job import CellOutcome
 from kernellab_grader.notebooks.code import analyse, analyse_statement
 from kernellab_grader.notebooks.master import Role
 from kernellab_grader.notebooks.matching import Part
@@ -29,7 +29,7 @@ class Review:
     unanswered: list[Part]  # blank, with no sign of the work anywhere else
 
 
-def review(parts: list[Part], answers: Answers, outcomes: Mapping[Part, Outcome], files: Collection[str]) -> Review:
+def review(parts: list[Part], answers: Answers, outcomes: Mapping[Part, CellOutcome], files: Collection[str]) -> Review:
     """`outcomes` has the tests, and `files` the paths of what was handed out with the lesson."""
     found, uses = gaps.find(parts, answers.runs, files), _uses(parts)
     asked = _asked_by_tests(parts)

@@ -38,7 +38,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CellOutcome:
     """What became of one test cell."""
 
     cell: str  # its grade_id
@@ -63,6 +63,6 @@ class Result:
     doubts: dict[str, str] = field(default_factory=dict)
     notebook: str | None = field(default=None, repr=False)  # the autograded .ipynb; None if nothing was graded
     repairs: tuple[str, ...] = ()  # sentences for the student and the instructor
-    outcomes: tuple[Outcome, ...] = ()
+    outcomes: tuple[CellOutcome, ...] = ()
     isolation: str = ""
     traceback: str = field(default="", repr=False)  # of a GRADER_ERROR, for the instructor's log

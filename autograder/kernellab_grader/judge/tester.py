@@ -18,7 +18,7 @@ from kernellab_grader import hidden
 from kernellab_grader.judge.answers import Missing
 from kernellab_grader.judge.display import Display, shown
 from kernellab_grader.judge.handles import Handle, RaisedError
-from kernellab_grader.judge.job import Outcome
+from kernellab_grader.judge.job import CellOutcome
 from kernellab_grader.judge.master_answers import MasterAnswers
 from kernellab_grader.notebooks.code import analyse
 from kernellab_grader.notebooks.master import MasterCell
@@ -33,7 +33,7 @@ _NEVER_THE_STUDENTS = (ImportError, MemoryError, OSError, SyntaxError, TimingErr
 
 @dataclass
 class Tested:
-    outcome: Outcome
+    outcome: CellOutcome
     outputs: list[NotebookNode] = field(default_factory=list)
     failure: BaseException | None = None  # the grader's own
 
@@ -71,7 +71,9 @@ class Tester:
         maximum, outputs, value = cell.points or 0.0, list[NotebookNode](), None
 
         def tested(points: float | None, diagnosis: str | None, text: str, exercise: str = "") -> Tested:
-            return Tested(Outcome(cell.grade_id, exercise or cell.grade_id, points, maximum, diagnosis, text), outputs)
+            return Tested(
+                CellOutcome(cell.grade_id, exercise or cell.grade_id, points, maximum, diagnosis, text), outputs
+            )
 
         lent = speed.MASTER.set(MasterAnswers(self.master, cell, self.names, self.display))
         try:

@@ -25,7 +25,7 @@ class Results:
 
 def write_results(term: Term, grades: Sequence[Grade], out: Path) -> Results:
     if not grades:
-        raise KernellabError(f"{term.course.root}: nothing has been handed in yet. Run: kernellab grade DOWNLOAD")
+        raise KernellabError(f"{term.course.root}: nothing has been graded yet. Run: kernellab grade DOWNLOAD")
     policy = list(term.policy.describe({grade.lesson for grade in grades if grade.max_score is not None}))
     feedback = FeedbackFolder(term.course, grades, out / "feedback")
     try:

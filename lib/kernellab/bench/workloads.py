@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from kernellab import datasets
-from kernellab.debugger.inputs import Source
+from kernellab.debugger.inputs import InputSource
 from kernellab.errors import KernellabError
 from kernellab.golden import operators
 from kernellab.graph import Graph, Node
@@ -70,4 +70,6 @@ def find(name: str) -> Workload:
     if not (path := Path(name)).exists():
         raise KernellabError(f"{name}: no such file. Name an ONNX or Keras file, or one of {', '.join(BUILT_IN)}")
     model = load_model(path)
-    return Workload(path.name, model, Source(model, 0, 1, count=1).uniform(), path if path.suffix == ".onnx" else None)
+    return Workload(
+        path.name, model, InputSource(model, 0, 1, count=1).uniform(), path if path.suffix == ".onnx" else None
+    )

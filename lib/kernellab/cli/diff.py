@@ -90,7 +90,7 @@ def diff(
     elif labels:
         raise click.UsageError("--labels names the classes on the page that --html writes.")
     network = _network(model)
-    source = inputs.Source(network, low, high, count, dtype, inputs.parse_shapes(shapes))
+    source = inputs.InputSource(network, low, high, count, dtype, inputs.parse_shapes(shapes))
     arrays = source.digits() if mnist else source.read(file) if file else source.uniform(seed)
     names = class_names(labels, inputs.model_of(network).graph(arrays))
     try:

@@ -10,7 +10,7 @@ import click
 from kernellab.errors import KernellabError
 
 if TYPE_CHECKING:
-    from kernellab.questions.tally import Mark
+    from kernellab.questions.tally import EarnedPoints
 
 
 @click.command(short_help="Show the points that your notebooks earn so far.")
@@ -64,7 +64,7 @@ def _folder(folder: Path) -> None:
     click.echo("For each test's points and the reasons, run: kernellab points NOTEBOOK")
 
 
-def _total(marks: "Sequence[Mark]") -> str:
+def _total(marks: "Sequence[EarnedPoints]") -> str:
     tested = [mark for mark in marks if mark.earned is not None]
     earned, later = sum(mark.earned or 0 for mark in tested), sum(mark.points for mark in marks if mark.earned is None)
     total = f"{_number(earned)} of {sum(mark.points for mark in tested):g} automatic points"

@@ -10,7 +10,7 @@ from kernellab.debugger import maps
 from kernellab.debugger.diagnosis import diagnose, unseen_faults, unused_kernels
 from kernellab.debugger.drift import WholeTrial, disturbance
 from kernellab.debugger.error_totals import ErrorTotals
-from kernellab.debugger.inputs import Source, given, model_of
+from kernellab.debugger.inputs import InputSource, given, model_of
 from kernellab.debugger.layer_runs import IsolatedLayers, LayerOutput, Values, golden_values, rounded
 from kernellab.debugger.report import Diff
 from kernellab.debugger.results import Incident, LayerErrors
@@ -34,7 +34,7 @@ def diff(network: Model | Expr, builder: Builder, /, *args: Any, **kwargs: Any) 
     raises. Returns a `Diff`: `passed`, the `first` layer that diverges, and the errors of all `layers` and `outputs`.
     """
     model = model_of(network)
-    arrays = given(network, args, kwargs) if args or kwargs or not model.inputs else Source(network).uniform()
+    arrays = given(network, args, kwargs) if args or kwargs or not model.inputs else InputSource(network).uniform()
     return compare(model, builder, arrays)
 
 

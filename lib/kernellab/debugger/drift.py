@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from kernellab.debugger.layer_runs import Attempt, LayerOutput, Values, golden_layer, rounded
+from kernellab.debugger.layer_runs import GuardedRun, LayerOutput, Values, golden_layer, rounded
 from kernellab.faults import Fault
 from kernellab.graph import Graph
 from kernellab.graph.interpreter import Builder
@@ -35,7 +35,7 @@ class WholeTrial:
 
     def __init__(self, builder: Builder, graph: Graph, dtype: np.dtype) -> None:
         self._graph, self._dtype = graph, dtype
-        self._attempt = Attempt(builder, graph, dtype)
+        self._attempt = GuardedRun(builder, graph, dtype)
         self._limits = np.full(len(graph.outputs), -np.inf)
         self._right = np.ones(len(graph.outputs), bool)
 

@@ -40,7 +40,7 @@ def photos(network: Model | Expr, *photos: Photo, mean: ArrayLike = 0, std: Arra
     """
     if not photos:
         raise KernellabError("give at least one photo")
-    return Source(network).fitted([_image(photo) for photo in photos], mean, std)
+    return InputSource(network).fitted([_image(photo) for photo in photos], mean, std)
 
 
 def given(network: Model | Expr, args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[np.ndarray]:
@@ -66,7 +66,7 @@ def parse_shapes(texts: Sequence[str]) -> dict[str, Shape]:
 
 
 @dataclass(frozen=True)
-class Source:
+class InputSource:
     """Each method returns one array for each of the network's inputs."""
 
     network: Model | Expr

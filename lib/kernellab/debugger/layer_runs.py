@@ -49,7 +49,7 @@ def fused_limit(graph: Graph, values: Values, dtype: np.dtype) -> np.ndarray:
     return limits[graph.outputs[0]]
 
 
-class Attempt:
+class GuardedRun:
     """A graph on the builder under test. Whatever goes wrong in building or running it is a finding."""
 
     def __init__(self, builder: Builder, graph: Graph, dtype: np.dtype) -> None:
@@ -99,7 +99,7 @@ class IsolatedLayers:
     def __init__(self, builder: Builder, layers: Sequence[Node], dtype: np.dtype) -> None:
         self.layers, self._builder, self._dtype = tuple(layers), builder, dtype
         self._graph, self._feeds = isolate(layers)
-        self._attempt = Attempt(builder, self._graph, dtype)
+        self._attempt = GuardedRun(builder, self._graph, dtype)
 
     def beginnings(self) -> Iterator["IsolatedLayers"]:
         """The first layer, the first two, and so on, short of all."""

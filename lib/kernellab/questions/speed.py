@@ -26,7 +26,7 @@ LESSON_SPEEDS: dict[tuple[str, str], dict[str, float]] = {
 }
 
 
-class Master(Protocol):
+class MasterTimer(Protocol):
     """What the judge lends to a speed question. A student's notebook has no master."""
 
     def answers(self) -> Mapping[str, Any]:
@@ -39,7 +39,7 @@ class Master(Protocol):
         """End whatever the student's code has left running, which could do its work off the clock."""
 
 
-MASTER: ContextVar[Master | None] = ContextVar("master", default=None)
+MASTER: ContextVar[MasterTimer | None] = ContextVar("master", default=None)
 
 
 def multiple(speed: float) -> str:
@@ -99,7 +99,7 @@ class Speed:
         earned = share(self.tiers, speed)
         return Timed(title, earned, None if earned == 1 else "slow", summary, ladder, speed)
 
-    def scale(self, master: Master) -> tuple[Scale, dict[str, Any]]:
+    def scale(self, master: MasterTimer) -> tuple[Scale, dict[str, Any]]:
         """The scale that this master's answers mark out, and those answers by name."""
         name, answers = master.name_of(self.kernel) or exercise_for(self.exercise).function, master.answers()
         usual = LESSON_SPEEDS.get((name, self.against), {})
@@ -108,7 +108,7 @@ class Speed:
             raise stopwatch.TimingError(f"no answer cell above this test defines the function {missing[0]}")
         return Scale(self.tiers, name, speeds), {each: answers[each] for each in (name, *speeds)}
 
-    def _graded(self, master: Master, seed: int) -> tuple[float, str]:
+    def _graded(self, master: MasterTimer, seed: int) -> tuple[float, str]:
         scale, answers = self.scale(master)
         master.clear_machine()
         with stopwatch.readings(self.kernel, exercise_for(self.exercise), seed, self.against, answers) as readings:

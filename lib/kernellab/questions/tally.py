@@ -22,7 +22,7 @@ MAX_RESTARTS = 10
 
 
 @dataclass(frozen=True)
-class Cell:
+class GradedCell:
     number: int
     python: str  # empty unless it is code
     name: str
@@ -32,7 +32,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Mark:
+class EarnedPoints:
     """`earned` is None where only a person or a hidden test can tell. `reason` explains anything short of `points`."""
 
     name: str
@@ -41,7 +41,7 @@ class Mark:
     reason: str = ""
 
 
-def read(path: Path) -> list[Cell]:
+def read(path: Path) -> list[GradedCell]:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise KernellabError(f"{path}: it is larger than {MAX_FILE_BYTES >> 20} MiB")
     try:
@@ -50,10 +50,10 @@ def read(path: Path) -> list[Cell]:
         raise KernellabError(f"{path}: it can't be read as a notebook ({error})") from error
 
 
-def _cell(number: int, cell: dict[str, Any]) -> Cell:
+def _cell(number: int, cell: dict[str, Any]) -> GradedCell:
     metadata, is_code = cell.get("metadata") or {}, cell["cell_type"] == "code"
     grading = metadata.get("nbgrader") or {}
-    return Cell(
+    return GradedCell(
         number,
         as_python("".join(cell["source"])) if is_code else "",
         grading.get("grade_id", ""),
@@ -66,13 +66,13 @@ def _cell(number: int, cell: dict[str, Any]) -> Cell:
 class Tally:
     """Iterate over it for the marks, as each is known. `problems` then has what went wrong outside the tests."""
 
-    def __init__(self, cells: list[Cell], folder: Path) -> None:
+    def __init__(self, cells: list[GradedCell], folder: Path) -> None:
         self.cells, self.folder = cells, folder
         self.problems: list[str] = []
         self._marked: set[int] = set()
         self._left_out: set[tuple[int, int]] = set()
 
-    def __iter__(self) -> Iterator[Mark]:
+    def __iter__(self) -> Iterator[EarnedPoints]:
         while waiting := [cell for cell in self.cells if cell.points and cell.number not in self._marked]:
             if len(self._left_out) > MAX_RESTARTS:
                 raise KernellabError(f"the notebook crashed or hung too often. First, {self.problems[0]}")
@@ -85,7 +85,7 @@ class Tally:
             finally:
                 child.kill()
 
-    def _run(self, child: Notebook, cells: list[Cell]) -> Iterator[Mark]:
+    def _run(self, child: Notebook, cells: list[GradedCell]) -> Iterator[EarnedPoints]:
         for cell in cells:
             if not cell.is_test:
                 self._prepare(child, cell)
@@ -93,15 +93,15 @@ class Tally:
                 continue
             self._marked.add(cell.number)
             if not cell.is_test:
-                yield Mark(cell.name, None, cell.points, "A person marks this.")
+                yield EarnedPoints(cell.name, None, cell.points, "A person marks this.")
                 continue
             try:
                 yield _test(child, cell)
             except StoppedError as stop:
-                yield Mark(cell.name, 0, cell.points, f"The test {stop}.")
+                yield EarnedPoints(cell.name, 0, cell.points, f"The test {stop}.")
                 raise
 
-    def _prepare(self, child: Notebook, cell: Cell) -> None:
+    def _prepare(self, child: Notebook, cell: GradedCell) -> None:
         """Run what a test may need. Checks and pictures would only take time."""
         chosen = [
             index
@@ -122,29 +122,29 @@ class Tally:
         self.problems += [problem for problem in found if problem not in self.problems]
 
 
-def _test(child: Notebook, cell: Cell) -> Mark:
+def _test(child: Notebook, cell: GradedCell) -> EarnedPoints:
     statements = _statements(cell)
     last = statements.pop() if statements and isinstance(statements[-1], ast.Expr) else None
     errors = _execute(child, cell, cell.python, list(range(len(statements))), TEST_SECONDS)
     if not (errors or statements or last):
-        return Mark(cell.name, None, cell.points, "This is tested only after you hand in.")
+        return EarnedPoints(cell.name, None, cell.points, "This is tested only after you hand in.")
     if not errors:
         value = ast.unparse(last) if last else "None"
         asking = f"import kernellab.questions.points as _points; _mark = _points.explained(({value}), {cell.points})"
         errors = _execute(child, cell, "\n" * (last.lineno - 1 if last else 0) + asking, [0, 1], TEST_SECONDS)
     if errors:
-        return Mark(cell.name, 0, cell.points, f"The test failed at {errors[0]}")
+        return EarnedPoints(cell.name, 0, cell.points, f"The test failed at {errors[0]}")
     earned, reason = wire.decode(child.ask(_budget(STATEMENT_SECONDS), "export", name="_mark")["value"][1])
-    return Mark(cell.name, earned, cell.points, reason)
+    return EarnedPoints(cell.name, earned, cell.points, reason)
 
 
-def _statements(cell: Cell) -> list[ast.stmt]:
+def _statements(cell: GradedCell) -> list[ast.stmt]:
     with suppress(SyntaxError, ValueError, RecursionError, MemoryError):  # The child reports it.
         return ast.parse(cell.python).body
     return []
 
 
-def _execute(child: Notebook, cell: Cell, python: str, statements: list[int], seconds: float) -> list[str]:
+def _execute(child: Notebook, cell: GradedCell, python: str, statements: list[int], seconds: float) -> list[str]:
     code = {"python": python, "filename": CELL_FILE.format(cell.number), "statements": statements}
     errors: list[str] = child.ask(_budget(seconds), "run", limit=0, **code)["errors"]
     if failure := next((error for error in errors if "CheckerError" in error), None):

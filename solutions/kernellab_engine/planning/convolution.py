@@ -9,7 +9,7 @@ from kernellab_engine.planning.fusion import Chain
 from kernellab_engine.planning.layout import CHANNELS, COLUMNS, Layout, with_last
 from kernellab_engine.planning.plan import Limits, Plan
 from kernellab_engine.planning.products import Columns, Product, filter_vectors
-from kernellab_engine.planning.windows import Window
+from kernellab_engine.planning.windows import PlannedWindow
 
 Value = Placement | np.ndarray
 
@@ -19,7 +19,7 @@ LONGEST_STRIP = 14
 def convolve(plan: Layout, chain: Chain, x: Placement, weights: Value, bias: Value) -> Placement:
     """`weights` is (filters, channels of a group × window)."""
     node, lanes = chain.nodes[0], plan.lanes
-    window = Window.of(node)
+    window = PlannedWindow.of(node)
     assert window is not None
     axis = plan.lane_axis(x.shape, CHANNELS)
     if (
@@ -76,7 +76,7 @@ def convolve(plan: Layout, chain: Chain, x: Placement, weights: Value, bias: Val
 
 
 def in_strips(
-    plan: Plan, window: Window, x: Placement, panels: np.ndarray, out: Placement, limits: Limits
+    plan: Plan, window: PlannedWindow, x: Placement, panels: np.ndarray, out: Placement, limits: Limits
 ) -> Placement:
     """`panels` has each filter's bias and nine weights. `x` has one channel, or one for each filter."""
     planes, width, grey = filter_vectors(len(panels), plan.lanes), out.shape[COLUMNS], x.shape[CHANNELS] == 1

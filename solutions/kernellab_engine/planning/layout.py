@@ -13,7 +13,7 @@ from kernellab_engine.kernels.driver import EXTERNAL
 from kernellab_engine.planning import elementwise
 from kernellab_engine.planning.addresses import AxisOffsets, Buffer, Placement
 from kernellab_engine.planning.plan import Plan
-from kernellab_engine.planning.windows import Widths, Window
+from kernellab_engine.planning.windows import PlannedWindow, Widths
 
 IMAGES, CHANNELS, COLUMNS = 0, 1, 3
 
@@ -61,7 +61,7 @@ class Layout(Plan):
         ):
             return wanted
         readers = [reader for reader in self.graph.readers.get(node, []) if reader.inputs[0] is node]
-        margins = [window.margins() for window in map(Window.of, readers) if window]
+        margins = [window.margins() for window in map(PlannedWindow.of, readers) if window]
         return self.scratch(node.shape, order, [tuple(pair) for pair in np.max([overhang, *margins], axis=0)], roomy)
 
     def destination_like(self, node: Node, source: Placement) -> Placement:
@@ -95,9 +95,9 @@ class Layout(Plan):
 
     @staticmethod
     def _holds_channels_first(node: Node) -> bool:
-        while node.inputs and node.op not in (operators.transpose, operators.reshape) and not Window.of(node):
+        while node.inputs and node.op not in (operators.transpose, operators.reshape) and not PlannedWindow.of(node):
             node = max(node.inputs, key=lambda source: len(source.inputs))
-        return Window.of(node) is not None
+        return PlannedWindow.of(node) is not None
 
     def parts(self, node: Node) -> list[Placement]:
         whole, axis = self.joined(node), node.attrs["axis"]

@@ -20,7 +20,7 @@ from kernellab_engine.planning.fusion import Chain, chains, limits_of
 from kernellab_engine.planning.layout import CHANNELS, Layout, with_last
 from kernellab_engine.planning.plan import Plan
 from kernellab_engine.planning.products import Columns, Product, filter_vectors
-from kernellab_engine.planning.windows import Window
+from kernellab_engine.planning.windows import PlannedWindow
 
 REDUCTIONS = {"mean": "add", "sum": "add", "max": "maximum", "min": "minimum"}
 
@@ -123,7 +123,7 @@ def element_by_element(plan: Layout, chain: Chain, *sources: Value) -> Value:
 
 def pool2d(plan: Layout, chain: Chain, x: Value) -> Value:
     (node,) = chain.nodes
-    window, averages = Window.of(node), node.op is operators.avg_pool2d
+    window, averages = PlannedWindow.of(node), node.op is operators.avg_pool2d
     assert window is not None
     axis = plan.lane_axis(x.shape, CHANNELS)
     in_vectors = axis if x.shape[axis] >= plan.lanes else None

@@ -19,7 +19,7 @@ Widths = Sequence[tuple[int, int]]
 
 
 @dataclass(frozen=True)
-class Window:
+class PlannedWindow:
     size: tuple[int, int]
     stride: tuple[int, int]
     dilation: tuple[int, int]
@@ -28,12 +28,14 @@ class Window:
     suits_winograd: bool
 
     @staticmethod
-    def of(node: Node) -> Window | None:
+    def of(node: Node) -> PlannedWindow | None:
         if node.op not in (operators.conv2d, operators.max_pool2d, operators.avg_pool2d):
             return None
         size, stride, padding, dilation = window_of(node)
         plain = (size, stride, dilation, node.attrs.get("groups", 1)) == ((3, 3), (1, 1), (1, 1), 1)
-        return Window(size, stride, dilation, padding, pair(node.shape[2:]), plain and node.op is operators.conv2d)
+        return PlannedWindow(
+            size, stride, dilation, padding, pair(node.shape[2:]), plain and node.op is operators.conv2d
+        )
 
     def border(self, multiple: int = 1) -> Widths:
         """The padding, with more below and to the right until the positions are a `multiple`."""

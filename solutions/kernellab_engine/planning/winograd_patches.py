@@ -12,7 +12,7 @@ from kernellab_engine.planning.fusion import Chain
 from kernellab_engine.planning.layout import CHANNELS, IMAGES, Layout, with_last
 from kernellab_engine.planning.plan import Plan
 from kernellab_engine.planning.products import Columns, Product, filter_vectors
-from kernellab_engine.planning.windows import Window
+from kernellab_engine.planning.windows import PlannedWindow
 
 # What the two transforms cost for one plane of one patch, and a product's start and finish, in multiply-adds.
 TO_POINTS_COST, FROM_POINTS_COST, TILE_COST = 170, 130, 2
@@ -31,7 +31,7 @@ def planes_of(count: int, lanes: int, axis: int) -> np.ndarray:
     return filter_vectors(count, lanes if axis == CHANNELS else 1)
 
 
-def pay(plan: Plan, window: Window, x: Placement, filters: int, axis: int) -> bool:
+def pay(plan: Plan, window: PlannedWindow, x: Placement, filters: int, axis: int) -> bool:
     if not window.suits_winograd:
         return False
     (rows, cols), channels = window.positions, x.shape[1]
@@ -44,7 +44,7 @@ def pay(plan: Plan, window: Window, x: Placement, filters: int, axis: int) -> bo
 
 
 def convolve(
-    plan: Layout, chain: Chain, window: Window, x: Placement, weights: np.ndarray, bias: np.ndarray, axis: int
+    plan: Layout, chain: Chain, window: PlannedWindow, x: Placement, weights: np.ndarray, bias: np.ndarray, axis: int
 ) -> Placement:
     lanes, side, node = plan.lanes, OUTPUTS // chain.pool, chain.nodes[-1]
     x = plan.padded(x, window.border(OUTPUTS), 0.0, axis)

@@ -64,5 +64,5 @@ def test_mistakes_get_one_line(course):
 
 
 def test_a_newer_format_is_refused(course):
-    edit(course.root / "nbgrader_config.py", "course_format=1", "course_format=2")
-    assert "format 2" in refusal(course.root, "release")
+    edit(course.root / "nbgrader_config.py", "course_format=2", "course_format=3")
+    assert "format 3" in refusal(course.root, "release")

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kernellab.checker.tracing.formulas import Cell, Formula, Term, is_near, written_term
+from kernellab.checker.tracing.formulas import Formula, InputElement, Term, is_near, written_term
 from kernellab.checker.tracing.probing import Expected
-from kernellab.checker.tracing.trace import Place, Step, Trace
+from kernellab.checker.tracing.trace import Place, Trace, TracedStep
 from kernellab.exercises.common.working import number
 
 _COUNTS = {1: "one", 2: "two", 3: "three", 4: "four"}
@@ -27,16 +27,16 @@ class Account:
     yours: str
     expected: str
     says: str
-    read: Sequence[Cell]
-    wanted: Sequence[Cell]
+    read: Sequence[InputElement]
+    wanted: Sequence[InputElement]
     arrays: Mapping[str, np.ndarray]
-    steps: Sequence[Step]
+    steps: Sequence[TracedStep]
 
 
-class Finding(NamedTuple):
+class Sentence(NamedTuple):
     says: str
     places: Sequence[Place | None] = ()
-    step: Step | None = None  # at which it first shows
+    step: TracedStep | None = None  # at which it first shows
 
 
 class Difference:
@@ -83,12 +83,12 @@ class Difference:
         taken = (self.trace.lost.get(term, set()) for term in self.missing)
         return self.is_sum and bool(self.missing) and all(each & set(operations) for each in taken)
 
-    def _blank(self) -> Finding | None:
+    def _blank(self) -> Sentence | None:
         if self.trace.steps or self.read or not self.missing:
             return None
-        return Finding("No value of the input ever reaches this cell.")
+        return Sentence("No value of the input ever reaches this cell.")
 
-    def _moved(self) -> Finding | None:
+    def _moved(self) -> Sentence | None:
         """The cells of one array are all off by the same distance."""
         for array in dict.fromkeys(cell.array for cell in self.read):
             yours = sorted(cell for cell in self.read if cell.array == array)
@@ -103,24 +103,24 @@ class Difference:
                 return self._misread(f"{subject} of {array} is {distance}.", yours[0], axes)
         return None
 
-    def _mispaired(self) -> Finding | None:
+    def _mispaired(self) -> Sentence | None:
         """A term stands where another belongs."""
         pairs = [(a, b) for a in self.extra[:20] for b in self.missing[:50] if _arrays(a) == _arrays(b)]
         if not pairs:
             return None
         wrong, right = max(pairs, key=lambda pair: len(set(pair[0]) & set(pair[1])))
         cell, wanted = next((a, b) for a, b in zip(wrong, right, strict=True) if a != b)
-        assert isinstance(cell, Cell) and isinstance(wanted, Cell)
+        assert isinstance(cell, InputElement) and isinstance(wanted, InputElement)
         says = f"You have {written_term(wrong)} where {written_term(right)} belongs."
         if set(self.read) == set(self.expected.cells):
             says = f"The right cells are read, but paired wrongly. {says}"
         return self._misread(says, cell, np.flatnonzero(np.subtract(cell.index, wanted.index)).tolist())
 
-    def _counted(self) -> Finding | None:
+    def _counted(self) -> Sentence | None:
         noun = "term" if self.is_sum else "cell"
         steps = self.trace.steps
         if self.missing and self.extra:
-            return Finding(
+            return Sentence(
                 f"You have {_listed(self.extra)} in place of {_listed(self.missing)}.", *self._at(self.extra)
             )
         if self.extra:
@@ -128,28 +128,28 @@ class Difference:
             first = next(iter(self.yours)) in self.extra  # What came before is still in the sum.
             places, step = self._at(self.extra)
             loops = self._loops(self.extra, self.expected.cells)
-            return Finding(says, [steps[0].place, *loops] if first and steps else [*loops, *places], step)
+            return Sentence(says, [steps[0].place, *loops] if first and steps else [*loops, *places], step)
         if not self.missing:
             return None
         says = f"{_counted(self.missing, noun, 'is', 'are')} missing: {_listed(self.missing)}."
         if self.was_lost("add", "store", "assign") and steps:
             pronoun = "it" if len(self.missing) == 1 else "them"
             starts = [step.place for step in steps if not step.cells or step is steps[0]]
-            return Finding(f"{says} Your code works {pronoun} out, and then loses {pronoun}.", starts[:1], steps[0])
-        return Finding(says, self._loops(self.missing, self.read) or [step.place for step in steps[-1:]])
+            return Sentence(f"{says} Your code works {pronoun} out, and then loses {pronoun}.", starts[:1], steps[0])
+        return Sentence(says, self._loops(self.missing, self.read) or [step.place for step in steps[-1:]])
 
-    def _scaled(self) -> Finding | None:
+    def _scaled(self) -> Sentence | None:
         if not self.scaled:
             return None
         ratios = [self.yours[term] / self.right[term] for term in self.scaled]
         if len(self.scaled) == len(self.right) > 1 and is_near(min(ratios), max(ratios)):
             says = f"The terms are right, but their sum is {number(ratios[0])} times what it should be."
-            return Finding(says, [step.place for step in self.trace.steps[-1:]])
+            return Sentence(says, [step.place for step in self.trace.steps[-1:]])
         term, ratio = self.scaled[0], ratios[0]
         how = "has the wrong sign" if is_near(ratio, -1) else f"counts {number(ratio)} times as much as it should"
-        return Finding(f"{written_term(term)} {how}.", *self._at(self.scaled))
+        return Sentence(f"{written_term(term)} {how}.", *self._at(self.scaled))
 
-    def _constant(self) -> Finding | None:
+    def _constant(self) -> Sentence | None:
         """A number that is no cell's, in a sum or a maximum."""
 
         def constants(formula: Formula | None) -> set[float]:
@@ -162,12 +162,12 @@ class Difference:
         for value in constants(self.trace.formula) - constants(self.expected.formula):
             step = next((step for step in self.trace.steps if value in constants(step.formula) | {step.value}), None)
             says = f"The cells are right, but {number(value)} is among them, which is no cell of the input."
-            return Finding(says, [step.place] if step else [], step)
+            return Sentence(says, [step.place] if step else [], step)
         return None
 
-    def _combined(self) -> Finding:
+    def _combined(self) -> Sentence:
         places = [step.place for step in reversed(self.trace.steps) if not step.formula.is_polynomial]
-        return Finding("The right cells are read, but they are combined in another way.", places[-1:])
+        return Sentence("The right cells are read, but they are combined in another way.", places[-1:])
 
     def _distance(self, array: str, axis: int, shift: int) -> str:
         names, count = self.axes.get(array, ()), _COUNTS.get(abs(shift), abs(shift))
@@ -176,23 +176,23 @@ class Difference:
         direction = _DIRECTIONS.get(names[axis], ("too early", "too late"))[shift > 0]
         return f"{count} {names[axis]}{'s' * (abs(shift) > 1)} {direction}"
 
-    def _misread(self, says: str, cell: Cell, axes: Sequence[int]) -> Finding:
+    def _misread(self, says: str, cell: InputElement, axes: Sequence[int]) -> Sentence:
         step, origins = self.trace.reads[cell]
         if len(origins) == len(cell.index):
             origins = [origins[axis] for axis in axes]
         others = (origin.made for each in step.cells for origin in self.trace.reads[each][1])
-        return Finding(says, [*(origin.made for origin in origins), *others, step.place], step)
+        return Sentence(says, [*(origin.made for origin in origins), *others, step.place], step)
 
-    def _at(self, terms: Sequence[Term]) -> tuple[list[Place], Step | None]:
+    def _at(self, terms: Sequence[Term]) -> tuple[list[Place], TracedStep | None]:
         """Where the first of these terms joins."""
         holding = [step for step in self.trace.steps if terms[0] in step.formula.terms]
         step = next((step for step in holding if len(step.formula.terms) > 1), holding[-1] if holding else None)
         return [step.place] if step else [], step
 
-    def _loops(self, terms: Sequence[Term], others: Sequence[Cell]) -> list[Place | None]:
+    def _loops(self, terms: Sequence[Term], others: Sequence[InputElement]) -> list[Place | None]:
         """The loops that move along an axis on which these terms lie outside the `others`."""
         loops: list[Place | None] = []
-        for cell in (factor for term in terms[:20] for factor in term if isinstance(factor, Cell)):
+        for cell in (factor for term in terms[:20] for factor in term if isinstance(factor, InputElement)):
             beside = [other for other in others if other.array == cell.array and other in self.trace.reads]
             origins = self.trace.reads[beside[0]][1] if beside else []
             for axis, origin in enumerate(origins):
@@ -202,7 +202,7 @@ class Difference:
 
 
 def _arrays(term: Term) -> list[str]:
-    return [factor.array for factor in term if isinstance(factor, Cell)]
+    return [factor.array for factor in term if isinstance(factor, InputElement)]
 
 
 def _counted(terms: Sequence[Term], noun: str, singular: str, plural: str) -> str:

@@ -13,7 +13,7 @@ SAME = 1e-6  # Expected coefficients are measured, so they are only this exact.
 
 
 @dataclass(frozen=True, order=True)
-class Cell:
+class InputElement:
     position: int  # of its array, among the arguments
     index: tuple[int, ...]
     array: str
@@ -43,7 +43,7 @@ class Call:
 
 
 _SIGNS = {"divide": "/", "floor_divide": "//", "mod": "%", "power": "**"}
-Term = tuple[Cell | Call, ...]  # The factors of a product. A constant has none.
+Term = tuple[InputElement | Call, ...]  # The factors of a product. A constant has none.
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,8 +57,8 @@ class Formula:
             raise ValueError("too many terms")
 
     @classmethod
-    def of(cls, factor: Cell | Call | float) -> "Formula":
-        return cls({(factor,): 1.0} if isinstance(factor, Cell | Call) else {(): factor} if factor else {})
+    def of(cls, factor: InputElement | Call | float) -> "Formula":
+        return cls({(factor,): 1.0} if isinstance(factor, InputElement | Call) else {(): factor} if factor else {})
 
     @classmethod
     def call(cls, name: str, operands: Sequence["Formula"]) -> "Formula":
@@ -94,14 +94,14 @@ class Formula:
 
     @property
     def is_polynomial(self) -> bool:
-        return all(isinstance(factor, Cell) for term in self.terms for factor in term)
+        return all(isinstance(factor, InputElement) for term in self.terms for factor in term)
 
-    def cells(self) -> list[Cell]:
-        found: dict[Cell, None] = {}
+    def cells(self) -> list[InputElement]:
+        found: dict[InputElement, None] = {}
         calls, pending = set(), [self]
         for formula in pending:
             for factor in (factor for term in formula.terms for factor in term):
-                if isinstance(factor, Cell):
+                if isinstance(factor, InputElement):
                     found[factor] = None
                 elif id(factor) not in calls:
                     calls.add(id(factor))
@@ -133,18 +133,18 @@ class Formula:
         return text if divisor == 1 else f"({text}) / {divisor}" if len(terms) > 1 else f"{text} / {divisor}"
 
 
-def product(factors: Iterable[Cell | Call]) -> Term:
+def product(factors: Iterable[InputElement | Call]) -> Term:
     """Cells in one order, so that equal products are equal."""
     factors = list(factors)
     if len(factors) > MOST_FACTORS:
         raise ValueError("too many factors")
-    cells = sorted(factor for factor in factors if isinstance(factor, Cell))
+    cells = sorted(factor for factor in factors if isinstance(factor, InputElement))
     return (*cells, *(factor for factor in factors if isinstance(factor, Call)))
 
 
 def written_term(term: Term, coefficient: float = 1, depth: int = 0) -> str:
     scale = [] if term and is_near(coefficient, 1) else [number(coefficient)]
-    return "·".join([*scale, *(str(each) if isinstance(each, Cell) else each.written(depth) for each in term)])
+    return "·".join([*scale, *(str(each) if isinstance(each, InputElement) else each.written(depth) for each in term)])
 
 
 def is_near(first: float, second: float) -> bool:

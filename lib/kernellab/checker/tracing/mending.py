@@ -24,7 +24,7 @@ MOST_PARTIAL = 6
 
 
 @dataclass(frozen=True)
-class Probe:
+class TriedCase:
     """A case, and how the kernel does on it unedited: the steps that it takes, its flaws, and where it raises."""
 
     trial: Trial
@@ -71,13 +71,15 @@ class Search:
             return [*mends[0].places, *more[0].places], True
         return [place for mend in mends if mend.left == mends[0].left for place in mend.places], False
 
-    def _probes(self) -> list[Probe]:
-        probes: list[Probe] = []
+    def _probes(self) -> list[TriedCase]:
+        probes: list[TriedCase] = []
         for trial in self.trials:
             result, steps, place = self.session.trace("run", args=trial.case.args, steps=CASE_STEPS)
             self.budget -= steps
             if steps < CASE_STEPS or not probes:  # An endless loop is a failure, and a long case is left out.
-                probes.append(Probe(trial, steps, _flaws(result, trial), Place.from_plain(place) if place else None))
+                probes.append(
+                    TriedCase(trial, steps, _flaws(result, trial), Place.from_plain(place) if place else None)
+                )
         return probes
 
     def _mends(self, suspects: Sequence[Place], budget: int) -> list[Mend]:
@@ -89,7 +91,7 @@ class Search:
         # Where two bugs spoil the same cells, no edit helps. Another case may wake only one of them.
         return next(filter(None, (self._mends_from(first, count, floor) for first in failing)), [])
 
-    def _mends_from(self, first: Probe, count: int, floor: int) -> list[Mend]:
+    def _mends_from(self, first: TriedCase, count: int, floor: int) -> list[Mend]:
         """The edits that mend every case or, failing that, those that help with `first`."""
         gains: dict[int, float] = {}  # of the edits that help, and have broken nothing so far
         whole: list[int] = []
@@ -125,7 +127,7 @@ class Search:
         cost, places = self.session.trace("describe_edit", number=number)
         return Mend(left, float(cost), list(map(Place.from_plain, places)), number)
 
-    def _tried(self, numbers: Sequence[int], probe: Probe) -> list[tuple[int, np.ndarray | None]]:
+    def _tried(self, numbers: Sequence[int], probe: TriedCase) -> list[tuple[int, np.ndarray | None]]:
         if not numbers:
             return []
         results, steps = self.session.trace(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kernellab.checker.tracing.formulas import Cell, Formula, Term, product
+from kernellab.checker.tracing.formulas import Formula, InputElement, Term, product
 from kernellab.exercises import Exercise
 from kernellab.exercises.common.exercise import as_tuple, widened
 
@@ -20,7 +20,7 @@ class Expected:
     """`formula` is None if the cell is no sum of products and no maximum. `cells` are those that it depends on."""
 
     formula: Formula | None
-    cells: Sequence[Cell]
+    cells: Sequence[InputElement]
 
 
 def expected_of(exercise: Exercise, args: Sequence[object], output: int, index: tuple[int, ...]) -> Expected:
@@ -41,7 +41,9 @@ class _Probe:
         self.golden, self.args, self.output, self.index = exercise.golden, widened(args), output, index
         self.arrays = {at: a for at, a in enumerate(self.args) if isinstance(a, np.ndarray) and a.dtype.kind == "f"}
         names = exercise.parameters
-        self.cells = [Cell(at, cell, names[at]) for at, a in self.arrays.items() for cell in np.ndindex(a.shape)]
+        self.cells = [
+            InputElement(at, cell, names[at]) for at, a in self.arrays.items() for cell in np.ndindex(a.shape)
+        ]
         self.point = np.concatenate([array.ravel() for array in self.arrays.values()])
         self.rng = np.random.default_rng(0)
         self.calls = 0

@@ -7,9 +7,9 @@ from dataclasses import replace
 from html import escape
 
 from kernellab.checker.tracing.account import Account
-from kernellab.checker.tracing.formulas import Cell
+from kernellab.checker.tracing.formulas import InputElement
 from kernellab.checker.tracing.lines import Line
-from kernellab.checker.tracing.trace import Step
+from kernellab.checker.tracing.trace import TracedStep
 from kernellab.display.html import AMBER, BLUE, GREEN, GREY, MONO, RED, block, cell, code, grid, text, tint
 from kernellab.exercises.common.working import number
 from kernellab.faults import Fault
@@ -57,15 +57,20 @@ def drawn(account: Account, stepper: bool) -> str:
     )
 
 
-def _picture(account: Account, read: Collection[Cell], wanted: Collection[Cell], now: Collection[Cell] = ()) -> str:
+def _picture(
+    account: Account,
+    read: Collection[InputElement],
+    wanted: Collection[InputElement],
+    now: Collection[InputElement] = (),
+) -> str:
     """The planes of each input that hold a cell of either formula, those that differ first."""
     differing = sorted(set(account.read) ^ set(account.wanted))
-    planes: dict[tuple[int, tuple[int, ...]], Cell] = {}
+    planes: dict[tuple[int, tuple[int, ...]], InputElement] = {}
     for each in (*now, *differing, *account.read):
         if sum(position == each.position for position, _ in planes) < MOST_PLANES:
             planes.setdefault((each.position, each.index[:-2]), each)
 
-    def marked(each: Cell) -> str:
+    def marked(each: InputElement) -> str:
         sign, _, style = MARKS.get((each in read, each in wanted), ("", "", "opacity:0.6"))
         value = number(account.arrays[each.array][each.index], 3)
         return cell(f"{sign} {value}".strip(), f"{style};{NOW}" if each in now else style)
@@ -73,7 +78,7 @@ def _picture(account: Account, read: Collection[Cell], wanted: Collection[Cell],
     return "".join(_plane(each, account.arrays[each.array].shape, marked) for _, each in sorted(planes.items()))
 
 
-def _plane(around: Cell, shape: tuple[int, ...], marked: Callable[[Cell], str]) -> str:
+def _plane(around: InputElement, shape: tuple[int, ...], marked: Callable[[InputElement], str]) -> str:
     fixed, spans = around.index[:-2], list[range]()
     for at, size, most in zip(around.index[::-1], shape[::-1], (MOST_COLUMNS, MOST_ROWS), strict=False):
         start = max(0, min(at - most // 2, size - most))
@@ -110,7 +115,7 @@ def _stepper(account: Account) -> str:
     return f'{STEPPER_STYLE}<details class="kernellab-steps" style="display:none">{summary}{body}</details>'
 
 
-def _frame(account: Account, position: int, step: Step) -> str:
+def _frame(account: Account, position: int, step: TracedStep) -> str:
     so_far = {each for earlier in account.steps[: position + 1] for each in earlier.cells}
     words = set(re.findall(r"\w+", step.place.source))
     variables = {name: step.variables[name] for name in (*step.loops, *step.variables) if name in {*words, *step.loops}}

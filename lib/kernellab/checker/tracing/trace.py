@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any, NamedTuple
 
-from kernellab.checker.tracing.formulas import Cell, Formula, Term, product
+from kernellab.checker.tracing.formulas import Formula, InputElement, Term, product
 
 MOST_NODES = 2_000
 
@@ -25,13 +25,13 @@ class Place(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Step:
+class TracedStep:
     """One statement that had a part in the cell: its variables, the cells that it read, and the value that it left."""
 
     place: Place
     variables: Mapping[str, int]
     loops: Sequence[str]
-    cells: Sequence[Cell]
+    cells: Sequence[InputElement]
     value: float
     formula: Formula
 
@@ -56,8 +56,8 @@ class Trace:
         self.parameters = parameters
         formulas: list[Formula] = []
         last: dict[int, int] = {}  # the last node of each step
-        reads: dict[Cell, tuple[int, Any]] = {}
-        read_in: dict[int, list[Cell]] = {}
+        reads: dict[InputElement, tuple[int, Any]] = {}
+        read_in: dict[int, list[InputElement]] = {}
         nodes = record["nodes"]
         if sum(len(operands) for _, _, operands, _, _ in nodes) > 2 * MOST_NODES:
             raise ValueError("too long to read")
@@ -72,12 +72,12 @@ class Trace:
                     if operation == "read" or cells[0] not in reads:
                         reads[cells[0]] = step, record["sites"][detail] if operation == "read" else ()
 
-        def step_at(number: int) -> Step:
+        def step_at(number: int) -> TracedStep:
             place, variables, loops = record["steps"][number]
             whole = {str(name): int(value) for name, value in variables.items()}
             known = [name for name in loops if name in whole]
             value, formula = float(nodes[last[number]][1]), formulas[last[number]]
-            return Step(Place.from_plain(place), whole, known, read_in.get(number, []), value, formula)
+            return TracedStep(Place.from_plain(place), whole, known, read_in.get(number, []), value, formula)
 
         steps = {number: step_at(number) for number in sorted(last, key=last.__getitem__)}
         self.formula, self.value = formulas[-1], float(nodes[-1][1])
@@ -88,9 +88,9 @@ class Trace:
         for operation, cells in record["lost"]:
             self.lost.setdefault(product(map(self._cell, cells)), set()).add(str(operation))
 
-    def _cell(self, detail: Sequence[int]) -> Cell:
+    def _cell(self, detail: Sequence[int]) -> InputElement:
         position, *index = map(int, detail)
-        return Cell(position, tuple(index), self.parameters[position])
+        return InputElement(position, tuple(index), self.parameters[position])
 
     def _formula(self, operation: str, value: float, operands: Sequence[Formula], detail: Any) -> Formula:
         if operation == "cell":

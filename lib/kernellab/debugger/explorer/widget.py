@@ -13,7 +13,7 @@ from kernellab.debugger.explorer import assets, drawing
 from kernellab.debugger.explorer.labels import Labels, class_names
 from kernellab.debugger.explorer.page import write_page
 from kernellab.debugger.explorer.recording import GALLERY_SIZE, Recorder
-from kernellab.debugger.inputs import Source, given, model_of
+from kernellab.debugger.inputs import InputSource, given, model_of
 from kernellab.debugger.render import headline
 from kernellab.graph.interpreter import Builder
 from kernellab.graph.model import Model
@@ -34,7 +34,7 @@ def explore(network: Model | Expr, builder: Builder, /, *args: Any, **kwargs: An
     if args or kwargs:
         return Explorer(network, builder, given(network, args, kwargs), labels)
     reads_digits = len(model.inputs) == 1 and (model.inputs[0].shape or ())[1:] in DIGIT_SHAPES
-    source = Source(network)
+    source = InputSource(network)
     return Explorer(network, builder, source.digits() if reads_digits else source.uniform(), labels)
 
 

@@ -20,7 +20,7 @@ from kernellab.numba_internals import simulator
 from kernellab.numba_internals.simulator import FakeCUDAArray
 from kernellab.runner.checks import wrappers
 from kernellab.runner.cuda.helpers import plain_helper
-from kernellab.runner.cuda.tracing import Memory, NoSuchRow, Thread, Trace, Traced, location, refuse, unset
+from kernellab.runner.cuda.tracing import LaunchTrace, Memory, NoSuchRow, Thread, Traced, location, refuse, unset
 from kernellab.runner.outcome import KernelError
 
 MOST_THREADS = 1024
@@ -34,7 +34,7 @@ class LaunchRecord:
 
     tracing: bool
     launches: int = 0
-    traces: list[Trace] = field(default_factory=list)
+    traces: list[LaunchTrace] = field(default_factory=list)
 
 
 record = LaunchRecord(False)
@@ -93,7 +93,7 @@ class _Launch(simulator.FakeCUDAModule):
         self.function, self.dynamic_bytes = kernel.fn, kernel.dynshared_size
         self.blocks, self.threads = _points(grid), _points(block)
         self.rank = max([1, *(axis + 1 for axis in range(3) if grid[axis] * block[axis] > 1)])
-        self.trace = Trace()
+        self.trace = LaunchTrace()
         self.tiles: dict[Any, Any] = {}
         self.kept: list[np.ndarray] = []  # so that no address is used twice
         self.host: Any = threading.current_thread()  # the simulator asks this object which thread is running

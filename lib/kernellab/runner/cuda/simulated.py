@@ -79,7 +79,7 @@ def _borrowed(watch: Watch) -> Fault | None:
     return Fault(Diagnosis.BORROWED, f"Your host function does arithmetic itself, with {worker}.", hint, **location)
 
 
-def _unset(value: Any, traces: list[tracing.Trace]) -> Fault | None:
+def _unset(value: Any, traces: list[tracing.LaunchTrace]) -> Fault | None:
     if not traces or not isinstance(value, np.ndarray) or value.dtype.kind not in "iuf":
         return None
     missing = np.argwhere(tracing.is_unset(value))

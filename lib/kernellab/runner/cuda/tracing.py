@@ -51,7 +51,7 @@ def refuse(what: str, hint: str) -> NoReturn:
     raise KernelError(Fault(Diagnosis.TYPING_ERROR, f"On a GPU, {what}.", hint=hint, **location(sys._getframe())))
 
 
-class Trace:
+class LaunchTrace:
     def __init__(self) -> None:
         self.thread, self.barriers = Thread((), ()), 0
         self.reads: dict[int, Access] = {}  # by address
@@ -173,7 +173,7 @@ class Memory:
 class Traced:
     """An array as a kernel sees it. It can do what a GPU's can, and no more."""
 
-    def __init__(self, elements: np.ndarray, trace: Trace, memory: Memory) -> None:
+    def __init__(self, elements: np.ndarray, trace: LaunchTrace, memory: Memory) -> None:
         self.elements, self.trace, self.memory = elements, trace, memory
         self.shape, self.strides, self.address = elements.shape, elements.strides, elements.ctypes.data
         self.size, self.ndim, self.dtype = elements.size, elements.ndim, elements.dtype

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from types import CodeType
 from typing import Any, NamedTuple
 
-from kernellab.runner.tracing.program import Part, is_tick, located
+from kernellab.runner.tracing.program import TracedFunction, is_tick, located
 from kernellab.runner.tracing.variations import Nth, Scope, variations
 
 MOST_TWINS = 4
@@ -26,7 +26,7 @@ class Change(NamedTuple):
 
 @dataclass(frozen=True)
 class Edit:
-    part: Part
+    part: TracedFunction
     cost: float
     lines: tuple[int, ...]
     changes: tuple[Change, ...]
@@ -50,7 +50,7 @@ class Edit:
             return self.part.compiled()
 
 
-def edits_of(part: Part) -> list[Edit]:
+def edits_of(part: TracedFunction) -> list[Edit]:
     """Edits of one place, edits of several alike, since a slip is often made for rows and columns both, and moves."""
     if part.size > MOST_NODES:
         return []
@@ -98,7 +98,7 @@ def _together(edits: Sequence[Edit]) -> Edit:
     return Edit(edits[0].part, max(edit.cost for edit in edits) + 1, lines, tuple(edit.changes[0] for edit in edits))
 
 
-def _moves(part: Part) -> Iterator[Edit]:
+def _moves(part: TracedFunction) -> Iterator[Edit]:
     """A statement at another depth: before or after a loop that holds it, or first or last in a loop beside it."""
 
     def within(block: Any, outer: list[tuple[Any, ast.stmt]]) -> Iterator[Edit]:

@@ -3,11 +3,11 @@
 import ast
 from typing import Any
 
-from kernellab.runner.tracing.program import Part, Place
+from kernellab.runner.tracing.program import Place, TracedFunction
 
 
 class Origins:
-    def __init__(self, part: Part) -> None:
+    def __init__(self, part: TracedFunction) -> None:
         self.part = part
         self.loops = [node for node in ast.walk(part.tree) if isinstance(node, ast.For)]
         self.assignments = [node for node in ast.walk(part.tree) if isinstance(node, ast.Assign)]

@@ -27,7 +27,7 @@ class UntraceableError(Exception):
 
 
 @dataclass(eq=False)
-class Part:
+class TracedFunction:
     """One function. `kinds` has the type that each of its variables last had."""
 
     function: FunctionType
@@ -53,7 +53,7 @@ class Program:
     def __init__(self, function: Any, sources: Mapping[str, Sequence[str]]) -> None:
         self.sources = sources
         self.hooks: dict[str, Any] = vars(builtins) | {"print": lambda *_, **__: None}
-        self.parts: list[Part] = []
+        self.parts: list[TracedFunction] = []
         self.steps = 0  # of all runs so far
         self._twins: dict[FunctionType, FunctionType] = {}
         self.entry = self.plain(function)
@@ -87,7 +87,7 @@ class Program:
         return places[len(places) // 2 if isinstance(error, RecursionError) else -1] if places else None
 
     @contextmanager
-    def using(self, codes: Mapping[Part, CodeType]) -> Iterator[None]:
+    def using(self, codes: Mapping[TracedFunction, CodeType]) -> Iterator[None]:
         """Run other code in place of some functions."""
         originals = {part: part.function.__code__ for part in codes}
         for part, code in codes.items():
@@ -123,7 +123,7 @@ class Program:
         twin = FunctionType(_compiled(tree, code.co_filename), namespace, code.co_name, function.__defaults__)
         twin.__kwdefaults__ = function.__kwdefaults__
         self._twins[function] = twin
-        self.parts.append(Part(twin, tree, lines))
+        self.parts.append(TracedFunction(twin, tree, lines))
         cells = zip(code.co_freevars, function.__closure__ or (), strict=True)
         visible = function.__globals__ | {name: cell.cell_contents for name, cell in cells}
         for node in ast.walk(tree):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from kernellab.runner.tracing.origins import Origins
-from kernellab.runner.tracing.program import Part, Program, UntraceableError, is_tick, located
+from kernellab.runner.tracing.program import Program, TracedFunction, UntraceableError, is_tick, located
 from kernellab.runner.tracing.symbols import Symbol, Tape
 
 MOST_NODES = 2_000
@@ -91,9 +91,9 @@ class _Recorder:
     def __init__(self) -> None:
         self.tape = Tape()
         self.call = self.tape.call
-        self.statements: list[tuple[Part, int]] = []
-        self.sites: list[tuple[Part, ast.Subscript]] = []
-        self.steps: list[tuple[Part, int, dict[str, Any]]] = []
+        self.statements: list[tuple[TracedFunction, int]] = []
+        self.sites: list[tuple[TracedFunction, ast.Subscript]] = []
+        self.steps: list[tuple[TracedFunction, int, dict[str, Any]]] = []
 
     def step(self, statement: int) -> None:
         self.tape.step = len(self.steps)
@@ -128,7 +128,7 @@ class _Recorder:
 
 
 class _Instrument(ast.NodeTransformer):
-    def __init__(self, part: Part, recorder: _Recorder) -> None:
+    def __init__(self, part: TracedFunction, recorder: _Recorder) -> None:
         self.part, self.recorder = part, recorder
 
     def visit(self, node: ast.AST) -> Any:

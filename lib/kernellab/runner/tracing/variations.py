@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from kernellab.runner.tracing.origins import bound_by, names_in
-from kernellab.runner.tracing.program import Part
+from kernellab.runner.tracing.program import TracedFunction
 
 Variation = tuple[float, Any, ast.AST]  # a cost, a label that the same edit of another place shares, and the new node
 
@@ -57,7 +57,7 @@ class Scope:
     role: str = ""
 
     @classmethod
-    def of(cls, part: Part) -> Self:
+    def of(cls, part: TracedFunction) -> Self:
         parameters = tuple(arg.arg for arg in part.tree.args.args)
         names = sorted((n for n in ast.walk(part.tree) if isinstance(n, ast.Name)), key=lambda name: name.lineno)
         born = dict.fromkeys(parameters, part.tree.lineno)
