@@ -2,9 +2,9 @@ import json
 import re
 
 import pytest
-from kernellab_grader.reports.feedback.marks import Mark
 
 from kernellab_grader.notebooks import FORMAT
+from kernellab_grader.records.grades import Mark
 from kernellab_grader.reports import feedback
 
 
