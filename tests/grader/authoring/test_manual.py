@@ -125,5 +125,6 @@ def test_gradescope_gives_the_same_points(walked, tmp_path):
     shell(walked.course.root, shlex.join(["kernellab", "gradescope", LESSON, str(tmp_path / "autograder.zip")]))
     shutil.unpack_archive(tmp_path / "autograder.zip", tmp_path / "source")
     shutil.copytree(walked.course.submitted("sample-01", LESSON).parent, tmp_path / "submission")
-    results = gradescope.run(tmp_path, LESSON, "visible")
+    shell(tmp_path, shlex.join(["python", "-m", gradescope.__name__, str(tmp_path), LESSON, "visible"]))
+    results = json.loads((tmp_path / "results/results.json").read_bytes())
     assert results["score"] == 5 and FEEDBACK.strip() in json.dumps(results["tests"])

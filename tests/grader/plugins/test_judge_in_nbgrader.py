@@ -167,7 +167,7 @@ def test_feedback_in_a_browser(course, page):
     page.goto(course.page.as_uri())
     assert_inert(page, "html")
     assert requests == [course.page.as_uri()]
-    assert page.inner_text(".total").split() == ["5.25", "/", "9"]
+    assert page.inner_text(".total p").split() == ["5.25", "/", "9"]
     for shown in ("Late penalty", "Say why.", "asks for the kernel", "def negate(x):", "A hidden test failed."):
         assert shown in page.inner_text("main")
 

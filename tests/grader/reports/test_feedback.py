@@ -5,7 +5,7 @@ import pytest
 
 from kernellab_grader.notebooks import FORMAT
 from kernellab_grader.records.grades import Mark
-from kernellab_grader.reports import feedback
+from kernellab_grader.reports.feedback.page import render
 
 
 def cell(kind, role, name, points):
@@ -30,5 +30,5 @@ NOTEBOOK = {
 )
 def test_the_total_has_the_reasons_for_what_it_lacks_beside_it(test, written, late, reasons):
     marks = {"test_conv2d": Mark(test), "written": written}
-    page = feedback.render(json.dumps(NOTEBOOK), student="sample-01", lesson="lesson", marks=marks, late_penalty=late)
+    page = render(json.dumps(NOTEBOOK), student="sample-01", lesson="lesson", marks=marks, late_penalty=late)
     assert re.findall(r"/ 12</p>\s*<small>(.*)</small>", page) == reasons
