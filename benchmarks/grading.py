@@ -96,6 +96,7 @@ def stock(submissions: int, jobs: int) -> None:
         ours, secret = scores(course.root / "results" / "grades.csv"), course.secret()
     with course_with_class(submissions, secret) as course:
         files.write(course.root / CONFIG, STOCK_CONFIG)
+        (course.root / "nbgrader_config.json").unlink()  # it would bring the judge back
         theirs = sum(run(course, "nbgrader", step, LESSON).seconds for step in ("autograde", "generate_feedback"))
         run(course, "nbgrader", "export")
         same = sum(score == ours[student] for student, score in scores(course.root / "grades.csv").items())

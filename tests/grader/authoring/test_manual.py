@@ -116,6 +116,7 @@ def test_stock_nbgrader_gives_the_same_points(copied):
     settings = "c.CourseDirectory.source_directory = 'solutions'\nc.Execute.timeout = 600\n"
     files.write(copied / "nbgrader_config.py", "c = get_config()\n" + settings)
     (copied / "gradebook.db").unlink()
+    (copied / "nbgrader_config.json").unlink()
     shell(copied, f"nbgrader generate_assignment {LESSON}\nnbgrader autograde {LESSON} --student=sample-01 --force")
     with Gradebook(f"sqlite:///{copied / 'gradebook.db'}") as gradebook:
         assert gradebook.find_submission(LESSON, "sample-01").score == 5
