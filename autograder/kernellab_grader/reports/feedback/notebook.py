@@ -38,6 +38,7 @@ def as_notebook(
         maximum = sum(section.max_score or 0 for section in scored)
         listed = "".join(f"- {line}\n" for line in filter(None, [*summary, notice, *repairs]))
         cells = [_text(f"{heading}\n\n## {points(total, 2)} of {points(maximum, 2)}\n\n{listed}")]
+        found.sort(key=lambda section: section.kind == "code")
         cells += [cell for section in found for cell in _cells(section)]
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
     return json.dumps(

@@ -39,7 +39,7 @@ def pointers(lines: Sequence[Line], function: str, fault: Fault | None) -> Itera
 
 def drawn(account: Account, stepper: bool) -> str:
     formulas = "".join(
-        f'<div style="display:flex"><span style="flex:0 0 10ch">{label}</span><span>{escape(formula)}</span></div>'
+        f'<div style="display:flex"><span style="flex:0 0 10ch">{label}</span> <span>{escape(formula)}</span></div>'
         for label, formula in (("yours", account.yours), ("expected", account.expected))
     )
     kinds = {(each in account.read, each in account.wanted) for each in (*account.read, *account.wanted)}
