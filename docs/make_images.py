@@ -27,7 +27,7 @@ def max_pool2d(x: np.ndarray, size: int, stride: int) -> np.ndarray:
     batch, channels, height, width = x.shape
     out = np.empty((batch, channels, (height - size) // stride + 1, (width - size) // stride + 1), x.dtype)
     for image, channel, row, col in np.ndindex(out.shape):
-        best = 0.0  # the bug
+        best = 0.0
         for down, across in np.ndindex(size, size):
             best = max(best, x[image, channel, row * stride + down, col * stride + across])
         out[image, channel, row, col] = best
