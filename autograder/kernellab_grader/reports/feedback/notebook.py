@@ -29,13 +29,11 @@ def as_notebook(
         cells = [_text(f"{heading}\n\nThis submission has no grade yet. {sentence(notice)} That is not a zero.")]
     else:
         found, repairs = sections.read(notebook, marks or {})
-        scored = [section for section in found if section.max_score or section.score]
-        total = max(sum(section.score or 0 for section in scored) - late_penalty, 0)
+        scored, total, maximum = sections.tally(found, late_penalty)
         summary = [f"{section.title}: {_score(section)}" for section in scored]
         summary += [f"Late penalty, {days_late} day{'s' * (days_late > 1)}: −{points(late_penalty, 2)}"] * bool(
             late_penalty
         )
-        maximum = sum(section.max_score or 0 for section in scored)
         listed = "".join(f"- {line}\n" for line in filter(None, [*summary, notice, *repairs]))
         cells = [_text(f"{heading}\n\n## {points(total, 2)} of {points(maximum, 2)}\n\n{listed}")]
         found.sort(key=lambda section: section.kind == "code")

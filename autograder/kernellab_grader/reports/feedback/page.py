@@ -34,9 +34,8 @@ def render(
     Where `marks` has none for a cell, the page shows the judge's own points.
     """
     found, repairs = sections.read(notebook, marks or {}) if notebook is not None else ([], [])
-    scored = [section for section in found if section.max_score or section.score]
+    scored, total, maximum = sections.tally(found, late_penalty)
     scored.sort(key=lambda section: section.kind != "test")
-    earned = sum(section.score or 0 for section in scored)
     return _template().render(
         student=student,
         lesson=lesson,
@@ -48,8 +47,8 @@ def render(
         scored=scored,
         late_penalty=late_penalty,
         days_late=days_late,
-        total=max(earned - late_penalty, 0),
-        maximum=sum(section.max_score or 0 for section in scored),
+        total=total,
+        maximum=maximum,
         reasons=list(_reasons(scored, late_penalty)),
         unnamed=Diagnosis.OTHER,
         code_style=Markup("\n".join(HtmlFormatter(style="default").get_token_style_defs(".code"))),

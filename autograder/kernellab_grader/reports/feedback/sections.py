@@ -73,6 +73,13 @@ def read(notebook: str, marks: Mapping[str, Mark]) -> tuple[list[Section], list[
     return sections, about["repairs"]
 
 
+def tally(found: list[Section], late_penalty: float) -> tuple[list[Section], float, float]:
+    """The sections that carry points, their total after the penalty, and their maximum."""
+    scored = [section for section in found if section.max_score or section.score]
+    earned = sum(section.score or 0 for section in scored)
+    return scored, max(earned - late_penalty, 0), sum(section.max_score or 0 for section in scored)
+
+
 def _title(grade_id: str) -> str:
     """`test_conv2d` is about `conv2d`, and `figure_feature_maps` shows "Feature maps"."""
     if grade_id.startswith(("figure_", "written")):
