@@ -1,4 +1,4 @@
-"""What a course has been told: attempts, sheets and decisions. They are kept for good, and all else follows from them.
+"""What a course has been told: attempts, sheets, decisions and changes. They are kept, and all else follows from them.
 
 A *handle* is one way to name a student, written `kind:value`:
 
@@ -111,6 +111,8 @@ class Sheet:
     saved: float = 0  # the date of the first file that had these rows
     headers: tuple[tuple[str, ...], ...] = ()  # of a platform's own sheet: the rows that are about no student
     about: tuple[str, ...] = ()  # the ids of the attempts that its times can be of
+    spares: tuple[str, ...] = ()  # of a class list with groups: the lessons that keep the partners they had
+    only_for: str = ""  # the same: the one past lesson whose partners it corrects
     batch: int = field(default=0, compare=False)  # the sheets of one command share it, and a later command's is higher
 
     @cached_property
@@ -134,3 +136,26 @@ class Decision:
     is_choice: bool = False
     over: tuple[str, ...] = ()  # the ids of those that it was chosen over
     holds: tuple[str, ...] = ()  # the reasons to wait that a person has seen and accepted
+
+
+@dataclass(frozen=True)
+class Change:
+    """`kernellab adjust`. With neither `score` nor `added`, it takes back the last change that stands."""
+
+    lesson: str
+    student: str  # a handle
+    reason: str
+    by: str
+    time: datetime
+    score: float | None = None
+    added: float | None = None
+    digest: str = ""  # of the work that counted then; empty if there was none
+    max_score: float = 0  # of the lesson, then
+    key: str = ""  # with `cell`: where in the gradebook the mark is, which partners share
+    cell: str = ""  # a grade_id; empty for a change to one student's score in the lesson
+    before: tuple[float | None, ...] = ()  # the cell's manual score and extra credit
+    after: tuple[float | None, ...] = ()
+
+    @property
+    def is_undo(self) -> bool:
+        return self.score is None and self.added is None

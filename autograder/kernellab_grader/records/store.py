@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from kernellab.errors import KernellabError
 from kernellab_grader.course.paths import FORMAT
-from kernellab_grader.records.facts import Attempt, Decision, Mention, Sheet, SheetKind
+from kernellab_grader.records.facts import Attempt, Change, Decision, Mention, Sheet, SheetKind
 from kernellab_grader.records.status import Status
 
 T = TypeVar("T")
@@ -28,6 +28,10 @@ CREATE TABLE entries (key TEXT, lesson TEXT, body TEXT NOT NULL, PRIMARY KEY (ke
 CREATE TABLE due_dates (lesson TEXT PRIMARY KEY, due TEXT);
 CREATE TABLE uploads (lesson TEXT, handle TEXT, score REAL, roster TEXT, PRIMARY KEY (lesson, handle, score, roster));
 PRAGMA user_version = {FORMAT};
+"""
+# Records of the same format may be older than these.
+_LATER_TABLES = """
+CREATE TABLE IF NOT EXISTS changes (position INTEGER PRIMARY KEY AUTOINCREMENT, body TEXT NOT NULL);
 """
 
 
@@ -119,6 +123,12 @@ class Store:
     def add_decision(self, decision: Decision) -> None:
         self._db.execute("INSERT INTO decisions (body) VALUES (?)", (_encode(decision),))
 
+    def changes(self) -> list[Change]:
+        return [_decode(Change, body) for (body,) in self._db.execute("SELECT body FROM changes ORDER BY position")]
+
+    def add_change(self, change: Change) -> None:
+        self._db.execute("INSERT INTO changes (body) VALUES (?)", (_encode(change),))
+
     def judgement(self, lesson: str, digest: str) -> dict[str, Any] | None:
         body = self._one("SELECT body FROM judgements WHERE lesson = ? AND digest = ?", lesson, digest)
         return json.loads(body) if body else None
@@ -180,6 +190,7 @@ def open_store(path: Path) -> Iterator[Store]:
             connection.executescript(f"BEGIN; {_SCHEMA} COMMIT;")
         elif found != FORMAT:
             raise KernellabError(f"{path} has format {found}, but this kernellab reads {FORMAT}. Upgrade it.")
+        connection.executescript(_LATER_TABLES)
         yield Store(connection)
     except sqlite3.DatabaseError as error:
         raise KernellabError(f"{path}: {error}. If it is damaged, restore it from your backup.") from error
