@@ -38,7 +38,7 @@ docs: $(VENV)/installed-for-docs
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	"$(BIN)/python" -m pip install --quiet --editable .
+	"$(BIN)/python" -m pip install --quiet --editable '.[teach]'
 	touch $@
 
 $(VENV)/installed-for-tests: pyproject.toml
@@ -48,5 +48,5 @@ $(VENV)/installed-for-tests: pyproject.toml
 
 $(VENV)/installed-for-docs: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	"$(BIN)/python" -m pip install --quiet --editable '.[docs]'
+	"$(BIN)/python" -m pip install --quiet --editable '.[teach,docs]'
 	touch $@ $(VENV)/installed

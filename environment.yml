@@ -36,4 +36,4 @@ dependencies:
   - tqdm>=4.66
   - pip
   - pip:
-      - --editable .
+      - --editable .[teach]

@@ -27,6 +27,20 @@ def import_extra(module: str, extra: str) -> ModuleType:
         ) from error
 
 
+def has_extra(extra: str) -> bool:
+    """Whether each of its packages is installed. None is imported."""
+    from importlib.metadata import distributions
+
+    names = [re.split(r"[^\w.-]", needed)[0] for needed in _requirements(extra)]
+    return all(any(distributions(name=name)) for name in names)
+
+
+def missing_extra(command: str, extra: str) -> MissingExtraError:
+    return MissingExtraError(
+        f"'kernellab {command}' needs the extra '{extra}'. In kernellab's source folder, run: pip install '.[{extra}]'"
+    )
+
+
 def _requirements(extra: str) -> list[str]:
     """By their own names, which pip finds from any folder, whether kernellab came from a checkout or a bundle."""
     from importlib.metadata import requires

@@ -14,6 +14,7 @@ from kernellab_grader.course.layout import Course
 from kernellab_grader.course.paths import CONFIG
 from kernellab_grader.notebooks.pairs import as_json
 
+EXTRAS = ("lab", "nbgrader")  # for a student's own computer, or a hub. Colab gets the wheel alone
 CONDA_NAMES = {"matplotlib": "matplotlib-base"}
 
 
@@ -27,11 +28,11 @@ def bundle(course: Course, lessons: list[str], out: Path) -> list[str]:
         if not name.endswith(".npz"):
             guard.check_text(f"{out}: {name}", data.decode("utf-8", "replace"))
 
-    packages = [f"{CONDA_NAMES.get(needed.name, needed.name)}{needed.specifier}" for needed in wheel.requirements]
+    packages = [f"{CONDA_NAMES.get(needed.name, needed.name)}{needed.specifier}" for needed in wheel.needs(EXTRAS)]
     texts = {
         "README.md": template("student-readme.md", lessons="\n".join(f"- `{name}/{name}.ipynb`" for name in lessons)),
         CONFIG: f"# For the Validate button: compiling takes a while.\nc.Execute.timeout = {CELL_SECONDS}\n",
-        "requirements.txt": template("requirements.txt", version=wheel.version),
+        "requirements.txt": template("requirements.txt", extras=",".join(EXTRAS), version=wheel.version),
         "environment.yml": template("environment.yml", packages="\n  - ".join(packages), wheel=wheel.filename),
     } | {f"{lesson}/{lesson}.ipynb": as_json(notebook) for lesson, notebook in handouts.items()}
     members = {name: text.encode("utf-8") for name, text in texts.items()}

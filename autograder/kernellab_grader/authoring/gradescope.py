@@ -24,7 +24,7 @@ def pack_autograder(course: Course, lesson: str, out: Path, visibility: str) -> 
     members = {
         "setup.sh": template("setup.sh").encode(),
         "run_autograder": template("run_autograder", arguments=shlex.join([lesson, visibility])).encode(),
-        "requirements.txt": template("requirements.txt", version=wheel.version).encode(),
+        "requirements.txt": template("requirements.txt", extras="teach", version=wheel.version).encode(),
         f"wheels/{wheel.filename}": wheel.content,
     } | {f"course/{path.relative_to(course.root).as_posix()}": data for path, data in contents.items()}
     files.write(out, files.zip_bytes(members))

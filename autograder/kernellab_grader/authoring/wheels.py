@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib import metadata
 
@@ -11,22 +12,22 @@ from kernellab import datasets
 from kernellab_grader.course import files
 from kernellab_grader.course.paths import package_folder
 
-GRADER_ONLY = {
-    *("chardet", "dateparser", "filelock", "latex2mathml", "markdown-it-py", "mdit-py-plugins", "nh3"),
-    *("openpyxl", "packaging", "python-dateutil", "tomlkit", "tqdm", "tzdata"),
-}
-INSTRUCTOR_EXTRAS = {"all", "dask", "test"}
+INSTRUCTOR_EXTRAS = {"all", "dask", "teach", "test"}
 
 
 @dataclass(frozen=True)
 class Wheel:
     version: str
-    requirements: list[Requirement]  # without those of the extras
+    requirements: list[Requirement]
     members: dict[str, bytes]
 
     @property
     def filename(self) -> str:
         return f"kernellab-{self.version}-py3-none-any.whl"
+
+    def needs(self, extras: Iterable[str]) -> list[Requirement]:
+        """What is installed with these extras."""
+        return _chosen(self.requirements, extras)
 
     @property
     def content(self) -> bytes:
@@ -35,14 +36,14 @@ class Wheel:
 
 def student_wheel() -> Wheel:
     """The `kernellab` package and the data alone."""
-    return _wheel("student", _library(), leave_out=GRADER_ONLY)
+    return _wheel("student", _library(), leave_out=INSTRUCTOR_EXTRAS)
 
 
 def grader_wheel() -> Wheel:
     """With the grader and the engine, but without the built-in masters."""
     members = _library() | _package("kernellab_grader") | _package("kernellab_engine")
     members = {name: data for name, data in members.items() if not name.startswith("kernellab_grader/masters/")}
-    return _wheel("grader", members, leave_out=set())
+    return _wheel("grader", members, leave_out={"all", "dask", "test"})
 
 
 def _library() -> dict[str, bytes]:
@@ -64,13 +65,8 @@ def _wheel(edition: str, members: dict[str, bytes], leave_out: set[str]) -> Whee
     installed = metadata.metadata("kernellab")
     # No index can hold a local version, so pip takes this file, and sees a changed bundle as an upgrade.
     version = f"{installed['Version'].partition('+')[0]}+{edition}.h{files.digest(*members.values())[:8]}"
-    extras = [extra for extra in installed.get_all("Provides-Extra", []) if extra not in INSTRUCTOR_EXTRAS]
-    requirements = [
-        requirement
-        for requirement in map(Requirement, installed.get_all("Requires-Dist", []))
-        if requirement.name not in leave_out
-        and (not requirement.marker or any(requirement.marker.evaluate({"extra": extra}) for extra in extras))
-    ]
+    extras = [extra for extra in installed.get_all("Provides-Extra", []) if extra not in leave_out]
+    requirements = _chosen(map(Requirement, installed.get_all("Requires-Dist", [])), extras)
     headers = [
         "Metadata-Version: 2.1",
         "Name: kernellab",
@@ -88,7 +84,12 @@ def _wheel(edition: str, members: dict[str, bytes], leave_out: set[str]) -> Whee
     }
     record = [f"{name},sha256={_record_hash(data)},{len(data)}" for name, data in members.items()]
     members[f"{info}/RECORD"] = "\n".join([*record, f"{info}/RECORD,,", ""]).encode()
-    return Wheel(version, [requirement for requirement in requirements if not requirement.marker], members)
+    return Wheel(version, requirements, members)
+
+
+def _chosen(requirements: Iterable[Requirement], extras: Iterable[str]) -> list[Requirement]:
+    settings = [{"extra": extra} for extra in extras]
+    return [each for each in requirements if not each.marker or any(map(each.marker.evaluate, settings))]
 
 
 def _record_hash(data: bytes) -> str:

@@ -1,12 +1,13 @@
 """The `kernellab` command. Each subcommand is imported only when it is asked for."""
 
 import pkgutil
+from functools import cache
 from importlib.metadata import entry_points
 from typing import Any
 
 import click
 
-from kernellab.errors import KernellabError
+from kernellab.errors import KernellabError, has_extra, missing_extra
 
 STUDENT_COMMANDS = {
     "bench": "kernellab.cli.bench:bench",
@@ -20,13 +21,30 @@ def installed_commands() -> dict[str, str]:
     return STUDENT_COMMANDS | {entry.name: entry.value for entry in entry_points(group="kernellab.commands")}
 
 
+@cache
+def can_teach() -> bool:
+    return has_extra("teach")
+
+
+def unavailable(name: str) -> click.Command:
+    """Stands in for an instructor's command, and takes any arguments."""
+
+    def refuse() -> None:
+        raise missing_extra(name, "teach")
+
+    anything = {"ignore_unknown_options": True, "allow_extra_args": True}
+    return click.Command(name, anything, refuse, help="Needs the extra 'teach'.", add_help_option=False)
+
+
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted(installed_commands())
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         target = installed_commands().get(cmd_name)
-        return pkgutil.resolve_name(target) if target else None
+        if target is None:
+            return None
+        return pkgutil.resolve_name(target) if cmd_name in STUDENT_COMMANDS or can_teach() else unavailable(cmd_name)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

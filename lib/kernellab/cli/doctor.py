@@ -3,12 +3,13 @@
 import platform
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from importlib.metadata import entry_points, version
-from importlib.util import find_spec
+from importlib.metadata import entry_points, metadata, version
 
 import click
 
-EXTRAS = {"onnx": "onnx", "keras": "h5py", "dask": "distributed", "bench": "onnxruntime", "torch": "torch"}
+from kernellab.errors import has_extra
+
+EXTRAS = ("lab", "teach", "onnx", "keras", "dask", "bench", "torch")
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class HealthCheck:
 
 
 def versions() -> str:
-    packages = ", ".join(f"{name} {version(name)}" for name in ("kernellab", "numpy", "numba", "jupyterlab"))
+    packages = ", ".join(f"{name} {version(name)}" for name in ("kernellab", "numpy", "numba", "ipython"))
     return f"Python {platform.python_version()}, {packages}"
 
 
@@ -52,7 +53,8 @@ def runner() -> str:
 
 
 def extras() -> str:
-    return ", ".join(f"{extra}: {'yes' if find_spec(module) else 'no'}" for extra, module in EXTRAS.items())
+    offered = metadata("kernellab").get_all("Provides-Extra", [])
+    return ", ".join(f"{extra}: {'yes' if has_extra(extra) else 'no'}" for extra in EXTRAS if extra in offered)
 
 
 def findings() -> Iterator[HealthCheck]:
@@ -62,7 +64,7 @@ def findings() -> Iterator[HealthCheck]:
             yield HealthCheck(probe.__name__, True, probe())
         except Exception as error:
             yield HealthCheck(probe.__name__, False, str(error))
-    for entry in entry_points(group="kernellab.doctor"):
+    for entry in entry_points(group="kernellab.doctor") if has_extra("teach") else ():
         yield from entry.load()()
 
 

@@ -41,6 +41,8 @@ def test_it_holds_the_handouts_and_the_means_to_install(bundled):
     assert notebooks.items() <= members.items()
     environment = yaml.safe_load(members["environment.yml"])
     assert environment["channels"] == ["conda-forge", "nodefaults"]
+    assert {"jupyterlab>=4.2", "nbgrader<0.10,>=0.9.5"} < set(environment["dependencies"][:-1])
+    assert b"kernellab[lab,nbgrader]==" in members["requirements.txt"]
     assert environment["dependencies"][-1] == {"pip": [f"./{wheel_of(members)}"]}
 
 
@@ -69,14 +71,15 @@ def test_later_lessons_can_be_held_back(bundled):
     assert [name for name in members if name.endswith(".ipynb")] == ["01_linear/01_linear.ipynb"]
 
 
-def test_the_library_imports_nothing_that_the_student_wheel_leaves_out():
-    sources = [data for name, data in wheels.student_wheel().members.items() if name.endswith(".py")]
+def test_the_library_imports_only_what_a_plain_install_brings():
+    wheel = wheels.student_wheel()
+    sources = [data for name, data in wheel.members.items() if name.endswith(".py")]
     nodes = [node for source in sources for node in ast.walk(ast.parse(source))]
     modules = {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
     modules |= {node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module}
     homes = packages_distributions()
     needed = {name.lower().replace("_", "-") for module in modules for name in homes.get(module.partition(".")[0], [])}
-    assert "numba" in needed and not needed & wheels.GRADER_ONLY
+    assert "numba" in needed and needed - {"kernellab"} <= {each.name for each in wheel.needs([])}
 
 
 def test_pip_installs_it_from_any_folder_with_no_index(bundled, tmp_path):
