@@ -134,7 +134,7 @@ def whole_layer(out: np.ndarray) -> np.ndarray:
 
 
 def one_cell(out: np.ndarray) -> np.ndarray:
-    """A cell drawn at random is off by 0.1% of the layer's largest value."""
+    """An element drawn at random is off by 0.1% of the layer's largest value."""
     out.flat[np.random.default_rng(out.size).integers(out.size)] += FAULT * np.abs(out).max()
     return out
 

@@ -71,7 +71,7 @@ for dtype in (np.float64, np.float32, np.uint8):
 #
 # 1. **Read sizes from the input's shape.** Never assume 28, or that an image is square.
 # 2. **Return a new array, of the input's dtype.** `np.zeros` gives `float64` unless you say otherwise. `np.empty` works
-#    the same way, but leaves rubbish in any cell that you don't write.
+#    the same way, but leaves rubbish in any element that you don't write.
 # 3. **Leave the input as it was.** Whoever called you may still need it.
 
 

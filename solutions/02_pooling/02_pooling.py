@@ -42,15 +42,16 @@ kl.plots.gallery(
 # %% [markdown]
 # ## Step 1: halve one image
 #
-# The patch that an output cell looks at is its **window**. Start with windows of 2×2 that sit side by side, and keep the
-# largest value of each. Each window starts two cells after the one before: that step is called the **stride**. This
-# image has an odd number of columns. The last one fills no window, so it is left out.
+# The patch that an output element looks at is its **window**. Start with windows of 2×2 that sit side by side, and keep
+# the largest value of each. Each window starts two elements after the one before: that step is called the **stride**.
+# This image has an odd number of columns. The last one fills no window, so it is left out.
 
 # %% tags=["demo"]
 kl.plots.diagrams.pooling("max", shape=(4, 7), at=[(0, 0), (0, 1), (1, 2)])
 
 # %% [markdown]
-# Choose another output cell, and work out where its number comes from. Put its `(row, col)` into `at` above to check.
+# Choose another output element, and work out where its number comes from. Put its `(row, col)` into `at` above to
+# check.
 #
 # **Your turn.** Write `halve`. The rules of lesson 1 hold: read sizes from the input, return a new array of its dtype, and
 # leave the input as it was. Python's `max(a, b)` works in Numba. Steps 1 and 2 are practice: they are checked, but carry
@@ -58,8 +59,8 @@ kl.plots.diagrams.pooling("max", shape=(4, 7), at=[(0, 0), (0, 1), (1, 2)])
 #
 # <details><summary>Hint: what do I loop over?</summary>
 #
-# Loop over the *output*, and ask of each cell which input cells it needs. In the picture, where does the window of
-# `output[1, 2]` start? Where would that of `output[10, 20]` start, in a larger image?
+# Loop over the *output*, and ask of each element which input elements it needs. In the picture, where does the window
+# of `output[1, 2]` start? Where would that of `output[10, 20]` start, in a larger image?
 # </details>
 # <details><summary>Hint: Numba refuses my shape</summary>
 #
@@ -90,7 +91,7 @@ report
 # ## Step 2: any size, any stride
 #
 # The 2 in `halve` did two jobs. It was the window's **size**, and it was the stride: how far the window moves from
-# one output cell to the next, across and down. They needn't be equal. With size 3 and stride 2, windows overlap.
+# one output element to the next, across and down. They needn't be equal. With size 3 and stride 2, windows overlap.
 
 # %% tags=["demo"]
 kl.plots.diagrams.pooling("max", shape=(5, 8), size=3, stride=2, at=[(0, 0), (0, 1), (1, 2)])
@@ -116,8 +117,8 @@ kl.plots.diagrams.pooling("max", shape=(5, 8), size=3, stride=2, at=[(0, 0), (0,
 # </details>
 # <details><summary>Hint: the largest of a window</summary>
 #
-# You can no longer spell out the window's cells, so walk through them and keep the best so far. What may that be at the
-# start, if it is never to beat the true answer?
+# You can no longer spell out the window's elements, so walk through them and keep the best so far. What may that be at
+# the start, if it is never to beat the true answer?
 # </details>
 
 
@@ -201,8 +202,8 @@ kl.plots.diagrams.pooling("average", at=[(0, 0), (1, 2)])
 #
 # <details><summary>Hint</summary>
 #
-# Start from your `max_pool2d`. What takes the place of the best so far, and what is it before the window's first cell?
-# How many cells has a window of size 3?
+# Start from your `max_pool2d`. What takes the place of the best so far, and what is it before the window's first
+# element? How many elements has a window of size 3?
 # </details>
 
 

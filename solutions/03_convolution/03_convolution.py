@@ -36,15 +36,16 @@ kl.plots.filters(params["c1.weight"], image=images[0])
 # %% [markdown]
 # ## Step 1: slide one filter over one image
 #
-# Lay the filter on the image's top left corner. The cells under it are the **window**, as in pooling. Multiply each
-# cell by the weight on top of it, and add the products: that is one cell of the output. Move one cell to the right and
-# do it again. The filter is never turned or mirrored, and it never hangs over the edge.
+# Lay the filter on the image's top left corner. The elements under it are the **window**, as in pooling. Multiply each
+# element by the weight on top of it, and add the products: that is one element of the output. Move one element to the
+# right and do it again. The filter is never turned or mirrored, and it never hangs over the edge.
 
 # %% tags=["demo"]
 kl.plots.diagrams.convolution(at=[(0, 0), (0, 1), (1, 2)])
 
 # %% [markdown]
-# Choose another output cell, and work out where its number comes from. Put its `(row, col)` into `at` above to check.
+# Choose another output element, and work out where its number comes from. Put its `(row, col)` into `at` above to
+# check.
 #
 # **Your turn.** Write `slide`. As always, the result is a new array with the dtype of the input. Neither the image nor
 # the filter need be square. Steps 1 to 3 are practice: they are checked, but carry no points.
@@ -56,8 +57,8 @@ kl.plots.diagrams.convolution(at=[(0, 0), (0, 1), (1, 2)])
 # </details>
 # <details><summary>Hint: which loops?</summary>
 #
-# Your pooling kernels also visit every output cell, and then every cell of its window. What is new is that a cell's
-# place *within the window* now matters, because it chooses the weight.
+# Your pooling kernels also visit every output element, and then every element of its window. What is new is that an
+# element's place *within the window* now matters, because it chooses the weight.
 # </details>
 
 
@@ -83,7 +84,7 @@ report
 # %% [markdown]
 # Now put it to work. This filter subtracts what is on the left from what is on the right, so it answers to upright
 # edges and gives zero wherever the image is flat. Red is positive, and blue is negative. Change it to find level edges,
-# and then to blur: a blur makes each cell the average of its window.
+# and then to blur: a blur makes each element the average of its window.
 
 # %% tags=["demo"]
 edges = np.array([[-1.0, 0.0, 1.0], [-1.0, 0.0, 1.0], [-1.0, 0.0, 1.0]])
@@ -93,9 +94,9 @@ kl.plots.result(slide, "slide", digit, edges)
 # %% [markdown]
 # ## Step 2: stride
 #
-# The **stride** is how far the window moves between one output cell and the next, across and down. A stride of 2
-# gives about half the rows and half the columns. The window itself stays whole: it doesn't skip cells. If it can't
-# take another full step, the cells that are left over are never read.
+# The **stride** is how far the window moves between one output element and the next, across and down. A stride of 2
+# gives about half the rows and half the columns. The window itself stays whole: it doesn't skip elements. If it can't
+# take another full step, the elements that are left over are never read.
 
 # %% tags=["demo"]
 kl.plots.diagrams.convolution(shape=(5, 8), stride=2, at=[(0, 0), (0, 1), (1, 2)])
@@ -113,7 +114,7 @@ kl.plots.diagrams.convolution(shape=(5, 8), stride=2, at=[(0, 0), (0, 1), (1, 2)
 # %% nbgrader={"grade": false, "grade_id": "slide_strided", "locked": false, "schema_version": 3, "solution": true, "task": false}
 @njit
 def slide_strided(image, weight, stride):
-    """As slide, but the window moves by `stride` cells."""
+    """As slide, but the window moves by `stride` elements."""
     ### BEGIN SOLUTION
     out_height = (image.shape[0] - weight.shape[0]) // stride + 1
     out_width = (image.shape[1] - weight.shape[1]) // stride + 1
@@ -135,7 +136,7 @@ report
 # ## Step 3: padding
 #
 # So far every convolution shrinks its image, and a corner pixel is seen by one window alone. **Padding** mends both.
-# Imagine a border of zeros, `padding` cells thick, on all four sides, and slide over that larger image. With a 3×3
+# Imagine a border of zeros, `padding` elements thick, on all four sides, and slide over that larger image. With a 3×3
 # filter, a padding of 1 keeps the size as it was.
 
 # %% tags=["demo"]
@@ -155,7 +156,7 @@ kl.plots.diagrams.convolution(shape=(4, 5), padding=1, at=[(0, 0), (1, 2), (3, 4
 # <details><summary>Hint: where do the zeros come from?</summary>
 #
 # There are two good ways. You can really build the larger image. Or ask what a zero adds to a sum, and whether those
-# cells need to be read at all. Remember that an image has four sides.
+# elements need to be read at all. Remember that an image has four sides.
 # </details>
 
 
@@ -189,7 +190,7 @@ report
 #
 # A colour photograph has three channels, and the eight feature maps at the top of this page are eight channels for the
 # next layer. Pooling kept channels apart. Convolution **mixes** them: a filter has one grid of weights for each input
-# channel, and the sums of all its grids go into a single output cell. Then the filter's **bias** is added, once.
+# channel, and the sums of all its grids go into a single output element. Then the filter's **bias** is added, once.
 
 # %% tags=["demo"]
 kl.plots.diagrams.channels()
@@ -207,12 +208,12 @@ kl.plots.diagrams.filter_bank()
 #
 # <details><summary>Hint: which loops, and in what order?</summary>
 #
-# Sort the axes into two kinds. Some choose *which* output cell you are making: they are the axes of the output. The
+# Sort the axes into two kinds. Some choose *which* output element you are making: they are the axes of the output. The
 # others are summed over, and don't appear in the output. Which kind is the input channel? Which is the output channel?
 # </details>
 # <details><summary>Hint: it works for one channel, but not for two</summary>
 #
-# Follow one output cell through your loops. When does its sum start afresh? How many times does it meet the bias?
+# Follow one output element through your loops. When does its sum start afresh? How many times does it meet the bias?
 # </details>
 
 

@@ -209,7 +209,7 @@ kl.plots.gallery({"the digit": images[0, :, :, 0], "channel 0": maps[0, 0], "cha
 # <details><summary>Hint: how many inputs has <code>f</code>?</summary>
 #
 # Follow the shape down the table with a pencil. What does a 3×3 filter with no padding do to a height of 28? What does
-# pooling do? At the end, flattening lays all the cells of all the channels in a row.
+# pooling do? At the end, flattening lays all the elements of all the channels in a row.
 # </details>
 
 
@@ -317,7 +317,7 @@ for name in "ABC":
 # </details>
 # <details><summary>Hint: which channel does <code>kl.diff</code> mean?</summary>
 #
-# It names the worst cell, as in `c2[5, 3, 0, 9]`. Those four indices are in NCHW order.
+# It names the worst element, as in `c2[5, 3, 0, 9]`. Those four indices are in NCHW order.
 # </details>
 
 # %% tags=["demo"]

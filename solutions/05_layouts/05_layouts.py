@@ -43,7 +43,7 @@ kl.plots.gallery(
 # %% [markdown]
 # ## Step 1: views and copies
 #
-# A dimension of size 1 holds nothing extra: shapes `(1, 2, 1, 3)` and `(2, 3)` have the same six cells, in the same
+# A dimension of size 1 holds nothing extra: shapes `(1, 2, 1, 3)` and `(2, 3)` have the same six elements, in the same
 # order. So going from one to the other needs no work. As you saw in lesson 1, `reshape` gives a **view**: a new shape for
 # the same memory. A **copy** has memory of its own.
 
@@ -67,13 +67,13 @@ print("the view sees", view[0, 0], "and the copy still has", copy[0, 0])
 # | `(1, 2, 1, 3)` | `(0, 2)` | `(2, 3)` | |
 # | `(1, 2, 1, 3)` | `(-2,)` | `(1, 2, 3)` | −1 is the last dimension, and −2 the one before it |
 # | `(1, 1, 3)` | `(0, 0)` or `(0, -3)` | `(1, 3)` | a dimension named twice counts once |
-# | `(1, 2, 1, 3)` | `(1,)` | an error | its size isn't 1, so cells would be lost |
+# | `(1, 2, 1, 3)` | `(1,)` | an error | its size isn't 1, so elements would be lost |
 # | `(1, 2, 1, 3)` | `(4,)` or `(-5,)` | an error | there is no such dimension |
 #
 # For an error, write `raise ValueError("...")` with a sentence that tells the caller what is wrong.
 #
 # Numba must know the rank of every array when it compiles, and here the rank depends on the values in `dims`. So
-# `squeeze` is a **wrapper**: plain Python, with no `@njit`, that works out a shape and leaves the cells to a kernel.
+# `squeeze` is a **wrapper**: plain Python, with no `@njit`, that works out a shape and leaves the elements to a kernel.
 #
 # **Your turn.** First write that kernel, `copy_row`. Then write `squeeze`, which calls it when a copy is wanted. One check
 # tests them both.
@@ -168,8 +168,8 @@ kl.questions.reshaping(expand_dims, "expand_dims")
 #
 # Your kernels so far take NCHW: batch, channels, height, width. **NHWC** puts the channels last, so that the values of
 # one pixel lie side by side. How far you must go in memory for one step along an axis is that axis's **memory stride**.
-# (It has nothing to do with a window's stride.) The last axis has a memory stride of one cell, and each axis before it
-# steps over all that follow. Here is an image of 2×2 pixels, numbered 0 to 3, each with a red, green and blue value.
+# (It has nothing to do with a window's stride.) The last axis has a memory stride of one element, and each axis before
+# it steps over all that follow. Here is an image of 2×2 pixels, numbered 0 to 3, each with a red, green and blue value.
 
 # %% tags=["demo"]
 kl.plots.diagrams.strides()
@@ -185,12 +185,12 @@ for name, array in [("NCHW", nchw), ("transposed", nchw.transpose(0, 2, 3, 1)), 
     print(f"{name:>10}: shape {array.shape}, strides {array.strides}")
 
 # %% [markdown]
-# **Your turn.** Write the two kernels that really move the cells, in loops of your own.
+# **Your turn.** Write the two kernels that really move the elements, in loops of your own.
 #
 # <details><summary>Hint</summary>
 #
-# The cell for one image, channel, row and column is the same cell in both arrays. Only the order in which you write its
-# four indices differs. Would `reshape` do? Look at the last picture at the top of this page.
+# The element for one image, channel, row and column is the same element in both arrays. Only the order in which you
+# write its four indices differs. Would `reshape` do? Look at the last picture at the top of this page.
 # </details>
 
 
@@ -228,10 +228,10 @@ def to_nchw(x):
 kl.check(to_nchw, "to_nchw", loops=True)
 
 # %% [markdown]
-# Why care? A processor fetches memory in blocks of about 64 bytes. A loop that walks through neighbouring cells uses
-# all of each block. One that takes long strides uses a single cell of it, and then waits for the next. Here are two jobs
-# on an image of 64 channels, each timed in both layouts. Guess the winners before you run it. You will need the result
-# for the written question.
+# Why care? A processor fetches memory in blocks of about 64 bytes. A loop that walks through neighbouring elements uses
+# all of each block. One that takes long strides uses a single element of it, and then waits for the next. Here are two
+# jobs on an image of 64 channels, each timed in both layouts. Guess the winners before you run it. You will need the
+# result for the written question.
 
 # %% tags=["demo"]
 from timeit import repeat
@@ -267,8 +267,8 @@ kl.plots.diagrams.hwio()
 # </details>
 # <details><summary>Hint: which loop goes innermost?</summary>
 #
-# Any order is right, but one is fastest. Which axis has a memory stride of one cell in both the weight and the output?
-# If its loop is innermost, a single `total` is no longer enough. Where else could the sums grow?
+# Any order is right, but one is fastest. Which axis has a memory stride of one element in both the weight and the
+# output? If its loop is innermost, a single `total` is no longer enough. Where else could the sums grow?
 # </details>
 
 
@@ -308,9 +308,9 @@ kl.check(conv2d_nhwc, "conv2d_nhwc", loops=True)
 
 # %% [markdown]
 # Here is a test that needs no golden, and is worth keeping for any convolution that you meet. A **ramp** counts upwards,
-# so every cell says where it came from. A **delta filter** is all zeros but for a 1 in its centre, so it must return the
-# middle of the image, untouched. One of the graded questions does this too, and then tries two images of this size in
-# colour.
+# so every element says where it came from. A **delta filter** is all zeros but for a 1 in its centre, so it must return
+# the middle of the image, untouched. One of the graded questions does this too, and then tries two images of this size
+# in colour.
 
 # %% tags=["demo"]
 ramp = np.arange(228.0 * 228).reshape(1, 228, 228, 1)
@@ -325,13 +325,13 @@ else:
 # %% [markdown]
 # ## Step 6: resize
 #
-# **Nearest-neighbour resizing** does no arithmetic on the values: every output cell is a copy of one input cell. Rows and
-# columns each have their own scale, and follow the same two rules.
+# **Nearest-neighbour resizing** does no arithmetic on the values: every output element is a copy of one input element.
+# Rows and columns each have their own scale, and follow the same two rules.
 #
 # - A length of `n` becomes `int(n * scale)`.
 # - Output position `i` copies input position `int(i / scale)`.
 #
-# Try a scale of 0.5, 0.75 and 2 in the picture. Which cells are copied twice, and which never?
+# Try a scale of 0.5, 0.75 and 2 in the picture. Which elements are copied twice, and which never?
 
 # %% tags=["demo"]
 kl.plots.diagrams.resize(scale=1.5)
@@ -341,7 +341,7 @@ kl.plots.diagrams.resize(scale=1.5)
 #
 # <details><summary>Hint: loop over the input, or over the output?</summary>
 #
-# Which of the two has cells that must each be visited exactly once?
+# Which of the two has elements that must each be visited exactly once?
 # </details>
 # <details><summary>Hint: Numba refuses my shape, or my index</summary>
 #
@@ -420,9 +420,9 @@ kl.plots.predictions_nhwc(kl.datasets.course_cnn(), conv2d_nhwc)
 # %% [markdown] nbgrader={"grade": true, "grade_id": "written", "locked": false, "points": 2, "schema_version": 3, "solution": true, "task": false}
 # ### BEGIN SOLUTION
 # 1. (1 point) 8 bytes in NCHW, and 64 × 8 = 512 in NHWC. One channel is a single run of memory in NCHW, so every block
-#    that is fetched is used whole. In NHWC each cell costs a block of its own, so that layout is slower.
-# 2. (1 point) Squeezing leaves the order of the cells as it is. A transposed view has the new shape but the old order in
-#    memory, so a loop over its channels still takes long strides. Only moving the cells gives NHWC's speed.
+#    that is fetched is used whole. In NHWC each element costs a block of its own, so that layout is slower.
+# 2. (1 point) Squeezing leaves the order of the elements as it is. A transposed view has the new shape but the old
+#    order in memory, so a loop over its channels still takes long strides. Only moving the elements gives NHWC's speed.
 # ### END SOLUTION
 
 # %% [markdown]

@@ -60,8 +60,10 @@ kl.plots.diagrams.chain()
 # So a **backward kernel** takes `grad`, the gradient of its layer's output, and returns that of each input. The gradient
 # of `x` is called `dx`, and has the shape of `x`. Two rules give you every layer's backward kernel:
 #
-# 1. **Multiply.** Where an input cell went into an output cell, it gets that cell's `grad`, times the slope between them.
-# 2. **Add.** An input cell that went into several output cells gets the sum of their shares. One that went nowhere gets 0.
+# 1. **Multiply.** Where an input element went into an output element, it gets that element's `grad`, times the slope
+#    between them.
+# 2. **Add.** An input element that went into several output elements gets the sum of their shares. One that went
+#    nowhere gets 0.
 #
 # ## Step 2: ReLU, backwards
 #
@@ -76,7 +78,7 @@ kl.plots.diagrams.relu_backward()
 #
 # <details><summary>Hint</summary>
 #
-# Your `relu` has the right loop. Now one array decides whether a cell passes, and another supplies the value.
+# Your `relu` has the right loop. Now one array decides whether an element passes, and another supplies the value.
 # </details>
 
 
@@ -174,7 +176,7 @@ def softmax_cross_entropy_backward(logits, labels):
 kl.check(softmax_cross_entropy_backward, "softmax_cross_entropy_backward")
 
 # %% [markdown]
-# You needn't take that rule on trust. `kl.gradcheck` nudges every cell in turn, as in step 1, and shows where your
+# You needn't take that rule on trust. `kl.gradcheck` nudges every element in turn, as in step 1, and shows where your
 # backward kernel differs from the finite differences. It needs no right answer, only a forward function, so it is how
 # people test the gradient of a layer that they have just invented. Here both functions are yours. Plant a bug in one, see
 # what it says, and take the bug out again.
@@ -192,7 +194,7 @@ kl.gradcheck(
 # A linear layer has three inputs, so its backward kernel returns three gradients, as `return dx, dweight, dbias`. Each
 # output is a sum of products, plus a bias. In a product, **the slope for one factor is the other factor**: nudge the 2 in
 # 2 × 5, and the product moves 5 times as far. A bias is simply added, so its slope is 1. The picture works out
-# one cell of `dweight`. Before you code, do the same on paper for `dx[0, 3]`: which products did `x[0, 3]` go into?
+# one element of `dweight`. Before you code, do the same on paper for `dx[0, 3]`: which products did `x[0, 3]` go into?
 
 # %% tags=["demo"]
 kl.plots.diagrams.linear_backward()
@@ -202,8 +204,8 @@ kl.plots.diagrams.linear_backward()
 #
 # <details><summary>Hint: which loops?</summary>
 #
-# Those of `linear`. They visit each product once. Which cell of `grad` belongs to that product, and which two cells
-# should get a share of it?
+# Those of `linear`. They visit each product once. Which element of `grad` belongs to that product, and which two
+# elements should get a share of it?
 # </details>
 # <details><summary>Hint: <code>dbias</code> is too large</summary>
 #
@@ -233,15 +235,16 @@ kl.check(linear_backward, "linear_backward")
 # %% [markdown]
 # ## Step 5: max pooling and resizing, backwards
 #
-# These two layers only copy cells, so every slope is 1 or 0, and the work is to find where each output came from. In max
-# pooling, only a window's largest cell reached the output. When windows overlap, one cell can win several of them.
+# These two layers only copy elements, so every slope is 1 or 0, and the work is to find where each output came from. In
+# max pooling, only a window's largest element reached the output. When windows overlap, one element can win several of
+# them.
 
 # %% tags=["demo"]
 kl.plots.diagrams.pooling_backward()
 
 # %% [markdown]
 # **Your turn.** Write `max_pool2d_backward`. Real digits are full of ties, and so are some cases: give the gradient to any
-# one of the tied cells, or split it equally among them.
+# one of the tied elements, or split it equally among them.
 #
 # <details><summary>Hint</summary>
 #
@@ -281,7 +284,7 @@ kl.plots.diagrams.resize_backward()
 #
 # <details><summary>Hint</summary>
 #
-# It is hard to list a cell's copies, and easy to find a copy's source. So which array should your loops run over?
+# It is hard to list an element's copies, and easy to find a copy's source. So which array should your loops run over?
 # </details>
 
 
@@ -305,7 +308,8 @@ kl.check(resize_nearest_backward, "resize_nearest_backward")
 # ## Step 6: convolution, backwards
 #
 # This one looks the hardest, but has nothing new. Like a linear layer, a convolution is a sum of products plus a bias. The
-# picture follows a single cell of `grad`. Every other cell does the same for its own window, and the shares add up.
+# picture follows a single element of `grad`. Every other element does the same for its own window, and the shares add
+# up.
 
 # %% tags=["demo"]
 kl.plots.diagrams.convolution_backward()
@@ -319,7 +323,8 @@ kl.plots.diagrams.convolution_backward()
 # </details>
 # <details><summary>Hint: making it faster</summary>
 #
-# Training spends most of its time here. After ReLU and pooling, most cells of `grad` are exactly 0. What do those add?
+# Training spends most of its time here. After ReLU and pooling, most elements of `grad` are exactly 0. What do those
+# add?
 # </details>
 
 
@@ -502,8 +507,8 @@ kl.train(
 # ### BEGIN SOLUTION
 # 1. (1 point) At 0.001 it falls slowly, because each step is tiny. At 1 it jumps about or blows up, and ends no better
 #    than guessing: a gradient holds only near where it was measured, and a long step overshoots.
-# 2. (1 point) The CNN pools with size 2 and stride 2, so windows never overlap, and no cell gets more than one share. Any
-#    pooling whose stride is less than its size would show the bug.
+# 2. (1 point) The CNN pools with size 2 and stride 2, so windows never overlap, and no element gets more than one
+#    share. Any pooling whose stride is less than its size would show the bug.
 # ### END SOLUTION
 
 # %% [markdown]

@@ -42,8 +42,8 @@ import time
 @njit
 def sum_of_squares(values):
     total = values.dtype.type(0)  # a zero of the array's dtype
-    for cell in range(len(values)):
-        total += values[cell] * values[cell]
+    for element in range(len(values)):
+        total += values[element] * values[element]
     return total
 
 
@@ -100,19 +100,19 @@ kl.plots.speeds(convolve_plain=convolve_plain)
 # A processor has several **cores**, each of which runs code by itself, to a clock of some three billion ticks a second.
 # One core can do 50 to 150 GFLOP/s. Why did you get only 1 or 2? An addition takes three or four ticks, and in
 # `total += ...` each must wait for the one before. Meanwhile the core could have started dozens, for it has **vector
-# instructions** that work on 4 to 16 cells at once.
+# instructions** that work on 4 to 16 elements at once.
 #
-# Those cells must be **contiguous**: side by side in memory, as the cells along an array's last axis are. Numba uses
-# vector instructions by itself, if the innermost loop is long, walks along such cells, and has steps that don't depend
-# on each other. So turn the loops inside out: hold one weight still, and walk along a row.
+# Those elements must be **contiguous**: side by side in memory, as the elements along an array's last axis are. Numba
+# uses vector instructions by itself, if the innermost loop is long, walks along such elements, and has steps that don't
+# depend on each other. So turn the loops inside out: hold one weight still, and walk along a row.
 
 # %% tags=["demo"]
 kl.plots.diagrams.loop_order()
 
 # %% [markdown]
-# The compiler must be able to *see* that the cells are neighbours, and the surest way is to pick out the rows before
+# The compiler must be able to *see* that the elements are neighbours, and the surest way is to pick out the rows before
 # the innermost loop. Leave off the last index, and `line = x[image, channel, row]` is a whole row. The **slice**
-# `line[2:7]` is its cells 2 to 6, and `line[2:]` runs to its end. These are views: nothing is copied, and a write to
+# `line[2:7]` is its elements 2 to 6, and `line[2:]` runs to its end. These are views: nothing is copied, and a write to
 # one lands in the array itself.
 #
 # **Your turn.** Write `convolve_rows`, whose innermost loop runs along an output row.
@@ -211,15 +211,15 @@ kl.plots.speeds(linear=linear)
 #
 # So far one core has done all the work. In a function with `parallel=True`, write `prange` in place of a loop's `range`,
 # and its iterations are dealt out to **threads**, one on each core, which run at the same time. So **no two iterations
-# may write the same cell**. If they do, that is a **race**: the result is wrong now and then, depending on which thread
-# came first. The check finds a race every time.
+# may write the same element**. If they do, that is a **race**: the result is wrong now and then, depending on which
+# thread came first. The check finds a race every time.
 #
 # **Your turn.** Copy the body of `convolve_rows`, and make one of its loops a `prange`. Compiling takes longer now.
 #
 # <details><summary>Hint: which loop?</summary>
 #
-# For each loop, ask whether two of its iterations ever add into the same output cell. Of the safe ones, take one that
-# lies far outside, since starting threads takes time, and that is still long when the batch has only one image.
+# For each loop, ask whether two of its iterations ever add into the same output element. Of the safe ones, take one
+# that lies far outside, since starting threads takes time, and that is still long when the batch has only one image.
 # </details>
 # <details><summary>Hint: it is right, but no faster</summary>
 #
@@ -264,9 +264,9 @@ kl.plots.speeds(convolve_rows=convolve_rows, convolve_parallel=convolve_parallel
 # ## Step 5: im2col
 #
 # `convolve_rows` reads two vectors and writes one for every multiply-add, so it waits for memory. The **matrix product**
-# `np.dot(a, b)` doesn't: people have tuned it for decades, and lesson 8 shows how. A matrix is an array of rank 2. Cell
-# `[i, j]` of the product is row `i` of `a` times column `j` of `b`, cell by cell, added up. So shapes `(m, k)` and
-# `(k, n)` give `(m, n)`.
+# `np.dot(a, b)` doesn't: people have tuned it for decades, and lesson 8 shows how. A matrix is an array of rank 2.
+# Element `[i, j]` of the product is row `i` of `a` times column `j` of `b`, element by element, added up. So shapes
+# `(m, k)` and `(k, n)` give `(m, n)`.
 #
 # That is a convolution, if each row of `a` is a flattened filter, and each column of `b` a window in the same order.
 # Copying the windows into such a matrix is called **im2col**, for "image to columns".
@@ -355,8 +355,8 @@ def conv2d(x, weight, bias, stride, padding):
             for col in range(out_width):
                 target[col] = pixels[col] if stride == 1 else pixels[col * stride]
         sums = np.dot(filters, columns.reshape(filters.shape[1], -1))
-        for out_channel, cell in np.ndindex(sums.shape):
-            out[image, out_channel, cell] = sums[out_channel, cell] + bias[out_channel]
+        for out_channel, element in np.ndindex(sums.shape):
+            out[image, out_channel, element] = sums[out_channel, element] + bias[out_channel]
     return out.reshape(batch, out_channels, out_height, out_width)
     ### END SOLUTION
 
@@ -386,7 +386,7 @@ kl.plots.confusion(kl.datasets.course_cnn(), conv2d=conv2d)
 # %% [markdown] nbgrader={"grade": true, "grade_id": "written", "locked": false, "points": 2, "schema_version": 3, "solution": true, "task": false}
 # ### BEGIN SOLUTION
 # 1. (1 point) In the plain kernel every addition waits for the one before, and uses one lane. Along a row the sums are
-#    independent and the cells are neighbours, so the compiler uses vector instructions and the core overlaps them.
+#    independent and the elements are neighbours, so the compiler uses vector instructions and the core overlaps them.
 # 2. (1 point) About 25 times. The copy costs the same however many filters then use it, so it doesn't pay for a layer
 #    with very few filters, or one whose matrix is far too large for the processor's cache.
 # ### END SOLUTION

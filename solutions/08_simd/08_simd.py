@@ -47,16 +47,16 @@ print(simd.lanes(np.ones(1, np.float32)), "lanes of float32,", simd.lanes(np.one
 #
 # | call | gives or does |
 # | --- | --- |
-# | `simd.lanes(a)` | how many of `a`'s cells fill a vector |
+# | `simd.lanes(a)` | how many of `a`'s elements fill a vector |
 # | `simd.load(a, i)`, `simd.store(a, i, v)` | reads or writes a whole vector, starting at `a[i]` |
-# | `simd.load_partial(a, i, n)`, `simd.store_partial(a, i, v, n)` | the same, but touches at most `n` cells, and none if `n` is 0 or less |
+# | `simd.load_partial(a, i, n)`, `simd.store_partial(a, i, v, n)` | the same, but touches at most `n` elements, and none if `n` is 0 or less |
 # | `simd.broadcast(a, i)`, `simd.zeros(a)` | a vector with `a[i]`, or 0, in every lane |
 # | `u + v`, `u * v`, `simd.maximum(u, v)` | lane by lane |
 # | `simd.fma(u, v, w)` | `u * v + w` in one instruction, a *fused multiply-add* |
 #
 # Vectors and plain numbers don't mix: where you would write `0` or `a[i]`, use `zeros` or `broadcast`.
 #
-# An array is seldom a whole number of vectors long. The cells left over are its **tail**. A whole `load` there would
+# An array is seldom a whole number of vectors long. The elements left over are its **tail**. A whole `load` there would
 # read past the end, and a whole `store` would wreck whatever lies next in memory.
 
 # %% tags=["demo"]
@@ -88,12 +88,12 @@ squares(np.arange(11.0))
 # %% nbgrader={"grade": false, "grade_id": "relu", "locked": false, "schema_version": 3, "solution": true, "task": false}
 @njit
 def relu(x):
-    """A new array like x, with every negative cell replaced by zero."""
+    """A new array like x, with every negative element replaced by zero."""
     ### BEGIN SOLUTION
     out = np.empty_like(x)
-    cells, results = x.ravel(), out.ravel()
+    elements, results = x.ravel(), out.ravel()
     for at in range(0, x.size, simd.lanes(x)):
-        pixels = simd.load_partial(cells, at, x.size - at)
+        pixels = simd.load_partial(elements, at, x.size - at)
         simd.store_partial(results, at, simd.maximum(pixels, simd.zeros(x)), x.size - at)
     return out
     ### END SOLUTION
@@ -125,13 +125,13 @@ kl.plots.diagrams.loop_order()
 # <details><summary>Hint: my arrays have rank 4</summary>
 #
 # Leave off the last index to get a row, of `x`, of `weight` or of the output, and give that index to the call instead.
-# Or `ravel()` each array once and count cells yourself: a step down is `width` cells, and a step to the next channel is
-# `height * width`.
+# Or `ravel()` each array once and count elements yourself: a step down is `width` elements, and a step to the next
+# channel is `height * width`.
 # </details>
 # <details><summary>Hint: the end of a row</summary>
 #
-# Every output row has a tail, and a short row is nothing else. How many of its cells are still to be made? That is how
-# many to store, and how many to load for each weight.
+# Every output row has a tail, and a short row is nothing else. How many of its elements are still to be made? That is
+# how many to store, and how many to load for each weight.
 # </details>
 
 
@@ -144,7 +144,7 @@ def convolve_vectors(x, weight, bias):
     out_channels, _, filter_height, filter_width = weight.shape
     out_height, out_width = height - filter_height + 1, width - filter_width + 1
     out = np.empty((batch, out_channels, out_height, out_width), dtype=x.dtype)
-    cells, weights = x.ravel(), weight.ravel()
+    elements, weights = x.ravel(), weight.ravel()
     for image, out_channel, row in np.ndindex(batch, out_channels, out_height):
         for col in range(0, out_width, simd.lanes(x)):
             sums, tap = simd.broadcast(bias, out_channel), out_channel * in_channels * filter_height * filter_width
@@ -153,7 +153,7 @@ def convolve_vectors(x, weight, bias):
                     start = ((image * in_channels + channel) * height + row + down) * width + col
                     for at in range(start, start + filter_width):
                         sums = simd.fma(
-                            simd.load_partial(cells, at, out_width - col), simd.broadcast(weights, tap), sums
+                            simd.load_partial(elements, at, out_width - col), simd.broadcast(weights, tap), sums
                         )
                         tap += 1
             simd.store_partial(out[image, out_channel, row], col, sums, out_width - col)
@@ -206,7 +206,7 @@ def convolve_tiles(x, weight, bias):
     out_channels, _, filter_height, filter_width = weight.shape
     out_height, out_width = height - filter_height + 1, width - filter_width + 1
     out = np.empty((batch, out_channels, out_height, out_width), dtype=x.dtype)
-    cells, weights, results = x.ravel(), weight.ravel(), out.ravel()
+    elements, weights, results = x.ravel(), weight.ravel(), out.ravel()
     lanes, taps = simd.lanes(x), in_channels * filter_height * filter_width
     for image, block, row in np.ndindex(batch, (out_channels + 3) // 4, out_height):
         # A last block that is short repeats its last filter.
@@ -223,8 +223,8 @@ def convolve_tiles(x, weight, bias):
                 for down in range(filter_height):
                     start = ((image * in_channels + channel) * height + row + down) * width + col
                     for at in range(start, start + filter_width):
-                        left = simd.load_partial(cells, at, count)
-                        right = simd.load_partial(cells, at + lanes, count - lanes)
+                        left = simd.load_partial(elements, at, count)
+                        right = simd.load_partial(elements, at + lanes, count - lanes)
                         w = simd.broadcast(weights, f0 * taps + tap)
                         left0, right0 = simd.fma(left, w, left0), simd.fma(right, w, right0)
                         w = simd.broadcast(weights, f1 * taps + tap)
@@ -287,7 +287,7 @@ def conv2d_relu(x, weight, bias):
     out_channels, _, filter_height, filter_width = weight.shape
     out_height, out_width = height - filter_height + 1, width - filter_width + 1
     out = np.empty((batch, out_channels, out_height, out_width), dtype=x.dtype)
-    cells, weights, results = x.ravel(), weight.ravel(), out.ravel()
+    elements, weights, results = x.ravel(), weight.ravel(), out.ravel()
     lanes, taps, zero = simd.lanes(x), in_channels * filter_height * filter_width, simd.zeros(x)
     for image, block, row in np.ndindex(batch, (out_channels + 3) // 4, out_height):
         # A last block that is short repeats its last filter.
@@ -304,8 +304,8 @@ def conv2d_relu(x, weight, bias):
                 for down in range(filter_height):
                     start = ((image * in_channels + channel) * height + row + down) * width + col
                     for at in range(start, start + filter_width):
-                        left = simd.load_partial(cells, at, count)
-                        right = simd.load_partial(cells, at + lanes, count - lanes)
+                        left = simd.load_partial(elements, at, count)
+                        right = simd.load_partial(elements, at + lanes, count - lanes)
                         w = simd.broadcast(weights, f0 * taps + tap)
                         left0, right0 = simd.fma(left, w, left0), simd.fma(right, w, right0)
                         w = simd.broadcast(weights, f1 * taps + tap)

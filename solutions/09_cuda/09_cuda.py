@@ -33,11 +33,11 @@ print(kl.gpu.setup())  # This must come before the next line.
 from numba import cuda
 
 # %% [markdown]
-# Here is what you are about to build. On a CPU, a loop visits the output's cells in turn. On a GPU there is no such
-# loop. You write a **kernel**, which computes *one* cell, and launch it on as many **threads** as there are cells. All
-# run the same code, and each asks `cuda.grid(1)` which one it is. Threads come in **blocks** of equal size, and the
-# blocks make up the **grid**. `cuda.threadIdx.x` counts within a block, so `cuda.grid(1)` is the block's number times
-# its size, plus that.
+# Here is what you are about to build. On a CPU, a loop visits the output's elements in turn. On a GPU there is no such
+# loop. You write a **kernel**, which computes *one* element, and launch it on as many **threads** as there are
+# elements. All run the same code, and each asks `cuda.grid(1)` which one it is. Threads come in **blocks** of equal
+# size, and the blocks make up the **grid**. `cuda.threadIdx.x` counts within a block, so `cuda.grid(1)` is the block's
+# number times its size, plus that.
 
 # %% tags=["demo"]
 kl.plots.diagrams.thread_line()
@@ -62,8 +62,8 @@ print(f"{unchanged} of {len(sent)} arrays came back unchanged")
 # `kernel[blocks, threads](...)` is the launch. A block has at most 1,024 threads. A kernel works on single numbers: it can
 # read `.shape` and `.size`, but can't make an array, or use `np.sum` and the like.
 #
-# Look at the picture again. Blocks are whole, so the last one has threads with no cell. A GPU doesn't check indices, and
-# those threads would overwrite whatever lies after `out`. An `if` that stops them is called a **guard**.
+# Look at the picture again. Blocks are whole, so the last one has threads with no element. A GPU doesn't check indices,
+# and those threads would overwrite whatever lies after `out`. An `if` that stops them is called a **guard**.
 #
 # **Your turn.** The host function is written for you, this once. Write the kernel. Try it without the guard too, to see
 # what the check says.
@@ -72,11 +72,11 @@ print(f"{unchanged} of {len(sent)} arrays came back unchanged")
 # %% nbgrader={"grade": false, "grade_id": "cuda_copy", "locked": false, "schema_version": 3, "solution": true, "task": false}
 @cuda.jit
 def copy_kernel(x, out):
-    """Each thread copies one cell."""
+    """Each thread copies one element."""
     ### BEGIN SOLUTION
-    cell = cuda.grid(1)
-    if cell < out.size:
-        out[cell] = x[cell]
+    element = cuda.grid(1)
+    if element < out.size:
+        out[element] = x[element]
     ### END SOLUTION
 
 
@@ -96,13 +96,13 @@ report
 # %% [markdown]
 # ## Step 2: ReLU
 #
-# The picture is the same: one thread, one cell.
+# The picture is the same: one thread, one element.
 #
 # **Your turn.** Write both parts. `x` has one to four axes.
 #
 # <details><summary>Hint: one kernel for every rank?</summary>
 #
-# ReLU doesn't care where a cell lies. The host may reshape, both before the launch and after it.
+# ReLU doesn't care where an element lies. The host may reshape, both before the launch and after it.
 # </details>
 
 
@@ -110,9 +110,9 @@ report
 @cuda.jit
 def relu_kernel(x, out):
     ### BEGIN SOLUTION
-    cell = cuda.grid(1)
-    if cell < out.size:
-        out[cell] = max(x[cell], 0)
+    element = cuda.grid(1)
+    if element < out.size:
+        out[element] = max(x[element], 0)
     ### END SOLUTION
 
 
@@ -132,8 +132,8 @@ report
 # %% [markdown]
 # ## Step 3: pooling
 #
-# Your CPU kernel had loops that chose an output cell, and loops that walked its window. The first kind now becomes the
-# grid, and the second kind stays. Count threads by the *output*: then no two of them write to the same cell.
+# Your CPU kernel had loops that chose an output element, and loops that walked its window. The first kind now becomes
+# the grid, and the second kind stays. Count threads by the *output*: then no two of them write to the same element.
 
 # %% tags=["demo"]
 kl.plots.diagrams.thread_windows()
@@ -153,10 +153,10 @@ kl.plots.diagrams.thread_windows()
 @cuda.jit
 def max_pool2d_kernel(x, size, stride, out):
     ### BEGIN SOLUTION
-    cell = cuda.grid(1)
-    if cell < out.size:
+    element = cuda.grid(1)
+    if element < out.size:
         _, channels, height, width = out.shape
-        plane, row, col = cell // (height * width), cell // width % height, cell % width
+        plane, row, col = element // (height * width), element // width % height, element % width
         image, channel = plane // channels, plane % channels
         largest = x[image, channel, row * stride, col * stride]
         for down in range(size):
@@ -186,7 +186,7 @@ report
 # A grid can have two or three axes, which saves the dividing. Launch with tuples: `kernel[(5, 3), (8, 8)]` is 5 blocks
 # across and 3 down, each of 8×8 threads. CUDA always gives the axis that runs across *first*, the reverse of a shape. So
 # a thread finds its place with `col, row = cuda.grid(2)`. Threads that are side by side run together, and a GPU is
-# fastest when they touch neighbouring cells.
+# fastest when they touch neighbouring elements.
 
 # %% tags=["demo"]
 kl.plots.diagrams.thread_rows()
@@ -231,8 +231,8 @@ report
 # %% [markdown]
 # ## Step 5: convolution
 #
-# One thread makes one output cell, as in pooling, but now the windows overlap. Many threads may *read* a cell at once.
-# It is only writing that they can't share.
+# One thread makes one output element, as in pooling, but now the windows overlap. Many threads may *read* an element at
+# once. It is only writing that they can't share.
 
 # %% tags=["demo"]
 kl.plots.diagrams.thread_overlap()
@@ -250,11 +250,11 @@ kl.plots.diagrams.thread_overlap()
 @cuda.jit
 def conv2d_kernel(x, weight, bias, stride, padding, out):
     ### BEGIN SOLUTION
-    cell = cuda.grid(1)
-    if cell < out.size:
+    element = cuda.grid(1)
+    if element < out.size:
         _, filters, out_height, out_width = out.shape
         _, channels, height, width = x.shape
-        plane, row, col = cell // (out_height * out_width), cell // out_width % out_height, cell % out_width
+        plane, row, col = element // (out_height * out_width), element // out_width % out_height, element % out_width
         image, out_channel = plane // filters, plane % filters
         total = bias[out_channel]
         for down in range(weight.shape[2]):
@@ -300,7 +300,7 @@ kl.plots.diagrams.thread_tile()
 #
 # - `cuda.shared.array((rows, cols), x.dtype)` makes the tile. Its shape must be a constant, so size it for the largest
 #   filter.
-# - *Every* thread must reach *every* barrier. A spare thread can't return early now, and it may have cells to load.
+# - *Every* thread must reach *every* barrier. A spare thread can't return early now, and it may have elements to load.
 # - `cuda.threadIdx.x` and `.y` are a thread's column and row in its block. `cuda.blockIdx.x`, `.y` and `.z` are the
 #   block's place in the grid.
 #
@@ -309,11 +309,11 @@ kl.plots.diagrams.thread_tile()
 #
 # <details><summary>Hint: where do I start?</summary>
 #
-# Get the grid right first, with no tile: a thread finds its output cell from `blockIdx` and `threadIdx`, and reads its
-# window from `x`. Then ask which pixel belongs in the tile's top left cell. The tile holds one channel at a time, so for
-# each channel the block loads it, waits, and adds to its sums.
+# Get the grid right first, with no tile: a thread finds its output element from `blockIdx` and `threadIdx`, and reads
+# its window from `x`. Then ask which pixel belongs in the tile's top left element. The tile holds one channel at a
+# time, so for each channel the block loads it, waits, and adds to its sums.
 # </details>
-# <details><summary>Hint: more cells than threads</summary>
+# <details><summary>Hint: more elements than threads</summary>
 #
 # A thread can start at its own place in the tile, and step on by `BLOCK` until it leaves the tile, both down and across.
 # At the image's edge, part of the tile has no pixel to load.
@@ -337,7 +337,7 @@ def conv2d_shared_kernel(x, weight, bias, out):
     image, out_channel = cuda.blockIdx.z // filters, cuda.blockIdx.z % filters
     top, left = cuda.blockIdx.y * BLOCK, cuda.blockIdx.x * BLOCK
     row, col = cuda.threadIdx.y, cuda.threadIdx.x
-    has_cell = top + row < out.shape[2] and left + col < out.shape[3]
+    has_element = top + row < out.shape[2] and left + col < out.shape[3]
     total = bias[out_channel]
     for channel in range(channels):
         for tile_row in range(row, BLOCK + filter_height - 1, BLOCK):
@@ -345,12 +345,12 @@ def conv2d_shared_kernel(x, weight, bias, out):
                 if top + tile_row < x.shape[2] and left + tile_col < x.shape[3]:
                     tile[tile_row, tile_col] = x[image, channel, top + tile_row, left + tile_col]
         cuda.syncthreads()  # The tile is loaded.
-        if has_cell:
+        if has_element:
             for down in range(filter_height):
                 for across in range(filter_width):
                     total += tile[row + down, col + across] * weight[out_channel, channel, down, across]
         cuda.syncthreads()  # The tile is free again.
-    if has_cell:
+    if has_element:
         out[image, out_channel, top + row, left + col] = total
     ### END SOLUTION
 
@@ -396,9 +396,9 @@ kl.plots.predictions_cuda(
 
 # %% [markdown] nbgrader={"grade": true, "grade_id": "written", "locked": false, "points": 2, "schema_version": 3, "solution": true, "task": false}
 # ### BEGIN SOLUTION
-# 1. (1 point) Both threads pass the barrier for channel 0. Thread A finishes its window and loads its cell of channel 1
-#    into the tile. Thread B, which is slower, then reads that cell as part of its window for channel 0. A second
-#    barrier, after the windows, prevents it. With one channel, the tile is never overwritten.
+# 1. (1 point) Both threads pass the barrier for channel 0. Thread A finishes its window and loads its element of
+#    channel 1 into the tile. Thread B, which is slower, then reads that element as part of its window for channel 0. A
+#    second barrier, after the windows, prevents it. With one channel, the tile is never overwritten.
 # 2. (1 point) The link between host and device is far slower than the device's own memory, and each copy makes the host
 #    wait, so copying takes longer than a layer such as ReLU. Copy the weights once, keep each layer's output on the
 #    device for the next, and bring back only the logits.

@@ -64,7 +64,7 @@ def max_pool2d_backward(
 def _unconvolve(
     grad: np.ndarray, x: np.ndarray, weight: np.ndarray, taps: np.ndarray, corners: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """grad: (batch, filters, corners), x: (batch, cells), weight: (filters, taps)."""
+    """grad: (batch, filters, corners), x: (batch, elements), weight: (filters, taps)."""
     dx, dweight = np.zeros_like(x), np.zeros_like(weight)
     columns = np.empty((len(taps), len(corners)), x.dtype)
     for image in range(len(x)):

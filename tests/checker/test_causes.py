@@ -13,8 +13,8 @@ from numba import njit
 @njit
 def copied(x):
     out = np.empty(x.shape, x.dtype)
-    for cell in np.ndindex(x.shape):
-        out[cell] = x[cell]
+    for element in np.ndindex(x.shape):
+        out[element] = x[element]
     return out
 """
 LINEAR = """
@@ -43,8 +43,8 @@ def load(tmp_path):
 @pytest.mark.parametrize(
     ("allocate", "leave", "diagnosis", "when"),
     [
-        ("zeros", "return out", "first-image-only", "after one cell"),
-        ("empty", "return out", "uninitialized-output", "after one cell"),
+        ("zeros", "return out", "first-image-only", "after one element"),
+        ("empty", "return out", "uninitialized-output", "after one element"),
         ("zeros", "if o == len(weight) - 1: return out", "first-image-only", "too soon"),
     ],
 )
@@ -89,7 +89,7 @@ def test_the_shared_misjudged_kernels_get_their_verdicts(shared):
     wanted = {
         "max_pool2d_backward__feeds_every_tie": "passes on more than it got",
         "relu__mask_assignment": "line 7: out[out < 0] = 0",
-        "linear__returns_inside_loop": "returns after one cell",
+        "linear__returns_inside_loop": "returns after one element",
         "avg_pool2d__helper_not_defined": "fill_means isn't defined",
         "to_nhwc__transpose_and_copy": "asks for your own loops",
     }

@@ -77,7 +77,7 @@ def test_a_flood_of_prints_is_cut(report):
 def test_an_unknown_bug_gets_its_pattern_and_no_guess():
     report = simulate.report("max_pool2d", second_channel_doubled)
     assert report.diagnosis == "other"
-    assert "6 of 12 cells are wrong: channel 1 (of 0–1); every row; every column." in report.to_text()
+    assert "6 of 12 elements are wrong: channel 1 (of 0–1); every row; every column." in report.to_text()
 
 
 @pytest.mark.parametrize("name", ["linear", "avg_pool2d", "resize_nearest"])

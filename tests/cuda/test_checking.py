@@ -6,47 +6,47 @@ from kernellab import exercises, gpu
 from tests.checker import simulate
 from tests.cuda.lesson import ANSWERS, answer, check_all, python
 
-SHARED, GUARD = "cuda_conv2d_shared", "if cell < out.size:"
+SHARED, GUARD = "cuda_conv2d_shared", "if element < out.size:"
 LOADED, FREE = "cuda.syncthreads()  # The tile is loaded.", "cuda.syncthreads()  # The tile is free again."
-RELU, RETURN = "max(x[cell], 0)", "return out.copy_to_host().reshape(x.shape)"
+RELU, RETURN = "max(x[element], 0)", "return out.copy_to_host().reshape(x.shape)"
 SUM = "total += x[sample, term] * weight[output, term]"
 WINDOW, PIXEL = "tile[row + down, col + across]", "x[image, channel, top + row + down, left + col + across]"
 CORNER = "largest = x[image, channel, row * stride, col * stride]"
 ON_HOST = "return np.maximum(out.copy_to_host(), 0).reshape(x.shape)"
 BIAS = "total = bias[out_channel]"
-PLAIN = "def fetch(x, cell):\n    return x[cell]\ndef cuda_copy"
+PLAIN = "def fetch(x, element):\n    return x[element]\ndef cuda_copy"
 JITABLE = "from numba import extending\n@extending.register_jitable\ndef first(x):\n    return x[0]\ndef cuda_copy"
 
 # label: (diagnosis, exercise, old text, new text, ...)
 VARIANTS = {
     "no guard": ("missing-guard", "cuda_copy", GUARD, "if True:"),
-    "guard off by one": ("missing-guard", "cuda_copy", GUARD, "if cell <= out.size:"),
+    "guard off by one": ("missing-guard", "cuda_copy", GUARD, "if element <= out.size:"),
     "guard on one axis": ("missing-guard", "cuda_linear", " and output < out.shape[1]", ""),
     "no first barrier": ("missing-syncthreads", SHARED, LOADED, "pass"),
     "no second barrier": ("missing-syncthreads", SHARED, FREE, "pass"),
-    "early return": ("divergent-syncthreads", SHARED, BIAS, f"if not has_cell:\n        return\n    {BIAS}"),
+    "early return": ("divergent-syncthreads", SHARED, BIAS, f"if not has_element:\n        return\n    {BIAS}"),
     "no halo": ("uninitialized-output", SHARED, "BLOCK + filter_width - 1", "BLOCK"),
     "tile never read": ("no-shared-memory", SHARED, WINDOW, PIXEL),
     "tile of any size": ("typing-error", SHARED, "(TILE, TILE)", "(TILE, BLOCK + weight.shape[3])"),
     "too few blocks": ("uninitialized-output", "cuda_copy", "math.ceil(x.size / threads)", "1"),
     "grid on its side": ("uninitialized-output", "cuda_linear", "output, sample =", "sample, output ="),
-    "plain helper": ("typing-error", "cuda_copy", "= x[cell]", "= fetch(x, cell)", "def cuda_copy", PLAIN),
+    "plain helper": ("typing-error", "cuda_copy", "= x[element]", "= fetch(x, element)", "def cuda_copy", PLAIN),
     "one huge block": ("bad-launch", "cuda_copy", "threads = 64", "threads = x.size"),
-    "left of the array": ("negative-index", "cuda_copy", "x[cell]", "x[cell - 1]"),
-    "one cell for all": ("race", "cuda_copy", "out[cell]", "out[0]"),
-    "sum in unset memory": ("uninitialized-output", "cuda_copy", "out[cell] =", "out[cell] +="),
+    "left of the array": ("negative-index", "cuda_copy", "x[element]", "x[element - 1]"),
+    "one element for all": ("race", "cuda_copy", "out[element]", "out[0]"),
+    "sum in unset memory": ("uninitialized-output", "cuda_copy", "out[element] =", "out[element] +="),
     "no bias": ("missing-bias", "cuda_linear", "bias[output]", "0 * bias[output]"),
     "max from zero": ("max-starts-at-zero", "cuda_max_pool2d", CORNER, "largest = 0"),
     "whole rows": ("typing-error", "cuda_linear", SUM, "total += np.dot(x[sample], weight[output])"),
-    "host finishes": ("borrowed", "cuda_relu", RELU, "x[cell]", RETURN, ON_HOST),
+    "host finishes": ("borrowed", "cuda_relu", RELU, "x[element]", RETURN, ON_HOST),
     "host uses device arrays": ("borrowed", "cuda_relu", RETURN, "return (out * 1).copy_to_host().reshape(x.shape)"),
     "no launch": ("not-jitted", "cuda_copy", "threads = 64", "return x.copy()"),
     "left on the device": ("exception", "cuda_copy", "result.copy_to_host()", "result"),
     "host arrays, atomics and a helper": (
         None,
         "cuda_copy",
-        "out[cell] = x[cell]", "cuda.atomic.add(out, cell, fetch(x, cell))",
-        "def cuda_copy", "@cuda.jit(device=True)\ndef fetch(x, cell):\n    return first(x[cell:])\ndef cuda_copy",
+        "out[element] = x[element]", "cuda.atomic.add(out, element, fetch(x, element))",
+        "def cuda_copy", "@cuda.jit(device=True)\ndef fetch(x, element):\n    return first(x[element:])\ndef cuda_copy",
         "def cuda_copy", JITABLE,
         "cuda.device_array(", "np.zeros(",
         "result.copy_to_host()", "result",
@@ -69,7 +69,7 @@ def test_a_mistake_is_named(reports, label):
 def test_a_hazard_is_shown_with_its_threads_and_its_line(reports):
     assert "thread (1, 0) writes tile[0, 1], which thread (0, 0) reads" in reports["no first barrier"]["text"]
     assert "Thread (1,) of block (0,) reads x[1]" in reports["no guard"]["text"]
-    assert "out[cell] = x[cell]" in reports["no guard"]["text"]
+    assert "out[element] = x[element]" in reports["no guard"]["text"]
     assert "copy_kernel, line" in reports["plain helper"]["text"]
 
 

@@ -7,11 +7,11 @@ from tests.cuda.lesson import ANSWERS, check_all, python
 
 pytestmark = pytest.mark.skipif(not gpu.has_compiler(), reason="needs the cuda extra")
 
-HELPER = "@cuda.jit(device=True)\ndef fetch(x, cell):\n    return x[cell]\ndef cuda_copy"
+HELPER = "@cuda.jit(device=True)\ndef fetch(x, element):\n    return x[element]\ndef cuda_copy"
 RIGHT = {name: (name,) for name in ANSWERS}
-RIGHT["helper"] = ("cuda_copy", "= x[cell]", "= fetch(x, cell)", "def cuda_copy", HELPER)
+RIGHT["helper"] = ("cuda_copy", "= x[element]", "= fetch(x, element)", "def cuda_copy", HELPER)
 REFUSED = {
-    "allocates": ("cuda_copy", "= x[cell]", "= x[cell] + np.zeros(1, np.int32)[0]"),
+    "allocates": ("cuda_copy", "= x[element]", "= x[element] + np.zeros(1, np.int32)[0]"),
     "plain helper": (*RIGHT["helper"], "@cuda.jit(device=True)\n", ""),
 }
 
@@ -36,7 +36,7 @@ def test_what_only_the_simulator_runs_is_refused(reports, label):
 
 def test_a_refusal_has_its_cause_and_its_line(reports):
     assert "can't allocate" in reports["allocates"]["text"]
-    assert "out[cell] = fetch(x, cell)" in reports["plain helper"]["text"]
+    assert "out[element] = fetch(x, element)" in reports["plain helper"]["text"]
 
 
 def test_the_engines_kernels_compile():

@@ -24,8 +24,8 @@ def test_it_shows_where_they_differ():
     skips_a_column = answers("06_training", conv2d_backward=edit)["conv2d_backward"]
     report = kl.gradcheck(skips_a_column, "conv2d_backward")
     for page in (report.to_text(), report.to_html()):
-        assert "dx: 10 of 120 cells differ: every image; channel 1; every row; column 5." in page
-        assert "dweight: all 36 cells agree." in page and "your dx[0, 1, 0:5, 0:6]" in page
+        assert "dx: 10 of 120 elements differ: every image; channel 1; every row; column 5." in page
+        assert "dweight: all 36 elements agree." in page and "your dx[0, 1, 0:5, 0:6]" in page
     assert report.to_html().count("underline") == report.to_text().count("*") - 2 == 10
 
 

@@ -117,7 +117,11 @@ def test_every_known_bug_has_a_report_that_renders(name):
     ("name", "kernel", "says"),
     [
         ("linear_backward", lambda *args: kl.golden.linear_backward(*args)[::-1], "another of the gradients"),
-        ("conv2d_backward", lambda grad, *rest: kl.golden.conv2d_backward(grad * (grad > 0), *rest), "negative cells"),
+        (
+            "conv2d_backward",
+            lambda grad, *rest: kl.golden.conv2d_backward(grad * (grad > 0), *rest),
+            "negative elements",
+        ),
     ],
 )
 def test_a_mistake_in_a_backward_kernel_is_named(name, kernel, says):

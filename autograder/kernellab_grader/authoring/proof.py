@@ -21,7 +21,7 @@ from kernellab_grader.course import files
 from kernellab_grader.course.layout import Course
 from kernellab_grader.grading.jobs import graded_cells, open_pool, rubric_digest
 from kernellab_grader.grading.packing import make_job
-from kernellab_grader.judge.job import Job, Limits, Result
+from kernellab_grader.judge.job import Job, JobLimits, Result
 from kernellab_grader.notebooks.handouts import answered
 from kernellab_grader.notebooks.pairs import FORMAT, Master, as_json
 from kernellab_grader.records.status import Status
@@ -101,7 +101,7 @@ def _is_proven(course: Course, job: Job) -> bool:
 def _is_as_shipped(job: Job) -> bool:
     """kernellab's own tests prove these."""
     shipped = built_in_masters().get(job.lesson)
-    if shipped is None or job.exercises or job.private_files or job.limits != Limits():
+    if shipped is None or job.exercises or job.private_files or job.limits != JobLimits():
         return False
     return graded_cells(json.loads(job.master)) == graded_cells(jupytext.read(shipped, fmt=FORMAT))
 

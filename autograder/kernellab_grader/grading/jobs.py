@@ -38,7 +38,10 @@ def rubric_digest(job: Job, graded_by: str | None = None) -> str:
     """
     cells = graded_cells(json.loads(job.master))
     extra = sorted((job.exercises | job.files | job.private_files).items())
-    settings = repr((version("kernellab") if graded_by is None else graded_by, job.secret, job.limits, job.isolation))
+    # Results are stored under this digest, so its text must not follow the name of a class.
+    limits = ", ".join(f"{name}={value!r}" for name, value in vars(job.limits).items())
+    grader = version("kernellab") if graded_by is None else graded_by
+    settings = f"({grader!r}, {job.secret!r}, Limits({limits}), {job.isolation!r})"
     return files.digest(json.dumps(cells), settings, *(part for item in extra for part in item))
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from kernellab.errors import KernellabError
 from kernellab_grader.course.paths import SECRET_FILE
-from kernellab_grader.judge import Job, Limits
+from kernellab_grader.judge import Job, JobLimits
 from kernellab_grader.notebooks.exercises import used_by
 
 if TYPE_CHECKING:
@@ -63,14 +63,14 @@ def _code(path: Path, master: bytes) -> str:
         raise KernellabError(f"{path}: not a notebook that can be read: {error}") from error
 
 
-def _limits(settings: dict[str, Any]) -> Limits:
-    kinds: dict[str, Any] = {limit.name: int if limit.type is int else float for limit in fields(Limits)}
+def _limits(settings: dict[str, Any]) -> JobLimits:
+    kinds: dict[str, Any] = {limit.name: int if limit.type is int else float for limit in fields(JobLimits)}
     for name, value in settings.items():
         if name not in kinds:
             raise KernellabError(f"nbgrader_config.py: c.Judge.limits has no {name!r}; it has {', '.join(kinds)}")
         if not isinstance(value, int | float) or not kinds[name](min(value, 1e12)) > 0:
             raise KernellabError(f"nbgrader_config.py: c.Judge.limits[{name!r}] must be above zero, not {value!r}")
-    return Limits(**{name: kinds[name](min(value, 1e12)) for name, value in settings.items()})
+    return JobLimits(**{name: kinds[name](min(value, 1e12)) for name, value in settings.items()})
 
 
 def _files(folder: Path, but: Path | None = None) -> dict[str, bytes]:

@@ -1,6 +1,6 @@
 """Grades one notebook: the student's cells run in a sandbox, and the master's tests in a process of their own."""
 
 from kernellab_grader.judge.client import grade
-from kernellab_grader.judge.job import CellOutcome, Job, Limits, Result
+from kernellab_grader.judge.job import CellOutcome, Job, JobLimits, Result
 
-__all__ = ["CellOutcome", "Job", "Limits", "Result", "grade"]
+__all__ = ["CellOutcome", "Job", "JobLimits", "Result", "grade"]

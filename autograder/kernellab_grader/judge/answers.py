@@ -14,7 +14,7 @@ from kernellab.runner.notebook import CELL_FILE
 from kernellab.runner.supervisor import StoppedError
 from kernellab.system.statements import is_definition, is_demonstration
 from kernellab_grader.judge.handles import Handle
-from kernellab_grader.judge.job import Limits
+from kernellab_grader.judge.job import JobLimits
 from kernellab_grader.judge.notebook_client import NotebookClient
 from kernellab_grader.notebooks.code import analyse
 from kernellab_grader.notebooks.master import Role
@@ -52,7 +52,7 @@ class Answers:
     runs: dict[Part, CellRun]
 
 
-def collect(parts: list[Part], sandbox: Sandbox, limits: Limits, notes: list[str]) -> Answers:
+def collect(parts: list[Part], sandbox: Sandbox, limits: JobLimits, notes: list[str]) -> Answers:
     collector = _Collector(parts, limits)
     while collector.stops <= 2 * MAX_STOPS:
         with contextlib.closing(NotebookClient(sandbox, limits)) as client, contextlib.suppress(StoppedError):
@@ -84,7 +84,7 @@ def _wanted_names(parts: list[Part]) -> dict[Part, dict[str, Part]]:
 
 
 class _Collector:
-    def __init__(self, parts: list[Part], limits: Limits) -> None:
+    def __init__(self, parts: list[Part], limits: JobLimits) -> None:
         self.limits, self.order, self.wanted = limits, running_order(parts), _wanted_names(parts)
         self.values: dict[Part, dict[str, Any]] = {}
         self.runs = {part: CellRun() for part in self.order}

@@ -6,7 +6,7 @@ from kernellab_grader.records.status import Status
 
 
 @dataclass(frozen=True)
-class Limits:
+class JobLimits:
     """Caps on one submission. Time is CPU time, so a busy machine changes no grade."""
 
     cell_cpu_seconds: float = 30  # one of the student's cells
@@ -27,7 +27,7 @@ class Job:
     master: bytes = field(repr=False)  # the .ipynb with solutions and hidden tests
     submitted: bytes = field(repr=False)  # the student's file, as it came
     secret: str = field(repr=False)
-    limits: Limits = Limits()
+    limits: JobLimits = JobLimits()
     isolation: str = "auto"  # or a sandbox.Level
     # Contents by relative path:
     exercises: dict[str, bytes] = field(default_factory=dict, repr=False)  # the course's own, in loading order

@@ -7,14 +7,14 @@ import psutil
 
 from kernellab.runner.notebook import COMMAND, Notebook
 from kernellab.runner.supervisor import Budget, StoppedError
-from kernellab_grader.judge.job import Limits
+from kernellab_grader.judge.job import JobLimits
 from kernellab_grader.sandbox import Sandbox, processes
 
 MAX_MESSAGE_BYTES = 64 << 20
 
 
 class NotebookClient(Notebook):
-    def __init__(self, sandbox: Sandbox, limits: Limits) -> None:
+    def __init__(self, sandbox: Sandbox, limits: JobLimits) -> None:
         super().__init__(sandbox.wrap(COMMAND), MAX_MESSAGE_BYTES)
         self.limits = limits
         self.spent = 0.0  # seconds on the CPU, or idle

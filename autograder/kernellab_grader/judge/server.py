@@ -24,7 +24,7 @@ from kernellab.system.processes import memory_bytes
 from kernellab_grader import sandbox
 from kernellab_grader.course import quick_start  # noqa: F401
 from kernellab_grader.judge import judging
-from kernellab_grader.judge.job import Job, Limits, Result
+from kernellab_grader.judge.job import Job, JobLimits, Result
 from kernellab_grader.records.status import Status
 from kernellab_grader.sandbox import folders, processes
 
@@ -112,7 +112,7 @@ def _fork_judge(job: Job, level: sandbox.Level, scratch: Path) -> Result:
         processes.reap_children()
 
 
-def _watch(judge: psutil.Process, reader: int, limits: Limits, homes: Path) -> Result | None:
+def _watch(judge: psutil.Process, reader: int, limits: JobLimits, homes: Path) -> Result | None:
     """Enforce the limits that hold for all of a job's processes together, until the judge has its result."""
     deadline = time.monotonic() + limits.wall_seconds
     while not (ready := select.select([reader, 0], [], [], _POLL_SECONDS)[0]):

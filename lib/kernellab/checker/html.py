@@ -14,7 +14,7 @@ from kernellab.exercises.common.working import number
 
 
 def render(report: CheckResult, *, stepper: bool = False) -> str:
-    """`stepper` adds the controls that step through the wrong cell, which only a notebook can show."""
+    """`stepper` adds the controls that step through the wrong element, which only a notebook can show."""
     also, source = wording.fault_lines(report)
     parts = [text(also), code(source)]
     for label, line in showing.pointers(report.places, report.function, report.fault):
@@ -64,7 +64,7 @@ def _comparison(expected: np.ndarray, got: np.ndarray, error: np.ndarray, wrong:
 
     return (
         grid("expected", ([cell(number(value)) for value in row] for row in expected))
-        + grid("yours (wrong cells underlined)", (map(yours, *rows) for rows in zip(got, wrong, strict=True)))
+        + grid("yours (wrong elements underlined)", (map(yours, *rows) for rows in zip(got, wrong, strict=True)))
         + grid("error", (map(heat, *rows) for rows in zip(error, wrong, strict=True)))
     )
 

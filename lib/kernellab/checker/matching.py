@@ -41,7 +41,7 @@ class Evidence:
         if any(trial.flaws[self.output] is Flaw.SHAPE for trial in self.wrong):
             return None
         if sum(self.got(trial).size for trial in self.wrong) < 2 * len(self.wrong) + 2:
-            return None  # With so few cells, a free constant fits anything.
+            return None  # With so few elements, a free constant fits anything.
         for bug in self.exercise.fits:
             fitted = (partial(bug.function, self.got(trial), self.exercise.golden) for trial in self.wrong)
             if all(map(self._agrees, fitted, self.wrong)):

@@ -1,4 +1,4 @@
-"""Diagnoses that are read off where the wrong cells lie, and off which cases fail. They need no mutant."""
+"""Diagnoses that are read off where the wrong elements lie, and off which cases fail. They need no mutant."""
 
 import contextlib
 from collections.abc import Sequence
@@ -35,7 +35,7 @@ def constant(evidence: Evidence) -> Fault | None:
     if len(values) != 1 or len(evidence.wrong) < 2:
         return None
     hint = "Do your loops run at all, and do they store into the array that you return?"
-    return Fault(Diagnosis.OTHER, f"Every cell of your output is {values[0] + 0:g}, whatever the input.", hint)
+    return Fault(Diagnosis.OTHER, f"Every element of your output is {values[0] + 0:g}, whatever the input.", hint)
 
 
 def whole_numbers(evidence: Evidence) -> Fault | None:
@@ -74,7 +74,7 @@ def always_blank(evidence: Evidence) -> Fault | None:
 
 
 def never_computed(evidence: Evidence, *, copied: bool = False) -> Fault | None:
-    """Wrong cells that all still hold what the array started with, in whole rows, columns, channels or images."""
+    """Wrong elements that all still hold what the array started with, in whole rows, columns, channels or images."""
     found = [_blank_and_wrong(evidence, trial, copied) for trial in evidence.wrong]
     if any((wrong & ~blank).any() for blank, wrong in found) or all(blank.all() for blank, _ in found):
         return None
@@ -84,12 +84,12 @@ def never_computed(evidence: Evidence, *, copied: bool = False) -> Fault | None:
             if all(_only(blank, wrong, axis, kept, rest) for blank, wrong in found):
                 return Fault(Diagnosis.FIRST_IMAGE_ONLY, f"Only the {which} {name} is computed.")
     if all(not (wrong & ~_blank_ends(blank)).any() for blank, wrong in found):
-        return Fault(Diagnosis.EDGE_SKIPPED, "Some cells at the edge of your output are never computed.")
+        return Fault(Diagnosis.EDGE_SKIPPED, "Some elements at the edge of your output are never computed.")
     return None
 
 
 def _blank_and_wrong(evidence: Evidence, trial: Trial, copied: bool) -> tuple[np.ndarray, np.ndarray]:
-    """A blank cell holds 0, −inf or the bias; or the input's value, if the output began as a copy."""
+    """A blank element holds 0, −inf or the bias; or the input's value, if the output began as a copy."""
     got, tolerance, first = evidence.got(trial), trial.tolerance[evidence.output], trial.case.args[0]
     if copied:
         blank = got == first if np.shape(first) == got.shape else np.zeros(got.shape, bool)
@@ -112,7 +112,7 @@ def _only(blank: np.ndarray, wrong: np.ndarray, axis: int, kept: int, rest: slic
 
 
 def _blank_ends(blank: np.ndarray) -> np.ndarray:
-    """The blank slices at either end of each axis, and the blank cells at either end of memory."""
+    """The blank slices at either end of each axis, and the blank elements at either end of memory."""
 
     def ends(line: np.ndarray) -> np.ndarray:
         return np.minimum.accumulate(line) | np.minimum.accumulate(line[::-1])[::-1]

@@ -18,7 +18,7 @@ class FailingCase:
     """The failing case that is easiest to read. `kernel(*failure.args)` reproduces it.
 
     `expected`, `got` and `tolerance` are those of `output`, the output that is wrong. `got` is None if the kernel
-    gave no array. `wrong` marks the wrong cells and `index` is the first of them, if the shapes agree.
+    gave no array. `wrong` marks the wrong elements and `index` is the first of them, if the shapes agree.
     """
 
     def __init__(self, exercise: Exercise, trial: Trial) -> None:

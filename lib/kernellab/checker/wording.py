@@ -78,12 +78,12 @@ def arithmetic(failure: FailingCase) -> str:
 
 
 def pattern(failure: FailingCase) -> str:
-    """Which images, channels, rows and columns hold the wrong cells."""
+    """Which images, channels, rows and columns hold the wrong elements."""
     wrong = failure.wrong
     if wrong is None or wrong.size == 1:
         return ""
     if wrong.all():
-        return "Both cells are wrong." if wrong.size == 2 else f"All {wrong.size} cells are wrong."
+        return "Both elements are wrong." if wrong.size == 2 else f"All {wrong.size} elements are wrong."
     names = failure.axes if len(failure.axes) == wrong.ndim else [axis_name(n, wrong.ndim) for n in range(wrong.ndim)]
     plane = [names.index(name) for name in ("row", "column") if name in names]
     plane = plane if len(plane) == 2 else list(range(wrong.ndim))[-2:]
@@ -97,12 +97,12 @@ def pattern(failure: FailingCase) -> str:
         if not grid.all() and grid.any(axis=0).all() and grid.any(axis=1).all():
             places[plane[0]] = _figure(grid, names[plane[0]], names[plane[1]])
             del places[plane[1]]
-    count = f"{wrong.sum()} of {wrong.size} cells {'is' if wrong.sum() == 1 else 'are'} wrong"
+    count = f"{wrong.sum()} of {wrong.size} elements {'is' if wrong.sum() == 1 else 'are'} wrong"
     return f"{count}: {'; '.join(places.values())}."
 
 
 def _figure(grid: Any, down: str, across: str) -> str:
-    """Words for wrong cells that touch every row and every column, and yet don't fill the plane."""
+    """Words for wrong elements that touch every row and every column, and yet don't fill the plane."""
     rows, cols = grid.all(axis=1), grid.all(axis=0)
     if (grid == (rows[:, None] | cols)).all():
         return f"all of {down} {_runs(np.flatnonzero(rows))} and all of {across} {_runs(np.flatnonzero(cols))}"
@@ -116,7 +116,7 @@ def _some(name: str, hit: np.ndarray, length: int) -> str:
 
 
 def axis_name(axis: int, rank: int) -> str:
-    return "cell" if rank == 1 else {rank - 1: "column", rank - 2: "row"}.get(axis, f"axis-{axis} index")
+    return "element" if rank == 1 else {rank - 1: "column", rank - 2: "row"}.get(axis, f"axis-{axis} index")
 
 
 def _runs(indices: np.ndarray) -> str:
@@ -125,7 +125,7 @@ def _runs(indices: np.ndarray) -> str:
 
 
 def visible_part(failure: FailingCase) -> tuple[tuple[Any, ...], str]:
-    """The index of a small grid of the output around the first wrong cell, and how a student would write it."""
+    """The index of a small grid of the output around the first wrong element, and how a student would write it."""
     shape, index = failure.expected.shape, failure.index or ()
     part: list[Any] = list(index)
     plane = list(range(len(index)))[-2:]
@@ -139,7 +139,7 @@ def visible_part(failure: FailingCase) -> tuple[tuple[Any, ...], str]:
 
 
 def panels(failure: FailingCase) -> list[tuple[str, list[list[str]]]]:
-    """The worked cell's numbers as small grids, with … where they are cut."""
+    """The worked element's numbers as small grids, with … where they are cut."""
     shown = []
     for label, array in failure.working.panels.items() if failure.working else ():
         planes = np.atleast_2d(array).reshape(-1, *np.atleast_2d(array).shape[-2:])

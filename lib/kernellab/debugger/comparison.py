@@ -21,7 +21,7 @@ from kernellab.graph.interpreter import Builder
 from kernellab.graph.model import Model
 from kernellab.nn import Expr
 
-# A batch runs in chunks whose layers together have about this many cells, so that memory stays flat.
+# A batch runs in chunks whose layers together have about this many elements, so that memory stays flat.
 CHUNK_ELEMENTS = 1 << 21
 
 NOT_RUN = Fault(Diagnosis.NOT_RUN, "The whole network wasn't run, since a layer gave no result.")
@@ -159,6 +159,6 @@ def _notes(layers: Sequence[LayerCheck], rows: Sequence[LayerErrors]) -> Iterato
     unjudged = [row.name for layer, row in zip(layers, rows, strict=True) if layer.totals.unjudged_elements]
     if unjudged:
         yield Incident(
-            f"Golden itself gives NaN or infinity, first in {unjudged[0]}. Such cells aren't compared: "
+            f"Golden itself gives NaN or infinity, first in {unjudged[0]}. Such elements aren't compared: "
             "try inputs that suit this model."
         )

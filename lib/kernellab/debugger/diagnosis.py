@@ -21,7 +21,7 @@ def diagnose(builder: Builder, node: Node, inputs: Sequence[np.ndarray], outcome
     """A given kernel has the check's verdict, from many cases. Any other layer has only this call to go by."""
     checked = _checked(builder, node)
     if isinstance(outcome, LayerOutput):
-        # The known bugs all give numbers, so one that fits the other cells would mislead.
+        # The known bugs all give numbers, so one that fits the other elements would mislead.
         if (nan := _not_a_number(outcome)) and not (checked and checked.slug in UNSAFE):
             return nan
         return checked or _from_call(node, inputs, outcome) or UNEXPLAINED

@@ -19,13 +19,13 @@ DRAWS = 2
 
 
 def disturbance(outcome: LayerOutput | Fault | None) -> np.ndarray:
-    """For each cell, from the share of its limit that the layer used. What a wrong layer does is no rounding."""
+    """For each element, from the share of its limit that the layer used. What a wrong layer does is no rounding."""
     if not isinstance(outcome, LayerOutput):
         return np.zeros(())
     shares, rounding = outcome.errors()[1], outcome.judged() & (outcome.limit > 0)
     if not rounding.any() or shares.max() > 1:
         return np.zeros(())
-    # In the whole network, a cell that was lucky here rounds as the others do. A few cells can all be lucky.
+    # In the whole network, an element that was lucky here rounds as the others do. A few elements can all be lucky.
     usual = max(np.sqrt(np.mean(shares[rounding] ** 2)), 1 / (8 * rounding.sum()))
     return np.minimum(1, MARGIN * np.maximum(shares, usual)) * outcome.limit
 
@@ -55,7 +55,7 @@ class WholeTrial:
     def _probes(self, golden: Values, disturbances: Values) -> Iterator[list[float]]:
         """Estimates of each output's limit, one after another. The largest counts, so stop once it is large enough."""
         # Errors of one sign in a channel, as from a flat image, survive an average that cancels scattered ones.
-        # Each pattern is also tried negated, so that a cell at a threshold is pushed across it.
+        # Each pattern is also tried negated, so that an element at a threshold is pushed across it.
         for seed, scattered, negated in np.ndindex(DRAWS, 2, 2):
             outputs = self._disturbed(golden, disturbances, seed, bool(scattered), -1 if negated else 1)
             yield [MARGIN * _distance(y, golden[node]) for node, y in zip(self._graph.outputs, outputs, strict=True)]

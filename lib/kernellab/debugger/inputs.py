@@ -193,7 +193,7 @@ def _accepts(model: Model, shapes: Sequence[Shape]) -> bool:
 
 def _refuse_huge(elements: int, what: str) -> None:
     if elements > MAX_ELEMENTS:
-        raise KernellabError(f"{what} would have {elements:,} cells, and the limit is {MAX_ELEMENTS:,}")
+        raise KernellabError(f"{what} would have {elements:,} elements, and the limit is {MAX_ELEMENTS:,}")
 
 
 def _arrays(path: Path) -> dict[str, np.ndarray]:

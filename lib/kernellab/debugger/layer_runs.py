@@ -76,14 +76,14 @@ class GuardedRun:
 
 @dataclass(frozen=True)
 class LayerOutput:
-    """What some layers gave, what they should have given, and how far off each cell may be."""
+    """What some layers gave, what they should have given, and how far off each element may be."""
 
     got: np.ndarray
     expected: np.ndarray
     limit: np.ndarray
 
     def errors(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each cell's error, and its multiple of the limit. Both are 0 where golden has no finite answer."""
+        """Each element's error, and its multiple of the limit. Both are 0 where golden has no finite answer."""
         with np.errstate(all="ignore"):
             error = np.abs(np.asarray(self.got, np.float64) - self.expected)
             error = np.where(self.judged(), np.where(np.isnan(error), np.inf, error), 0)

@@ -37,7 +37,7 @@ def _turns(node: Node, order: Shape) -> bool:
 
 
 def map_shape(shape: Shape, last: bool) -> tuple[int, int, int]:
-    """A vector is wrapped into rows, and so are maps of a single cell each."""
+    """A vector is wrapped into rows, and so are maps of a single element each."""
     size = math.prod(shape)
     if sum(length > 1 for length in shape) > 1:
         rest = math.prod(shape[:-2])

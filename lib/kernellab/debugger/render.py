@@ -39,11 +39,11 @@ def details(diff: Comparison) -> list[str]:
     lines = []
     first = diff.first
     if first and first.worst:
-        cell, name = first.worst, first.fused[-1]
+        element, name = first.worst, first.fused[-1]
         lines.append(
-            f"{first.wrong_cells:,} of {math.prod(first.shape):,} cells are wrong. The worst is "
-            f"{name}[{', '.join(map(str, cell.index))}]: it is {cell.got:.7g}, expected {cell.expected:.7g}"
-            + (f" ± {cell.limit:.1g}." if cell.limit else " exactly.")
+            f"{first.wrong_cells:,} of {math.prod(first.shape):,} elements are wrong. The worst is "
+            f"{name}[{', '.join(map(str, element.index))}]: it is {element.got:.7g}, expected {element.expected:.7g}"
+            + (f" ± {element.limit:.1g}." if element.limit else " exactly.")
         )
     if first and first.failure and first.failure.hint:
         lines.append(f"Hint: {first.failure.hint}")

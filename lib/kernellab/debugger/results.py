@@ -33,7 +33,7 @@ class Element:
 
 @dataclass(frozen=True, eq=False)
 class WorstSample:
-    """The sample that holds the worst cell, as (channels, height, width)."""
+    """The sample that holds the worst element, as (channels, height, width)."""
 
     got: np.ndarray
     expected: np.ndarray

@@ -58,7 +58,9 @@ def undivided(right: Kernel, x: Array, size: int, stride: int) -> Array:
     return right(x, size, stride) * size**2
 
 
-@exercise.bug(Diagnosis.WRONG_DIVISOR, "You divide before the sum is complete, and again after.", each=["row", "cell"])
+@exercise.bug(
+    Diagnosis.WRONG_DIVISOR, "You divide before the sum is complete, and again after.", each=["row", "element"]
+)
 def divided_often(right: Kernel, x: Array, size: int, stride: int, each: str) -> Array:
     steps = size if each == "row" else size**2
     shares = (1 / size**2) ** np.arange(steps, 0, -1.0)

@@ -28,7 +28,7 @@ def cases(draw: Draw) -> Iterator[Case]:
 exercise = Exercise(cuda_copy, cases, tolerance=exact, outputs={"out": ()}, dtypes=[np.int32], device="cuda")
 
 
-@exercise.bug(Diagnosis.EDGE_SKIPPED, "The cell at one end is never copied.", part=[ALL_BUT_LAST, ALL_BUT_FIRST])
+@exercise.bug(Diagnosis.EDGE_SKIPPED, "The element at one end is never copied.", part=[ALL_BUT_LAST, ALL_BUT_FIRST])
 def one_element_short(right: Kernel, x: np.ndarray, part: slice) -> np.ndarray:
     return only(right(x), part, 0)
 

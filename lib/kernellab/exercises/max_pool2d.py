@@ -67,7 +67,7 @@ def short(right: Kernel, x: Array, size: int, stride: int, part: tuple[slice, sl
     return windows(x, size, stride)[..., *part].max(axis=(4, 5))
 
 
-@exercise.bug(Diagnosis.WINDOW_SHORT, "You look only at the window's first cell and at its inner rows and columns.")
+@exercise.bug(Diagnosis.WINDOW_SHORT, "You look only at the window's first element and at its inner rows and columns.")
 def skips_first_row_and_column(right: Kernel, x: Array, size: int, stride: int) -> Array:
     elements = windows(x, size, stride)
     return np.maximum(elements[..., 0, 0], elements[..., 1:, 1:].max(axis=(4, 5), initial=-np.inf))
@@ -95,7 +95,7 @@ def not_reset(right: Kernel, x: Array, size: int, stride: int, nest: tuple[int, 
 
 @exercise.bug(
     Diagnosis.MAX_STARTS_AT_ZERO,
-    "Your running maximum starts from a cell outside the window.",
+    "Your running maximum starts from an element outside the window.",
     part=[np.s_[..., :1, :1], np.s_[:1, :1, :1, :1]],
 )
 def starts_outside(right: Kernel, x: Array, size: int, stride: int, part: tuple[slice, ...]) -> Array:

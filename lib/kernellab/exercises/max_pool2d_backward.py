@@ -1,4 +1,4 @@
-"""max_pool2d_backward(grad, x, size, stride) -> dx. In a tie, any one cell may get the gradient, or all equally."""
+"""max_pool2d_backward(grad, x, size, stride) -> dx. In a tie, any one element may get the gradient, or all equally."""
 
 import math
 from collections.abc import Iterator
@@ -53,13 +53,13 @@ def cases(draw: Draw) -> Iterator[Case]:
     yield case("ties", draw.whole(1, 9, 1, 1, 1, 2).repeat(2, axis=2).repeat(2, axis=3), 2, 2)
     yield case("ties", draw.inked(2, 2, 8, 12), 2, 2)
     yield case("ties", draw.whole(1, 3, 1, 2, 6, 9), 3, 3)
-    # Only windows that share no cell have a gradient, so that the result shows where each one's went.
+    # Only windows that share no element have a gradient, so that the result shows where each one's went.
     grad = draw.signed(1, 2, 3, 5) * np.outer([1, 0, 1], [1, 0, 1, 0, 1])
     yield Case("ties", grad, draw.whole(1, 3, 1, 2, 7, 11), 3, 2)
 
 
 def maxima(elements: Array) -> Array:
-    """Marks all the largest cells in each window."""
+    """Marks all the largest elements in each window."""
     return elements == elements.max(axis=(4, 5), keepdims=True)
 
 
@@ -88,13 +88,13 @@ def tolerance(grad: Array, x: Array, size: int, stride: int) -> Array:
 def explain(output: str, index: tuple[int, ...], grad: Array, x: Array, size: int, stride: int) -> Working:
     plane = index[:2]
     panels, name = {"x": x[plane], "grad": grad[plane]}, f"x[{', '.join(map(str, index))}]"
-    cell = np.zeros(x.shape, bool)
-    cell[index] = True
+    here = np.zeros(x.shape, bool)
+    here[index] = True
     tied = maxima(windows(x, size, stride))
-    wins = (tied & windows(cell, size, stride)).any(axis=(4, 5))
+    wins = (tied & windows(here, size, stride)).any(axis=(4, 5))
     if tied[wins].sum() > wins.sum():
         return Working(
-            panels, f"{name} ties for the maximum. The tied cells get the gradient once in all, so its share"
+            panels, f"{name} ties for the maximum. The tied elements get the gradient once in all, so its share"
         )
     element = f"{name} is the maximum of {wins.sum()} window(s), so its gradient"
     return Working(panels, f"{element} is {joined([*map(term, grad[wins])])}" if wins.any() else element)
@@ -107,13 +107,13 @@ add_pooling_limits(exercise)
 
 
 def winners(elements: Array) -> Array:
-    """Marks the first of the largest cells in each window."""
+    """Marks the first of the largest elements in each window."""
     best = elements.reshape(*elements.shape[:4], -1).argmax(axis=4)
     return best[..., None, None] == np.arange(math.prod(elements.shape[4:])).reshape(elements.shape[4:])
 
 
 def routing_bug(slug: str, says: str, *shares: Kernel, hint: str = "") -> None:
-    """Declare a bug by the share of a window's gradient that it gives each of the window's cells."""
+    """Declare a bug by the share of a window's gradient that it gives each of the window's elements."""
 
     @exercise.bug(slug, says, hint, share=shares)
     def routed(right: Kernel, grad: Array, x: Array, size: int, stride: int, share: Kernel) -> Array:
@@ -157,17 +157,17 @@ routing_bug(
 )
 routing_bug(
     Diagnosis.WRONG_REDUCTION,
-    "The gradient goes to other cells than the window's maximum too.",
+    "The gradient goes to other elements than the window's maximum too.",
     lambda elements: np.ones(elements.shape),
     lambda elements: np.ones(elements.shape) / elements.shape[4] ** 2,
     running_maxima,
-    hint="Which cell of the window made the output?",
+    hint="Which element of the window made the output?",
 )
 routing_bug(
     Diagnosis.WRONG_REDUCTION,
-    "Where cells tie for the maximum, each gets the whole gradient, so the window passes on more than it got.",
+    "Where elements tie for the maximum, each gets the whole gradient, so the window passes on more than it got.",
     maxima,
-    hint="Blank parts of a digit are all ties. Any one of the tied cells may have the gradient. How many of yours do?",
+    hint="Blank parts of a digit are all ties. Any one tied element may have the gradient. How many of yours do?",
 )
 routing_bug(
     Diagnosis.WRONG_DIVISOR, "You divide the gradient by the window's area.", lambda c: winners(c) / c.shape[4] ** 2
@@ -176,7 +176,7 @@ routing_bug(Diagnosis.OTHER, "You multiply the gradient by the maximum.", lambda
 
 
 @exercise.bug(
-    Diagnosis.OVERWRITES_SUM, "A cell that wins several windows gets the gradient of just one.", order=[1, -1]
+    Diagnosis.OVERWRITES_SUM, "An element that wins several windows gets the gradient of just one.", order=[1, -1]
 )
 def one_window(right: Kernel, grad: Array, x: Array, size: int, stride: int, order: int) -> Array:
     element = windows(np.arange(x.size).reshape(x.shape), size, stride)[winners(windows(x, size, stride))]

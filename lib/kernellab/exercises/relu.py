@@ -47,14 +47,14 @@ exercise = Exercise(golden.relu, cases, tolerance=exact, outputs={"out": ()}, ex
 add_output_bugs(exercise)
 
 
-@exercise.bug(Diagnosis.EDGE_SKIPPED, "The cell at one end is never computed.", part=[ALL_BUT_LAST, ALL_BUT_FIRST])
+@exercise.bug(Diagnosis.EDGE_SKIPPED, "The element at one end is never computed.", part=[ALL_BUT_LAST, ALL_BUT_FIRST])
 def one_element_short(right: Kernel, x: np.ndarray, part: slice) -> np.ndarray:
     return only(right(x).ravel(), part, 0).reshape(x.shape)
 
 
 @exercise.bug(
     Diagnosis.EDGE_SKIPPED,
-    "The cells after the last whole tile are never computed.",
+    "The elements after the last whole tile are never computed.",
     "What happens when the size isn't a multiple of the tile?",
     tile=[*TILES, 1024],
 )

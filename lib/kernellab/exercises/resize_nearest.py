@@ -46,7 +46,7 @@ def whole_scales(right: Kernel, x: Array, scale_h: float, scale_w: float) -> Arr
     return x.repeat(int(scale_h), axis=2).repeat(int(scale_w), axis=3)
 
 
-@exercise.fit(Diagnosis.ROUNDED_INDEX, "Some cells come from a neighbour of the right source.")
+@exercise.fit(Diagnosis.ROUNDED_INDEX, "Some elements come from a neighbour of the right source.")
 def neighbour(got: Array, right: Kernel, x: Array, scale_h: float, scale_w: float) -> Array:
     rows, cols = sources(x.shape[2], scale_h), sources(x.shape[3], scale_w)
     out = right(x, scale_h, scale_w)

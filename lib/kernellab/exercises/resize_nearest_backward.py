@@ -33,7 +33,7 @@ def explain(output: str, index: tuple[int, ...], grad: Array, in_h: int, in_w: i
     image, channel, row, col = index
     copies = grad[image, channel][sources(in_h, scales[0]) == row][:, sources(in_w, scales[1]) == col]
     if not copies.size:
-        return Working({}, "no output cell is a copy of this one, so its gradient")
+        return Working({}, "no output element is a copy of this one, so its gradient")
     return Working({"grad of its copies": copies}, joined([term(value) for value in copies.flat]))
 
 
@@ -44,14 +44,14 @@ def with_sources(right: Kernel, rows: Array, cols: Array, grad: Array, in_h: int
 exercise = Exercise(golden.resize_nearest_backward, cases, tolerance=tolerance, outputs={"dx": IMAGES}, explain=explain)
 
 
-@exercise.bug(Diagnosis.OVERWRITES_SUM, "Each cell gets the gradient of just one of its copies.", order=[1, -1])
+@exercise.bug(Diagnosis.OVERWRITES_SUM, "Each element gets the gradient of just one of its copies.", order=[1, -1])
 def one_copy(right: Kernel, grad: Array, in_h: int, in_w: int, scale_h: float, scale_w: float, order: int) -> Array:
     rows, cols = sources(in_h, scale_h)[::order], sources(in_w, scale_w)[::order]
     return roll_up(grad[:, :, ::order, ::order], rows, cols, (in_h, in_w), add=False)
 
 
 @exercise.bug(
-    Diagnosis.WRONG_REDUCTION, "You average the gradients of a cell's copies.", "Each copy adds its own share."
+    Diagnosis.WRONG_REDUCTION, "You average the gradients of an element's copies.", "Each copy adds its own share."
 )
 def averaged(right: Kernel, grad: Array, *rest: Any) -> Array:
     return right(grad, *rest) / np.maximum(right(np.ones_like(grad), *rest), 1)
@@ -77,7 +77,7 @@ def input_sized(right: Kernel, grad: Array, in_h: int, in_w: int, *scales: float
     return right(only(only(grad, np.s_[:in_h], 2), np.s_[:in_w], 3), in_h, in_w, *scales)
 
 
-@exercise.bug(Diagnosis.ACCUMULATOR_NOT_RESET, "Each cell's sum starts from the one before.", nest=loop_orders(4))
+@exercise.bug(Diagnosis.ACCUMULATOR_NOT_RESET, "Each element's sum starts from the one before.", nest=loop_orders(4))
 def not_reset(right: Kernel, *args: Any, nest: tuple[int, ...]) -> Array:
     return never_reset(right(*args), nest)
 

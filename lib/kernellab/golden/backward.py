@@ -12,7 +12,7 @@ Gradients = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 def add_windows(patches: np.ndarray, shape: Shape, stride: Ints, padding: Ints = 0) -> np.ndarray:
-    """The reverse of `windows`: each cell collects its values from all the windows that hold it."""
+    """The reverse of `windows`: each element collects its values from all the windows that hold it."""
     (top, left, bottom, right), (row_step, col_step) = sides(padding), pair(stride)
     batch, channels, height, width = shape
     out_height, out_width = patches.shape[2:4]
@@ -44,7 +44,7 @@ def linear_backward(grad: np.ndarray, x: np.ndarray, weight: np.ndarray) -> Grad
 def max_pool2d_backward(
     grad: np.ndarray, x: np.ndarray, size: Ints, stride: Ints, *, layout: str = "NCHW"
 ) -> np.ndarray:
-    """Each window's gradient goes to its largest cell: the first one, in a tie.
+    """Each window's gradient goes to its largest element: the first one, in a tie.
 
     grad: (batch, channels, out_height, out_width), x: (batch, channels, height, width). Returns dx, shaped as x.
     """
@@ -76,7 +76,7 @@ def conv2d_backward(
 def resize_nearest_backward(
     grad: np.ndarray, in_h: int, in_w: int, scale_h: float, scale_w: float, *, layout: str = "NCHW"
 ) -> np.ndarray:
-    """Each input cell collects the gradients of its copies.
+    """Each input element collects the gradients of its copies.
 
     grad: (batch, channels, out_height, out_width). Returns dx: (batch, channels, in_h, in_w).
     """

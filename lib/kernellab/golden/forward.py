@@ -21,7 +21,7 @@ def padded(x: np.ndarray, padding: Ints, fill: float = 0.0) -> np.ndarray:
 def windows(
     x: np.ndarray, size: Ints, stride: Ints, padding: Ints = 0, dilation: Ints = 1, fill: float = 0.0
 ) -> np.ndarray:
-    """The window of each output cell: (batch, channels, out_height, out_width, window_height, window_width)."""
+    """The window of each output element: (batch, channels, out_height, out_width, window_height, window_width)."""
     shapes.pool2d(x.shape, size, stride, padding, dilation)
     x = padded(x, padding, fill)
     (rows, cols), (row_step, col_step), (row_gap, col_gap) = pair(size), pair(stride), pair(dilation)
@@ -30,7 +30,7 @@ def windows(
 
 
 def relu(x: np.ndarray) -> np.ndarray:
-    """x: any shape. Returns that shape, with 0 for each negative cell."""
+    """x: any shape. Returns that shape, with 0 for each negative element."""
     return np.maximum(x, 0)
 
 
@@ -43,7 +43,7 @@ def linear(x: np.ndarray, weight: np.ndarray, bias: np.ndarray) -> np.ndarray:
 def max_pool2d(
     x: np.ndarray, size: Ints, stride: Ints, *, padding: Ints = 0, dilation: Ints = 1, layout: str = "NCHW"
 ) -> np.ndarray:
-    """The largest cell of each window. Padding never wins.
+    """The largest element of each window. Padding never wins.
 
     x: (batch, channels, height, width). Returns (batch, channels, out_height, out_width).
     """

@@ -1,4 +1,4 @@
-"""How far rounding may move each cell of a layer's output: the limit that a right kernel stays within."""
+"""How far rounding may move each element of a layer's output: the limit that a right kernel stays within."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -44,7 +44,7 @@ class Rounding:
     def exact_inputs(self) -> bool:
         return all(error is NO_ERROR for error in self.errors)
 
-    def cell_errors(self) -> list[np.ndarray]:
+    def element_errors(self) -> list[np.ndarray]:
         return [np.broadcast_to(error, x.shape) for x, error in zip(self.inputs, self.errors, strict=True)]
 
     def of_sum(self, terms: int, reach: np.ndarray) -> np.ndarray:
@@ -56,9 +56,11 @@ class Rounding:
 
     def carried(self, **changed: Any) -> np.ndarray:
         """The inputs' errors, put through the layer itself."""
-        return NO_ERROR if self.exact_inputs else self.node.op.golden(*self.cell_errors(), **self.node.attrs | changed)
+        return (
+            NO_ERROR if self.exact_inputs else self.node.op.golden(*self.element_errors(), **self.node.attrs | changed)
+        )
 
 
 def exact(layer: Rounding, **_: Any) -> np.ndarray:
-    """Picking and moving cells is exact, so errors only move with them."""
+    """Picking and moving elements is exact, so errors only move with them."""
     return layer.carried()

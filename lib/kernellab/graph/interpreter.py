@@ -9,7 +9,7 @@ from kernellab.graph.nodes import Graph, Node
 
 Run = Callable[..., tuple[np.ndarray, ...]]
 
-# A large batch runs in chunks whose largest layer has about this many cells, so that memory stays flat.
+# A large batch runs in chunks whose largest layer has about this many elements, so that memory stays flat.
 CHUNK_ELEMENTS = 1 << 20
 
 

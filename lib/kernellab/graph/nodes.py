@@ -16,7 +16,7 @@ from kernellab.graph.shapes import Shape
 Kernel = Callable[..., Any]
 Kernels = Mapping[str, Kernel]
 
-# The receptive field of a cell. The explorer works each of these out in the browser, in fields.js.
+# The receptive field of an element. The explorer works each of these out in the browser, in fields.js.
 Reads = StrEnum(
     "Reads",
     "SAME_CELL WINDOW WINDOW_OF_GROUP SAMPLE AXIS AXES SCALED TRANSPOSED RESHAPED JOINED PADDED PICKED EVERYTHING",
@@ -42,7 +42,7 @@ class Operator:
     golden: Callable[..., np.ndarray]  # (*inputs)
     gradient: Callable[..., Any]  # (backward kernels by name, grad, output, *inputs): a gradient for each input
     rounding: Callable[..., np.ndarray]  # (golden.rounding.Rounding): how far off a right kernel may be
-    multiply_adds: Callable[..., Any]  # (node): how many for each cell of the output
+    multiply_adds: Callable[..., Any]  # (node): how many for each element of the output
     mixes_samples: Callable[..., Any]  # (): whether it works along dimension 0, though the shapes may not show it
     any_layout: bool  # whether it leaves each axis in its place, and so works on NHWC as on NCHW
     reads: Reads

@@ -1,4 +1,4 @@
-"""Cell-by-cell arithmetic, activations, reductions, matrix products and normalizations."""
+"""Element-by-element arithmetic, activations, reductions, matrix products and normalizations."""
 
 import functools
 import math

@@ -23,7 +23,7 @@ class Transposed:
 
     @property
     def same_elements(self) -> bool:
-        """Whether the transpose would leave the cells in their order, whatever the batch size."""
+        """Whether the transpose would leave the elements in their order, whatever the batch size."""
         moved = [axis for axis in self.order if axis == 0 or self.node.shape[axis] != 1]
         return moved == sorted(moved)
 

@@ -21,7 +21,7 @@ def check_bytes(size: int, what: str, limit: int = MAX_BYTES) -> None:
 def check_elements(shape: Iterable[int]) -> None:
     shape = tuple(map(int, shape))
     if math.prod(shape) > MAX_ELEMENTS:
-        raise KernellabError(f"an array of shape {shape} is over the limit of {MAX_ELEMENTS:,} cells")
+        raise KernellabError(f"an array of shape {shape} is over the limit of {MAX_ELEMENTS:,} elements")
 
 
 def positions(length: int) -> range:

@@ -1,4 +1,4 @@
-"""Layers that move cells and compute nothing. Each adds no node where it would change nothing."""
+"""Layers that move elements and compute nothing. Each adds no node where it would change nothing."""
 
 import math
 from collections.abc import Sequence

@@ -105,7 +105,7 @@ def _filter(distance: np.ndarray, a: float | None) -> np.ndarray:
 
 
 def fill_outside(x: Value, stretches: dict[int, Stretch], value: float) -> Value:
-    """Sets the cells that tf_crop_and_resize took from outside the input."""
+    """Sets the elements that tf_crop_and_resize took from outside the input."""
     inside = np.ones((), bool)
     for axis, stretch in stretches.items():
         sources = stretch.sources("tf_crop_and_resize")

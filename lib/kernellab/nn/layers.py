@@ -34,7 +34,7 @@ def Input2d(name: str, height: int, width: int, in_channels: int) -> Expr:
 
 @dataclass(frozen=True)
 class ReLU(Layer):
-    """Sets each negative cell to 0, in any shape."""
+    """Sets each negative element to 0, in any shape."""
 
     def lower(self, *inputs: Node, name: str) -> Node:
         return operators.relu(*inputs, name=name)
@@ -111,7 +111,7 @@ class Conv2dNHWC(Conv2d):
 
 @dataclass(frozen=True)
 class MaxPool2d(Layer):
-    """Each window's largest cell. From (batch, channels, height, width) to (batch, channels, out_height, out_width)."""
+    """Each window's maximum. From (batch, channels, height, width) to (batch, channels, out_height, out_width)."""
 
     kernel_size: Ints
     stride: Ints

@@ -78,7 +78,7 @@ def side_by_side(yours: np.ndarray, expected: np.ndarray, names: Sequence[str], 
     scale, error = largest(expected) or 1.0, largest(difference)
     verdict = f"The largest difference is {error:.3g}, among values of up to {scale:.3g}."
     if not np.isfinite(yours).all():
-        verdict += " Yellow cells are NaN or infinite."
+        verdict += " Yellow elements are NaN or infinite."
     # Rounding alone should look blank, so the scale of the difference never gets that fine.
     rows = {"yours": (yours, scale), "golden": (expected, scale), "difference": (difference, max(error, scale * 1e-4))}
     signed = bool((yours < 0).any() or (expected < 0).any())
@@ -98,4 +98,4 @@ def side_by_side(yours: np.ndarray, expected: np.ndarray, names: Sequence[str], 
 
 def _require_rank(array: np.ndarray, rank: int, what: str) -> None:
     if np.ndim(array) != rank or not np.size(array):
-        raise ShapeError(f"to be drawn, {what} needs {rank} axes and some cells, but has shape {np.shape(array)}")
+        raise ShapeError(f"to be drawn, {what} needs {rank} axes and some elements, but has shape {np.shape(array)}")

@@ -104,7 +104,7 @@ class Labels(_NetworkQuestion):
 
 
 def golden_with_tolerance(graph: Graph, images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Golden's output, and how far from it each cell of a right answer can be.
+    """Golden's output, and how far from it each element of a right answer can be.
 
     A layer adds its exercise's tolerance to the error that it inherits. The most that it can inherit is its own
     output for that error, with every weight positive and no bias.

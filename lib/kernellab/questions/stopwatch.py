@@ -2,7 +2,7 @@
 
 The runner could lie about anything, so it is charged all the CPU time that it uses from one call to the next, as the
 operating system reports it to this process. That includes passing the arrays, so a timed call does much arithmetic
-on few cells.
+on few elements.
 """
 
 import os
@@ -70,16 +70,16 @@ def reference(name: str) -> Callable[[], int]:
     def plain(a: np.ndarray, b: np.ndarray, repeats: int) -> float:
         total = a[0]
         for _ in range(repeats):
-            for cell in range(len(a)):
-                total += a[cell] * b[cell]
+            for element in range(len(a)):
+                total += a[element] * b[element]
         return total
 
     @njit
     def vector(a: np.ndarray, b: np.ndarray, repeats: int) -> float:
         total = simd.zeros(a)
         for _ in range(repeats):
-            for cell in range(0, len(a), simd.lanes(a)):
-                total = simd.fma(simd.load(a, cell), simd.load(b, cell), total)
+            for element in range(0, len(a), simd.lanes(a)):
+                total = simd.fma(simd.load(a, element), simd.load(b, element), total)
         return simd.total(total)
 
     kernel, ones, repeats = {"plain": plain, "vector": vector}[name], np.ones(2048, np.float32), 1024

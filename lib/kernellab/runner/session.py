@@ -20,7 +20,7 @@ class Session:
     """Calls a function in a child that nothing else has used, which is replaced after a crash or a hang.
 
     loops: refuse NumPy calls that do the arithmetic, even compiled ones.
-    moves: with `loops`, the work is to move cells, so refuse NumPy's ways of rearranging them too.
+    moves: with `loops`, the work is to move elements, so refuse NumPy's ways of rearranging them too.
     views: allow a result that shares memory with an argument.
     rules: refuse a function that isn't jitted, borrows its work or changes its arguments.
     forks: let the function start processes.

@@ -1,4 +1,4 @@
-"""Vectors for use inside `@njit`: one instruction works on `lanes(array)` neighbouring cells.
+"""Vectors for use inside `@njit`: one instruction works on `lanes(array)` neighbouring elements.
 
 Arrays are one-dimensional and contiguous (`x.ravel()`, or a row `x[n, c, row]`), of float32 or float64. Vectors
 take `+`, `-`, `*` and `/`. As everywhere in Numba, nothing checks bounds, except `kl.check`.

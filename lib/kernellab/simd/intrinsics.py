@@ -67,7 +67,7 @@ def lanewise(name: str, operation: Callable[..., Vector], *vectors: types.Type) 
 
 
 def lanes(array: np.ndarray) -> int:
-    """array: any shape. Returns how many of its cells fill a vector. It also works outside `@njit`."""
+    """array: any shape. Returns how many of its elements fill a vector. It also works outside `@njit`."""
     return VECTOR_BITS // (8 * array.itemsize)
 
 
@@ -89,7 +89,7 @@ def load(_: Any, array: Any, index: Any) -> Definition:
 
 @intrinsic
 def load_partial(_: Any, array: Any, index: Any, count: Any) -> Definition:
-    """array: (length,), contiguous. Returns a vector of at most `count` cells from `index` on, and then zeros."""
+    """array: (length,), contiguous. Returns a vector of at most `count` elements from `index` on, and then zeros."""
     return vector_in("load_partial", array, index, count)(array, types.intp, types.intp), emit_load
 
 

@@ -55,7 +55,7 @@ class Vector:
     def load(
         builder: llvm.IRBuilder, kind: llvm.VectorType, pointer: llvm.Value, count: llvm.Value | None = None
     ) -> Vector:
-        """With `count`, it touches only that many cells, and the other lanes are zero."""
+        """With `count`, it touches only that many elements, and the other lanes are zero."""
         zero = Vector(builder, llvm.Constant(kind, None))
         pointer = builder.bitcast(pointer, kind.as_pointer())
         if count is None:

@@ -18,7 +18,7 @@ from kernellab.training.gradient_report import GradientReport, OutputGradient
 Array = np.ndarray
 Function = Callable[..., Any]
 
-STEP = 1e-6  # Times the cell's size, if that is above 1.
+STEP = 1e-6  # Times the element's size, if that is above 1.
 TOLERANCE = 1e-6  # Of the largest slope.
 MOST_ELEMENTS = 5000  # Each costs two calls of the forward function.
 
@@ -84,7 +84,7 @@ def gradcheck(
     varied = [x for x in inputs if isinstance(x, np.ndarray) and x.dtype.kind == "f"]
     if not 0 < sum(x.size for x in varied) <= MOST_ELEMENTS or not all(np.isfinite(x).all() for x in varied):
         raise KernellabError(
-            f"gradcheck nudges each cell in turn, so it takes floats: 1 to {MOST_ELEMENTS:,} finite ones"
+            f"gradcheck nudges each element in turn, so it takes floats: 1 to {MOST_ELEMENTS:,} finite ones"
         )
     grad = np.asarray(given[0] if pairing.takes_grad else 1.0)
     labels = list(outputs.items()) or [(f"gradient {number}", ()) for number in range(len(varied))]
@@ -119,7 +119,7 @@ def _is_ours(function: Function) -> bool:
 
 
 def _finite_differences(terms: Callable[[], Array], x: Array) -> tuple[Array, Array, float]:
-    """The slope of the sum of `terms()` at each cell of x, the cells at a kink, and the error allowed."""
+    """The slope of the sum of `terms()` at each element of x, the elements at a kink, and the error allowed."""
     middle = terms()
     rising, falling = np.empty(x.shape), np.empty(x.shape)
     for index in np.ndindex(x.shape):

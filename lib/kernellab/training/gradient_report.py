@@ -16,7 +16,7 @@ Grid = list[list[tuple[str, bool]]]  # Each cell's text, and whether it is wrong
 
 @dataclass(frozen=True, eq=False)
 class OutputGradient:
-    """One gradient beside the finite differences. A cell at a kink has no one slope, so it isn't compared."""
+    """One gradient beside the finite differences. An element at a kink has no one slope, so it isn't compared."""
 
     name: str
     axes: Sequence[str]
@@ -34,7 +34,7 @@ class OutputGradient:
         wrong, compared = self.wrong, int((~self.kinks).sum())
         skipped = f" {self.kinks.sum()} at a kink, which has no one slope, are left out." if self.kinks.any() else ""
         if not wrong.any():
-            yield f"{self.name}: all {compared} cells agree.{skipped}"
+            yield f"{self.name}: all {compared} elements agree.{skipped}"
             return
         elements = np.argwhere(wrong)
         names = self.axes if len(self.axes) == wrong.ndim else [axis_name(a, wrong.ndim) for a in range(wrong.ndim)]
@@ -42,14 +42,14 @@ class OutputGradient:
             f"every {name}" if len(hit) == size else f"{name} {joined([*map(str, hit)], ', ')}"
             for name, size, hit in zip(names, wrong.shape, map(np.unique, elements.T), strict=True)
         ]
-        yield f"{self.name}: {len(elements)} of {compared} cells differ: {'; '.join(positions)}.{skipped}"
+        yield f"{self.name}: {len(elements)} of {compared} elements differ: {'; '.join(positions)}.{skipped}"
         first = tuple(elements[0].tolist())
         got, measured = np.asarray(self.got)[first], self.measured[first]
         digits = next((n for n in range(4, 17) if number(got, n) != number(measured, n)), 17)
         yield f"{self.name}{list(first)} is {number(got, digits)}, but nudging gives {number(measured, digits)}."
 
     def grids(self) -> dict[str, Grid]:
-        """The part of a plane around the first wrong cell, from both sides."""
+        """The part of a plane around the first wrong element, from both sides."""
         if not self.wrong.any():
             return {}
         *plane, row, col = np.argwhere(np.atleast_2d(self.wrong))[0].tolist()
@@ -90,7 +90,7 @@ class GradientReport:
         if self.fault:
             return f"{self.function}: {self.fault}"
         if not self._compared():
-            return f"{self.function}: every cell lies at a kink, so nothing was compared. Try other inputs."
+            return f"{self.function}: every element lies at a kink, so nothing was compared. Try other inputs."
         return f"{self.function} {'agrees with' if self.passed else 'differs from'} finite differences."
 
     def to_text(self) -> str:

@@ -1,4 +1,4 @@
-"""One thread computes one output cell at a time, and strides through the output, so that any grid is right.
+"""One thread computes one output element at a time, and strides through the output, so that any grid is right.
 
 Arrays are flat, and shapes come as tuples. `window` is (height, width, row step, column step, top padding,
 left padding, row gap, column gap).
@@ -78,7 +78,7 @@ def pool2d(out: Array, x: Array, shape: Ints, x_shape: Ints, window: Ints, mean:
 
 @cuda.jit(device=True)
 def offset(element: int, shape: Ints, strides: Ints) -> int:
-    """Where a cell of an array of this shape lies, in one that is read with these strides."""
+    """Where an element of an array of this shape lies, in one that is read with these strides."""
     total = 0
     for axis in range(len(shape) - 1, -1, -1):
         total += element % shape[axis] * strides[axis]

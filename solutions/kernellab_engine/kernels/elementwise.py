@@ -1,6 +1,6 @@
-"""Kernels that visit each output cell once: formulas, reductions and transposes.
+"""Kernels that visit each output element once: formulas, reductions and transposes.
 
-A cell's offset is the sum of an entry of `outer` and one of `inner`. An entry has one offset for each array, the
+An element's offset is the sum of an entry of `outer` and one of `inner`. An entry has one offset for each array, the
 output's first.
 """
 
@@ -28,7 +28,7 @@ def apply_formula(pointers: list[Pointer], limits: Pointer, formula: str, lanes:
 
 @kernel
 def map_elements(formula: str, lanes: int, widths: str) -> Callable[..., None]:
-    """`widths` has a letter for each of up to three sources: v to load a vector, or s to repeat a single cell."""
+    """`widths` has a letter for each of up to three sources: v to load a vector, or s to repeat a single element."""
     arrays = 1 + len(widths)
 
     def map_elements(
@@ -60,7 +60,7 @@ def store_divided(out: Pointer, result: Vector, divisor: Vector) -> None:
 
 @kernel
 def reduce_elements(formula: str, lanes: int) -> Callable[..., None]:
-    """Combines the cells at `taps`. `settings` holds the value to start from, and the divisor of the result."""
+    """Combines the elements at `taps`. `settings` holds the value to start from, and the divisor of the result."""
 
     def reduce_elements(
         first: int, last: int, outer: Table, inner: Table, inner_count: int, settings: Floats,
@@ -82,7 +82,7 @@ def reduce_elements(formula: str, lanes: int) -> Callable[..., None]:
 @unrolled
 def transpose_square(x: Pointer, rows_in: Pointer, out: Pointer, rows_out: Pointer, lanes: int) -> None:
     rows = [(x + rows_in[row]).fetch(lanes, lanes) for row in range(lanes)]
-    # Swap the two off-diagonal blocks of every 2×2 group of blocks, for blocks of 1, 2, 4... cells.
+    # Swap the two off-diagonal blocks of every 2×2 group of blocks, for blocks of 1, 2, 4... elements.
     for size in (1 << bit for bit in range(lanes.bit_length() - 1)):
         for top in (row for row in range(lanes) if not row & size):
             upper, lower = rows[top], rows[top + size]

@@ -1,4 +1,4 @@
-"""Cell-by-cell functions, on vectors. A unary one takes the two settings of golden's `unary` as well."""
+"""Element-by-element functions, on vectors. A unary one takes the two settings of golden's `unary` as well."""
 
 import math
 from collections.abc import Callable

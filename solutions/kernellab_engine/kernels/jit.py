@@ -30,7 +30,7 @@ Number: TypeAlias = Any
 
 @dataclass(frozen=True)
 class Pointer:
-    """An address while a kernel is being compiled. Adding moves it by whole cells."""
+    """An address while a kernel is being compiled. Adding moves it by whole elements."""
 
     builder: llvm.IRBuilder
     value: llvm.Value
@@ -49,7 +49,7 @@ class Pointer:
         return entry if entry.type == INDEX else self.builder.sext(entry, INDEX)
 
     def fetch(self, width: int, lanes: int) -> Vector:
-        """A vector of `lanes`: of that many neighbouring cells or, if `width` is 1, of this cell in every lane."""
+        """A vector of `lanes`: that many neighbouring elements or, if `width` is 1, of this element in every lane."""
         if width == 1:
             return Vector(self.builder, repeated(self.builder, self.builder.load(self.value), lanes))
         return Vector.load(self.builder, llvm.VectorType(llvm_type(self.kind.dtype), lanes), self.value)
@@ -58,7 +58,7 @@ class Pointer:
         vector.store(self.value)
 
     def every(self, step: Number, count: int) -> list[Pointer]:
-        """This address and the next ones, `step` cells apart."""
+        """This address and the next ones, `step` elements apart."""
         pointers = [self]
         while len(pointers) < count:
             pointers.append(pointers[-1] + step)

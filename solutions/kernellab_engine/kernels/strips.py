@@ -1,7 +1,7 @@
 """3×3 filters that each read one channel: a depthwise layer, or the first layer on a grey image.
 
 With so short a sum, `product` would do a load for every multiply-add. Here the nine weights stay in registers while
-they slide along a strip of a row, and each cell is loaded once for all the windows that hold it.
+they slide along a strip of a row, and each element is loaded once for all the windows that hold it.
 """
 
 from __future__ import annotations

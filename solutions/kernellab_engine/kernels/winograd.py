@@ -1,6 +1,6 @@
 """Winograd's F(4×4, 3×3): 16 outputs of a 3×3 filter from 36 multiplications, where the plain way takes 144.
 
-A patch of 6×6 cells and the filter are both evaluated, as polynomials, at the points 0, ±A, ±B and infinity. There
+A patch of 6×6 elements and the filter are both evaluated, as polynomials, at the points 0, ±A, ±B and infinity. There
 they are simply multiplied, and the outputs are interpolated back. These points round less than the usual ±1 and ±2.
 """
 

@@ -1,6 +1,6 @@
-"""Where a tensor's cells are: a buffer, and one table of offsets for each axis.
+"""Where a tensor's elements are: a buffer, and one table of offsets for each axis.
 
-A cell's offset is the sum of its entries in those tables. So transposes, slices, nearest resizes and most reshapes
+An element's offset is the sum of its entries in those tables. So transposes, slices, nearest resizes and most reshapes
 move no data, and one kernel serves every layout.
 """
 
@@ -18,7 +18,7 @@ from kernellab_engine.kernels.driver import EXTERNAL, SCRATCH
 
 @dataclass(eq=False)
 class Buffer:
-    """`size` cells, `offset` bytes beyond one of the driver's bases."""
+    """`size` elements, `offset` bytes beyond one of the driver's bases."""
 
     size: int
     base: int = SCRATCH
@@ -52,7 +52,7 @@ class AxisOffsets:
         return int(steps[0]) if len(steps) and (steps == steps[0]).all() else None
 
 
-SINGLE = AxisOffsets(np.zeros(1, np.int64))  # an axis of one cell
+SINGLE = AxisOffsets(np.zeros(1, np.int64))  # an axis of one element
 
 
 def grid(*tables: np.ndarray) -> np.ndarray:
@@ -118,7 +118,7 @@ class Placement:
         return replace(self, axes=tuple(self.axes[axis] for axis in order))
 
     def widened(self, widths: Sequence[tuple[int, int]]) -> Placement | None:
-        """This place and the spare cells around it, if it has so many."""
+        """This place and the spare elements around it, if it has so many."""
         axes = [
             AxisOffsets(axis.reach, axis.before - before, axis.after - after)
             for axis, (before, after) in zip(self.axes, widths, strict=True)
@@ -133,7 +133,7 @@ class Placement:
         )
 
     def reshape(self, shape: Shape) -> Placement | None:
-        """The same cells under another shape, unless their offsets are then no sum of one table for each axis."""
+        """The same elements under another shape, unless their offsets are then no sum of one table for each axis."""
         old = [axis for axis in self.axes if len(axis) != 1]
         origin = self.origin + sum(int(axis.offsets[0]) for axis in self.axes if len(axis) == 1)
         sizes, axes = [size for size in shape if size != 1], []

@@ -1,4 +1,4 @@
-"""Plans the work that visits each output cell once: formulas, copies, padding and reductions."""
+"""Plans the work that visits each output element once: formulas, copies, padding and reductions."""
 
 import math
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ STARTS = {"add": 0.0, "maximum": -np.inf, "minimum": np.inf}
 
 
 def run_step(placement: Placement, axes: Sequence[int]) -> int | None:
-    """1 if these axes together are one stretch of memory, 0 if they are a single cell, and otherwise None."""
+    """1 if these axes together are one stretch of memory, 0 if they are a single element, and otherwise None."""
     steps = [placement.axes[axis].step for axis in axes]
     if all(step == 0 for step in steps):
         return 0
@@ -30,7 +30,7 @@ def long_axes(placement: Placement) -> list[int]:
 
 
 def longest_run(placements: Sequence[Placement], axes: list[int]) -> list[int]:
-    """The most axes from the end of `axes` that are a stretch in the first place, and that or a cell in the others."""
+    """The most axes from the end of `axes` that are a stretch in the first place, and that or one element elsewhere."""
     for start in range(len(axes)):
         steps = [run_step(placement, axes[start:]) for placement in placements]
         if steps[0] == 1 and None not in steps:
@@ -40,7 +40,7 @@ def longest_run(placements: Sequence[Placement], axes: list[int]) -> list[int]:
 
 @dataclass(frozen=True)
 class Loops:
-    """Two nested loops over all cells. The tables have a column for each place."""
+    """Two nested loops over all elements. The tables have a column for each place."""
 
     outer: np.ndarray
     inner: np.ndarray
@@ -125,7 +125,7 @@ def transposed(plan: Plan, x: Placement, out: Placement) -> bool:
 
 
 def fill_border(plan: Plan, whole: Placement, widths: Sequence[tuple[int, int]], value: float) -> Placement:
-    """Fills the outer cells of `whole`, and returns the rest."""
+    """Fills the outer elements of `whole`, and returns the rest."""
     for axis, (before, after) in enumerate(widths):
         if before or after:
             size = whole.shape[axis]
@@ -137,7 +137,7 @@ def fill_border(plan: Plan, whole: Placement, widths: Sequence[tuple[int, int]],
 def reduce(
     plan: Plan, formula: str, corners: Placement, taps: np.ndarray, out: Placement, divisor: float = 1
 ) -> Placement:
-    """Each cell of `out` combines the cells at `taps` from the same position of `corners`."""
+    """Each element of `out` combines the elements at `taps` from the same position of `corners`."""
     loops = Loops.over([out, corners], plan.lanes)
     if "v" not in loops.widths:
         loops = Loops.over([out, corners], 1)

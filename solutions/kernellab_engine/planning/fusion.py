@@ -12,7 +12,7 @@ from kernellab_engine.planning.plan import NO_LIMITS, Limits
 
 @dataclass
 class Chain:
-    """The first node, then times `scale`, plus `shift`, held within `limits`, and max pooled over `pool`² cells."""
+    """The first node, then times `scale`, plus `shift`, held within `limits`, and max pooled over `pool`² elements."""
 
     nodes: list[Node]
     scale: np.ndarray = field(default_factory=lambda: np.ones(()))

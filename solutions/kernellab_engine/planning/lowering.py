@@ -134,7 +134,7 @@ def pool2d(plan: Layout, chain: Chain, x: Value) -> Value:
         return elementwise.reduce(plan, "maximum", corners, taps, out)
     if not any(window.padding):
         return elementwise.reduce(plan, "add", corners, taps, out, len(taps))
-    # Windows that reach into the padding hold fewer cells.
+    # Windows that reach into the padding hold fewer elements.
     inside = np.pad(np.ones(node.inputs[0].shape[2:]), window.border()[2:])
     elements = Placement.new((1, 1, *inside.shape))
     counts = inside.ravel()[grid(*window.corners(elements).tables)[:, None] + window.taps(elements)].sum(axis=1)

@@ -62,7 +62,7 @@ class Plan:
     def table(self, offsets: np.ndarray) -> int:
         """The address of a lasting copy."""
         if np.abs(offsets).max(initial=0) >= 2**31:
-            raise KernellabError("the engine takes at most 2**31 cells in one sample of a layer")
+            raise KernellabError("the engine takes at most 2**31 elements in one sample of a layer")
         return self._keep(offsets, np.int32)
 
     def call(self, kernel: Any, *args: Placement | np.ndarray | int, items: int, work: int) -> None:

@@ -26,7 +26,7 @@ def tile_cycles(tile: tuple[int, int], rows: int, columns: int) -> float:
 
 
 def filled(table: np.ndarray, multiple: int, window: int = 1) -> np.ndarray:
-    """Repeats the last `window` entries up to a whole tile. Those cells are computed twice, to the same value."""
+    """Repeats the last `window` entries up to a whole tile. Those elements are computed twice, to the same value."""
     spare = -len(table) % multiple // window
     return np.concatenate([table, *[table[len(table) - window :]] * spare])
 
@@ -46,7 +46,7 @@ class Columns:
 
 
 class Product:
-    """`weights` is (filters, taps), and `x_width` the number of neighbouring input cells in a vector."""
+    """`weights` is (filters, taps), and `x_width` the number of neighbouring input elements in a vector."""
 
     def __init__(
         self, plan: Plan, weights: Placement | np.ndarray, bias: Placement | np.ndarray, taps: np.ndarray,
@@ -81,7 +81,7 @@ class Product:
     def apply(
         self, x: Placement, rows_in: np.ndarray, out: Placement, rows_out: np.ndarray, limits: Limits = NO_LIMITS
     ) -> None:
-        """When pooling, `rows_in` has the four cells of a window for each entry of `rows_out`."""
+        """When pooling, `rows_in` has the four elements of a window for each entry of `rows_out`."""
         rows_in, rows_out = (filled(t, self.height, self.window) for t in (rows_in, rows_out.repeat(self.window)))
         chunks = -(-len(rows_in) // CHUNK)
         chunk = -(-len(rows_in) // (chunks * self.height)) * self.height

@@ -14,7 +14,7 @@ from kernellab.graph.shapes import pair
 from kernellab_engine.kernels.winograd import OUTPUTS
 from kernellab_engine.planning.addresses import Placement, grid
 
-# Cells (before, after) along each axis.
+# Elements (before, after) along each axis.
 Widths = Sequence[tuple[int, int]]
 
 
@@ -44,17 +44,17 @@ class PlannedWindow:
         return [(0, 0), (0, 0), (top, bottom + -rows % multiple), (left, right + -cols % multiple)]
 
     def margins(self) -> Widths:
-        """The most spare cells that this layer can use around its input."""
+        """The most spare elements that this layer can use around its input."""
         return self.border(OUTPUTS if self.suits_winograd else 1)
 
     def corners(self, padded: Placement) -> Placement:
-        """The top left cell of every window."""
+        """The top left element of every window."""
         for axis, count, stride in zip((2, 3), self.positions, self.stride, strict=True):
             padded = padded.take(axis, np.arange(count) * stride)
         return padded
 
     def taps(self, padded: Placement) -> np.ndarray:
-        """From a window's corner to each of its cells."""
+        """From a window's corner to each of its elements."""
         return grid(
             *(t[::gap][:size] - t[0] for t, size, gap in zip(padded.tables[2:], self.size, self.dilation, strict=True))
         )

@@ -6,7 +6,7 @@ import nbformat
 import pytest
 from nbgrader.utils import determine_grade
 
-from kernellab_grader.judge import Limits
+from kernellab_grader.judge import JobLimits
 from tests.grader.judge.kit import answer, check, code, find, grade, handed_in, setup, text, written
 
 RIGHT, WRONG = "def NAME(x):\n    return x", "def NAME(x):\n    return 0"
@@ -71,7 +71,7 @@ def lesson(work):
 def result():
     master, cells = lesson(SEEN | WRONG_BEYOND_DOUBT | {name: work for name, (work, _) in DOUBTED.items()})
     cells += [code(RIGHT.replace("NAME", "mended_at_the_end")), text(RIGHT.replace("NAME", "in_a_text_cell"))]
-    result = grade(master, cells, limits=Limits(cell_cpu_seconds=2))
+    result = grade(master, cells, limits=JobLimits(cell_cpu_seconds=2))
     assert result.status == "ok", result.traceback
     return result
 

@@ -7,7 +7,7 @@ import nbformat
 import pytest
 from nbgrader.utils import determine_grade, is_grade
 
-from kernellab_grader.judge import Limits
+from kernellab_grader.judge import JobLimits
 from kernellab_grader.reports.feedback.page import render
 from tests.grader.judge.kit import SECRET, answer, check, code, find, grade, handed_in, job, outcome, setup, written
 
@@ -222,7 +222,7 @@ def test_a_crash_or_a_hang_in_a_function_costs_that_exercise_alone():
     }
     master = [setup("from numba import njit"), *map(answer, work)]
     master += [check(f"test_{name}", f"assert {name}(1) == 1") for name in work]
-    result = grade(master, handed_in(master, **work), limits=Limits(call_cpu_seconds=1))
+    result = grade(master, handed_in(master, **work), limits=JobLimits(call_cpu_seconds=1))
     assert [(item.points, item.diagnosis) for item in result.outcomes] == [(0, "crash"), (0, "hang"), (1, None)]
     assert "In the cell 'fine', line 1 ended Python (SIGSEGV: Segmentation fault), and was left out." in result.repairs
 
@@ -239,7 +239,7 @@ def test_whatever_a_cell_does_the_rest_is_graded():
     master = [answer("before"), answer("after"), check("test", "assert before(1) == after(1) == 1")]
     cells = handed_in(master, before="def before(x): return x", after="def after(x): return x")
     cells[1:1] = [code("bytearray(8 << 30)"), *map(code, troubles)]
-    result = grade(master, cells, limits=Limits(cell_cpu_seconds=3, idle_seconds=4, processes=20, disk_mb=8))
+    result = grade(master, cells, limits=JobLimits(cell_cpu_seconds=3, idle_seconds=4, processes=20, disk_mb=8))
     assert result.points == {"test": 1}
     stops = [cell["outputs"][0]["evalue"] for cell in json.loads(result.notebook)["cells"][2:8]]
     for stop, expected in zip(stops, ["MemoryError", *troubles.values()], strict=True):
@@ -250,7 +250,7 @@ def test_whatever_a_cell_does_the_rest_is_graded():
 def test_after_too_much_time_only_definitions_run():
     master = [answer("f"), check("test", "assert f(1) == 3")]
     cells = [code("while True: pass")] * 30 + handed_in(master, f="SCALE = 1 + 2\ndef f(x): return SCALE * x")
-    result = grade(master, cells, limits=Limits(cell_cpu_seconds=3, notebook_cpu_seconds=2))
+    result = grade(master, cells, limits=JobLimits(cell_cpu_seconds=3, notebook_cpu_seconds=2))
     assert result.points == {"test": 1}
     assert any("only definitions" in repair for repair in result.repairs)
 
@@ -274,7 +274,7 @@ def test_a_failure_of_the_grader_is_never_a_zero():
     ("first_cell", "options", "reason"),
     [
         ("import not_installed", {}, "a set-up cell fails in the sandbox"),
-        ("import time\nwhile True: time.sleep(1)", {"limits": Limits(wall_seconds=0.5)}, "hadn't finished"),
+        ("import time\nwhile True: time.sleep(1)", {"limits": JobLimits(wall_seconds=0.5)}, "hadn't finished"),
         ("pass", {"isolation": "chroot"}, "no isolation level 'chroot'"),
         ("pass", {"exercises": {"mine.py": b"1 / 0"}}, "mine.py: ZeroDivisionError"),
     ],
@@ -292,6 +292,6 @@ def test_when_nothing_can_be_graded_there_are_no_points(first_cell, options, rea
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_what_cant_be_graded_gets_a_reason(content, status):
-    result = grade([answer("f"), check("test", "assert f(1)")], content, limits=Limits(notebook_mb=1))
+    result = grade([answer("f"), check("test", "assert f(1)")], content, limits=JobLimits(notebook_mb=1))
     assert (result.status, result.points) == (status, {})
     assert result.reason

@@ -317,7 +317,7 @@ def vector_stores_overlap(x, weight, bias):
     return out
 
 
-@bank.add("uninitialized-output", "Cell [0, 3] of your result is never given a value", (0, 3), quick=True)
+@bank.add("uninitialized-output", "Element [0, 3] of your result is never given a value", (0, 3), quick=True)
 @njit
 def last_column_unwritten(x, weight, bias):
     out = np.empty((len(x), len(weight)), x.dtype)  # here

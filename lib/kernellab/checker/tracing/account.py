@@ -1,4 +1,4 @@
-"""How the formula of a wrong cell differs from the right one: in a sentence, and as the lines to suspect."""
+"""How the formula of a wrong element differs from the right one: in a sentence, and as the lines to suspect."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -17,10 +17,10 @@ _DIRECTIONS = {"row": ("too high", "too low"), "column": ("too far left", "too f
 
 @dataclass(frozen=True)
 class Account:
-    """One wrong cell, as the kernel made it and as it should be.
+    """One wrong element, as the kernel made it and as it should be.
 
     yours, expected: its formula, as text. says: the difference, in a sentence or two.
-    read, wanted: the input cells that are in each formula. arrays: the inputs, by name.
+    read, wanted: the input elements that are in each formula. arrays: the inputs, by name.
     steps: the statements that made it, in order. There are none when lines are hidden.
     """
 
@@ -44,11 +44,11 @@ class Difference:
 
     def __init__(self, trace: Trace, expected: Expected, axes: Mapping[str, Sequence[str]]) -> None:
         self.trace, self.expected, self.axes = trace, expected, axes
-        self.read = trace.formula.cells()
+        self.read = trace.formula.elements()
         yours, right = trace.formula, expected.formula
         self.is_sum = right is not None and right.is_polynomial and yours.is_polynomial
-        self.yours: Mapping[Term, float] = yours.terms if self.is_sum else {(cell,): 1 for cell in self.read}
-        self.right: Mapping[Term, float] = {(cell,): 1 for cell in expected.cells}
+        self.yours: Mapping[Term, float] = yours.terms if self.is_sum else {(element,): 1 for element in self.read}
+        self.right: Mapping[Term, float] = {(element,): 1 for element in expected.elements}
         if right and self.is_sum:
             self.right = right.terms
         self.missing = [term for term in self.right if term not in self.yours and term]
@@ -67,8 +67,8 @@ class Difference:
         differing = [*self.extra, *self.missing, *self.scaled]
         right = self.expected.formula
         if right is None:
-            cells = list(map(str, self.expected.cells))
-            expected = f"a function of {', '.join(cells if len(cells) < 8 else [*cells[:6], '…'])}"
+            elements = list(map(str, self.expected.elements))
+            expected = f"a function of {', '.join(elements if len(elements) < 8 else [*elements[:6], '…'])}"
         else:  # In the student's order, as far as it goes, so that the two lines can be read together.
             order = [term for term in self.trace.formula.terms if term in right.terms]
             rest = iter(term for term in right.terms if term not in order)
@@ -76,7 +76,7 @@ class Difference:
             terms = [term for term in (*paired, *rest) if term is not None]
             expected = Formula({term: right.terms[term] for term in terms}).written(differing)
         yours = self.trace.formula.written(differing)
-        return Account(yours, expected, self.finding.says, self.read, self.expected.cells, arrays, self.trace.steps)
+        return Account(yours, expected, self.finding.says, self.read, self.expected.elements, arrays, self.trace.steps)
 
     def was_lost(self, *operations: str) -> bool:
         """Whether the kernel worked out every missing term, by one of these operations, and threw it away."""
@@ -86,16 +86,16 @@ class Difference:
     def _blank(self) -> Sentence | None:
         if self.trace.steps or self.read or not self.missing:
             return None
-        return Sentence("No value of the input ever reaches this cell.")
+        return Sentence("No value of the input ever reaches this element.")
 
     def _moved(self) -> Sentence | None:
-        """The cells of one array are all off by the same distance."""
-        for array in dict.fromkeys(cell.array for cell in self.read):
-            yours = sorted(cell for cell in self.read if cell.array == array)
-            right = sorted(cell for cell in self.expected.cells if cell.array == array)
+        """The elements of one array are all off by the same distance."""
+        for array in dict.fromkeys(element.array for element in self.read):
+            yours = sorted(element for element in self.read if element.array == array)
+            right = sorted(element for element in self.expected.elements if element.array == array)
             if len(yours) != len(right) or yours == right:
                 continue
-            shifts = np.array([cell.index for cell in yours]) - np.array([cell.index for cell in right])
+            shifts = np.array([element.index for element in yours]) - np.array([element.index for element in right])
             if (shifts == shifts[0]).all():
                 axes = np.flatnonzero(shifts[0]).tolist()
                 distance = " and ".join(self._distance(array, axis, int(shifts[0, axis])) for axis in axes)
@@ -109,15 +109,15 @@ class Difference:
         if not pairs:
             return None
         wrong, right = max(pairs, key=lambda pair: len(set(pair[0]) & set(pair[1])))
-        cell, wanted = next((a, b) for a, b in zip(wrong, right, strict=True) if a != b)
-        assert isinstance(cell, InputElement) and isinstance(wanted, InputElement)
+        element, wanted = next((a, b) for a, b in zip(wrong, right, strict=True) if a != b)
+        assert isinstance(element, InputElement) and isinstance(wanted, InputElement)
         says = f"You have {written_term(wrong)} where {written_term(right)} belongs."
-        if set(self.read) == set(self.expected.cells):
-            says = f"The right cells are read, but paired wrongly. {says}"
-        return self._misread(says, cell, np.flatnonzero(np.subtract(cell.index, wanted.index)).tolist())
+        if set(self.read) == set(self.expected.elements):
+            says = f"The right elements are read, but paired wrongly. {says}"
+        return self._misread(says, element, np.flatnonzero(np.subtract(element.index, wanted.index)).tolist())
 
     def _counted(self) -> Sentence | None:
-        noun = "term" if self.is_sum else "cell"
+        noun = "term" if self.is_sum else "element"
         steps = self.trace.steps
         if self.missing and self.extra:
             return Sentence(
@@ -127,14 +127,14 @@ class Difference:
             says = f"{_counted(self.extra, noun, 'does', 'do')} not belong here: {_listed(self.extra)}."
             first = next(iter(self.yours)) in self.extra  # What came before is still in the sum.
             places, step = self._at(self.extra)
-            loops = self._loops(self.extra, self.expected.cells)
+            loops = self._loops(self.extra, self.expected.elements)
             return Sentence(says, [steps[0].place, *loops] if first and steps else [*loops, *places], step)
         if not self.missing:
             return None
         says = f"{_counted(self.missing, noun, 'is', 'are')} missing: {_listed(self.missing)}."
         if self.was_lost("add", "store", "assign") and steps:
             pronoun = "it" if len(self.missing) == 1 else "them"
-            starts = [step.place for step in steps if not step.cells or step is steps[0]]
+            starts = [step.place for step in steps if not step.elements or step is steps[0]]
             return Sentence(f"{says} Your code works {pronoun} out, and then loses {pronoun}.", starts[:1], steps[0])
         return Sentence(says, self._loops(self.missing, self.read) or [step.place for step in steps[-1:]])
 
@@ -150,7 +150,7 @@ class Difference:
         return Sentence(f"{written_term(term)} {how}.", *self._at(self.scaled))
 
     def _constant(self) -> Sentence | None:
-        """A number that is no cell's, in a sum or a maximum."""
+        """A number that is no element's, in a sum or a maximum."""
 
         def constants(formula: Formula | None) -> set[float]:
             if formula is None:
@@ -161,13 +161,13 @@ class Difference:
 
         for value in constants(self.trace.formula) - constants(self.expected.formula):
             step = next((step for step in self.trace.steps if value in constants(step.formula) | {step.value}), None)
-            says = f"The cells are right, but {number(value)} is among them, which is no cell of the input."
+            says = f"The elements are right, but {number(value)} is among them, which is no element of the input."
             return Sentence(says, [step.place] if step else [], step)
         return None
 
     def _combined(self) -> Sentence:
         places = [step.place for step in reversed(self.trace.steps) if not step.formula.is_polynomial]
-        return Sentence("The right cells are read, but they are combined in another way.", places[-1:])
+        return Sentence("The right elements are read, but they are combined in another way.", places[-1:])
 
     def _distance(self, array: str, axis: int, shift: int) -> str:
         names, count = self.axes.get(array, ()), _COUNTS.get(abs(shift), abs(shift))
@@ -176,11 +176,11 @@ class Difference:
         direction = _DIRECTIONS.get(names[axis], ("too early", "too late"))[shift > 0]
         return f"{count} {names[axis]}{'s' * (abs(shift) > 1)} {direction}"
 
-    def _misread(self, says: str, cell: InputElement, axes: Sequence[int]) -> Sentence:
-        step, origins = self.trace.reads[cell]
-        if len(origins) == len(cell.index):
+    def _misread(self, says: str, element: InputElement, axes: Sequence[int]) -> Sentence:
+        step, origins = self.trace.reads[element]
+        if len(origins) == len(element.index):
             origins = [origins[axis] for axis in axes]
-        others = (origin.made for each in step.cells for origin in self.trace.reads[each][1])
+        others = (origin.made for each in step.elements for origin in self.trace.reads[each][1])
         return Sentence(says, [*(origin.made for origin in origins), *others, step.place], step)
 
     def _at(self, terms: Sequence[Term]) -> tuple[list[Place], TracedStep | None]:
@@ -192,11 +192,13 @@ class Difference:
     def _loops(self, terms: Sequence[Term], others: Sequence[InputElement]) -> list[Place | None]:
         """The loops that move along an axis on which these terms lie outside the `others`."""
         loops: list[Place | None] = []
-        for cell in (factor for term in terms[:20] for factor in term if isinstance(factor, InputElement)):
-            beside = [other for other in others if other.array == cell.array and other in self.trace.reads]
+        for element in (factor for term in terms[:20] for factor in term if isinstance(factor, InputElement)):
+            beside = [other for other in others if other.array == element.array and other in self.trace.reads]
             origins = self.trace.reads[beside[0]][1] if beside else []
             for axis, origin in enumerate(origins):
-                if len(origins) != len(cell.index) or all(other.index[axis] != cell.index[axis] for other in beside):
+                if len(origins) != len(element.index) or all(
+                    other.index[axis] != element.index[axis] for other in beside
+                ):
                     loops.append(origin.loop or origin.made)
         return loops
 

@@ -1,4 +1,4 @@
-"""One output cell as a sum of products of input cells."""
+"""One output element as a sum of products of input elements."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -96,7 +96,7 @@ class Formula:
     def is_polynomial(self) -> bool:
         return all(isinstance(factor, InputElement) for term in self.terms for factor in term)
 
-    def cells(self) -> list[InputElement]:
+    def elements(self) -> list[InputElement]:
         found: dict[InputElement, None] = {}
         calls, pending = set(), [self]
         for formula in pending:
@@ -134,12 +134,12 @@ class Formula:
 
 
 def product(factors: Iterable[InputElement | Call]) -> Term:
-    """Cells in one order, so that equal products are equal."""
+    """Elements in one order, so that equal products are equal."""
     factors = list(factors)
     if len(factors) > MOST_FACTORS:
         raise ValueError("too many factors")
-    cells = sorted(factor for factor in factors if isinstance(factor, InputElement))
-    return (*cells, *(factor for factor in factors if isinstance(factor, Call)))
+    elements = sorted(factor for factor in factors if isinstance(factor, InputElement))
+    return (*elements, *(factor for factor in factors if isinstance(factor, Call)))
 
 
 def written_term(term: Term, coefficient: float = 1, depth: int = 0) -> str:

@@ -11,7 +11,7 @@ from kernellab.checker.compare import Flaw, Trial, error, wrong_elements
 from kernellab.checker.tracing import lines, overruling
 from kernellab.checker.tracing.account import Account, Difference
 from kernellab.checker.tracing.lines import Line
-from kernellab.checker.tracing.mending import CASE_STEPS, MOST_CELLS
+from kernellab.checker.tracing.mending import CASE_STEPS, MOST_ELEMENTS
 from kernellab.checker.tracing.probing import expected_of
 from kernellab.checker.tracing.trace import Trace
 from kernellab.exercises import Exercise
@@ -61,8 +61,8 @@ def inquire(
 
 
 def _difference(session: runner.Session, exercise: Exercise, trial: Trial) -> Difference | None:
-    """Of the first wrong cell. None unless the symbols come to the value that the compiled kernel gave."""
-    if trial.flaw is not Flaw.VALUES or trial.got is None or trial.has_choice or trial.size > MOST_CELLS:
+    """Of the first wrong element. None unless the symbols come to the value that the compiled kernel gave."""
+    if trial.flaw is not Flaw.VALUES or trial.got is None or trial.has_choice or trial.size > MOST_ELEMENTS:
         return None
     got, expected, tolerance = (each[trial.output] for each in (trial.got, trial.expected, trial.tolerance))
     index = tuple(map(int, np.unravel_index(wrong_elements(got, expected, tolerance).argmax(), got.shape)))

@@ -17,7 +17,7 @@ WILD_INDICES = (Diagnosis.OUT_OF_BOUNDS, Diagnosis.NEGATIVE_INDEX)
 
 @dataclass(frozen=True)
 class Line:
-    """A line to look at. `when` has the values of its loops' variables as the cell goes wrong."""
+    """A line to look at. `when` has the values of its loops' variables as the element goes wrong."""
 
     function: str
     number: int
@@ -38,8 +38,8 @@ def searched(
     faulted = _place_of(fault) or ([search.raises] if fault and search.raises else [])
     misshapen = (trial for trial in trials if trial.flaw is Flaw.SHAPE)  # A wrong size explains a wild index too.
     suspects = [*unsearched(None, difference), *_origins(session, next(misshapen, shown), faulted)]
-    if difference and not suspects:  # The cell is blank, so no line had a part in it.
-        suspects = _ask(session, "origin_of_cells", output=shown.output)
+    if difference and not suspects:  # The element is blank, so no line had a part in it.
+        suspects = _ask(session, "origin_of_elements", output=shown.output)
     edited, is_proof = search.places([*faulted, *suspects])
     if is_proof:
         return [*edited[:1], *faulted, *edited[1:]]

@@ -17,7 +17,7 @@ from kernellab.checker.tracing.trace import Place
 BUDGET = 600_000
 RIVAL_BUDGET = 40_000  # After one edit has mended the kernel, for another at another line.
 CASE_STEPS = 12_000
-MOST_CELLS = 3_000  # in a case's arguments
+MOST_ELEMENTS = 3_000  # in a case's arguments
 CASES_OF_A_KIND = 4
 BATCH = 24
 MOST_PARTIAL = 6
@@ -88,7 +88,7 @@ class Search:
             return []
         floor = self.budget - budget
         count = self.session.trace("list_edits", args=failing[0].trial.case.args, steps=CASE_STEPS, suspects=suspects)
-        # Where two bugs spoil the same cells, no edit helps. Another case may wake only one of them.
+        # Where two bugs spoil the same elements, no edit helps. Another case may wake only one of them.
         return next(filter(None, (self._mends_from(first, count, floor) for first in failing)), [])
 
     def _mends_from(self, first: TriedCase, count: int, floor: int) -> list[Mend]:
@@ -144,9 +144,9 @@ def _chosen(trials: Sequence[Trial], shown: Trial) -> list[Trial]:
         sizes = (np.shape(arg) if np.ndim(arg) else [arg] for arg in trial.case.args)
         return sum(size not in (0, 1) for each in sizes for size in each)
 
-    chosen = [shown] if shown.size <= MOST_CELLS and not shown.has_choice else []
+    chosen = [shown] if shown.size <= MOST_ELEMENTS and not shown.has_choice else []
     for failing in (True, False):
-        kind = [trial for trial in trials if bool(trial.flaw) == failing and trial.size <= MOST_CELLS]
+        kind = [trial for trial in trials if bool(trial.flaw) == failing and trial.size <= MOST_ELEMENTS]
         kind = [trial for trial in kind if not trial.has_choice] or kind
         # float32 adds nothing, unless only it fails.
         kind = sorted([trial for trial in kind if trial.dtype == kind[0].dtype], key=lambda trial: trial.size)
@@ -158,19 +158,19 @@ def _chosen(trials: Sequence[Trial], shown: Trial) -> list[Trial]:
 
 
 def _flaws(result: Any, trial: Trial) -> np.ndarray | None:
-    """A flag for each cell, size and dtype of the outputs. None if there is no result to compare."""
+    """A flag for each element, size and dtype of the outputs. None if there is no result to compare."""
     if result is None or len(result) != len(trial.expected):
         return None
     flags = []
     for got, expected, tolerance in zip(result, trial.expected, trial.tolerance, strict=True):
         if got.shape == expected.shape:
-            cells, sizes = wrong_elements(got, expected, tolerance), np.zeros(expected.ndim, bool)
+            elements, sizes = wrong_elements(got, expected, tolerance), np.zeros(expected.ndim, bool)
         else:
-            cells = np.ones(expected.shape, bool)
+            elements = np.ones(expected.shape, bool)
             sizes = (
                 np.not_equal(got.shape, expected.shape) if got.ndim == expected.ndim else np.ones(expected.ndim, bool)
             )
-        flags += [cells.ravel(), sizes, np.array([got.dtype != expected.dtype and got.ndim > 0])]
+        flags += [elements.ravel(), sizes, np.array([got.dtype != expected.dtype and got.ndim > 0])]
     return np.concatenate(flags)
 
 

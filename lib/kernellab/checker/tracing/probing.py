@@ -1,4 +1,4 @@
-"""The formula of one cell of golden's result, found by changing its inputs. Any NumPy function will do."""
+"""The formula of one element of golden's result, found by changing its inputs. Any NumPy function will do."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,17 +10,17 @@ from kernellab.exercises import Exercise
 from kernellab.exercises.common.exercise import as_tuple, widened
 
 MOST_CALLS = 500
-NUDGE = 1e-3  # Of a cell's size. It is small, so that a maximum keeps its winner.
+NUDGE = 1e-3  # Of an element's size. It is small, so that a maximum keeps its winner.
 CLOSE = 1e-7
 HUGE = 1e300
 
 
 @dataclass(frozen=True)
 class Expected:
-    """`formula` is None if the cell is no sum of products and no maximum. `cells` are those that it depends on."""
+    """`formula` is None if the element is no sum of products and no maximum. `elements` are what it depends on."""
 
     formula: Formula | None
-    cells: Sequence[InputElement]
+    elements: Sequence[InputElement]
 
 
 def expected_of(exercise: Exercise, args: Sequence[object], output: int, index: tuple[int, ...]) -> Expected:
@@ -29,33 +29,33 @@ def expected_of(exercise: Exercise, args: Sequence[object], output: int, index: 
     near = probe.nudged()
     local = probe.movers(near, probe.steps)
     if extreme := probe.extreme(local):
-        return Expected(extreme, extreme.cells())
+        return Expected(extreme, extreme.elements())
     formula = probe.polynomial(local, near)
-    return Expected(formula, [probe.cells[at] for at in local])
+    return Expected(formula, [probe.elements[at] for at in local])
 
 
 class _Probe:
-    """The cell as a function of one vector, which holds every float of the arguments."""
+    """The element as a function of one vector, which holds every float of the arguments."""
 
     def __init__(self, exercise: Exercise, args: Sequence[object], output: int, index: tuple[int, ...]) -> None:
         self.golden, self.args, self.output, self.index = exercise.golden, widened(args), output, index
         self.arrays = {at: a for at, a in enumerate(self.args) if isinstance(a, np.ndarray) and a.dtype.kind == "f"}
         names = exercise.parameters
-        self.cells = [
-            InputElement(at, cell, names[at]) for at, a in self.arrays.items() for cell in np.ndindex(a.shape)
+        self.elements = [
+            InputElement(at, element, names[at]) for at, a in self.arrays.items() for element in np.ndindex(a.shape)
         ]
         self.point = np.concatenate([array.ravel() for array in self.arrays.values()])
         self.rng = np.random.default_rng(0)
         self.calls = 0
-        # Downwards, so that a cell which is exactly 0 stays on ReLU's closed side.
+        # Downwards, so that an element which is exactly 0 stays on ReLU's closed side.
         self.steps = (
-            -NUDGE * np.where(self.point == 0, 1, np.abs(self.point)) * self.rng.uniform(0.5, 1, len(self.cells))
+            -NUDGE * np.where(self.point == 0, 1, np.abs(self.point)) * self.rng.uniform(0.5, 1, len(self.elements))
         )
 
     def __call__(self, point: np.ndarray) -> float:
         self.calls += 1
         if self.calls > MOST_CALLS:
-            raise ValueError("too many cells to probe")
+            raise ValueError("too many elements to probe")
         args, start = widened(self.args), 0
         for at, array in self.arrays.items():
             args[at] = point[start : start + array.size].reshape(array.shape).copy()
@@ -64,10 +64,10 @@ class _Probe:
             return float(np.asarray(as_tuple(self.golden(*args))[self.output])[self.index])
 
     def nudged(self) -> np.ndarray:
-        return np.asarray(self.point + self.steps * self.rng.uniform(0.2, 1, len(self.cells)))
+        return np.asarray(self.point + self.steps * self.rng.uniform(0.2, 1, len(self.elements)))
 
     def movers(self, point: np.ndarray, steps: np.ndarray) -> list[int]:
-        """The cells whose step changes the result, found by halving."""
+        """The elements whose step changes the result, found by halving."""
         base = self(point)
 
         def search(start: int, stop: int) -> list[int]:
@@ -78,31 +78,33 @@ class _Probe:
             middle = (start + stop) // 2
             return [start] if stop - start == 1 else search(start, middle) + search(middle, stop)
 
-        return search(0, len(self.cells))
+        return search(0, len(self.elements))
 
     def extreme(self, local: Sequence[int]) -> Formula | None:
-        """The largest or smallest of some cells, and perhaps 0."""
+        """The largest or smallest of some elements, and perhaps 0."""
         value = self(self.point)
         if len(local) > 1 or value != (self.point[local[0]] if local else 0):
             return None
-        far = min(4 * (np.abs(self.point).max() + 1), HUGE) * self.rng.uniform(1, 2, len(self.cells))
+        far = min(4 * (np.abs(self.point).max() + 1), HUGE) * self.rng.uniform(1, 2, len(self.elements))
         for name, sign in (("max", 1), ("min", -1)):
             among = self.movers(self.point, sign * far)
             trials = [self.point, -sign * far, *(far * self.rng.uniform(-1, 1, len(far)) for _ in range(3))]
             for floor in ([], [0.0]) if among else ():
                 if all(self(each) == sign * max([*sign * each[among], *floor]) for each in trials):
-                    return Formula.call(name, [*(Formula.of(self.cells[at]) for at in among), *map(Formula.of, floor)])
+                    return Formula.call(
+                        name, [*(Formula.of(self.elements[at]) for at in among), *map(Formula.of, floor)]
+                    )
         return None
 
     def polynomial(self, local: Sequence[int], near: np.ndarray) -> Formula | None:
-        """Each cell's slope is a constant, or a multiple of one other cell. Two points tell which."""
+        """Each element's slope is a constant, or a multiple of one other element. Two points tell which."""
         points = np.stack([near, self.nudged()])
         bases = [self(point) for point in points]
         terms: dict[tuple[int, ...], float] = {}
         for at in local:
             if any(at in term for term in terms):
                 continue
-            step = np.where(np.arange(len(self.cells)) == at, self.steps, 0)
+            step = np.where(np.arange(len(self.elements)) == at, self.steps, 0)
             slopes = np.array([self(point + step) - base for point, base in zip(points, bases, strict=True)]) / step[at]
             ratios = slopes[:, None] / np.column_stack([np.ones(2), (points + step / 2)[:, local]])
             misfits = np.abs(ratios[0] / ratios[1] - 1)
@@ -119,5 +121,5 @@ class _Probe:
         checks = [self.point, self.point * 1.5 + self.steps, self.nudged()]
         if not all(abs(self(point) - sum(parts(point)) - rest) <= 3 * slack for point in checks):
             return None
-        named: dict[Term, float] = {product(self.cells[at] for at in term): each for term, each in terms.items()}
+        named: dict[Term, float] = {product(self.elements[at] for at in term): each for term, each in terms.items()}
         return Formula(named) + Formula.of(rest if abs(rest) > slack else 0.0)

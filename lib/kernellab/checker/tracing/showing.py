@@ -1,4 +1,4 @@
-"""An account as HTML: its formulas, a picture of the cells that were read, and a stepper."""
+"""An account as HTML: its formulas, a picture of the elements that were read, and a stepper."""
 
 import re
 import uuid
@@ -16,7 +16,7 @@ from kernellab.faults import Fault
 
 MOST_ROWS, MOST_COLUMNS, MOST_PLANES = 8, 10, 4
 MOST_STEPS = 24
-# By whether a cell is in the student's formula, and whether it is in the right one: a sign, a meaning and a style.
+# By whether an element is in the student's formula, and whether it is in the right one: a sign, a meaning and a style.
 MARKS = {
     (True, True): ("✓", "used, rightly", tint(GREEN, 0.25)),
     (True, False): ("✗", "used, but shouldn't be", f"{tint(RED, 0.3)};font-weight:bold"),
@@ -63,7 +63,7 @@ def _picture(
     wanted: Collection[InputElement],
     now: Collection[InputElement] = (),
 ) -> str:
-    """The planes of each input that hold a cell of either formula, those that differ first."""
+    """The planes of each input that hold an element of either formula, those that differ first."""
     differing = sorted(set(account.read) ^ set(account.wanted))
     planes: dict[tuple[int, tuple[int, ...]], InputElement] = {}
     for each in (*now, *differing, *account.read):
@@ -88,8 +88,8 @@ def _plane(around: InputElement, shape: tuple[int, ...], marked: Callable[[Input
         for span, size in zip(spans, shape[len(fixed) :], strict=True)
     ]
     rows = [(row,) for row in spans[0]] if len(spans) == 2 else [()]
-    cells = ([marked(replace(around, index=(*fixed, *row, column))) for column in spans[-1]] for row in rows)
-    return grid(f"{around.array}[{', '.join([*map(str, fixed), *written])}]", cells)
+    elements = ([marked(replace(around, index=(*fixed, *row, column))) for column in spans[-1]] for row in rows)
+    return grid(f"{around.array}[{', '.join([*map(str, fixed), *written])}]", elements)
 
 
 def _stepper(account: Account) -> str:
@@ -110,13 +110,13 @@ def _stepper(account: Account) -> str:
             f'style="position:absolute;opacity:0"{" checked" * (at == 0)}>'
             f'<div style="display:none">{block(f"{back} {forward}  {title}")}{_frame(account, position, step)}</div>'
         )
-    summary = '<summary style="cursor:pointer">Step through your code for this cell</summary>'
+    summary = '<summary style="cursor:pointer">Step through your code for this element</summary>'
     body = f'<div class="kernellab-steps" style="position:relative">{"".join(frames)}</div>'
     return f'{STEPPER_STYLE}<details class="kernellab-steps" style="display:none">{summary}{body}</details>'
 
 
 def _frame(account: Account, position: int, step: TracedStep) -> str:
-    so_far = {each for earlier in account.steps[: position + 1] for each in earlier.cells}
+    so_far = {each for earlier in account.steps[: position + 1] for each in earlier.elements}
     words = set(re.findall(r"\w+", step.place.source))
     variables = {name: step.variables[name] for name in (*step.loops, *step.variables) if name in {*words, *step.loops}}
     value = number(step.value)
@@ -124,7 +124,7 @@ def _frame(account: Account, position: int, step: TracedStep) -> str:
     return (
         code(f"line {step.place.number}: {step.place.source}")
         + text(_values(variables), MONO)
-        + block(_picture(account, so_far, so_far & set(account.wanted), step.cells))
+        + block(_picture(account, so_far, so_far & set(account.wanted), step.elements))
         + text(f"Value now: {value}" + ("" if step.formula.constant is not None else f" = {formula}"), MONO)
     )
 

@@ -1,4 +1,4 @@
-"""The runner's record of how a kernel made one cell. It comes from the student's process, so it is only data."""
+"""The runner's record of how a kernel made one element. It comes from the student's process, so it is only data."""
 
 import operator
 from collections.abc import Mapping, Sequence
@@ -26,12 +26,12 @@ class Place(NamedTuple):
 
 @dataclass(frozen=True)
 class TracedStep:
-    """One statement that had a part in the cell: its variables, the cells that it read, and the value that it left."""
+    """One statement that had a part in the element: its variables, the elements it read, and the value it left."""
 
     place: Place
     variables: Mapping[str, int]
     loops: Sequence[str]
-    cells: Sequence[InputElement]
+    elements: Sequence[InputElement]
     value: float
     formula: Formula
 
@@ -44,10 +44,10 @@ class Origin(NamedTuple):
 
 
 class Trace:
-    """formula, value: the cell as the kernel made it.
+    """formula, value: the element as the kernel made it.
 
     steps: in the order that they ran.
-    reads: for each cell, the step that first read it, and the origins of the indices if it was read alone.
+    reads: for each element, the step that first read it, and the origins of the indices if it was read alone.
     compares: whether the kernel compared any values.
     lost: for each term that went into something which was thrown away, the operations that took it.
     """
@@ -66,11 +66,11 @@ class Trace:
             if step >= 0:
                 last[step] = at
             for operand in operands:
-                cells = formulas[operand].cells() if nodes[operand][0] in ("cell", "store") else []
-                if len(cells) == 1:
-                    read_in.setdefault(step, []).append(cells[0])
-                    if operation == "read" or cells[0] not in reads:
-                        reads[cells[0]] = step, record["sites"][detail] if operation == "read" else ()
+                elements = formulas[operand].elements() if nodes[operand][0] in ("element", "store") else []
+                if len(elements) == 1:
+                    read_in.setdefault(step, []).append(elements[0])
+                    if operation == "read" or elements[0] not in reads:
+                        reads[elements[0]] = step, record["sites"][detail] if operation == "read" else ()
 
         def step_at(number: int) -> TracedStep:
             place, variables, loops = record["steps"][number]
@@ -83,18 +83,18 @@ class Trace:
         self.formula, self.value = formulas[-1], float(nodes[-1][1])
         self.compares = bool(record["compares"])
         self.steps = list(steps.values())
-        self.reads = {cell: (steps[step], list(map(_origin, site))) for cell, (step, site) in reads.items()}
+        self.reads = {element: (steps[step], list(map(_origin, site))) for element, (step, site) in reads.items()}
         self.lost: dict[Term, set[str]] = {}
-        for operation, cells in record["lost"]:
-            self.lost.setdefault(product(map(self._cell, cells)), set()).add(str(operation))
+        for operation, elements in record["lost"]:
+            self.lost.setdefault(product(map(self._element, elements)), set()).add(str(operation))
 
-    def _cell(self, detail: Sequence[int]) -> InputElement:
+    def _element(self, detail: Sequence[int]) -> InputElement:
         position, *index = map(int, detail)
         return InputElement(position, tuple(index), self.parameters[position])
 
     def _formula(self, operation: str, value: float, operands: Sequence[Formula], detail: Any) -> Formula:
-        if operation == "cell":
-            return Formula.of(self._cell(detail))
+        if operation == "element":
+            return Formula.of(self._element(detail))
         if all(operand.constant is not None for operand in operands):
             return Formula.of(value)
         if operation in _COPIES:

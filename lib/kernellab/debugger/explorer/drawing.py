@@ -11,7 +11,7 @@ FINENESS = 8
 
 
 def digit(strokes: Sequence[Sequence[Sequence[float]]]) -> np.ndarray:
-    """Strokes are lists of (x, y). The result is (28, 28), 0 to 1, scaled to 20 cells and centred on its mass."""
+    """Strokes are lists of (x, y). The result is (28, 28), 0 to 1, scaled to 20 elements and centred on its mass."""
     lines = [np.asarray(stroke, np.float64).reshape(-1, 2) for stroke in strokes if len(stroke)]
     if not lines:
         return np.zeros((SIDE, SIDE))

@@ -1,4 +1,4 @@
-"""Arrays as compressed text, within a budget of cells."""
+"""Arrays as compressed text, within a budget of elements."""
 
 import hashlib
 import math

@@ -26,7 +26,7 @@ from kernellab.graph.model import Model
 from kernellab.graph.nodes import Reads
 from kernellab.nn import Expr
 
-# The cells of all samples on a page, or of one sample in a widget. Beyond this, channels are left out.
+# The elements of all samples on a page, or of one sample in a widget. Beyond this, channels are left out.
 BUDGET_ELEMENTS = 1_500_000
 # Of one layer and its inputs, which a widget fetches when that layer is opened. Each of ResNet-18's fits.
 LAYER_ELEMENTS = 4_000_000
@@ -204,7 +204,7 @@ class Recorder:
     def _packed(
         self, measured: dict[int, Measured], opening: int, budget: int
     ) -> tuple[dict[int, dict[str, Any]], dict[str, str]]:
-        """As many channels as the budget holds. First come those behind the worst cell of the opening layer."""
+        """As many channels as the budget holds. First come those behind the worst element of the opening layer."""
         favourites = {position: entry.get("worst", [0])[0] for position, (_, entry) in measured.items()}
         views = {position: self._view(self._nodes[position]) for position in measured}
         node, feeds = self._nodes[opening], self._feeds(opening)

@@ -58,12 +58,12 @@ def add_bias_bugs(exercise: Exercise, rank: int, repeats: list[Callable[[np.ndar
         return never_reset(right(x, weight, 0 * bias, *rest), nest) + along_outputs(bias, rank)
 
     def fitted(got: np.ndarray, right: Kernel, args: tuple[Any, ...], low: int, high: float) -> np.ndarray:
-        """The output if each cell had the bias a whole number of times, from `low` to `high`."""
+        """The output if each element had the bias a whole number of times, from `low` to `high`."""
         x, weight, bias, *rest = args
         bare, each = right(x, weight, 0 * bias, *rest), along_outputs(bias, rank)
         return bare + each * np.clip(np.nan_to_num(np.rint((got - bare) / each)), low, high)
 
-    @exercise.fit(Diagnosis.MISSING_BIAS, "Some cells never get their bias.")
+    @exercise.fit(Diagnosis.MISSING_BIAS, "Some elements never get their bias.")
     def sometimes(got: np.ndarray, right: Kernel, *args: Any) -> np.ndarray:
         return fitted(got, right, args, 0, 1)
 

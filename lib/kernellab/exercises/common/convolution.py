@@ -69,7 +69,7 @@ SHAPES = {
         ((2, 2, 3, 77), 6, 2, 3, 1, 0),
     ],
 }
-SMALL = 24  # The first case of a group gets whole numbers, if x has this many cells at most.
+SMALL = 24  # The first case of a group gets whole numbers, if x has this many elements at most.
 
 
 def add_convolution_limits(exercise: Exercise) -> None:

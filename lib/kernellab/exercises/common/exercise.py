@@ -41,7 +41,7 @@ class Bug:
 
 @dataclass(frozen=True)
 class Working:
-    """One output cell worked out: the numbers that it comes from, and the arithmetic that leads to it."""
+    """One output element worked out: the numbers that it comes from, and the arithmetic that leads to it."""
 
     panels: Mapping[str, np.ndarray]
     arithmetic: str
@@ -55,7 +55,7 @@ class Exercise:
     name, function: what `check` calls the exercise, and what the student calls their function.
     tolerance: takes a call's arguments, and gives the error allowed in each output.
     outputs: the name of each array returned, and the names of its axes.
-    explain: takes an output's name, a cell's index and the call's arguments, and works that cell out.
+    explain: takes an output's name, an element's index and the call's arguments, and works that element out.
     nearest: for calls with several right answers. It takes a kernel's output and the call's arguments, and gives the
         right answer nearest to that output, or None if golden's is the only one.
     views: whether the result may share memory with an input.
@@ -120,7 +120,7 @@ class Exercise:
         return tuple(cast(np.asarray(output), dtype) for output in as_tuple(self.golden(*widened(args))))
 
     def tolerance(self, args: Sequence[Any], expected: Sequence[np.ndarray]) -> tuple[np.ndarray, ...]:
-        """The error allowed in each cell of each output."""
+        """The error allowed in each element of each output."""
         if self._tolerance is None:
             bounds = tuple(_default_tolerance(args, output) for output in expected)
         else:
@@ -130,7 +130,7 @@ class Exercise:
 
     @cached_property
     def only_moves(self) -> bool:
-        """Whether the work is to copy cells of the first argument, whatever they hold, as in a change of layout."""
+        """Whether the work is to copy elements of the first argument, whatever they hold, as in a change of layout."""
 
         def copies(x: Array, *rest: Any) -> bool:
             out = self.golden(x.copy(), *rest)

@@ -34,7 +34,7 @@ def add_gradient_bugs(exercise: Exercise, rank: int) -> None:
     """`rank` is that of grad, whose axes are the batch, the outputs, and any rows and columns."""
     pixels = [] if rank == 2 else [(2, 3), (2,), (3,)]
 
-    @exercise.bug(Diagnosis.MISSING_BIAS, "It is never computed.", "Which cells of grad did each bias reach?")
+    @exercise.bug(Diagnosis.MISSING_BIAS, "It is never computed.", "Which elements of grad did each bias reach?")
     def no_dbias(right: Kernel, *args: Any) -> Gradients:
         dx, dweight, dbias = right(*args)
         return dx, dweight, 0 * dbias
@@ -98,7 +98,7 @@ def add_gradient_bugs(exercise: Exercise, rank: int) -> None:
         return right(grad, np.broadcast_to(x[part], x.shape), *rest)
 
     @exercise.bug(
-        Diagnosis.WRONG_GATE, "You skip the negative cells of grad.", "Only a gradient of exactly 0 adds nothing."
+        Diagnosis.WRONG_GATE, "You skip the negative elements of grad.", "Only a gradient of exactly 0 adds nothing."
     )
     def positive_only(right: Kernel, grad: Array, *rest: Any) -> Gradients:
         return right(np.maximum(grad, 0), *rest)

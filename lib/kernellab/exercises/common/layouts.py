@@ -40,8 +40,8 @@ def layout_change(golden: Kernel, order: tuple[int, ...], axes: Sequence[str]) -
 
     @exercise.bug(
         Diagnosis.WRONG_LAYOUT,
-        "You change the shape, and leave the cells in their old order.",
-        "reshape moves nothing. Where in the result does each cell of x belong?",
+        "You change the shape, and leave the elements in their old order.",
+        "reshape moves nothing. Where in the result does each element of x belong?",
     )
     def reshaped(right: Kernel, x: Array) -> Array:
         return x.reshape(right(x).shape)

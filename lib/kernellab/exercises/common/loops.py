@@ -12,7 +12,7 @@ from kernellab.faults import Diagnosis
 TILES = (4, 2, 8, 16, 32, 64)
 ALL_BUT_LAST, ALL_BUT_FIRST, FIRST, LAST = np.s_[:-1], np.s_[1:], np.s_[:1], np.s_[-1:]
 RESTARTED = (
-    "Where does a cell's sum get its first value, and where is it stored? Each should happen once for that cell."
+    "Where does an element's sum get its first value, and where is it stored? Each should happen once for that element."
 )
 
 
@@ -70,20 +70,20 @@ def add_output_bugs(exercise: Exercise) -> None:
         return each_output(cut, right(*args))
 
     @exercise.bug(
-        Diagnosis.EDGE_SKIPPED, "The last cells along an axis are never computed.", axes=[(-2, -1), (-1,), (-2,)]
+        Diagnosis.EDGE_SKIPPED, "The last elements along an axis are never computed.", axes=[(-2, -1), (-1,), (-2,)]
     )
     def stops_early(right: Kernel, *args: Any, axes: tuple[int, ...]) -> Any:
         return each_output(lambda out: only(out, ALL_BUT_LAST, *(axis % out.ndim for axis in axes)), right(*args))
 
     @exercise.bug(
-        Diagnosis.EDGE_SKIPPED, "The first cells along an axis are never computed.", axes=[(-2, -1), (-1,), (-2,)]
+        Diagnosis.EDGE_SKIPPED, "The first elements along an axis are never computed.", axes=[(-2, -1), (-1,), (-2,)]
     )
     def starts_late(right: Kernel, *args: Any, axes: tuple[int, ...]) -> Any:
         return each_output(lambda out: only(out, ALL_BUT_FIRST, *(axis % out.ndim for axis in axes)), right(*args))
 
     @exercise.bug(
         Diagnosis.EDGE_SKIPPED,
-        "The cells left over after the last whole tile are never computed.",
+        "The elements left over after the last whole tile are never computed.",
         "What happens when a size isn't a multiple of the tile?",
         tile=TILES,
         axis=[-1, -2],

@@ -36,7 +36,7 @@ def reshaping(golden: Kernel, shapes: Mapping[str, Sequence[tuple[Shape, Shape]]
     def copy_not_reshaped(right: Kernel, x: Array, dims: Shape, copy: bool, flat: bool) -> Array:
         return (x.ravel() if flat else x) if copy else right(x, dims, copy)
 
-    @exercise.bug(Diagnosis.EDGE_SKIPPED, "Your copy misses its last cell.")
+    @exercise.bug(Diagnosis.EDGE_SKIPPED, "Your copy misses its last element.")
     def copy_short(right: Kernel, x: Array, dims: Shape, copy: bool) -> Array:
         return right(np.append(x.ravel()[:-1], 0).reshape(x.shape) if copy else x, dims, copy)
 

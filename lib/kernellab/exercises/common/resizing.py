@@ -64,7 +64,7 @@ WRONG_SOURCES: list[tuple[str, str, list[Source]]] = [
     (Diagnosis.ROUNDED_INDEX, "You round the source index up, not down.", [lambda dst, scale, _: np.ceil(dst / scale)]),
     (
         Diagnosis.ROUNDED_INDEX,
-        "You measure from the cells' centres, and this exercise measures from their corners.",
+        "You measure from the elements' centres, and this exercise measures from their corners.",
         [
             lambda dst, scale, _: (dst + 0.5) / scale,
             lambda dst, scale, _: np.maximum((dst + 0.5) / scale - 0.5, 0),

@@ -38,7 +38,7 @@ WRONG_STEPS = {
     "Your window moves by 1, whatever the stride is.": STEP_OF_ONE,
     "Your window moves by its own size, whatever the stride is.": STEP_OF_SIZE,
     "Your window moves by 2, whatever the stride is.": STEP_OF_TWO,
-    "The stride spreads the cells inside your window apart.": STRIDED_TAPS,
+    "The stride spreads the elements inside your window apart.": STRIDED_TAPS,
 }
 WRONG_OFFSETS = on_either_axis(
     lambda i, k, size, stride, padding: i * stride + k,
@@ -79,7 +79,7 @@ def unroll(x: np.ndarray, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
 
 
 def roll_up(values: np.ndarray, rows: np.ndarray, cols: np.ndarray, image: tuple[int, ...], *, add: bool) -> np.ndarray:
-    """The way back from `unroll`: add each value to the cell that it came from, or overwrite that cell."""
+    """The way back from `unroll`: add each value to the element that it came from, or overwrite that element."""
     framed = np.zeros((*values.shape[:2], image[0] + 2, image[1] + 2))
     index: Any = np.s_[:, :, _in_frame(rows, image[0])[:, None], _in_frame(cols, image[1])]
     if add:

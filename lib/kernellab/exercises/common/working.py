@@ -1,4 +1,4 @@
-"""Arithmetic written out, for the cell that a report works through."""
+"""Arithmetic written out, for the element that a report works through."""
 
 import numpy as np
 

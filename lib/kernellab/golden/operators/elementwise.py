@@ -1,4 +1,4 @@
-"""Operators that work cell by cell."""
+"""Operators that work element by element."""
 
 from collections.abc import Callable
 from enum import Enum, auto

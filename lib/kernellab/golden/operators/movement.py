@@ -1,4 +1,4 @@
-"""Operators that only pick and move cells."""
+"""Operators that only pick and move elements."""
 
 from collections.abc import Sequence
 from typing import Any

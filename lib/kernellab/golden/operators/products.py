@@ -28,7 +28,7 @@ class Weighted(Operator):
         own = layer.of_sum(self.multiply_adds(layer.node), self.golden(x, weight, bias, **attrs))
         if layer.exact_inputs:
             return own
-        x_error, weight_error, bias_error = layer.cell_errors()
+        x_error, weight_error, bias_error = layer.element_errors()
         return own + self.golden(x_error, weight, bias_error, **attrs) + self.golden(x, weight_error, 0 * bias, **attrs)
 
 
@@ -57,7 +57,7 @@ class Matmul(Operator):
         return node.inputs[0].shape[-1]
 
     def rounding(self, layer: Rounding) -> Array:
-        (a, b), (a_error, b_error) = map(np.abs, layer.inputs), layer.cell_errors()
+        (a, b), (a_error, b_error) = map(np.abs, layer.inputs), layer.element_errors()
         return layer.of_sum(a.shape[-1], a @ b) + a_error @ b + a @ b_error
 
     def exercise(self, node: Node) -> str | None:

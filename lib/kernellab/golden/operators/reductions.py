@@ -1,4 +1,4 @@
-"""Operators that combine the cells along some axes."""
+"""Operators that combine the elements along some axes."""
 
 import math
 from collections.abc import Callable
@@ -33,7 +33,7 @@ class Reduce(Operator):
 
     def rounding(self, layer: Rounding, kind: str, axes: Shape) -> Array:
         if kind in ("max", "min"):
-            return NO_ERROR if layer.exact_inputs else largest(layer.cell_errors()[0], axes)
+            return NO_ERROR if layer.exact_inputs else largest(layer.element_errors()[0], axes)
         terms = math.prod(layer.inputs[0].shape[axis] for axis in axes)
         return layer.of_sum(terms, largest(layer.inputs[0], axes) * (terms if kind == "sum" else 1)) + layer.carried()
 
@@ -64,7 +64,9 @@ class Softmax(AlongAxis):
         (x,), eps = layer.inputs, layer.eps
         # The error of each logarithm, which is the relative error of each probability.
         below_top = x.max(axis, keepdims=True, initial=-np.inf) - x
-        of_log = eps * (FUNCTION_ROOM + x.shape[axis] / 4 + 4 * below_top) + 2 * largest(layer.cell_errors()[0], axis)
+        of_log = eps * (FUNCTION_ROOM + x.shape[axis] / 4 + 4 * below_top) + 2 * largest(
+            layer.element_errors()[0], axis
+        )
         if log:
             return of_log + 4 * eps * largest(x, axis)
         # A fast exp may give up on the very smallest powers.

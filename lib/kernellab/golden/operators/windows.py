@@ -14,7 +14,7 @@ from kernellab.graph import Node, Operator, shapes
 from kernellab.graph.nodes import Kernel, Kernels, Reads, none
 from kernellab.graph.shapes import Ints, pair, sides
 
-# Among millions of cells, a few of Winograd's F(4×4, 3×3) are off by 170 epsilon of the largest that a sum could be.
+# Among millions of elements, a few of Winograd's F(4×4, 3×3) are off by 170 epsilon of the largest that a sum could be.
 WINOGRAD_ROOM, FFT_ROOM = 288, 32
 
 
@@ -40,7 +40,7 @@ class Conv2d(Weighted):
         return kernels["conv2d_backward"](grad, *inputs[:2], stride, padding)
 
     def rounding(self, layer: Rounding, **attrs: Any) -> Array:
-        """Winograd and the FFT mix a channel's cells, so its largest counts too. Channels round independently."""
+        """Winograd and the FFT mix a channel's elements, so its largest counts too. Channels round independently."""
         (x, weight, bias), window = layer.inputs, window_of(layer.node)
         tops, totals = largest(x, (2, 3)), np.abs(weight).sum(axis=(2, 3), keepdims=True)
         scale = largest(tops, 1) + np.finfo(float).tiny  # so that the squares don't overflow

@@ -79,7 +79,7 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "Sqrt": arithmetic.sqrt,
     "Sub": arithmetic.subtract,
     "Sum": general.combined(arithmetic.add),
-    # Moving cells
+    # Moving elements
     "Concat": lambda *parts, axis: movement.concat(parts, axis),
     "Expand": movement.broadcast_to,
     "Flatten": movement.flatten,

@@ -125,7 +125,9 @@ class Caller:
         if self.loops and whole_array_work:
             worker, site = whole_array_work[0]
             message = f"This exercise asks for your own loops, but {worker} does the work here."
-            return Fault(Diagnosis.BORROWED, message, hint="Write it as a loop over single cells.", **site.location())
+            return Fault(
+                Diagnosis.BORROWED, message, hint="Write it as a loop over single elements.", **site.location()
+            )
         return None
 
     def input_fault(self, args: tuple[Any, ...], originals: Any, aliases: bool) -> Fault | None:

@@ -179,7 +179,7 @@ class _Inspect(AnalysisPass):
 
 
 def _rearranger(flow: Flow, inst: Any) -> str | None:
-    """What copies numbers into another order here, if NumPy does. A view that is read cell by cell copies nothing."""
+    """What copies numbers into another order here, if NumPy does. Reading a view element by element is no copy."""
     expr = getattr(inst, "value", None)
     if isinstance(inst, ir.SetItem | ir.StaticSetItem):
         copied = [inst.value]

@@ -19,7 +19,7 @@ _DIVISION_HINT = "`/` always gives a float, even for 4 / 2. Use `//` between who
 _VECTOR_HINT = "A number isn't a vector. simd.broadcast(array, index) and simd.zeros(array) each make one."
 _MASK = (
     "Numba takes a mask on one axis only, and this mask has several.",
-    "Loop over the cells, or put the mask on a flat view of the array.",
+    "Loop over the elements, or put the mask on a flat view of the array.",
 )
 
 
@@ -160,7 +160,7 @@ def _no_implementation(name: str, arguments: list[str], text: str) -> tuple[str,
         return f"{name}() takes its shape as one tuple.", f"Write np.{name}((a, b)), with two pairs of brackets."
     if name in ("iadd", "isub", "imul", "itruediv") and "array(" not in first and "array(" in arguments[-1]:
         message = f"A variable that is {_spoken(first)} would change type here, to {_spoken(arguments[-1])}."
-        return message, "Is an index missing on the right, so that it gives a row and not a cell?"
+        return message, "Is an index missing on the right, so that it gives a row and not an element?"
     if name in ("range", "prange", "slice") and any(argument.startswith("float") for argument in arguments):
         return f"A bound of this {name} is a float.", _DIVISION_HINT
     if name in ("range", "prange") and "Tuple" in ", ".join(arguments):
@@ -178,7 +178,7 @@ def _no_implementation(name: str, arguments: list[str], text: str) -> tuple[str,
     if name in ("dot", "matmul") and len(set(re.findall(r"array\((\w+)", ", ".join(arguments)))) > 1:
         return message, "Both arrays need the same dtype. Which of them did you allocate without one?"
     if "array(" in ", ".join(arguments):
-        return message, "Is an index missing, so that a row stands where you meant a cell?"
+        return message, "Is an index missing, so that a row stands where you meant an element?"
     return message, ""
 
 
@@ -210,7 +210,7 @@ def _bad_subscript(arguments: list[str]) -> tuple[str, str]:
         return f"This line gives {indices} to {_spoken(target)}.", "Give one index for each axis."
     if value:
         message = f"This line stores {_spoken(value[0])} in {_spoken(target)}, at {indices}."
-        return message, "Is an index missing on the right, so that it gives a row and not a cell?"
+        return message, "Is an index missing on the right, so that it gives a row and not an element?"
     return f"Numba can't index {_spoken(target)} with {_spoken(index)}.", "Write that part as a loop."
 
 

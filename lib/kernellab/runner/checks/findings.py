@@ -10,7 +10,7 @@ from kernellab.faults import Diagnosis, Fault
 from kernellab.runner.checks import monitor as m
 from kernellab.runner.checks import sites
 
-UNSET_HINT = "np.empty holds whatever was in memory before. Does every cell get a value before it is used?"
+UNSET_HINT = "np.empty holds whatever was in memory before. Does every element get a value before it is used?"
 INPUT_HINT = "The caller still needs its arrays. Allocate a new one for the result."
 
 
@@ -81,7 +81,7 @@ def suspect() -> Fault | None:
         f"A slice of {access.name} has the bound {min(start, stop)} on axis {access.axis}, which counts from the end."
     )
     return replace(
-        access.fault(Diagnosis.NEGATIVE_INDEX, message, "What should happen before the first cell?"), index=None
+        access.fault(Diagnosis.NEGATIVE_INDEX, message, "What should happen before the first element?"), index=None
     )
 
 
@@ -101,15 +101,17 @@ class Unset:
         if self.read and not (tag and self.read.is_region and changed.sum() < changed.size):
             return _unset_read(self.read)
         site = sites.by_number(tag) or (self.read and self.read.site) or self.untagged
-        others = f", and neither are {changed.sum() - 1} more of its {changed.size} cells" if changed.sum() > 1 else ""
-        message = f"Cell {list(index)} of {name} is never given a value{others}."
+        others = (
+            f", and neither are {changed.sum() - 1} more of its {changed.size} elements" if changed.sum() > 1 else ""
+        )
+        message = f"Element {list(index)} of {name} is never given a value{others}."
         return Fault(
             Diagnosis.UNINITIALIZED_OUTPUT, message, UNSET_HINT, index=index, **(site.location() if site else {})
         )
 
 
 def _poison_tags(array: np.ndarray) -> np.ndarray:
-    """For each cell, the number of the site that allocated it if it is still unset, else 0."""
+    """For each element, the number of the site that allocated it if it is still unset, else 0."""
     if array.itemsize not in (4, 8):
         return np.zeros(array.shape, int)
     wide = array.view(np.int64 if array.itemsize == 8 else np.int32).astype(np.int64)
@@ -160,7 +162,7 @@ def _outside(access: _Access) -> Fault:
         return access.fault(Diagnosis.OUT_OF_BOUNDS, message, hint, access.element)
     extent = access.shape[access.axis]
     if access.is_vector and 0 <= access.index[0] < extent:
-        hint = "This vector hangs over the end. How many cells are left? The partial calls touch only that many."
+        hint = "This vector hangs over the end. How many elements are left? The partial calls touch only that many."
     elif len(access.shape) > 1:
         hint += " Or are the indices, or the names that unpack a shape, in the wrong order?"
     reach = f"axis {access.axis} runs from 0 to {extent - 1}" if extent else f"axis {access.axis} is empty"
@@ -169,7 +171,7 @@ def _outside(access: _Access) -> Fault:
 
 
 def _wrapped(access: _Access) -> Fault:
-    hint = "A negative index counts from the end. What should happen before the first cell?"
+    hint = "A negative index counts from the end. What should happen before the first element?"
     position, extent = access.index[access.axis], access.shape[access.axis]
     message = (
         f"Your code {access.verb} {access.subscript()}. "
@@ -188,7 +190,7 @@ def _race(access: _Access) -> Fault:
         f"{access.verb} it. They can run at the same time, so the result depends on luck."
     )
     return access.fault(
-        Diagnosis.RACE, message, "Over which axis does each iteration have cells of its own?", access.element
+        Diagnosis.RACE, message, "Over which axis does each iteration have elements of its own?", access.element
     )
 
 
@@ -202,10 +204,10 @@ def _carried(access: _Access) -> Fault:
 
 
 def _written(access: _Access) -> Fault:
-    message = f"Your code writes {access.name}{list(access.element)}, which is a cell of one of its inputs."
+    message = f"Your code writes {access.name}{list(access.element)}, which is an element of one of its inputs."
     return access.fault(Diagnosis.MODIFIES_INPUT, message, INPUT_HINT, access.element)
 
 
 def _unset_read(access: _Access) -> Fault:
-    message = f"Your code reads {access.name}{list(access.element)} before that cell has been given a value."
+    message = f"Your code reads {access.name}{list(access.element)} before that element has been given a value."
     return access.fault(Diagnosis.UNINITIALIZED_OUTPUT, message, UNSET_HINT, access.element)

@@ -157,7 +157,7 @@ class CheckedLower(lowering.Lower):
                 exact = False
                 axes.append(AxisIndex())
 
-        # Where the cells that are picked aren't known exactly, only the bounds are checked.
+        # Where the elements that are picked aren't known exactly, only the bounds are checked.
         action = action if exact and len(lookups) < 2 else m.LOCATE
         probe = self.probe(array)
         for number, part_kind, part in lookups:

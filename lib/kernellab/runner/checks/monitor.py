@@ -2,7 +2,7 @@
 
 The two share one block of integers. Checked code describes the access in its first words, and the monitor copies
 that description to a slot of its own for each kind of finding. A hash table of addresses, which holds who touched
-each cell during a prange, finds races through any view, slice or helper.
+each element during a prange, finds races through any view, slice or helper.
 """
 
 from typing import Any
@@ -33,7 +33,7 @@ FOUND, ROUND, POISONED, UNTAGGED, LOOP, BY_THREAD, ELEMENTS, PINS, INPUT_COUNT, 
 MAX_INPUTS = 32
 EPOCH = INPUTS + 2 * MAX_INPUTS  # all before this is cleared for each call
 
-# Beyond this many cells in one prange, further cells are not watched for races.
+# Beyond this many elements in one prange, further elements are not watched for races.
 MAX_ELEMENTS = 1 << 20
 _SLOTS = 2 * MAX_ELEMENTS
 _PINNED = EPOCH + 1
@@ -109,7 +109,7 @@ def _resolve(m: Any) -> int:
 
 @_helper
 def _share(m: Any, address: int) -> None:
-    """Record that this iteration touched a cell, and note a race if another has, and either wrote."""
+    """Record that this iteration touched an element, and note a race if another has, and either wrote."""
     slot = ((address >> 8) * 0x9E3779B1 << 6) + (address >> 2 & 63)  # neighbours stay neighbours, for the cache
     while True:
         s = _TABLE + (slot & _SLOTS - 1) * _SLOT_WORDS
@@ -216,7 +216,7 @@ def _access(m: Any) -> int:
 
 @_inlined
 def _is_harmless_read(m: Any) -> bool:
-    """Nearly every access reads one cell that is there, set and unshared. `_access` would find nothing, but slower."""
+    """Nearly every access reads one element that is there, set and unshared. `_access` finds nothing, but slower."""
     address, size = m[DATA], m[ITEMSIZE]
     for axis in range(m[NDIM]):
         a = AXES + axis * AXIS_WORDS

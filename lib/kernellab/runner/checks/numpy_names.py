@@ -18,10 +18,10 @@ MOVES = {
     *("concatenate", "concat", "stack", "hstack", "vstack", "dstack", "column_stack", "block"),
     *("append", "insert", "delete", "isnan", "isinf", "isfinite", "array2string", "array_repr", "array_str"),
 }
-# Of the above, these give a view with its cells in another order, and these a copy.
+# Of the above, these give a view with its elements in another order, and these a copy.
 REORDERS = {"T", "transpose", "permute_dims", "swapaxes", "moveaxis", "rollaxis", "as_strided", "broadcast_to"}
 GATHERS = {"tile", "repeat", "roll", "resize", "take", "stack", "dstack", "column_stack"}
-# These copy an array unless its cells are in order already.
+# These copy an array unless its elements are in order already.
 STRAIGHTENS = {"ascontiguousarray", "require", "ravel", "reshape"}
 REORDERED_COPY = "NumPy's copy of a transpose"
 

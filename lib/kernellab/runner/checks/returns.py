@@ -21,9 +21,9 @@ def inside_a_loop(functions: list[tuple[str, int]], last: sites.Site | None, val
     for filename, first_line in functions:
         for site, loop, always in _returns(filename, first_line):
             if always or (last and (last.filename, last.line) == (site.filename, site.line)):
-                cells = [np.nan_to_num(array) != 0 for array in findings.arrays_in(value)]
-                one_cell = len(cells) == 1 and cells[0].sum() == 1 < cells[0].size
-                when = "after one cell" if one_cell else "after one round of a loop" if always else "too soon"
+                elements = [np.nan_to_num(array) != 0 for array in findings.arrays_in(value)]
+                one_cell = len(elements) == 1 and elements[0].sum() == 1 < elements[0].size
+                when = "after one element" if one_cell else "after one round of a loop" if always else "too soon"
                 message = f"Your function returns {when}: its `return` is inside `{loop}`."
                 return Fault(Diagnosis.FIRST_IMAGE_ONLY, message, HINT, **site.location())
     return None

@@ -103,7 +103,7 @@ class _Contents:
 
 class Watched(np.ndarray):
     contents: _Contents
-    is_scalar = False  # a single cell stays an array, so that Python's own arithmetic on it is seen too
+    is_scalar = False  # a single element stays an array, so that Python's own arithmetic on it is seen too
 
     def __array_finalize__(self, source: Any) -> None:
         self.contents = getattr(source, "contents", None) or _Contents(False)
@@ -252,7 +252,7 @@ def as_data(array: np.ndarray) -> np.ndarray:
 
 
 def _again_on_poison(call: Callable[..., Any], function: GUFunc, args: Any, result: Any) -> Any:
-    """NumPy allocates a gufunc's results out of sight, so only a second call can show the cells that it skips."""
+    """NumPy allocates a gufunc's results out of sight, so only a second call can show the elements that it skips."""
     outputs = list(findings.arrays_in(result))
     code = function.gufunc_builder.py_func.__code__
     if len(outputs) == function.nout and sites.is_students(code.co_filename):

@@ -152,7 +152,7 @@ class _Launch(simulator.FakeCUDAModule):
         return Traced(elements, self.trace, Memory(elements.size, shared)) if record.tracing else elements
 
     def _shared_array(self, shape: Any, dtype: Any) -> Any:
-        """Numba's own lets a block see what the last one left, which hides a cell that is never loaded."""
+        """Numba's own lets a block see what the last one left, which hides an element that is never loaded."""
         frame = sys._getframe(1)
         call = (frame.f_code, frame.f_lasti)
         if call not in self.tiles:

@@ -18,7 +18,8 @@ NO_LAUNCH = Fault(
     hint="Put @cuda.jit on the function that does the work, and launch it: kernel[blocks, threads](...).",
 )
 NOTHING_SHARED = Fault(
-    Diagnosis.NO_SHARED_MEMORY, "No thread reads a cell of shared memory that another thread of its block has loaded."
+    Diagnosis.NO_SHARED_MEMORY,
+    "No thread reads an element of shared memory that another thread of its block has loaded.",
 )
 
 
@@ -86,7 +87,7 @@ def _unset(value: Any, traces: list[tracing.LaunchTrace]) -> Fault | None:
     if not len(missing):
         return None
     index = tuple(missing[0].tolist())
-    message = f"No thread writes {len(missing):,} of your result's {value.size:,} cells. The first is {list(index)}."
-    hint = "Are there enough blocks along every axis? Which thread should take that cell, and does its guard let it?"
+    message = f"No thread writes {len(missing):,} of your result's {value.size:,} elements. The first is {list(index)}."
+    hint = "Are there enough blocks along every axis? Which thread should take that element, and does its guard let it?"
     unwritten = Fault(Diagnosis.UNINITIALIZED_OUTPUT, message, index=index, hint=hint)
     return next(filter(None, (trace.unset_in_shared for trace in traces)), unwritten)

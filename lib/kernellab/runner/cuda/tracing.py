@@ -1,4 +1,4 @@
-"""Follows every access of one launch. A hazard is found from who touched a cell, never from who got there first."""
+"""Follows every access of one launch. A hazard is found from who touched an element, never from who got there first."""
 
 import sys
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from kernellab.runner.checks import sites
 from kernellab.runner.outcome import KernelError
 
 UNSET_INTEGER = 0x5A5A5A5A
-UNSET_HINT = "A new array on the device holds whatever was there before. Give a cell its value before you use it."
+UNSET_HINT = "A new array on the device holds whatever was there before. Give an element its value before you use it."
 
 
 class Thread(NamedTuple):
@@ -70,13 +70,13 @@ class LaunchTrace:
             return self.hazard or self.unset_in_global
         complete = any(len(elements) == memory.size for memory, elements in self.written.items())
         if self.outside.slug == Diagnosis.OUT_OF_BOUNDS and complete and not self.strays & self.writers:
-            message = f"A thread that has no cell to compute isn't stopped. {self.outside.message}"
+            message = f"A thread that has no element to compute isn't stopped. {self.outside.message}"
             hint = "Blocks are whole, so the grid is larger than the output. What should the spare threads do?"
             return replace(self.outside, slug=Diagnosis.MISSING_GUARD, message=message, hint=hint)
         return self.outside
 
     def touch(self, array: "Traced", index: tuple[int, ...], frame: FrameType, value: Any = None) -> bool:
-        """Note a read, or a write of `value`. False means that there is no such cell."""
+        """Note a read, or a write of `value`. False means that there is no such element."""
         address, verb = array.address, "reads" if value is None else "writes"
         for position, length, stride in zip(index, array.shape, array.strides, strict=True):
             if not 0 <= position < length:
@@ -94,7 +94,7 @@ class LaunchTrace:
             if not read or (read.thread.block == now.thread.block and read.barriers < now.barriers):
                 self.reads[address] = now
             return True
-        # Two threads may store the same value, as when both load a cell of a tile.
+        # Two threads may store the same value, as when both load an element of a tile.
         if not (write and _overlap(write, now) and held == value):
             self.compare(array, index, frame, now, verb, write, "writes")
             self.compare(array, index, frame, now, verb, read, "reads")
@@ -120,7 +120,7 @@ class LaunchTrace:
                 f"{other.thread.number} {did} on line {other.line}, with no cuda.syncthreads() between the two."
             )
         else:
-            slug, hint = Diagnosis.RACE, "Threads run at the same time. Give each output cell to one thread alone."
+            slug, hint = Diagnosis.RACE, "Threads run at the same time. Give each output element to one thread alone."
             message = f"Two threads share {element}: {other.thread} {did} it, and {now.thread} {verb} it."
         self.hazard = Fault(slug, message, index=index, hint=hint, **location(frame))
 
@@ -223,10 +223,10 @@ class Traced:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
-        refuse(f"a kernel can't use an array's .{name}", "Work on single cells, in a loop.")
+        refuse(f"a kernel can't use an array's .{name}", "Work on single elements, in a loop.")
 
     def _whole(self, *_: Any, **__: Any) -> Any:
-        refuse("a kernel can't compute with a whole array", "Work on single cells. Is an index missing?")
+        refuse("a kernel can't compute with a whole array", "Work on single elements. Is an index missing?")
 
     __array__ = __array_ufunc__ = __array_function__ = __float__ = _whole
     __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __matmul__ = _whole

@@ -1,4 +1,4 @@
-"""Runs a program on symbols, and tells how one cell of its result was made."""
+"""Runs a program on symbols, and tells how one element of its result was made."""
 
 import ast
 import copy
@@ -19,12 +19,12 @@ COPIES = ("read", "assign", "store")
 def record(program: Program, args: Sequence[Any], output: int, index: tuple[int, ...], steps: int) -> dict[str, Any]:
     """The making of `result[output][index]`, as plain data.
 
-    nodes: (operation, value, operands, step, detail), each after its operands, and the cell itself last. A cell's
+    nodes: (operation, value, operands, step, detail), each after its operands, and the element last. An element's
         detail is its argument's position and its index, and a read's is its site.
     steps: for each step of a node, its place, its whole-number variables, and which of them are loops'.
     sites: for each site, and each of its indices, the place that computes it and that of the loop that moves it.
     compares: whether the kernel compared any values.
-    lost: (operation, cells) for each cell or product of cells that went into something which no result holds.
+    lost: (operation, elements) for each element or product of elements that went into something which no result holds.
     """
     recorder = _Recorder()
     symbolic = [recorder.tape.array(at, arg) if _is_floats(arg) else arg for at, arg in enumerate(args)]
@@ -39,7 +39,7 @@ def record(program: Program, args: Sequence[Any], output: int, index: tuple[int,
     nodes = _ancestors([recorder.tape.symbol(outputs[output][index])])
     if len(nodes) > MOST_NODES:
         raise UntraceableError("too long to read")
-    kept = _ancestors([cell for each in outputs for cell in each.flat if isinstance(cell, Symbol)])
+    kept = _ancestors([element for each in outputs for element in each.flat if isinstance(element, Symbol)])
     numbers = {number: at for at, number in enumerate(nodes)}
     origins = {part: Origins(part) for part in program.parts}
 
@@ -74,15 +74,15 @@ def _ancestors(symbols: list[Symbol]) -> dict[int, Symbol]:
 
 
 def _lost(symbols: Sequence[Symbol]) -> Iterator[tuple[str, tuple[Any, ...]]]:
-    def cells(symbol: Symbol) -> tuple[Any, ...]:
+    def elements(symbol: Symbol) -> tuple[Any, ...]:
         while symbol.operation in COPIES:
             symbol = symbol.operands[0]
         if symbol.operation == "multiply":
-            return tuple(sorted(cell for operand in symbol.operands for cell in cells(operand)))
-        return (symbol.detail,) if symbol.operation == "cell" else ()
+            return tuple(sorted(element for operand in symbol.operands for element in elements(operand)))
+        return (symbol.detail,) if symbol.operation == "element" else ()
 
     for symbol in symbols:
-        yield from ((symbol.operation, term) for operand in symbol.operands if (term := cells(operand)))
+        yield from ((symbol.operation, term) for operand in symbol.operands if (term := elements(operand)))
 
 
 class _Recorder:

@@ -8,7 +8,7 @@ import numpy as np
 
 from kernellab import simd
 
-MOST_CELLS = 1 << 20
+MOST_ELEMENTS = 1 << 20
 
 
 def stand_in(value: Any) -> Callable[..., Any] | None:
@@ -28,7 +28,7 @@ def elementwise(function: Callable[..., Any]) -> Callable[..., Any]:
 def _unset(allocate: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:
     def filled(*args: Any, **kwargs: Any) -> np.ndarray:
         array = allocate(*args, **kwargs)
-        if array.size > MOST_CELLS:
+        if array.size > MOST_ELEMENTS:
             raise MemoryError
         array.fill(np.nan if array.dtype.kind in "fO" else 0)
         return array
@@ -51,22 +51,22 @@ def _broadcast(array: np.ndarray, value: Any) -> _Vector:
     return np.full(_lanes(array), value, array.dtype).view(_Vector)
 
 
-def _cells(array: np.ndarray, start: int, count: int) -> np.ndarray:
+def _elements(array: np.ndarray, start: int, count: int) -> np.ndarray:
     count = max(0, min(count, _lanes(array)))
     if count and not 0 <= start <= len(array) - count:
         raise IndexError(start)
     return array[start : start + count]
 
 
-def _load(array: np.ndarray, start: int, count: int = MOST_CELLS) -> _Vector:
-    vector, cells = _broadcast(array, 0.0), _cells(array, start, count)
-    vector[: len(cells)] = cells
+def _load(array: np.ndarray, start: int, count: int = MOST_ELEMENTS) -> _Vector:
+    vector, elements = _broadcast(array, 0.0), _elements(array, start, count)
+    vector[: len(elements)] = elements
     return vector
 
 
-def _store(array: np.ndarray, start: int, vector: _Vector, count: int = MOST_CELLS) -> None:
-    cells = _cells(array, start, count)
-    cells[:] = vector[: len(cells)]
+def _store(array: np.ndarray, start: int, vector: _Vector, count: int = MOST_ELEMENTS) -> None:
+    elements = _elements(array, start, count)
+    elements[:] = vector[: len(elements)]
 
 
 _STAND_INS: dict[int, Callable[..., Any]] = {

@@ -21,11 +21,11 @@ class Tape:
         self.compares = False  # whether the data may have chosen a branch
 
     def array(self, position: int, values: np.ndarray) -> np.ndarray:
-        """The argument at `position`, with a symbol in each cell."""
-        cells = np.empty(values.shape, object)
+        """The argument at `position`, with a symbol in each element."""
+        elements = np.empty(values.shape, object)
         for index in np.ndindex(values.shape):
-            cells[index] = Symbol(self, "cell", float(values[index]), detail=(position, *index))
-        return cells
+            elements[index] = Symbol(self, "element", float(values[index]), detail=(position, *index))
+        return elements
 
     def apply(self, name: str, function: Callable[..., Any], *operands: Any) -> Any:
         value = function(*map(value_of, operands))
@@ -70,7 +70,7 @@ def _arithmetic(name: str, function: Callable[[Any, Any], Any]) -> tuple[Any, An
 
 
 class Symbol:
-    """`operation` made it from `operands`. It is `constant` if no cell of an argument went into it."""
+    """`operation` made it from `operands`. It is `constant` if no element of an argument went into it."""
 
     __slots__ = ("constant", "detail", "number", "operands", "operation", "step", "tape", "value")
 
@@ -78,7 +78,7 @@ class Symbol:
         self, tape: Tape, operation: str, value: Any, operands: Sequence["Symbol"] = (), detail: Any = None
     ) -> None:
         self.tape, self.operation, self.value, self.operands, self.detail = tape, operation, value, operands, detail
-        self.constant: bool = operation != "cell" and all(operand.constant for operand in operands)
+        self.constant: bool = operation != "element" and all(operand.constant for operand in operands)
         self.step, self.number = tape.step, len(tape.symbols)
         if self.number > MOST_SYMBOLS:
             raise MemoryError

@@ -13,7 +13,7 @@ from kernellab.runner.tracing.edits import Edit, edits_of
 from kernellab.runner.tracing.origins import Origins
 from kernellab.runner.tracing.program import Place, Program, quietly
 
-MOST_CELLS = 20_000  # in a result
+MOST_ELEMENTS = 20_000  # in a result
 RUN_STEPS = 40  # Starting a run and sending its result cost about as much as this many rounds of a loop.
 SUSPECT_BONUS = 1.2
 
@@ -53,7 +53,7 @@ class Tracer:
     def origin_of_size(self, output: int, axis: int) -> list[Place]:
         return Origins(self.program.parts[0]).of_size(output, axis)
 
-    def origin_of_cells(self, output: int) -> list[Place]:
+    def origin_of_elements(self, output: int) -> list[Place]:
         return Origins(self.program.parts[0]).of_stores(output)
 
     def origin_of_fault(self, place: Place) -> list[Place]:
@@ -104,5 +104,5 @@ class Tracer:
 
 def _arrays(result: Any) -> list[np.ndarray] | None:
     arrays = [np.asarray(each) for each in (result if isinstance(result, tuple | list) else [result])]
-    usable = all(array.dtype.kind in "biuf" and array.size <= MOST_CELLS for array in arrays)
+    usable = all(array.dtype.kind in "biuf" and array.size <= MOST_ELEMENTS for array in arrays)
     return arrays if usable and len(arrays) < 10 else None

@@ -1,4 +1,4 @@
-// Work one cell out from golden's input to its layer. Each worker gives the `steps` to show and the `value` reached.
+// Work one element out from golden's input to its layer. Each worker gives the `steps` to show and the `value` reached.
 import { element, number, product, range, sum } from "./dom.js";
 import { boxAround, firstCorner, reads, underWindows } from "./fields.js";
 import { isWhole, unravel } from "./tensors.js";
@@ -92,14 +92,14 @@ function pooledCell(node, index) {
   const rows = windowAt(node, index, index[1]);
   const values = rows.flat().filter((value) => value !== null);
   if (node.op === "avg_pool2d") {
-    const parts = [grid("window", rows), sign("→"), term("sum", sum(values)), sign("÷"), term("cells", values.length)];
+    const parts = [grid("window", rows), sign("→"), term("sum", sum(values)), sign("÷"), term("elements", values.length)];
     return { steps: [line(parts)], value: sum(values) / values.length };
   }
   const value = values.reduce((a, b) => Math.max(a, b), -Infinity);
   return { steps: [line(sign("the largest of"), grid("window", rows, value))], value };
 }
 
-/** A term for the cell that each input gives to this one. */
+/** A term for the element that each input gives to this one. */
 function operands(node, index) {
   return reads(node, boxAround(index)).flatMap((box, position) => {
     const source = node.inputs[position];
@@ -148,7 +148,7 @@ const WORKERS = {
     return { steps: [line(parts)], value: own / total };
   },
   reduce({ attrs, inputs: [x] }) {
-    return told(`the ${attrs.kind} of ${product(attrs.axes.map((axis) => x.shape[axis]))} cells of ${x.name}`);
+    return told(`the ${attrs.kind} of ${product(attrs.axes.map((axis) => x.shape[axis]))} elements of ${x.name}`);
   },
   interpolate({ attrs: { axis, indices, weights }, inputs: [x] }, index) {
     return dotted(indices[index[axis]].map((at) => x.golden.at(index.with(axis, at))), weights[index[axis]], []);
@@ -161,7 +161,7 @@ const WORKERS = {
 export function work(node, index, chosen, choose) {
   const worked = (WORKERS[node.op] ?? (node.copies ? copied : () => told(node.op)))(node, index, chosen, choose);
   if (Number.isNaN(worked.value) && !node.inputs.every(isWhole)) {
-    return { ...told("Some of the numbers behind this cell were left out, to keep the page small."), channel: worked.channel };
+    return { ...told("Some of the numbers behind this element were left out, to keep the page small."), channel: worked.channel };
   }
   if (node.op !== "input" && node.op !== "output") {
     worked.steps.at(-1).append(sign("="), term("result", worked.value ?? node.golden.at(index)));

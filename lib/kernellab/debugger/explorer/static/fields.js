@@ -74,7 +74,7 @@ export function reads(node, box) {
   });
 }
 
-/** For each earlier node, the box around all its cells that reach this cell, by any branch. */
+/** For each earlier node, the box around all its elements that reach this element, by any branch. */
 export function receptiveField(nodes, node, index) {
   const boxes = new Map([[node, boxAround(index)]]);
   for (const reader of nodes.slice(0, node.position + 1).reverse()) {

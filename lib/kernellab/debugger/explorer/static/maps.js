@@ -20,7 +20,7 @@ function paint(canvas, [, height, width], colourAt) {
   return canvas;
 }
 
-/** Orange above zero and blue below. No cell but zero is fainter than `floor`. */
+/** Orange above zero and blue below. No element but zero is fainter than `floor`. */
 export function paintSigned(canvas, view, plane, scale = largest(plane), floor = 0) {
   return paint(canvas, view, (at) => {
     const value = plane ? plane[at] : 0;
@@ -45,7 +45,7 @@ export function paintNode(canvas, node, channel) {
   return paintSigned(canvas, node.view, node.golden.plane(channel));
 }
 
-/** A titled map with a frame on it, which marks some cells. */
+/** A titled map with a frame on it, which marks some elements. */
 export class Panel {
   constructor(kind) {
     this.canvas = element("canvas");

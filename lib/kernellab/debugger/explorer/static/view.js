@@ -1,4 +1,4 @@
-// The explorer itself: choose a sample, a layer, a channel and a cell.
+// The explorer itself: choose a sample, a layer, a channel and an element.
 import { CellView } from "./cell.js";
 import { Strip, clamp, element, number } from "./dom.js";
 import { Finder } from "./finder.js";
@@ -10,13 +10,13 @@ import { indexOf, isWhole, load, unpack } from "./tensors.js";
 const MOST_CHANNELS = 2048;
 const FAINTEST_ERROR = 0.3;
 const KEEP_KEYS = "data-lm-suppress-shortcuts";
-const HELP = "Point at a cell, or use the arrow keys. Click to hold it. Orange is positive and blue is negative.";
+const HELP = "Point at an element, or use the arrow keys. Click to hold it. Orange is positive and blue is negative.";
 
 const kindOf = (node) => (node.op === "output" ? "whole network" : (node.attrs.kind ?? node.op));
 const sourceOf = (node) => (node.source === "given" ? "yours" : node.source);
 const openingChannel = (node) => node.worst?.[0] ?? node.kept[0] ?? 0;
 
-/** The worst cell, or else the strongest: a blank corner would explain little. */
+/** The worst element, or else the strongest: a blank corner would explain little. */
 function openingPlace(node, channel) {
   if (node.worst?.[0] === channel) return node.worst.slice(1);
   const plane = node.golden.plane(channel) ?? [0];
@@ -48,7 +48,7 @@ function layerSummary(node) {
   if (node.yours) facts.push(`largest error ${number(node.error ?? Infinity, 2)}`);
   if (!isWhole(node)) facts.push(`${node.kept.length} of ${node.view[0]} channels recorded`);
   const { message, hint } = node.failure ?? {};
-  const count = node.wrongCells ? `${node.wrongCells.toLocaleString("en")} wrong ${node.wrongCells > 1 ? "cells" : "cell"}. ` : "";
+  const count = node.wrongCells ? `${node.wrongCells.toLocaleString("en")} wrong ${node.wrongCells > 1 ? "elements" : "element"}. ` : "";
   const finding = element("span", { class: "kl-bad kl-finding" }, message ? `${count}${message} ${hint}` : "");
   return [element("b", {}, node.name), element("span", {}, ` ${facts.join(" · ")} `), finding];
 }
@@ -71,7 +71,7 @@ export class Explorer {
         class: "kl-maps",
         tabindex: 0,
         role: "application",
-        "aria-label": "Yours, golden and the difference. Arrow keys move from cell to cell.",
+        "aria-label": "Yours, golden and the difference. Arrow keys move from element to element.",
         onkeydown: (event) => this.key(event),
       },
       this.panels.map((panel) => panel.root),

@@ -1,4 +1,4 @@
-"""Squared paper for diagrams. One unit is one cell, and y grows downwards, as row numbers do."""
+"""Squared paper for diagrams. One unit is one element, and y grows downwards, as row numbers do."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +11,7 @@ from matplotlib.patches import FancyArrowPatch, Rectangle
 from kernellab.display.picture import Picture
 from kernellab.display.style import BLUE, GREEN, GREY, INK, ORANGE
 
-_INCHES_PER_CELL = 0.38
+_INCHES_PER_ELEMENT = 0.38
 
 
 def number(value: float) -> str:
@@ -59,9 +59,9 @@ class Box:
         return self.y + self.rows / 2
 
 
-class Sheet:
+class Canvas:
     def __init__(self, width: float, height: float, title: str = "") -> None:
-        self._figure = Figure(figsize=(width * _INCHES_PER_CELL, height * _INCHES_PER_CELL))
+        self._figure = Figure(figsize=(width * _INCHES_PER_ELEMENT, height * _INCHES_PER_ELEMENT))
         self._axes = self._figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(height, 0))
         self._axes.set_axis_off()
         self.text(width / 2, 0.7, title, weight="bold")
@@ -92,7 +92,7 @@ class Sheet:
         self.text(box.centre, box.y - 1, title)
 
     def mark(self, box: Box, colour: str, text: str = "", line: float = 2.4) -> None:
-        """Pick out some cells, by a heavy outline as well as by colour."""
+        """Pick out some elements, by a heavy outline as well as by colour."""
         self._axes.add_patch(Rectangle((box.x, box.y), box.cols, box.rows, fc=to_rgba(colour, 0.2), ec=colour, lw=line))
         self.text(box.centre, box.middle, text)
 
