@@ -4,6 +4,7 @@ import math
 import sys
 import time
 from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -18,9 +19,11 @@ from kernellab.faults import NOT_THEIR_OWN
 from kernellab.runner import KernelError
 from kernellab.training.descent import RATE, Descent, kernels_of, shuffled
 from kernellab.training.loss_curve import loss_curve
+from kernellab.training.stop_button import StopButton
 
 REDRAW_SECONDS = 2.0
 MOST_STEPS, LARGEST_BATCH = 1_000_000, 1000
+_NONE_WRITTEN = "No picture yet: none of these kernels is written. It will appear here once your own code runs."
 
 
 @dataclass(frozen=True, repr=False)
@@ -47,6 +50,7 @@ def train(
     network: from `images` (batch, 28, 28, 1) to logits (batch, 10).
     Name your kernels, as in `conv2d=conv2d`. Golden stands in for the others, and for any that isn't written yet.
     One that fails its check stays in the runner, where it can spoil the training but not the notebook.
+    An interrupt ends the run early, with the curve so far. A second one skips the test digits: `accuracy` is NaN.
     Returns a `Training`: the loss curve, with `losses`, `accuracy` and the trained `network`. Or a `Note` on why not.
     """
     counts = {"steps": (steps, MOST_STEPS), "batch": (batch, LARGEST_BATCH), "test_digits": (test_digits, 10_000)}
@@ -56,35 +60,37 @@ def train(
     if not 0 <= rate < math.inf:
         raise KernellabError(f"rate is a number from 0 up, not {rate!r}")
     needed, builder = kernels_of(network, kernels), Builder(**kernels)
-    screen, reports = _Screen(), {}
-    for number, name in enumerate(kernels, 1):
-        screen.say(f"Checking your {name} ({number} of {len(kernels)})…")
-        reports[name] = builder.report(name)
-    yours = [name for name, report in reports.items() if report.diagnosis not in NOT_THEIR_OWN]
-    if kernels and not yours:
-        screen.clear()
-        return Note("No picture yet: none of these kernels is written. It will appear here once your own code runs.")
-    descent = Descent(network, {name: builder.function(name) for name in yours}, seed)
-    credit = _credit(needed, yours, [name for name in yours if not reports[name].passed])
-
-    losses: list[float] = []
+    screen, losses, accuracy = _Screen(), list[float](), math.nan
     images, labels = (array[:test_digits] for array in datasets.mnist_test())
-    screen.say("Compiling…")
-    try:
-        with np.errstate(all="ignore"):
-            for loss in descent.steps(shuffled(*datasets.mnist_train(), batch, seed), steps, rate):
-                losses.append(loss)
-                if not math.isfinite(loss):
-                    credit = f"Training stopped, because the loss became {loss}. Is the rate too large? {credit}"
-                    break
-                screen.show(partial(loss_curve, losses, steps, f"Step {len(losses)} of {steps}", credit))
-            accuracy = float(np.mean(descent.answers(images) == labels))
-    except (KernelError, ShapeError) as error:
-        screen.clear()
-        return Note(f"No picture: a kernel didn't get through. {error} Its check says more.")
-    screen.clear()
-    title = f"After {len(losses):,} steps: {accuracy:.1%} of {test_digits:,} test digits read correctly"
-    picture = loss_curve(losses, steps, title, credit)
+    with StopButton() as stop, np.errstate(all="ignore"), closing(screen):
+        try:
+            with suppress(KeyboardInterrupt):
+                reports = {}
+                for number, name in enumerate(kernels, 1):
+                    screen.say(f"Checking your {name} ({number} of {len(kernels)})…")
+                    reports[name] = stop.before(builder.report)(name)
+                yours = [name for name, report in reports.items() if report.diagnosis not in NOT_THEIR_OWN]
+                if kernels and not yours:
+                    return Note(_NONE_WRITTEN)
+                descent = Descent(network, {name: stop.before(builder.function(name)) for name in yours}, seed)
+                credit = _credit(needed, yours, [name for name in yours if not reports[name].passed])
+                screen.say("Compiling…")
+                for loss in descent.steps(shuffled(*datasets.mnist_train(), batch, seed), steps, rate):
+                    losses.append(loss)
+                    if not math.isfinite(loss):
+                        credit = f"The loss became {loss}. Is the rate too large? {credit}"
+                        break
+                    screen.show(partial(loss_curve, losses, steps, f"Step {len(losses)} of {steps}", credit))
+                    stop.heed()
+            if not losses:
+                return Note("Training stopped at step 0, so there is no curve yet.")
+            with suppress(KeyboardInterrupt):  # A second press does without the exam.
+                accuracy = float(np.mean(descent.answers(images) == labels))
+        except (KernelError, ShapeError) as error:
+            return Note(f"No picture: a kernel didn't get through. {error} Its check says more.")
+        title = f"After {steps:,} steps" if len(losses) == steps else f"Training stopped at step {len(losses):,}"
+        title += "" if math.isnan(accuracy) else f": {accuracy:.1%} of {test_digits:,} test digits read correctly"
+        picture = loss_curve(losses, steps, title, credit)
     return Training(picture.png, picture.alt, picture.width, tuple(losses), accuracy, descent.network)
 
 
@@ -114,6 +120,6 @@ class _Screen:
             self._handle.update(draw())
             self._due = time.monotonic() + REDRAW_SECONDS
 
-    def clear(self) -> None:
+    def close(self) -> None:
         if self._handle:
             self._handle.update({"text/plain": ""}, raw=True)
