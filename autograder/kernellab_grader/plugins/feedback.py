@@ -13,6 +13,7 @@ from kernellab_grader.plugins.folders import keep_only
 from kernellab_grader.records.gradebook import marks_of, name_of
 from kernellab_grader.records.timing import started_days
 from kernellab_grader.reports.feedback.page import render
+from kernellab_grader.reports.feedback.sections import Feedback
 
 
 class FeedbackExporter(Exporter):
@@ -27,7 +28,7 @@ class FeedbackExporter(Exporter):
         keep_only(Path(coursedir.format_path(coursedir.feedback_directory, ids["student"], ids["assignment"])), ".html")
         with Gradebook(ids["db_url"]) as gradebook:
             graded = gradebook.find_submission_notebook(ids["notebook"], ids["assignment"], ids["student"])
-            page = render(
+            feedback = Feedback(
                 Path(filename).read_text(encoding="utf-8"),
                 student=ids["student"],
                 lesson=ids["notebook"],
@@ -36,4 +37,4 @@ class FeedbackExporter(Exporter):
                 late_penalty=graded.late_submission_penalty or 0,
                 days_late=started_days(timedelta(seconds=graded.assignment.total_seconds_late)),
             )
-        return page, {**resources, "output_extension": ".html"}
+        return render(feedback), {**resources, "output_extension": ".html"}

@@ -8,7 +8,6 @@ from kernellab_grader.records.grades import CellScore, Grade
 from kernellab_grader.records.status import Status
 
 BINS = 10
-MAX_DIAGNOSES = 8
 LEADERS = 10
 
 
@@ -74,13 +73,13 @@ class LessonStatistics:
             row, example = next((case for case in found if case[1].report), found[0])
             exercises = list(dict.fromkeys(question.name for _, question in found))
             faults.append(CommonFault(diagnosis, len({row.student_id for row, _ in found}), exercises, example, row))
-        return sorted(faults, key=lambda fault: (-fault.students, fault.diagnosis))[:MAX_DIAGNOSES]
+        return sorted(faults, key=lambda fault: (-fault.students, fault.diagnosis))
 
 
 def _pass_rate(name: str, students: list[list[CellScore]]) -> PassRate:
     """Several cells may ask about one exercise. A student passes it by passing them all."""
     passed = sum(all((one.score or 0) >= one.max_score - 1e-9 for one in questions) for questions in students)
     scored = sum(any((one.score or 0) > 0 for one in questions) for questions in students)
-    diagnoses = Counter(one.diagnosis for questions in students for one in questions if one.diagnosis)
+    diagnoses = Counter(found for questions in students for found in {one.diagnosis for one in questions} if found)
     leaders = [diagnosis for diagnosis, count in diagnoses.items() if count == max(diagnoses.values())]
     return PassRate(name, passed, scored - passed, len(students), leaders[0] if len(leaders) == 1 else None)

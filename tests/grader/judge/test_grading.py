@@ -9,6 +9,7 @@ from nbgrader.utils import determine_grade, is_grade
 
 from kernellab_grader.judge import JobLimits
 from kernellab_grader.reports.feedback.page import render
+from kernellab_grader.reports.feedback.sections import Feedback
 from tests.grader.judge.kit import SECRET, answer, check, code, find, grade, handed_in, job, outcome, setup, written
 
 # The last value of a test cell worth 2 points, and the points that it earns.
@@ -141,7 +142,7 @@ def test_nbgrader_reads_the_same_points_from_the_notebook(honest):
 
 
 def test_figures_reach_the_page_and_secrets_dont(honest):
-    page = render(honest.notebook, student="sample-01", lesson="lesson")
+    page = render(Feedback(honest.notebook, "sample-01", "lesson"))
     assert page.count("data:image/png") == 1
     for secret in (SECRET, "hidden-source", "master's own", "master&#39;s own", "model answer", "no_such_module"):
         assert secret not in page + honest.notebook

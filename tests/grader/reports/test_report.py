@@ -43,7 +43,10 @@ def test_the_report_tells_the_class_and_runs_nothing(tmp_path, page):
     assert page.locator(".leaders td:last-child").all_inner_texts() == ["2.5×", "1×"]
     assert f"only {MARKUP}.pdf" in page.locator("#attention").inner_text()
     assert "1 submission ran with no sandbox" in page.locator(".banner.bad").inner_text()
+    assert "ommonest" not in page.locator("main").inner_text()
     page.locator(".everyone summary").click()
+    page.set_viewport_size({"width": 375, "height": 800})
+    assert page.evaluate("[...document.querySelectorAll('html, .scroll')].every(e => e.scrollWidth <= e.clientWidth)")
     page.locator(".everyone a", has_text="id#[1]").click()
     assert page.locator("body").inner_text() == "their feedback"
 
@@ -52,6 +55,8 @@ def test_no_one_of_several_tied_diagnoses_is_the_commonest():
     tied = [grade("a", 2, "hang"), grade("b", 2, "race")]
     assert LessonStatistics(LINEAR, tied).pass_rates()[1].commonest is None
     assert LessonStatistics(LINEAR, [*tied, grade("c", 2, "race")]).pass_rates()[1].commonest == "race"
+    many = [grade(str(number), 2, f"bug-{number}") for number in range(12)]
+    assert len(LessonStatistics(LINEAR, many).common_faults()) == 12
 
 
 def test_a_class_with_nothing_to_grade_has_a_report(room):

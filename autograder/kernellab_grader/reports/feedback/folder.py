@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 from kernellab_grader.course import files
 from kernellab_grader.course.layout import Course
@@ -16,6 +15,7 @@ from kernellab_grader.records.names import can_name_folder, hashed_key
 from kernellab_grader.records.wording import sentence
 from kernellab_grader.reports.feedback.notebook import as_notebook
 from kernellab_grader.reports.feedback.page import render
+from kernellab_grader.reports.feedback.sections import Feedback
 
 # The reason for an unfinished grade is the instructor's business, and may quote a hidden test.
 UNFINISHED = "Grading of this notebook isn't finished. That is no fault of yours, and your instructor knows."
@@ -39,10 +39,10 @@ class FeedbackFolder:
         """A page ends in the digest of what it was made from, so an unchanged one isn't made again."""
         pages = {page: grade for grade in self.grades if (page := self.page_of(grade))}
         for page, grade in pages.items():
-            notebook, content = self._content(grade)
-            ending = f"\n<!-- {files.digest(version('kernellab'), notebook or '', repr(content))} -->\n"
+            feedback = self._feedback(grade)
+            ending = f"\n<!-- {files.digest(version('kernellab'), repr(feedback))} -->\n"
             if not (page.is_file() and page.read_bytes().endswith(ending.encode())):
-                files.write(page, render(notebook, **content) + ending)
+                files.write(page, render(feedback) + ending)
         for page in set(self.folder.glob("*/*/*.html")) - pages.keys():
             if _ENDING.search(page.read_bytes()[-100:]):  # ours, under an id that the student no longer goes by
                 page.unlink()
@@ -56,23 +56,29 @@ class FeedbackFolder:
             return page.read_bytes()
         if suffix == ".zip":
             return files.zip_bytes({page.name: page.read_bytes()})
-        notebook, content = self._content(grade)
-        if suffix in (".ipynb", ".json") or (notebook and suffix in ("", ".txt")):
-            return as_notebook(notebook, **content).encode()
-        if notebook:
+        feedback = self._feedback(grade)
+        if suffix in (".ipynb", ".json") or (feedback.notebook and suffix in ("", ".txt")):
+            return as_notebook(feedback).encode()
+        if feedback.notebook:
             return None
-        text = f"{grade.lesson} has no grade yet.\n\n{textwrap.fill(sentence(content['notice']))}\n\n"
+        text = f"{grade.lesson} has no grade yet.\n\n{textwrap.fill(sentence(feedback.notice))}\n\n"
         text += "That is not a zero. Please ask your instructor what to do next.\n"
         return _as_pdf(text) if suffix == ".pdf" else text.encode() if suffix in ("", ".txt", ".py", ".md") else None
 
-    def _content(self, grade: Grade) -> tuple[str | None, dict[str, Any]]:
-        content: dict[str, Any] = {"student": grade.student_id, "lesson": grade.lesson, "name": grade.person.name}
+    def _feedback(self, grade: Grade) -> Feedback:
         if not grade.is_graded or grade.standing.counted is None:
-            return None, content | {"notice": UNFINISHED if grade.status.needs_another_run else grade.reason}
-        content |= {"marks": grade.marks, "name": grade.person.name or grade.name_in_gradebook}
-        content |= {"late_penalty": grade.penalty, "days_late": grade.standing.days_late or 0}
-        content["notice"] = " ".join([*([HELD] if grade.holds else []), *grade.standing.counted.notes])
-        return self.course.autograded(grade.key, grade.lesson).read_text(encoding="utf-8"), content
+            notice = UNFINISHED if grade.status.needs_another_run else grade.reason
+            return Feedback(None, grade.student_id, grade.lesson, grade.person.name, notice=notice)
+        return Feedback(
+            self.course.autograded(grade.key, grade.lesson).read_text(encoding="utf-8"),
+            grade.student_id,
+            grade.lesson,
+            grade.person.name or grade.name_in_gradebook,
+            grade.marks,
+            grade.penalty,
+            grade.standing.days_late or 0,
+            " ".join([*([HELD] if grade.holds else []), *grade.standing.counted.notes]),
+        )
 
 
 def _as_pdf(text: str) -> bytes:

@@ -1,34 +1,24 @@
 """Feedback as a notebook, for a platform that gives it back under the name of the notebook that was handed in."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 from kernellab_grader.notebooks.autograded import inert
-from kernellab_grader.records.grades import Mark
 from kernellab_grader.records.wording import points, sentence
 from kernellab_grader.reports.feedback import sections
 
 Cell = dict[str, Any]
 
 
-def as_notebook(
-    notebook: str | None,
-    *,
-    student: str,
-    lesson: str,
-    name: str = "",
-    marks: Mapping[str, Mark] | None = None,
-    late_penalty: float = 0,
-    days_late: int = 0,
-    notice: str = "",
-) -> str:
+def as_notebook(feedback: sections.Feedback) -> str:
     """It says what `render` says on the page."""
-    heading = f"# {lesson}\n\nFeedback for {' · '.join(filter(None, [name, student]))}"
-    if notebook is None:
+    late_penalty, days_late, notice = feedback.late_penalty, feedback.days_late, feedback.notice
+    heading = f"# {feedback.lesson}\n\nFeedback for {' · '.join(filter(None, [feedback.name, feedback.student]))}"
+    if feedback.notebook is None:
         cells = [_text(f"{heading}\n\nThis submission has no grade yet. {sentence(notice)} That is not a zero.")]
     else:
-        found, repairs = sections.read(notebook, marks or {})
+        found, repairs = sections.read(feedback.notebook, feedback.marks)
         scored, total, maximum = sections.tally(found, late_penalty)
         summary = [f"{section.title}: {_score(section)}" for section in scored]
         summary += [f"Late penalty, {days_late} day{'s' * (days_late > 1)}: −{points(late_penalty, 2)}"] * bool(

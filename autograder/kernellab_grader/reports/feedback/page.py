@@ -1,7 +1,7 @@
 """Lays the sections out as HTML."""
 
 import functools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import jinja2
 from markupsafe import Markup
@@ -11,47 +11,27 @@ from pygments.lexers import PythonLexer
 
 from kernellab.faults import Diagnosis
 from kernellab_grader.notebooks.markup import sanitize, to_html
-from kernellab_grader.records.grades import Mark
 from kernellab_grader.records.wording import sentence
 from kernellab_grader.reports.feedback import sections
 
 MAX_CODE_SHOWN = 20_000  # characters of one cell
 
 
-def render(
-    notebook: str | None,
-    *,
-    student: str,
-    lesson: str,
-    name: str = "",
-    marks: Mapping[str, Mark] | None = None,
-    late_penalty: float = 0,
-    days_late: int = 0,
-    notice: str = "",
-) -> str:
-    """The page for an autograded notebook. With no notebook, it only gives the notice of why there is no grade.
-
-    Where `marks` has none for a cell, the page shows the judge's own points.
-    """
-    found, repairs = sections.read(notebook, marks or {}) if notebook is not None else ([], [])
-    scored, total, maximum = sections.tally(found, late_penalty)
+def render(feedback: sections.Feedback) -> str:
+    """The whole page."""
+    found, repairs = sections.read(feedback.notebook, feedback.marks) if feedback.notebook is not None else ([], [])
+    scored, total, maximum = sections.tally(found, feedback.late_penalty)
     scored.sort(key=lambda section: section.kind != "test")
     return _template().render(
-        student=student,
-        lesson=lesson,
-        name=name,
-        is_graded=notebook is not None,
-        notice=notice,
+        vars(feedback),
+        is_graded=feedback.notebook is not None,
         repairs=repairs,
         sections=found,
         scored=scored,
-        late_penalty=late_penalty,
-        days_late=days_late,
         total=total,
         maximum=maximum,
-        reasons=list(_reasons(scored, late_penalty)),
+        reasons=list(_reasons(scored, feedback.late_penalty)),
         unnamed=Diagnosis.OTHER,
-        code_style=Markup("\n".join(HtmlFormatter(style="default").get_token_style_defs(".code"))),
     )
 
 
@@ -93,6 +73,7 @@ def _template() -> jinja2.Template:
         sentence=sentence,
         sanitized=lambda html: Markup(sanitize(html)),
         python=_python,
+        code_style=lambda name: Markup("\n".join(HtmlFormatter(style=name).get_token_style_defs(".code"))),
     )
     return environment.get_template("page.html")
 

@@ -12,6 +12,20 @@ from kernellab_grader.records.grades import Mark
 
 
 @dataclass(frozen=True)
+class Feedback:
+    """All that one student is told about one lesson, in whichever form."""
+
+    notebook: str | None  # autograded. With none, there is only the notice of why there is no grade
+    student: str
+    lesson: str
+    name: str = ""
+    marks: Mapping[str, Mark] = field(default_factory=dict)  # a cell that has none shows the judge's own points
+    late_penalty: float = 0
+    days_late: int = 0
+    notice: str = ""
+
+
+@dataclass(frozen=True)
 class Section:
     kind: str  # "test", "figure", "written", "task" or "code"
     title: str
