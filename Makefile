@@ -1,10 +1,13 @@
 # Each target makes .venv first, from bare Python (3.11 or newer) and pip.
 PYTHON ?= python3
+# Colab's Python, as a path or a version. uv finds or fetches a version.
+PYTHON313 ?= 3.13
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 PYTEST := "$(BIN)/python" -m pytest -n logical --maxprocesses 4 --dist loadgroup
+COLAB := $(abspath $(VENV))/colab
 
-.PHONY: demo lab test test-slow test-ptx lint docs
+.PHONY: demo lab test test-slow test-ptx test-colab lint docs
 
 demo: $(VENV)/installed
 	"$(BIN)/kernellab" demo
@@ -23,6 +26,16 @@ test-ptx:
 	$(PYTHON) -m venv $(VENV)/cuda
 	$(VENV)/cuda/bin/python -m pip install --quiet --editable '.[cuda]' hypothesis pytest pytest-timeout
 	$(VENV)/cuda/bin/python -m pytest tests/cuda/test_ptx.py
+
+# The lesson's first cell installs kernellab, so the environment is made anew each time.
+test-colab: $(VENV)/installed-for-tests
+	"$(BIN)/uv" venv --quiet --clear --python "$(PYTHON313)" "$(COLAB)"
+	"$(BIN)/uv" pip install --quiet --python "$(COLAB)" --no-deps --requirements tests/environments/colab.txt
+	PYTHONDONTWRITEBYTECODE= KERNELLAB_COLAB_PYTHON="$(COLAB)/bin/python" "$(BIN)/python" -m pytest tests/environments/test_colab.py
+ifdef ON_OLDEST_NUMBA
+	"$(BIN)/uv" pip install --quiet --python "$(COLAB)" --editable . hypothesis pytest-timeout
+	PYTHONDONTWRITEBYTECODE= "$(COLAB)/bin/python" -m pytest $(ON_OLDEST_NUMBA)
+endif
 
 lint: $(VENV)/installed-for-tests
 	"$(BIN)/ruff" check

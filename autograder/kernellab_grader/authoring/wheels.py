@@ -41,23 +41,23 @@ def student_wheel() -> Wheel:
 
 def grader_wheel() -> Wheel:
     """With the grader and the engine, but without the built-in masters."""
-    members = _library() | _package("kernellab_grader") | _package("kernellab_engine")
-    members = {name: data for name, data in members.items() if not name.startswith("kernellab_grader/masters/")}
+    members = _library() | _package("kernellab_grader", without="masters") | _package("kernellab_engine")
     return _wheel("grader", members, leave_out={"all", "dask", "test"})
 
 
 def _library() -> dict[str, bytes]:
     data = [*sorted(datasets.FOLDER.glob("*.npz")), *datasets.FOLDER.glob("README.md")]
-    return _package("kernellab") | {f"kernellab/data/{file.name}": file.read_bytes() for file in data}
+    code = _package("kernellab", without="handouts")  # the instructor chooses which lessons go out
+    return code | {f"kernellab/data/{file.name}": file.read_bytes() for file in data}
 
 
-def _package(name: str) -> dict[str, bytes]:
+def _package(name: str, without: str = "") -> dict[str, bytes]:
     folder = package_folder(name)
     paths = [path.relative_to(folder.parent) for path in sorted(folder.rglob("*")) if path.is_file()]
     return {
         path.as_posix(): (folder.parent / path).read_bytes()
         for path in paths
-        if not any(part == "__pycache__" or part.startswith(".") for part in path.parts)
+        if not any(part == "__pycache__" or part.startswith(".") for part in path.parts) and path.parts[1] != without
     }
 
 

@@ -10,6 +10,7 @@ from itertools import chain, takewhile
 
 from kernellab.errors import KernellabError
 from kernellab_grader.notebooks.code import analyse
+from kernellab_grader.notebooks.install_cell import is_install_cell
 from kernellab_grader.notebooks.master import MasterCell, Role
 from kernellab_grader.notebooks.prose import is_earlier_wording, words_in_code
 from kernellab_grader.notebooks.reading import Cell
@@ -54,6 +55,7 @@ class Part:
 
 def rebuild(master: list[MasterCell], cells: list[Cell], notes: list[str]) -> list[Part]:
     """The lesson in the master's order, with the student's work in it. Adds to `notes` what had to be repaired."""
+    cells = [cell for cell in cells if not is_install_cell(cell.source)]
     return _Matching(master, [cell for cell in cells if cell.source.strip() or cell.grade_id], notes).parts()
 
 

@@ -13,6 +13,7 @@ STUDENT_COMMANDS = {
     "bench": "kernellab.cli.bench:bench",
     "diff": "kernellab.cli.diff:diff",
     "doctor": "kernellab.cli.doctor:doctor",
+    "learn": "kernellab.cli.learn:learn",
     "points": "kernellab.cli.points:points",
 }
 
