@@ -53,6 +53,7 @@ class Child:
             command, bufsize=0, start_new_session=True, creationflags=no_window, **pipes, **popen
         )
         self.killed = False
+        self._ended_for_memory = processes.ended_for_memory()
         self._messages: queue.Queue[Any] = queue.Queue(maxsize=4)
         self._stderr = b""
         self._restart_clock()
@@ -146,6 +147,8 @@ class Child:
             return StoppedError("cut Python off from kernellab")
         # A signal arrives as -N from the process itself, and as 128 + N through a server or a sandbox.
         number = -code if code < 0 else code - 128
+        if processes.ended_for_memory() > self._ended_for_memory and number == signal.SIGKILL:
+            raise CheckerError("this computer or container ran out of memory, so there is no verdict")
         if number in set(signal.Signals):
             return StoppedError(f"ended Python ({signal.Signals(number).name}: {signal.strsignal(number)})")
         return StoppedError(f"ended Python (exit code {code})")

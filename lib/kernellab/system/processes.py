@@ -1,10 +1,12 @@
 """Measuring and ending a child process and whatever it started. Any of them may end at any moment."""
 
+import re
 import sys
 import time
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 
 import psutil
 
@@ -52,6 +54,13 @@ def memory_bytes(processes: Iterable[psutil.Process]) -> int:
         with suppress(psutil.Error):
             total += process.memory_info().rss
     return total
+
+
+def ended_for_memory() -> int:
+    """How many processes Linux has ended since it started, because the machine or a container ran out of memory."""
+    with suppress(OSError):
+        return sum(map(int, re.findall(r"^oom_kill (\d+)$", Path("/proc/vmstat").read_text("ascii"), re.MULTILINE)))
+    return 0
 
 
 def any_busy(processes: Iterable[psutil.Process]) -> bool:

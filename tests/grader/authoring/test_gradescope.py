@@ -11,6 +11,7 @@ import pytest
 
 from kernellab_grader.grading.gradescope_results import as_results
 from tests.grader import tiny
+from tests.grader.container import can_cap, caps
 from tests.grader.judge import kit
 from tests.grader.tiny import BIN, LESSON, kernellab, submit
 
@@ -26,9 +27,9 @@ def autograder(course, tmp_path):
     return root
 
 
-def run(root, **variables):
+def run(root, before=(), **variables):
     environment = os.environ | {"PATH": f"{BIN}{os.pathsep}{os.defpath}"} | variables
-    status = subprocess.run(["bash", root / "run_autograder"], env=environment, check=False).returncode
+    status = subprocess.run([*before, "bash", root / "run_autograder"], env=environment, check=False).returncode
     results = root / "results/results.json"
     return status, json.loads(results.read_text()) if results.exists() else None
 
@@ -68,6 +69,17 @@ def test_a_failure_of_the_grader_records_no_score(course, autograder, tmp_path):
     )
     status, results = run(autograder)
     assert status != 0 and results is None
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not can_cap(), reason="it needs root and version 1 of cgroups")
+@pytest.mark.parametrize("where", ["def total(values):", "    return running_total"])
+def test_running_out_of_the_containers_memory_is_no_zero(where, course, autograder, tmp_path, capfd):
+    hungry = where[: where.index(where.strip())] + "room = b'1' * 2**30\n" + where
+    shutil.move(submit(course, tmp_path, "sample-01", [(where, hungry)]), autograder / "submission")
+    with caps(memory_mb=768, cores=2) as (capped, _):
+        assert run(autograder, capped) == (1, None)
+    assert "ran out of memory" in capfd.readouterr().err
 
 
 def test_with_no_isolation_no_score_is_written(course, autograder, tmp_path, capfd):
