@@ -103,7 +103,7 @@ images = np.random.default_rng(0).normal(size=(2, 3, 4, 2))
 
 @pytest.mark.slow
 def test_the_first_commands_make_a_course_and_grade_it(tmp_path, course):
-    guide, readme = commands("docs/instructor.md"), commands("README.md")
+    guide, readme = commands("docs/instructor.md"), commands("README.md")[2:]  # tests/cli has the learner's
     assert readme[0].startswith("kernellab demo ") and guide[0] == "kernellab doctor"
     assert [line.split("#")[0].split() for line in readme[1:]] == [line.split("#")[0].split() for line in guide[1:4]]
     download = {"sample01_1_11_mine.ipynb": course.handout(demo.LESSON).read_bytes()}

@@ -12,10 +12,6 @@
 # A neural network is a chain of small functions on arrays. The loop that computes one of them is called a **kernel**.
 # Today you write two, `relu` and `linear`, and they are enough to read handwriting. You need Python's loops and
 # functions, and nothing else. Allow an hour and a half.
-#
-# > **On Colab,** first upload your course's bundle (the zip that this notebook came in) to the Files pane. In a new cell,
-# > run `!unzip -o "*.zip" requirements.txt "wheels/*"` and then `%pip install -r requirements.txt`. Choose **Runtime →
-# > Restart session**. Anywhere else, `No module named …` means that Jupyter wasn't started as the bundle's README says.
 
 # %% [markdown]
 # Run each cell with **Shift+Enter**, from the top down. Your own code goes where a cell says `YOUR CODE HERE`, in place

@@ -12,10 +12,6 @@
 # The network of lesson 1 laid a digit's pixels in a row, and forgot which were neighbours. Better networks keep the image
 # as a grid, and shrink it step by step. You will write the two kernels that do the shrinking, `max_pool2d` and
 # `avg_pool2d`, and put the first into a network that reads digits. Allow an hour and a half.
-#
-# > **On Colab,** first upload your course's bundle (the zip that this notebook came in) to the Files pane. In a new cell,
-# > run `!unzip -o "*.zip" requirements.txt "wheels/*"` and then `%pip install -r requirements.txt`. Choose **Runtime →
-# > Restart session**. Anywhere else, `No module named …` means that Jupyter wasn't started as the bundle's README says.
 
 # %% nbgrader={"grade": false, "grade_id": "setup", "locked": true, "schema_version": 3, "solution": false, "task": false}
 import numpy as np

@@ -12,10 +12,6 @@
 # You will write `conv2d`, the kernel that does nearly all the arithmetic in a network that reads images. Then it will
 # read handwritten digits. You get there in four steps, each a small change to the one before: slide a filter, add a
 # stride, add padding, add channels. Allow two hours.
-#
-# > **On Colab,** first upload your course's bundle (the zip that this notebook came in) to the Files pane. In a new cell,
-# > run `!unzip -o "*.zip" requirements.txt "wheels/*"` and then `%pip install -r requirements.txt`. Choose **Runtime →
-# > Restart session**. Anywhere else, `No module named …` means that Jupyter wasn't started as the bundle's README says.
 
 # %% nbgrader={"grade": false, "grade_id": "setup", "locked": true, "schema_version": 3, "solution": false, "task": false}
 import numpy as np

@@ -12,10 +12,6 @@
 # You have written every kernel that a convolutional network needs. Today you join them up: you will assemble the course
 # CNN, and run it on your code alone. It gets about 99 digits in 100 right. Have your notebooks of lessons 1 to 3 at
 # hand, and allow two hours.
-#
-# > **On Colab,** first upload your course's bundle (the zip that this notebook came in) to the Files pane. In a new cell,
-# > run `!unzip -o "*.zip" requirements.txt "wheels/*"` and then `%pip install -r requirements.txt`. Choose **Runtime →
-# > Restart session**. Anywhere else, `No module named …` means that Jupyter wasn't started as the bundle's README says.
 
 # %% nbgrader={"grade": false, "grade_id": "setup", "locked": true, "schema_version": 3, "solution": false, "task": false}
 import numpy as np

@@ -12,10 +12,6 @@
 # Memory is one long row of numbers, and an array is only a way of reading it. Today you will change an array's shape
 # without moving a number, then move them all into the layout that image files and TensorFlow use. You will convolve in
 # that layout, and resize images in both. Have your `conv2d` of lesson 3 at hand, and allow two hours.
-#
-# > **On Colab,** first upload your course's bundle (the zip that this notebook came in) to the Files pane. In a new cell,
-# > run `!unzip -o "*.zip" requirements.txt "wheels/*"` and then `%pip install -r requirements.txt`. Choose **Runtime →
-# > Restart session**. Anywhere else, `No module named …` means that Jupyter wasn't started as the bundle's README says.
 
 # %% nbgrader={"grade": false, "grade_id": "setup", "locked": true, "schema_version": 3, "solution": false, "task": false}
 import numpy as np

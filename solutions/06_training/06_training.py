@@ -12,10 +12,6 @@
 # So far the weights were handed to you. Today you will start from random numbers, and your own kernels will teach the
 # course CNN to read. Each layer needs one more kernel for that, which runs it backwards. All the calculus that you need
 # is the slope of a line. Have your notebooks of lessons 4 and 5 at hand, and allow two hours.
-#
-# > **On Colab,** first upload your course's bundle (the zip that this notebook came in) to the Files pane. In a new cell,
-# > run `!unzip -o "*.zip" requirements.txt "wheels/*"` and then `%pip install -r requirements.txt`. Choose **Runtime →
-# > Restart session**. Anywhere else, `No module named …` means that Jupyter wasn't started as the bundle's README says.
 
 # %% nbgrader={"grade": false, "grade_id": "setup", "locked": true, "schema_version": 3, "solution": false, "task": false}
 import numpy as np

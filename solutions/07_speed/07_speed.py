@@ -12,10 +12,6 @@
 # Your convolution is right. Now you will make it ten times as fast or more, on the same processor, with the same
 # arithmetic. You will measure first, and then change one thing at a time: the order of the loops, `fastmath`, threads,
 # and at last the shape of the problem itself. You need lesson 3's convolution in your head. Allow two hours.
-#
-# > **On Colab,** first upload your course's bundle (the zip that this notebook came in) to the Files pane. In a new cell,
-# > run `!unzip -o "*.zip" requirements.txt "wheels/*"` and then `%pip install -r requirements.txt`. Choose **Runtime →
-# > Restart session**. Anywhere else, `No module named …` means that Jupyter wasn't started as the bundle's README says.
 
 # %% nbgrader={"grade": false, "grade_id": "setup", "locked": true, "schema_version": 3, "solution": false, "task": false}
 import numpy as np

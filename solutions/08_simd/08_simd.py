@@ -12,10 +12,6 @@
 # In lesson 7 the compiler and `np.dot` did the clever part. Now you will do it yourself, and then race ONNX Runtime, an
 # engine that serves networks in production. On the right layer you can win. There are four steps: vectors, a
 # convolution on vectors, a tile of registers, and fusion. Allow two hours.
-#
-# > **On Colab,** first upload your course's bundle (the zip that this notebook came in) to the Files pane. In a new cell,
-# > run `!unzip -o "*.zip" requirements.txt "wheels/*"` and then `%pip install -r requirements.txt`. Choose **Runtime →
-# > Restart session**. Anywhere else, `No module named …` means that Jupyter wasn't started as the bundle's README says.
 
 # %% nbgrader={"grade": false, "grade_id": "setup", "locked": true, "schema_version": 3, "solution": false, "task": false}
 import numpy as np

@@ -17,10 +17,6 @@
 # first, and restart the notebook's kernel. That is of use with no GPU too: the checks then also compile your kernels
 # to **PTX**, a GPU's own language, and so find code that the simulator accepts and a GPU would refuse. Without it, each
 # check that passes has a warning that says so. The warning takes no points off.
-#
-# > **On Colab,** first upload your course's bundle (the zip that this notebook came in) to the Files pane. In a new cell,
-# > run `!unzip -o "*.zip" requirements.txt "wheels/*"` and then `%pip install -r requirements.txt`. Choose **Runtime →
-# > Restart session**. Anywhere else, `No module named …` means that Jupyter wasn't started as the bundle's README says.
 
 # %% nbgrader={"grade": false, "grade_id": "setup", "locked": true, "schema_version": 3, "solution": false, "task": false}
 import math

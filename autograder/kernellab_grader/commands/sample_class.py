@@ -45,7 +45,7 @@ def sample_notebook(course: Course, lesson: str, edits: list[Edit] | None) -> st
 
 
 def demo(out: Path, jobs: int) -> list[str]:
-    """Running it again uses the same course, and keeps what the user has marked there."""
+    """Running it again uses the same course, and keeps what the user has marked or edited there."""
     out = out.resolve()
     if not (out / MARKER).exists():
         for name in ("course", "download", "feedback", "grades.csv", "report.html"):
@@ -54,7 +54,8 @@ def demo(out: Path, jobs: int) -> list[str]:
         files.write(out / MARKER, "`kernellab demo` made this folder. You can delete it.\n")
     course = Course(out / "course") if (out / "course" / CONFIG).exists() else scaffold.init(out / "course")
     for student, (_, edits) in CLASS.items():
-        files.write(out / "download" / student / LESSON / f"{LESSON}.ipynb", sample_notebook(course, LESSON, edits))
+        if not (sample := out / "download" / student / LESSON / f"{LESSON}.ipynb").exists():
+            files.write(sample, sample_notebook(course, LESSON, edits))
     lines = grade(course, out / "download", out, Options(), jobs)
 
     with (out / "grades.csv").open(encoding="utf-8-sig", newline="") as table:
