@@ -2,6 +2,21 @@
 
 from kernellab_grader.commands.authoring import bundle, gradescope, init, new, release
 from kernellab_grader.commands.grading import accept, demo, explain, export, grade
+from kernellab_grader.commands.term import adjust, close, reopen
 from kernellab_grader.course import quick_start  # noqa: F401
 
-__all__ = ["accept", "bundle", "demo", "explain", "export", "grade", "gradescope", "init", "new", "release"]
+__all__ = [
+    "accept",
+    "adjust",
+    "bundle",
+    "close",
+    "demo",
+    "explain",
+    "export",
+    "grade",
+    "gradescope",
+    "init",
+    "new",
+    "release",
+    "reopen",
+]

@@ -39,6 +39,12 @@ _OPTIONS = [
         metavar="PERCENT",
         help="The share of the lesson's points that each started day of lateness costs.",
     ),
+    click.option(
+        "--group-size",
+        type=click.IntRange(1),
+        metavar="N",
+        help="The most partners who share a grade, by the roster's group column. 1 if each student works alone.",
+    ),
     click.option("--column", metavar="TITLE", help="The lesson's title in Canvas's gradebook, and in your sheets."),
     click.option("--times", type=_SHEET, help="A sheet of students and the times at which they submitted."),
     click.option("--extensions", type=_SHEET, help="A sheet of students and their extra days, or their own due dates."),

@@ -1,10 +1,11 @@
-"""`grade`, `export`, `explain` and `accept`, from top to bottom. The slow imports wait until there is work."""
+"""`grade`, `export`, `explain` and the rest, from top to bottom. The slow imports wait until there is work."""
 
 import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from kernellab.errors import KernellabError
 from kernellab_grader.course import files
@@ -15,6 +16,9 @@ from kernellab_grader.grading.intake import download_reader, take_in
 from kernellab_grader.grading.options import Options
 from kernellab_grader.grading.term import Term, open_term
 from kernellab_grader.reports.uploads import remove_uploads
+
+if TYPE_CHECKING:
+    from kernellab_grader.grading.adjusting import Adjustment
 
 
 def grade(
@@ -78,12 +82,15 @@ def explain(course: Course, student: str, lesson: str | None) -> list[str]:
     from kernellab_grader.grading.decisions import grades_of
     from kernellab_grader.grading.settling import current_grades
     from kernellab_grader.records.gradebook import open_gradebook
+    from kernellab_grader.records.totals import totals
     from kernellab_grader.reports.explanation import explanation
 
     with open_term(course) as term, open_gradebook(course) as gradebook:
         _take_in_mended(term)
-        grades = grades_of(term, current_grades(term, gradebook), student, lesson)
-        return [*term.upgrade_notes, *explanation(grades, term.policy)]
+        everyone = current_grades(term, gradebook)
+        grades = grades_of(term, everyone, student, lesson)
+        own = (each for each in totals(everyone, term.policy) if each.person is grades[0].person)
+        return [*term.upgrade_notes, *explanation(grades, term.policy, None if lesson else next(own, None))]
 
 
 def accept(
@@ -106,6 +113,47 @@ def accept(
     if attempt is None:
         return [*lines, *export(course, out, Options())]
     return [*lines, *grade(course, course.submitted_folder, out, Options(lesson), jobs)]
+
+
+def adjust(course: Course, students: Sequence[str], lesson: str, asked: "Adjustment", out: Path) -> list[str]:
+    from kernellab_grader.grading import adjusting
+    from kernellab_grader.grading.decisions import grades_of
+    from kernellab_grader.grading.settling import current_grades
+    from kernellab_grader.records.gradebook import open_gradebook
+    from kernellab_grader.reports.explanation import outcome
+    from kernellab_grader.reports.results import write_results
+
+    out = _checked(course, out)
+    with _opened(course, out) as term, open_gradebook(course) as gradebook:
+        _take_in_mended(term)
+        before = current_grades(term, gradebook)
+        chosen = [grades_of(term, before, student, lesson)[0] for student in students]
+        # Once for a student who is named twice, and for a cell that partners share.
+        for each in {each.key if asked.cell else each.student_id: each for each in chosen}.values():
+            adjusting.adjust(term, gradebook, each, asked)
+        _begin(term, out)
+        gradebook.db.commit()
+        grades = current_grades(term, gradebook)
+        ids = {
+            person.id for each in chosen for person in (each.person, *(each.standing.partners if asked.cell else ()))
+        }
+        lines = [outcome(each) for each in grades if each.lesson == lesson and each.student_id in ids]
+        return [*term.upgrade_notes, *write_results(term, grades, out).lines, *lines]
+
+
+def set_closed(course: Course, lesson: str, is_closed: bool, out: Path) -> list[str]:
+    from kernellab_grader.grading import closing
+    from kernellab_grader.grading.settling import current_grades
+    from kernellab_grader.records.gradebook import open_gradebook
+    from kernellab_grader.reports.results import write_results
+
+    out = _checked(course, out)
+    with _opened(course, out) as term, open_gradebook(course) as gradebook:
+        closing.set_closed(term, lesson, is_closed)
+        _begin(term, out)
+        grades = current_grades(term, gradebook)
+        lines = [f"{lesson} is {'closed' if is_closed else 'open'}.", *closing.outcome(grades, lesson)]
+        return [*term.upgrade_notes, *write_results(term, grades, out).lines, *lines]
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Dates in nbgrader's gradebook: writing ours there, and reading a person's."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import timedelta
 
@@ -45,13 +46,16 @@ def agree_on_due_dates(term: Term, gradebook: api.Gradebook, due_given: str | No
 def adopt_extensions(term: Term, gradebook: api.Gradebook, standings: Sequence[Standing]) -> bool:
     """Record those that a person has granted in the gradebook. Returns whether there were any."""
     entries, rows = term.store.entries(), []
-    by_attempt = {attempt.id: standing for standing in standings for attempt in standing.attempts}
+    by_attempt = defaultdict(list)  # partners share a submission, and so an extension that is granted on it
+    for standing in standings:
+        for attempt in standing.attempts:
+            by_attempt[attempt.id].append(standing)
     for submission in (each for assignment in gradebook.assignments for each in assignment.submissions):
         entry = entries.get((submission.student_id, submission.name))
-        if entry and (standing := by_attempt.get(entry.attempt)):
+        if entry and (own := by_attempt.get(entry.attempt)):
             seconds = (submission.extension or timedelta()).total_seconds()
-            if seconds not in (entry.extension, extension_of(term, standing).total_seconds()):
-                rows.append(Mention(tuple(standing.person.handles[:1]), lesson=entry.lesson, hours=seconds / 3600))
+            if seconds not in (entry.extension, extension_of(term, own[0]).total_seconds()):
+                rows += [Mention((each.person.handles[0],), lesson=entry.lesson, hours=seconds / 3600) for each in own]
     if rows:
         term.store.add_sheets([Sheet(SheetKind.EXTENSIONS, "Formgrader", tuple(rows))])
         term.store.commit()

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from kernellab.errors import KernellabError
-from kernellab_grader.grading import submitted
+from kernellab_grader.grading import groups, submitted
 from kernellab_grader.grading.options import Options
 from kernellab_grader.grading.term import Term
 from kernellab_grader.lms.download import DownloadReader
@@ -45,6 +45,7 @@ class _Intake:
             if value := getattr(options, setting):
                 self.policy.set(setting, value)
         rosters = [self._roster(path) for path in options.rosters]
+        begun = {attempt.lesson for attempt in self.store.attempts() if not attempt.is_aside} & set(self.lessons)
         arrived = self._read(source, rosters)
         self.store.add_attempts(arrived or [])
         known = self.store.attempts()
@@ -57,8 +58,18 @@ class _Intake:
         sheets = [*rosters, *self._times(), *self._extensions()]
         sheets = [self._placed(sheet, arrived, known) for sheet in sheets]
         directory = Directory(known, [*self.store.sheets(), *sheets]) if sheets else Directory([], [])
-        self.store.add_sheets([self._checked(sheet, directory) for sheet in sheets])
+        sheets = [self._checked(sheet, directory) for sheet in sheets]
+        self.store.add_sheets(self._grouped(sheets, begun, directory, has_download=source is not None))
         return Arrival(arrived, due_given)
+
+    def _grouped(self, sheets: list[Sheet], begun: set[str], directory: Directory, has_download: bool) -> list[Sheet]:
+        old = self.store.sheets()
+        named = self.at_hand[0] if has_download and len(self.at_hand) == 1 else self.options.lesson or ""
+        if named in begun and not groups.can_regroup(named, old, has_download):
+            named = ""
+        sheets = [groups.reaching(sheet, begun, self.lessons, named) for sheet in sheets]
+        self.term.notices += groups.regrouping(old, sheets, begun, directory, self.policy)
+        return sheets
 
     def _read(self, source: Path | None, rosters: list[Sheet]) -> list[Attempt] | None:
         """None if there is no download, and so the command is about all that the course has."""
@@ -89,6 +100,8 @@ class _Intake:
             for lesson in [] if options.lesson else self.lessons:
                 if policy.set("late_penalty", None, lesson):
                     self.term.notices.append(f"--late-penalty is for every lesson, so {lesson} no longer has its own.")
+        if options.group_size is not None:
+            policy.set("group_size", options.group_size, options.lesson)
         if options.column is not None:
             policy.set("column", options.column or None, self._the_lesson("--column"))
         if options.due is None:

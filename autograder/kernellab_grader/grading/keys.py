@@ -27,8 +27,11 @@ def give_keys(term: Term, standings: Sequence[Standing]) -> dict[str, str]:
         yield showing.get(standing.counted.id) if standing.counted else None
 
     def earlier_work(standing: Standing) -> Iterator[str | None]:
-        yield from (showing.get(attempt.id) for attempt in reversed(standing.attempts))
-        yield from (unclaimed.get((standing.lesson, attempt.digest)) for attempt in standing.attempts)
+        # A partner's id stays theirs, since the exchange collects into it and returns feedback by it.
+        handles = standing.sender.handles if standing.sender else []
+        own = [each for each in standing.attempts if not standing.group or each.sender in handles]
+        yield from (showing.get(attempt.id) for attempt in reversed(own))
+        yield from (unclaimed.get((standing.lesson, attempt.digest)) for attempt in own)
 
     def own_or_new(standing: Standing) -> Iterator[str | None]:
         attempt, sender = standing.counted, standing.sender

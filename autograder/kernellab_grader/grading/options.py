@@ -10,6 +10,7 @@ class Options:
     rosters: tuple[Path, ...] = ()
     due: str | None = None
     late_penalty: float | None = None
+    group_size: int | None = None
     column: str | None = None
     times: Path | None = None
     extensions: Path | None = None

@@ -1,5 +1,6 @@
 """A course that is open for grading: locked, in the current format, and with nothing missing."""
 
+import functools
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from kernellab.errors import KernellabError
+from kernellab_grader.course import files
 from kernellab_grader.course.layout import Course
 from kernellab_grader.lms.recognition import Lessons
 from kernellab_grader.records.policy import Policy
@@ -25,7 +27,17 @@ class Term:
     notices: list[str] = field(default_factory=list)  # for the instructor, about this run
 
     def standings(self) -> list[Standing]:
-        return standings(self.store.attempts(), self.store.sheets(), self.store.decisions(), self.policy)
+        store, work_of = self.store, functools.cache(self._work)
+        return standings(store.attempts(), store.sheets(), store.decisions(), store.changes(), self.policy, work_of)
+
+    def _work(self, digest: str) -> str:
+        """A digest of a notebook's cells, whoever ran and saved it."""
+        try:
+            cells = json.loads(self.store.read(digest))["cells"]
+            typed = [("".join(cell["source"]).strip(), cell.get("attachments") or {}) for cell in cells]
+        except (ValueError, LookupError, TypeError, RecursionError):
+            return digest
+        return files.digest(repr([each for each in typed if any(each)]))
 
     def lessons(self) -> Lessons:
         return Lessons({lesson: self._master(lesson) for lesson in self.course.choose([])})

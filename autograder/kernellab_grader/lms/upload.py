@@ -52,10 +52,19 @@ class Upload:
             self.tell(f"scaled from {points(self.max_score)} points to {points(out_of)}")
         edition = files.digest(repr(roster.rows)) if roster else ""
         scores, unknown, kept, replaced, repeated, changed = {}, [], [], [], [], []
+        excused: list[Grade] = []
+        withdrawn: list[Grade] = []
         for grade in self.grades:
-            if grade.final_score is None:
+            account = grade.person.account(kind)
+            if grade.final_score is None or grade.standing.is_excused:
+                was_sent = [old for old, _ in self.store.uploaded(self.lesson, f"{kind}:{account}")]
+                there = entered.get(account or "", "")
+                if grade.standing.is_excused:
+                    excused += [grade] if account and (not there or number(there) is not None) else []
+                elif grade.score is None and was_sent and (not there or number(there) in was_sent):
+                    withdrawn.append(grade)
                 continue
-            if (account := grade.person.account(kind)) is None:
+            if account is None:
                 unknown += [grade] if roster else []
                 continue
             handle, score = f"{kind}:{account}", round(grade.final_score * out_of / self.max_score, 2)
@@ -77,6 +86,8 @@ class Upload:
         )
         self.tell("left as they were entered there; to replace one, empty its cell in the roster and give that", kept)
         self.tell("the upload changes the grade that is there, which an earlier upload had", replaced)
+        self.tell("left out, since they are excused; excuse them there too", excused)
+        self.tell("an earlier upload had a score for them, and they have none now; clear it there", withdrawn)
         if changed or 0 < len(repeated) < len(scores):
             self.tell(
                 "if you have uploaded this lesson before, export a fresh roster from the platform and give it as "

@@ -17,7 +17,7 @@ HEADER = "assignment duedate timestamp student_id last_name first_name email raw
 
 
 class Export(ExportPlugin):
-    """nbgrader's columns, and then `final`."""
+    """nbgrader's columns, and then `final`. `score` has the instructor's changes, and `raw_score` is Formgrader's."""
 
     def export(self, gradebook: Gradebook) -> None:
         with open_term(Course.find(Path(CourseDirectory(config=self.config).root))) as term:

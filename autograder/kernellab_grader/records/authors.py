@@ -1,10 +1,11 @@
-"""Whose work an attempt is, and who was expected to hand a lesson in."""
+"""Whose work an attempt is, who has partners, and who was expected to hand a lesson in."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from kernellab_grader.records.facts import Attempt, Sheet
-from kernellab_grader.records.names import folded
+from kernellab_grader.records.names import folded, group_key
 from kernellab_grader.records.people import Directory, Person
 from kernellab_grader.records.status import Status
 
@@ -13,6 +14,15 @@ from kernellab_grader.records.status import Status
 class Authorship:
     sender: Person  # the student, a member of the group, or the group itself
     authors: list[Person]
+    doubt: str = ""
+
+
+@dataclass(frozen=True)
+class Group:
+    """Of a class list. Whether its members are partners or a tutorial section, only the policy tells."""
+
+    name: str  # with the sheet's
+    members: tuple[Person, ...]
     doubt: str = ""
 
 
@@ -51,6 +61,33 @@ def authorship(attempt: Attempt, rosters: Sequence[Sheet], directory: Directory)
         doubt = f"The rosters disagree on who is in {attempt.name}. Give the right one with --lesson {attempt.lesson}."
         return Authorship(sender, everyone, doubt)
     return Authorship(sender, everyone)
+
+
+def group_lists(lesson: str, sheets: Sequence[Sheet]) -> list[Sheet]:
+    """The class lists that have this lesson's groups: those of the last command that gave any for it."""
+    lists = [
+        each for each in sheets if each.lists_groups and lesson not in each.spares and each.only_for in ("", lesson)
+    ]
+    return [sheet for sheet in lists if sheet.batch == lists[-1].batch]
+
+
+def groups_in(sheets: Sequence[Sheet], directory: Directory) -> dict[Person, Group]:
+    """The group of each student who isn't alone in it. Each section's list may have a group 1 of its own."""
+    found: dict[Person, list[Group]] = defaultdict(list)
+    for sheet in sheets:
+        named = defaultdict(list)
+        for row in sheet.rows:
+            named[group_key(row.group)].append(row)
+        for rows in (rows for key, rows in named.items() if key):
+            members = tuple(sorted(set(filter(None, map(directory.listed, rows))), key=lambda person: person.id))
+            for member in members if len(members) > 1 else ():
+                found[member].append(Group(f"{rows[0].group} in {sheet.source}", members))
+    torn = {person for person, groups in found.items() if len({group.members for group in groups}) > 1}
+    for person, (group, *_) in found.items():
+        if both := next((member for member in group.members if member in torn), None):
+            names = " and ".join(each.name for each in found[both])
+            found[person][0] = Group(group.name, group.members, f"{both.id} is in two groups, {names}.")
+    return {person: groups[0] for person, groups in found.items()}
 
 
 def expected_in(lesson: str, rosters: Sequence[Sheet], directory: Directory) -> list[Person]:

@@ -115,6 +115,11 @@ class Sheet:
     only_for: str = ""  # the same: the one past lesson whose partners it corrects
     batch: int = field(default=0, compare=False)  # the sheets of one command share it, and a later command's is higher
 
+    @property
+    def lists_groups(self) -> bool:
+        """Whether it is a class list with groups. Those in a platform's own sheet are never partners."""
+        return self.kind is SheetKind.ROSTER and not self.platform and any(row.group for row in self.rows)
+
     @cached_property
     def dues(self) -> set[datetime]:
         return {row.due for row in self.rows if row.due}

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from kernellab_grader.records.changes import changed, in_force
+from kernellab_grader.records.facts import Change
 from kernellab_grader.records.people import Person
 from kernellab_grader.records.standing import Standing
 from kernellab_grader.records.status import Status
@@ -76,16 +78,58 @@ class Grade:
         return max(0.0, min(self.raw_score or 0, full))
 
     @property
-    def score(self) -> float | None:
+    def unchanged_score(self) -> float | None:
+        """Before the instructor's changes to the lesson's score."""
+        if self.status is Status.MISSING and self.standing.is_closed and not self.standing.holds:
+            return 0.0
         return None if self.raw_score is None else max(0.0, self.raw_score - self.penalty)
 
     @property
+    def history(self) -> list[Change]:
+        """Every change that was made to this score or its cells."""
+        return [change for change in self.standing.changes if change.key in ("", self.key)]
+
+    @property
+    def changes(self) -> list[Change]:
+        """Those to the lesson's score that apply."""
+        return in_force(self.standing.changes, self.digest, self.max_score)[0]
+
+    @property
+    def digest(self) -> str:
+        """Of the work that counts. A file that couldn't be read is known by its attempt."""
+        counted = self.standing.counted
+        return counted.digest or counted.id if counted else ""
+
+    @property
+    def is_set_by_hand(self) -> bool:
+        """Then no mark can change it."""
+        return any(change.score is not None for change in self.changes)
+
+    @property
+    def score(self) -> float | None:
+        return changed(self.unchanged_score, self.changes)
+
+    @property
+    def change(self) -> float:
+        """What the instructor's changes to the lesson's score come to."""
+        return 0.0 if self.score is None else self.score - (self.unchanged_score or 0)
+
+    @property
     def unmarked(self) -> int:
-        return sum(cell.score is None for cell in self.cells)
+        return 0 if self.is_set_by_hand else sum(cell.score is None for cell in self.cells)
 
     @property
     def holds(self) -> tuple[str, ...]:
-        return (*self.standing.holds, *self.reviews) if self.is_graded else ()
+        if self.is_set_by_hand:
+            holds = self.standing.holds if self.is_graded else ()
+        else:
+            holds = (*self.standing.holds, *self.reviews) if self.is_graded or self.status is Status.MISSING else ()
+        if outgrown := in_force(self.standing.changes, self.digest, self.max_score)[1]:
+            what = "another maximum" if outgrown.digest == self.digest else "other work"
+            holds += (
+                f"A change was made for {what} ({outgrown.reason}). Repeat it, or run `kernellab adjust --undo`.",
+            )
+        return holds
 
     @property
     def final_score(self) -> float | None:
@@ -94,13 +138,13 @@ class Grade:
 
     @property
     def is_feedback_ready(self) -> bool:
-        return self.final_score is not None or self.status.is_files_fault
+        return bool(self.key) and (self.final_score is not None or self.status.is_files_fault)
 
     @property
     def attention(self) -> str:
         """Why a person should look at this submission, besides marking its written answers."""
-        if self.status is Status.MISSING:
-            return ""
+        if self.status in (Status.MISSING, Status.EXCUSED) or self.is_set_by_hand:
+            return " ".join(self.holds)
         parts = [*self.holds] if self.is_graded else [sentence(self.reason or self.status)]
         if self.status.is_files_fault and len({each.digest for each in self.standing.attempts if each.digest}) > 1:
             parts.append("There are other attempts, which `kernellab explain` lists.")
@@ -109,4 +153,9 @@ class Grade:
     @property
     def notes(self) -> tuple[str, ...]:
         counted = self.standing.counted
-        return tuple(dict.fromkeys([*(counted.notes if counted else ()), *self.repairs]))
+        notes = [*(counted.notes if counted else ()), *self.repairs]
+        notes += ["Excused, so it isn't in the total or the uploads."] * (self.standing.is_excused and bool(counted))
+        notes += ["Zero, since the lesson is closed."] * (
+            not counted and self.unchanged_score == 0 and not self.changes
+        )
+        return tuple(dict.fromkeys(notes))

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 _RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 _MAX_BYTES = 120
+_NO_GROUP = {"none", "na", "nan", "null", "no", "nogroup", "solo", "alone", "individual", "unassigned", "tbd"}
 
 
 def composed(text: str) -> str:
@@ -22,6 +23,13 @@ def folded(text: str) -> str:
 def is_titled(title: str, wanted: str) -> bool:
     """Whether a platform's title is this one, but for case and punctuation, and the (id) that Canvas adds."""
     return bool(folded(wanted)) and _words(wanted) in (_words(title), _words(re.sub(r"[(（]\d+[)）]$", "", title)))
+
+
+def group_key(name: str) -> tuple[str, ...]:
+    """`Team 01` is `team_1`, but 1.1 is not 11. Empty for the ways in which people write that there is no group."""
+    if folded(name) in _NO_GROUP or not name.strip("-–—?./ "):
+        return ()
+    return tuple(word.lstrip("0") or "0" for word in _words(name)) or (name,)
 
 
 def _words(title: str) -> list[str]:

@@ -82,6 +82,11 @@ class Directory:
         everyone = list(dict.fromkeys(person for people in fits for person in people))
         return [person for person in everyone if all(person in people for people in fits)] or everyone
 
+    def meant_by(self, text: str, lesson: str = "") -> list[Person]:
+        """Everyone whom an instructor could mean by an id from grades.csv, a login, an address or a name."""
+        exact = [person for person in self.people if person.id == text]
+        return exact or self.candidates(Mention((f"any:{text}",), lesson=lesson)) or self.named(text)
+
     def named(self, name: str) -> list[Person]:
         found = {person for spelling in _spellings(name) for person in self._by_name.get(spelling, ())}
         return sorted(found, key=lambda person: person.handles)

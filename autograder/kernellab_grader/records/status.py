@@ -6,6 +6,7 @@ from enum import StrEnum
 class Status(StrEnum):
     OK = "ok"
     MISSING = "missing"
+    EXCUSED = "excused"
     NO_NOTEBOOK = "no-notebook"
     WRONG_LESSON = "wrong-lesson"
     WRONG_NOTEBOOK = "wrong-notebook"
@@ -21,6 +22,11 @@ class Status(StrEnum):
     def is_files_fault(self) -> bool:
         """Then the student is the one who needs to hear."""
         return self in (self.NO_NOTEBOOK, self.WRONG_LESSON, self.WRONG_NOTEBOOK, self.UNREADABLE, self.TOO_LARGE)
+
+    @property
+    def is_other_thing(self) -> bool:
+        """What was handed in is surely no answer to the lesson."""
+        return self in (self.NO_NOTEBOOK, self.WRONG_LESSON, self.WRONG_NOTEBOOK)
 
     @property
     def needs_another_run(self) -> bool:

@@ -9,10 +9,12 @@ from kernellab_grader.records.grades import CellScore, Grade
 from kernellab_grader.records.people import kind_of, value_of
 from kernellab_grader.records.policy import Policy
 from kernellab_grader.records.standing import Standing
+from kernellab_grader.records.totals import Total
 from kernellab_grader.records.wording import points
+from kernellab_grader.reports.history import history
 
 
-def explanation(grades: Sequence[Grade], policy: Policy) -> list[str]:
+def explanation(grades: Sequence[Grade], policy: Policy, total: Total | None = None) -> list[str]:
     person = grades[0].person
     others = [
         value_of(handle) + ("" if kind_of(handle) == "id" else f" ({kind_of(handle).replace('/', ', ')})")
@@ -25,12 +27,32 @@ def explanation(grades: Sequence[Grade], policy: Policy) -> list[str]:
     lines += policy.describe([grade.lesson for grade in grades])
     for grade in grades:
         lines += ["", _headline(grade), *(f"  {line}" for line in _details(grade, policy.zone))]
+    lines += ["", *_total(total, policy)] if total else []
     # Students choose the names of their files, and a terminal would obey the control characters in them.
     return ["".join(char if char.isprintable() else " " for char in line) for line in lines]
 
 
+def outcome(grade: Grade) -> str:
+    """One line on where a grade stands."""
+    return " ".join([f"{grade.student_id}, {_headline(grade)}.", *grade.holds])
+
+
+def _total(total: Total, policy: Policy) -> Iterator[str]:
+    amount = "none yet" if total.percent is None else f"{points(total.percent, 2)}%"
+    yield f"Total: {amount}, {'not final' if total.waits_for else 'final'}"
+    width = max(map(len, policy.weights), default=0)
+    for lesson, weight in policy.weights.items():
+        if lesson in total.percents:
+            share = "dropped" if lesson in total.dropped else f"weight {weight:g}"
+            yield f"  {lesson:{width}}  {points(total.percents[lesson], 2):>6}%  {share}"
+        elif lesson in total.excused:
+            yield f"  {lesson:{width}}  excused"
+    if total.waits_for:
+        yield f"  It waits for {', '.join(total.waits_for)}."
+
+
 def _headline(grade: Grade) -> str:
-    if not grade.is_graded:
+    if grade.score is None:
         return f"{grade.lesson}: no score ({grade.status})"
     state = "not final" if grade.final_score is None else "final"
     return f"{grade.lesson}: {points(grade.score)} of {points(grade.max_score)}, {state}"
@@ -38,6 +60,9 @@ def _headline(grade: Grade) -> str:
 
 def _details(grade: Grade, zone: tzinfo) -> Iterator[str]:
     standing = grade.standing
+    if standing.partners:
+        group = f" (the group {standing.group})" if standing.group else ""
+        yield f"With {', '.join(partner.id for partner in standing.partners)}{group}"
     if standing.counted:
         yield "Attempts"
         for number, attempt in enumerate(standing.attempts, start=1):
@@ -52,13 +77,25 @@ def _details(grade: Grade, zone: tzinfo) -> Iterator[str]:
         yield f"  {'total':{width}}  {points(grade.raw_score):>5} of {points(grade.max_score)}"
         yield "Lateness"
         yield from (f"  {line}" for line in _lateness(grade, zone))
+    changes = list(history(grade, zone))
+    if grade.changes and grade.score is not None:
+        changes.append(
+            f"Score: {points(grade.unchanged_score) or 'none'} before the changes, {points(grade.score)} after."
+        )
     for heading, texts in (
+        ("Changes", changes),
         ("Waits for a person", [*grade.holds, *(["A written answer isn't marked."] if grade.unmarked else [])]),
         ("Comments", [f"{cell}: {mark.comment}" for cell, mark in grade.marks.items() if mark.comment]),
         ("You accepted", standing.accepted),
-        ("Notes", [*grade.notes, *standing.remarks] if grade.is_graded else [grade.attention or grade.reason]),
+        ("Notes", [*grade.notes, *standing.remarks] if grade.is_graded else _without_points(grade)),
     ):
         yield from [heading, *(f"  {text}" for text in texts)] if texts else []
+
+
+def _without_points(grade: Grade) -> list[str]:
+    if grade.standing.counted is None:
+        return [grade.reason, *grade.notes]
+    return [grade.reason if grade.is_set_by_hand else grade.attention or grade.reason]
 
 
 def _about(attempt: Attempt, standing: Standing, zone: tzinfo) -> Iterator[str]:
@@ -66,6 +103,8 @@ def _about(attempt: Attempt, standing: Standing, zone: tzinfo) -> Iterator[str]:
         yield "a mended copy"
     else:
         yield f"through {attempt.platform}" + (f", for {attempt.assignment}" if attempt.is_aside else "")
+    if attempt.id in standing.from_partners:
+        yield "from a partner"
     time = standing.times.get(attempt.id)
     yield f"at {clock(time.moment, zone)}, by {time.source}" if time else "time unknown"
     facts = {
@@ -117,4 +156,4 @@ def _lateness(grade: Grade, zone: tzinfo) -> Iterator[str]:
         capped = f", of which {points(grade.penalty)} can be taken" if full > grade.penalty else ""
         product = f"{days} × {standing.late_penalty:g}% × {points(grade.max_score)} points"
         yield f"Penalty: {product} = {points(full)}{capped}."
-        yield f"Score: {points(grade.raw_score)} − {points(grade.penalty)} = {points(grade.score)}."
+        yield f"Score: {points(grade.raw_score)} − {points(grade.penalty)} = {points(grade.unchanged_score)}."

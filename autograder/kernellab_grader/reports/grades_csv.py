@@ -35,5 +35,7 @@ def write_grades(path: Path, grades: Sequence[Grade], zone: tzinfo) -> Path:
         "notes": lambda grade: " ".join(grade.notes),
         "gradebook_id": lambda grade: grade.key,
         "file": lambda grade: grade.standing.counted.file if grade.standing.counted else "",
+        "change": lambda grade: points(grade.change) if grade.changes else "",
+        "partners": lambda grade: ", ".join(partner.id for partner in grade.standing.partners),
     }
     return write_csv(path, [list(columns), *([cell(grade) for cell in columns.values()] for grade in grades)])

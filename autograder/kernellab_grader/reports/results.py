@@ -1,7 +1,7 @@
 """The results folder: feedback pages, grades.csv, the uploads and the class report."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,9 +10,12 @@ from kernellab_grader import sandbox
 from kernellab_grader.grading.term import Term
 from kernellab_grader.records.grades import Grade
 from kernellab_grader.records.status import Status
+from kernellab_grader.records.totals import totals
+from kernellab_grader.records.wording import some
 from kernellab_grader.reports.class_report import write_report
 from kernellab_grader.reports.feedback.folder import FeedbackFolder
 from kernellab_grader.reports.grades_csv import write_grades
+from kernellab_grader.reports.totals_csv import write_totals
 from kernellab_grader.reports.uploads import write_uploads
 
 
@@ -31,9 +34,10 @@ def write_results(term: Term, grades: Sequence[Grade], out: Path) -> Results:
     try:
         pages = feedback.write()
         table = write_grades(out / "grades.csv", grades, term.policy.zone)
+        sums = write_totals(out / "totals.csv", totals(grades, term.policy), term.policy)
         uploads = write_uploads(term, grades, out, feedback.as_file)
-        notices = list(dict.fromkeys(term.notices))
-        written = [table, write_report(out, grades, [*policy, *notices], feedback.page_of), *uploads]
+        notices = list(dict.fromkeys([*term.notices, *_open_questions(term, grades)]))
+        written = [table, sums, write_report(out, grades, [*policy, *notices], feedback.page_of), *uploads]
     except OSError as error:
         raise KernellabError(f"can't write in {out}: {error.strerror}. Is a file there open elsewhere?") from error
 
@@ -43,6 +47,18 @@ def write_results(term: Term, grades: Sequence[Grade], out: Path) -> Results:
     ]
     lines += [*notices, *_summary(term, grades), *(f"Wrote {path}" for path in (*written, out / "feedback"))]
     return Results(lines, [*written, *pages], not any(grade.status.needs_another_run for grade in grades))
+
+
+def _open_questions(term: Term, grades: Sequence[Grade]) -> Iterator[str]:
+    for standing in (grade.standing for grade in grades):
+        if standing.group and term.policy.of(standing.lesson).group_size is None:
+            yield (
+                "The roster has groups, but each student is graded alone so far. If they are partners, say how many "
+                "may share a grade, once: kernellab export --group-size 2. If they are sections, give 1."
+            )
+        if standing.unknown_excused:
+            names = some([repr(name) for name in standing.unknown_excused])
+            yield f"{standing.lesson}: {term.policy.path.name} excuses {names}, which fits no student or several."
 
 
 def _summary(term: Term, grades: Sequence[Grade]) -> list[str]:

@@ -72,6 +72,14 @@ class Canvas(Platform):
             )
             _write_scores(upload, upload.lesson, upload.max_score, {}, None)
         upload.write_feedback("feedback.zip", filter(None, map(_feedback_name, upload.sent)))
+        upload.tell(
+            "feedback can go only to those who handed in a file, so attach the page by hand for their partners",
+            [
+                each
+                for each in upload.sent
+                if each.standing.from_partners and each.is_feedback_ready and not _feedback_name(each)
+            ],
+        )
 
 
 def _readings(file: File, depth: int) -> Iterator[Sent]:
@@ -160,6 +168,7 @@ def _user(row: Mention) -> str:
 def _feedback_name(grade: Grade) -> tuple[str, str, Grade] | None:
     """Canvas finds the student by their newest attachment, and gives the feedback that attachment's name."""
     own = [each for each in grade.standing.attempts if each.platform == "canvas" and each.label and not each.is_aside]
+    own = [each for each in own if each.id not in grade.standing.from_partners]
     if not own:
         return None
     label = max(own, key=lambda attempt: (not attempt.is_passed_over, attempt.number)).label
