@@ -8,7 +8,7 @@ from typing import Any
 from unittest.mock import patch
 
 from llvmlite import binding
-from numba import cfunc
+from numba import cfunc, version_info
 from numba.core import caching, compiler, config, errors, event, ir, lowering, typed_passes
 from numba.core.analysis import compute_cfg_from_blocks
 from numba.core.codegen import JITCodeLibrary
@@ -40,6 +40,8 @@ __all__ = [
     "typed_passes",
 ]
 
+OLD_PASSES = version_info.short < (0, 62)  # LLVM's legacy pass manager
+
 
 class QuickLibrary(JITCodeLibrary):
     """Checked code runs on small cases, where optimising it would take far longer than running it."""
@@ -48,18 +50,22 @@ class QuickLibrary(JITCodeLibrary):
         module.data_layout = self._codegen._data_layout
 
     def _optimize_final_module(self) -> None:
-        # This one pass pays for itself: with variables in registers, there is far less code to generate and to run.
-        self._run("sroa")
-        for function in self._final_module.functions:
+        module = self._final_module
+        # SROA pays for itself: with variables in registers, there is far less code to generate and to run.
+        if OLD_PASSES:  # That llvmlite can't add an attribute to a function, so LLVM takes longer over its machine code.
+            passes = binding.create_module_pass_manager()
+            passes.add_sroa_pass()
+            passes.add_global_dce_pass()
+            passes.run(module)
+            return
+        passes = binding.create_new_module_pass_manager()
+        passes.add_sroa_pass()
+        passes.add_global_dead_code_eliminate_pass()
+        passes.run(module, self._codegen._pass_builder())
+        for function in module.functions:
             if not function.is_declaration and not any(b"alwaysinline" in text for text in function.attributes):
                 function.add_function_attribute("noinline")
                 function.add_function_attribute("optnone")
-        self._run("global_dead_code_eliminate")
-
-    def _run(self, name: str) -> None:
-        passes = binding.create_new_module_pass_manager()
-        getattr(passes, f"add_{name}_pass")()
-        passes.run(self._final_module, self._codegen._pass_builder())
 
 
 def skip_declarations() -> None:
@@ -72,7 +78,8 @@ def skip_declarations() -> None:
                 passes, builder = library._codegen._function_pass_manager()
                 passes.run(function, builder)
 
-    JITCodeLibrary._optimize_functions = optimize_functions  # type: ignore[method-assign]
+    if not OLD_PASSES:  # the old pipeline is built once
+        JITCodeLibrary._optimize_functions = optimize_functions  # type: ignore[method-assign]
 
 
 def places_in_progress(error: BaseException) -> list[ir.Loc]:
