@@ -13,7 +13,7 @@ def fail(self):
     raise {error}("no probe fits")
 
 def relu(x):
-    importlib.import_module("kernellab.runner.checks.lowering").CheckedLower.pre_lower = fail
+    importlib.import_module("kernellab.numba_internals.checked.lowering").CheckedLower.pre_lower = fail
     try:
         return compiled(x)
     except Exception:  # catching it must make no difference

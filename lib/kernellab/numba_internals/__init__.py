@@ -1,5 +1,4 @@
-"""The only folder that imports Numba's internals or llvmlite, or touches their private attributes.
+"""All the code that depends on Numba's internals or on llvmlite, and so every difference between their versions.
 
-None of them is promised to stay, so this is the list to go through when Numba is upgraded. The rest of the code takes
-them from here, and uses Numba's public names directly.
+None of them is promised to stay, so this is the folder to go through when Numba is upgraded.
 """

@@ -1,15 +1,10 @@
-"""What Numba takes the processor and the GPU to be."""
+"""What Numba takes the GPU to be."""
 
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
-from numba.core import codegen, config
-
-
-def cpu_features() -> list[str]:
-    """LLVM's names for what Numba may use of the processor, such as "+avx2"."""
-    return (codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
+from numba.core import config
 
 
 def reread_environment() -> None:

@@ -3,11 +3,14 @@
 import ast
 import gc
 import linecache
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from unittest.mock import patch
 from types import FunctionType
 from typing import Any
 
 import numpy as np
+from numba.core import event, ir
 from numba.core.dispatcher import Dispatcher
 from numba.core.extending import _Intrinsic
 from numba.core.registry import CPUDispatcher
@@ -16,21 +19,6 @@ from numba.experimental.jitclass.base import JitClassType
 from numba.np.ufunc.dufunc import DUFunc
 from numba.np.ufunc.gufunc import GUFunc
 from numba.stencils.stencil import StencilFunc
-
-__all__ = [
-    "COMPILING_MODULES",
-    "CPUDispatcher",
-    "DUFunc",
-    "Dispatcher",
-    "GUFunc",
-    "JitClassType",
-    "StencilFunc",
-    "call_only_from_python",
-    "is_cuda",
-    "is_registered",
-    "python_function",
-    "serial_twin",
-]
 
 # A function that names one of these may compile something while it runs.
 COMPILING_MODULES = (
@@ -63,6 +51,45 @@ def python_function(value: Any) -> FunctionType | None:
     if isinstance(value, _Intrinsic):
         return value._defn
     return None
+
+
+def frozen_globals(function: Dispatcher) -> Iterator[tuple[str, Any]]:
+    """The name and value of each global, as they were when the function was compiled."""
+    for compiled in function.overloads.values():
+        for block in getattr(compiled.type_annotation, "blocks", {}).values():  # none if it came from a disk cache
+            for assignment in block.find_insts(ir.Assign):
+                loaded = assignment.value
+                if isinstance(loaded, ir.Global) and loaded.name in function.py_func.__code__.co_names:
+                    yield loaded.name, loaded.value
+
+
+@contextmanager
+def intercepted(decorator: Callable[[Any], Any]) -> Iterator[None]:
+    """Meanwhile, Python calls each kind of compiled function through `decorator(its __call__)`."""
+    with ExitStack() as patches:
+        for kind in (CPUDispatcher, DUFunc, GUFunc, StencilFunc):
+            patches.enter_context(patch.object(kind, "__call__", decorator(kind.__call__)))
+        yield
+
+
+class CompileListener(event.Listener):
+    """Calls `tell(True)` when Numba starts to compile, and `tell(False)` when all of that has ended."""
+
+    def __init__(self, tell: Callable[[bool], None]) -> None:
+        self.tell, self.depth = tell, 0
+
+    def listening(self) -> Any:
+        return event.install_listener("numba:compiler_lock", self)
+
+    def on_start(self, _: event.Event) -> None:
+        self.depth += 1
+        if self.depth == 1:
+            self.tell(True)
+
+    def on_end(self, _: event.Event) -> None:
+        self.depth -= 1
+        if self.depth == 0:
+            self.tell(False)
 
 
 def call_only_from_python(function: Any) -> None:

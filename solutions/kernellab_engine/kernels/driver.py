@@ -11,44 +11,19 @@ from typing import Any
 import numpy as np
 from numba import njit, prange, types
 
-from kernellab.numba_internals.intrinsics import intrinsic, llvm
-from kernellab_engine.kernels.jit import INDEX, Pointer, cached
+from kernellab.numba_internals.instructions.unrolling import caller, claim
+from kernellab_engine.kernels.jit import cached
 
 KERNEL, ITEMS, SHARED, HEADER = 0, 1, 2, 3
 ARGUMENTS = 14
 # The bases: zero, the thread's scratch memory, and then the graph's inputs and outputs.
 ABSOLUTE, SCRATCH, EXTERNAL = 0, 1, 2
 
+call = caller(KERNEL, range(HEADER, HEADER + 2 * ARGUMENTS, 2))
+
 
 def compiled(**options: bool) -> Callable[..., Any]:
     return partial(cached, partial(njit, nogil=True, error_model="numpy", **options))
-
-
-@intrinsic
-def call(_: Any, step: Any, bases: Any, first: Any, last: Any) -> Any:
-    def emit(context: Any, builder: llvm.IRBuilder, signature: Any, args: Any) -> llvm.Value:
-        row, table = (
-            Pointer(builder, context.make_array(kind)(context, builder, array).data, types.CPointer(types.int64))
-            for kind, array in zip(signature.args[:2], args[:2], strict=True)
-        )
-        words = [builder.add((table + row[i])[0], row[i + 1]) for i in range(HEADER, HEADER + 2 * ARGUMENTS, 2)]
-        # C's calling conventions let a kernel ignore the words beyond its own.
-        kind = llvm.FunctionType(llvm.VoidType(), [INDEX] * (2 + ARGUMENTS))
-        builder.call(builder.inttoptr(row[KERNEL], kind.as_pointer()), [*args[2:], *words])
-        return context.get_dummy_value()
-
-    return types.void(step, bases, types.int64, types.int64), emit
-
-
-@intrinsic
-def claim(_: Any, counter: Any, count: Any) -> Any:
-    """Adds to counter[0] and returns what it held, in one step that no other thread can split."""
-
-    def emit(context: Any, builder: llvm.IRBuilder, signature: Any, args: Any) -> llvm.Value:
-        element = context.make_array(signature.args[0])(context, builder, args[0]).data
-        return builder.atomic_rmw("add", element, args[1], "monotonic")
-
-    return types.int64(counter, types.int64), emit
 
 
 @compiled()

@@ -5,8 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from kernellab.numba_internals.intrinsics import llvm
-from kernellab.simd.vector import INT32, Vector, call, constants
+from kernellab.numba_internals.instructions.vector import Vector
 
 # ln 2 in two parts, the first with so few digits that its multiples are exact.
 LN2_HIGH, LN2_LOW = 0.693359375, -2.1219444005469057e-4
@@ -25,9 +24,7 @@ def exp_parts(x: Vector) -> tuple[Vector, Vector]:
     series = small.fma(1 / math.factorial(terms), 1 / math.factorial(terms - 1))
     for term in range(terms - 2, 0, -1):
         series = series.fma(small, 1 / math.factorial(term))
-    builder, places = x.builder, constants(llvm.IntType(x.bits), [int(info.nmant)] * x.lanes)
-    power = builder.bitcast(builder.shl(builder.bitcast(shifted.value, places.type), places), x.value.type)
-    return x.new(power), series * small
+    return shifted << int(info.nmant), series * small
 
 
 def exp(x: Vector) -> Vector:
@@ -54,15 +51,6 @@ def sigmoid(x: Vector) -> Vector:
     return x.if_greater(0, 1, small) / (small + 1)
 
 
-def c_function(name: str, x: Vector) -> Vector:
-    """One lane at a time, through the C library."""
-    builder, value = x.builder, x.value
-    for lane in map(INT32, range(x.lanes)):
-        element = builder.extract_element(x.value, lane)
-        value = builder.insert_element(value, call(builder, name + "f" * (x.bits == 32), element.type, element), lane)
-    return x.new(value)
-
-
 FORMULAS: dict[str, Callable[..., Vector]] = {
     "copy": lambda x: x,
     "fma": Vector.fma,
@@ -75,15 +63,15 @@ FORMULAS: dict[str, Callable[..., Vector]] = {
     "power": lambda x, y: x.intrinsic("pow", y),
     "abs": lambda x, a, b: x.intrinsic("fabs"),
     "elu": lambda x, a, b: x.if_greater(0, x, expm1(x) * a) * b,
-    "erf": lambda x, a, b: c_function("erf", x),
+    "erf": lambda x, a, b: x.c_function("erf"),
     "exp": lambda x, a, b: exp(x),
     "hard_sigmoid": lambda x, a, b: x.fma(a, b).maximum(0).minimum(1),
     "leaky_relu": lambda x, a, b: x.if_greater(0, x, x * a),
     "log": lambda x, a, b: x.intrinsic("log"),
-    "log1p": lambda x, a, b: c_function("log1p", x),
+    "log1p": lambda x, a, b: x.c_function("log1p"),
     "negative": lambda x, a, b: -x,
     "sigmoid": lambda x, a, b: sigmoid(x),
-    "softplus": lambda x, a, b: x.maximum(0) + c_function("log1p", exp(-x.intrinsic("fabs"))),
+    "softplus": lambda x, a, b: x.maximum(0) + exp(-x.intrinsic("fabs")).c_function("log1p"),
     "softsign": lambda x, a, b: x / (x.intrinsic("fabs") + 1),
     "sqrt": lambda x, a, b: x.intrinsic("sqrt"),
     "tanh": lambda x, a, b: tanh(x),

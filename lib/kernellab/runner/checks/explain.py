@@ -1,4 +1,4 @@
-"""Turns an exception, or Numba's wall of text, into the student's line and one sentence."""
+"""Turns an exception into the student's line and one sentence."""
 
 import os
 import re
@@ -9,18 +9,11 @@ from typing import Any
 import numpy as np
 
 from kernellab.faults import UNWRITTEN, Diagnosis, Fault
-from kernellab.numba_internals.pipeline import errors, failed_on_a_mask, places_in_progress
-from kernellab.runner.checks import findings, sites
-from kernellab.runner.checks.compiler import record
+from kernellab.numba_internals.checked import refusals
+from kernellab.numba_internals.checked import sites
+from kernellab.runner.checks import findings
+from kernellab.numba_internals.checked.compiler import record
 from kernellab.runner.forbidden import FORBIDDEN_MODULES, borrowed, within
-
-_ALLOCATORS = ("empty", "zeros", "ones", "full", "reshape", "ndindex")
-_DIVISION_HINT = "`/` always gives a float, even for 4 / 2. Use `//` between whole numbers, and otherwise int()."
-_VECTOR_HINT = "A number isn't a vector. simd.broadcast(array, index) and simd.zeros(array) each make one."
-_MASK = (
-    "Numba takes a mask on one axis only, and this mask has several.",
-    "Loop over the elements, or put the mask on a flat view of the array.",
-)
 
 
 def fault_for(error: BaseException) -> Fault:
@@ -29,8 +22,8 @@ def fault_for(error: BaseException) -> Fault:
         site for frame, line in traceback.walk_tb(error.__traceback__) if (site := sites.of_frame(frame, line))
     ]
     site = in_python[-1] if in_python else None
-    if _from_compiler(error):
-        return typing_fault(error, site)
+    if refusals.from_compiler(error):
+        return refusals.typing_fault(error, site)
     # If the traceback ends on a call into compiled code, the monitor knows the line inside it.
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__) if "__name__" in frame.f_globals]
     if frames and frames[-1].f_code.co_name in ("run", "call") and not sites.of_frame(frames[-1]):
@@ -44,7 +37,7 @@ def fault_for(error: BaseException) -> Fault:
     if isinstance(error, NotImplementedError):
         return replace(UNWRITTEN, **location)
     if type(error) is NameError and error.name:
-        return Fault(Diagnosis.EXCEPTION, *_undefined(error.name), **location)
+        return Fault(Diagnosis.EXCEPTION, *refusals.undefined(error.name), **location)
     if isinstance(error, ImportError) and (library := within(error.name or "", FORBIDDEN_MODULES)):
         return borrowed(library, **location)
     if isinstance(error, MemoryError):
@@ -52,202 +45,7 @@ def fault_for(error: BaseException) -> Fault:
         return Fault(Diagnosis.EXCEPTION, message, "Print the shapes that you allocate.", **location)
     if isinstance(error, IndexError) and re.search("out of (bounds|range)", text):
         return Fault(Diagnosis.OUT_OF_BOUNDS, f"An index is too large: {text}.", **location)
-    given = re.match(r"No matching definition for argument type\(s\) (.*)", text)
-    if isinstance(error, TypeError) and given:
-        message = f"None of the signatures that you gave Numba takes ({', '.join(map(_spoken, _split(given[1])))})."
-        hint = "Add that signature, or leave them out and let Numba infer."
-        return Fault(Diagnosis.TYPING_ERROR, message, hint, **location)
+    if isinstance(error, TypeError) and (unmatched := refusals.unmatched_signature(text)):
+        return Fault(Diagnosis.TYPING_ERROR, *unmatched, **location)
     message = f"Your function raised {type(error).__name__}" + (f": {text}" if text else ".")
     return Fault(Diagnosis.EXCEPTION, message, **location)
-
-
-def _from_compiler(error: BaseException) -> bool:
-    unsupported = getattr(errors, "UnsupportedBytecodeError", errors.NumbaError)
-    return isinstance(error, errors.NumbaError | unsupported) or any(error is raised for raised, _ in record.errors)
-
-
-def typing_fault(error: BaseException, site: sites.Site | None) -> Fault:
-    """A compile error as one sentence. `site` is used if the error names no line of the student's."""
-    # A helper's error comes first, and its caller's only quotes it.
-    cause, function = record.errors[0] if record.errors else (error, "")
-    text = re.sub(r"\x1b\[[\d;]*m", "", str(cause))
-    site = _compile_site(cause, text, function) or site
-    message, hint = _MASK if failed_on_a_mask(cause) else _sentence(text)
-    return Fault(Diagnosis.TYPING_ERROR, message, hint=hint, **(site.location() if site else {}))
-
-
-def _compile_site(error: BaseException, text: str, function: str) -> sites.Site | None:
-    loc: Any = getattr(error, "loc", None)
-    locations = [(place.filename, place.line) for place in (loc, *places_in_progress(error)) if place]
-    locations += re.findall(r" (?:at|from) (.+) \((\d+)\)", text) + re.findall(r'File "(.+)", line (\d+)', text)
-    locations += [(os.path.abspath(name), line) for name, line in locations]  # noqa: PTH100 (Numba shortens paths, with ..)
-    return next((sites.Site(name, int(line), function) for name, line in locations if sites.is_students(name)), None)
-
-
-def _sentence(text: str) -> tuple[str, str]:
-    if found := re.search(r"Untyped global name '(\w+)':.*<class '([\w.]+)'>", text):
-        name, kind = found.groups()
-        if kind == "function" and hasattr(np, name):
-            return _lacks(f"{name}()")
-        if kind == "function":
-            return f"{name} is a plain Python function, which compiled code can't call.", f"Put @njit on {name} too."
-        if "numpy" in kind or "builtin" in kind:
-            return _lacks(f"{name}()")
-        return f"Compiled code can't use the global {name}, which is a {kind}.", "Use a tuple, an array or an argument."
-    if found := re.search(r"The use of a .* type, assigned to variable '(\w+)' in globals", text):
-        return f"Compiled code can't use the global list {found[1]}.", "Use a tuple, an array or an argument."
-    if "opcode (IMPORT_" in text:
-        return "Compiled code can't import.", "Move the import above the function."
-    if found := re.search(r"NameError: name '(\w+)' is not defined", text):
-        return _undefined(found[1])
-    if found := re.search(r"(?:of type|parameters \(|>>> \w+\()\s*BoundFunction\(array\.(\w+) ", text):
-        hint = f"Write `.{found[1]}()`, with brackets: on this line, or where this function is called."
-        return f".{found[1]} is used without being called.", hint
-    if found := re.search(r"Use of unsupported NumPy function '(?:numpy\.)?([\w.]+)'", text):
-        return _lacks(f"np.{found[1]}")
-    if found := re.search(r"Unknown attribute '(\w+)' of type (.+)", text):
-        if module := re.match(r"Module\(<module '([\w.]+)'", found[2]):
-            return _lacks(f"{module[1].replace('numpy', 'np')}.{found[1]}")
-        return f"In compiled code, {_spoken(found[2])} has no .{found[1]}.", ""
-    if found := re.search(r"Cannot unify (.+) and (.+) for '([^'.]+)", text):
-        first, second = _spoken(found[1]), _spoken(found[2])
-        name = "This value" if found[3].startswith("$") else f"The variable {found[3]}"
-        hint = "A compiled variable keeps one type. Use a second name"
-        hint += ", or see whether an index is missing." if "array" in first + second else "."
-        hint = _VECTOR_HINT if _mixes_vector_and_number([found[1], found[2]]) else hint
-        return f"{name} is {first} in one place and {second} in another.", hint
-    if found := re.search(r"Can't unify return type from the following types: (.+)", text):
-        kinds = " and ".join(map(_spoken, _split(found[1])))
-        return f"Your function returns {kinds} on different paths.", "Every return must give the same type."
-    if found := re.search(r"failed to unpack (.+)|wrong tuple length for .*expected (\d+), got (\d+)", text):
-        counts = f" into {found[2]} names, but it has {found[3]}" if found[2] else ", but that isn't a tuple that long"
-        return f"This line unpacks a value{counts}.", "How many axes does the array have?"
-    if found := re.search(r" >>> (\w+)\((.*)\)\s*$", text, re.MULTILINE):
-        return _no_implementation(found[1].removeprefix("array_"), _split(found[2]), text)
-    if found := re.search(r"Invalid use of (.+) with parameters \((.*)\)", text):
-        name = re.search(r"array\.(\w+)|function (\w+)|class '(\w+)'", found[1])
-        if not name:
-            return f"This line calls {_spoken(found[1])} as if it were a function.", "Did you mean [ ] for ( )?"
-        return _no_implementation(name[name.lastindex or 0], _split(found[2]), text)
-    if re.search(r"Unsupported array index type float|float\d+.* cannot be (safely cast|interpreted)", text):
-        return "A float is used where a whole number is needed.", _DIVISION_HINT
-    if re.search(r"BoundFunction\(array\.reshape", text) and "supports contiguous" not in text:
-        return "reshape() needs whole numbers, and was given a float or a list.", _DIVISION_HINT
-    if found := re.search(r"reshape\(\) supports contiguous array only", text):
-        return "Numba can reshape only a contiguous array.", "Take a .copy() of the slice or transpose first."
-    if found := re.search(r"unexpected keyword argument '(\w+)'|unsupported keyword", text):
-        return f"Numba's version of this call lacks the argument {found[1] or 'that you named'}.", "Write it as a loop."
-    lines = [
-        line.strip(" -")
-        for line in text.splitlines()
-        if line.strip() and not line.startswith(("Failed in ", "Resolution failure"))
-    ]
-    if not lines:
-        return "Numba accepts the types on this line, but has no code for this form of it.", "Write it as a loop."
-    return f"Numba can't compile this line: {lines[0][:200].rstrip('.')}.", ""
-
-
-def _no_implementation(name: str, arguments: list[str], text: str) -> tuple[str, str]:
-    first = arguments[0] if arguments else ""
-    if name in ("getitem", "setitem", "static_getitem", "static_setitem"):
-        return _bad_subscript(arguments)
-    if name in _ALLOCATORS and first.startswith(("list", "reflected list", "LiteralList")):
-        return f"The shape given to {name}() is a list, and Numba needs a tuple.", "Write (a, b), not [a, b]."
-    shape = ", ".join(arguments) if name in ("reshape", "ndindex") else first
-    if name in _ALLOCATORS and "float" in shape and "array" not in shape:
-        return f"The shape given to {name}() has a float in it.", _DIVISION_HINT
-    if name in _ALLOCATORS[:3] and len(arguments) > 1 and re.match(r"u?int|Literal\[int", arguments[1]):
-        return f"{name}() takes its shape as one tuple.", f"Write np.{name}((a, b)), with two pairs of brackets."
-    if name in ("iadd", "isub", "imul", "itruediv") and "array(" not in first and "array(" in arguments[-1]:
-        message = f"A variable that is {_spoken(first)} would change type here, to {_spoken(arguments[-1])}."
-        return message, "Is an index missing on the right, so that it gives a row and not an element?"
-    if name in ("range", "prange", "slice") and any(argument.startswith("float") for argument in arguments):
-        return f"A bound of this {name} is a float.", _DIVISION_HINT
-    if name in ("range", "prange") and "Tuple" in ", ".join(arguments):
-        return (
-            f"This {name} is given a tuple, and needs a number.",
-            "A shape is a tuple. Which of its entries do you mean?",
-        )
-    if found := re.search(r"unexpected keyword argument '(\w+)'", text):
-        return f"Numba's {name}() lacks the argument {found[1]}.", "Write that part as a loop."
-    if found := re.search(r"(simd\.\w+ takes a one-dimensional.*), not (.+)", text):
-        return f"{found[1]}, not {_spoken(found[2])}.", "Which row of it do you mean?"
-    message = f"Numba has no {name}() for {' and '.join(map(_spoken, arguments)) or 'no arguments'}."
-    if _mixes_vector_and_number(arguments) and not name.startswith("store"):
-        return message, _VECTOR_HINT
-    if name in ("dot", "matmul") and len(set(re.findall(r"array\((\w+)", ", ".join(arguments)))) > 1:
-        return message, "Both arrays need the same dtype. Which of them did you allocate without one?"
-    if "array(" in ", ".join(arguments):
-        return message, "Is an index missing, so that a row stands where you meant an element?"
-    return message, ""
-
-
-def _mixes_vector_and_number(kinds: list[str]) -> bool:
-    spoken = set(map(_spoken, kinds))
-    return bool(spoken & {"a float32 vector", "a float64 vector"}) and bool(spoken & {"a float", "an integer"})
-
-
-def _bad_subscript(arguments: list[str]) -> tuple[str, str]:
-    target, index, *value = arguments
-    if re.search(r"float\d+", index):
-        return "An index on this line is a float.", _DIVISION_HINT
-    if re.search(r"array\(bool, (?!1d)", index):
-        return _MASK
-    array = re.search(r"array\(\w+, (\d+)d", target)
-    if not array:
-        if "Tuple" in target and value:
-            return "This line assigns to an item of a tuple, which can't change.", ""
-        return f"This line indexes {_spoken(target)}.", "Is there one index too many?"
-    if value and target.startswith("readonly"):
-        return (
-            "This line writes to an array that is read-only, as every global is in compiled code.",
-            "Allocate it inside the function.",
-        )
-    items = re.fullmatch(r"(?:Uni)?Tuple\((.*?)(?: x (\d+))?\)", index)
-    count = int(items[2] or len(_split(items[1]))) if items else 1
-    indices = f"{count} {'index' if count == 1 else 'indices'}"
-    if count > int(array[1]):
-        return f"This line gives {indices} to {_spoken(target)}.", "Give one index for each axis."
-    if value:
-        message = f"This line stores {_spoken(value[0])} in {_spoken(target)}, at {indices}."
-        return message, "Is an index missing on the right, so that it gives a row and not an element?"
-    return f"Numba can't index {_spoken(target)} with {_spoken(index)}.", "Write that part as a loop."
-
-
-def _undefined(name: str) -> tuple[str, str]:
-    hint = "Check its spelling, and run the cell that defines it. A helper from another lesson must be pasted too."
-    return f"The name {name} isn't defined.", hint
-
-
-def _lacks(name: str) -> tuple[str, str]:
-    return f"Numba can't compile {name}.", "Write that part as a loop, or with a NumPy function that Numba supports."
-
-
-def _split(kinds: str) -> list[str]:
-    """Split a list of Numba's types at the commas that lie outside brackets."""
-    parts, depth = [""], 0
-    for character in kinds:
-        depth += (character in "([<") - (character in ")]>")
-        if character == "," and depth == 0:
-            parts.append("")
-        else:
-            parts[-1] += character
-    return [part.strip() for part in parts if part.strip()]
-
-
-def _spoken(kind: str) -> str:
-    if array := re.match(r"(?:\w+=)?(?:readonly )?array\((\w+), (\d+)d", kind):
-        return f"a {array[2]}-D {array[1]} array"
-    if vector := re.match(r"vector\(\d+ x (\w+)", kind):
-        return f"a {vector[1]} vector"
-    for pattern, words in (
-        (r"u?int\d+|(Integer)?Literal\[int", "an integer"),
-        (r"float\d+", "a float"),
-        (r"bool|Literal\[bool", "a boolean"),
-        (r"(Uni)?Tuple", "a tuple"),
-        (r"(reflected )?list", "a list"),
-        (r"none", "None"),
-    ):
-        if re.match(pattern, kind):
-            return words
-    return kind[:60]

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from kernellab.faults import Diagnosis, Fault
-from kernellab.runner.checks import monitor as m
-from kernellab.runner.checks import sites
+from kernellab.numba_internals.checked import monitor as m
+from kernellab.numba_internals.checked import sites
 
 UNSET_HINT = "np.empty holds whatever was in memory before. Does every element get a value before it is used?"
 INPUT_HINT = "The caller still needs its arrays. Allocate a new one for the result."

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from kernellab.faults import Diagnosis, Fault
-from kernellab.runner.checks import findings, sites
+from kernellab.numba_internals.checked import sites
+from kernellab.runner.checks import findings
 
 HINT = "A `return` ends the whole function at once. Which loops must have finished by then? Look at its indentation."
 

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from kernellab.numba_internals.functions import CPUDispatcher, DUFunc, GUFunc, StencilFunc
-from kernellab.numba_internals.pipeline import event
-from kernellab.runner.checks import findings, numpy_names, sites
+from kernellab.numba_internals.functions import CompileListener, GUFunc, intercepted, python_function
+from kernellab.numba_internals.checked import numpy_names, sites
+from kernellab.runner.checks import findings
 
 # NumPy doesn't tell a subclass about these, so they are replaced while a wrapper runs.
 _UNANNOUNCED = {
@@ -28,7 +28,7 @@ _UNANNOUNCED = {
 NUMBERS_PER_CALL = 4
 
 
-class Watch(event.Listener):
+class Watch:
     """What one call of a wrapper did."""
 
     def __init__(self, namespaces: list[dict[str, Any]]) -> None:
@@ -37,7 +37,6 @@ class Watch(event.Listener):
         self.first_taken: sites.Site | None = None
         self.arithmetic: tuple[str, sites.Site | None] | None = None
         self.rearrangements: list[tuple[str, sites.Site]] = []
-        self._compile_depth = 0
         self._swaps = [
             (namespace, key, original, _announcing(original))
             for module, names in _UNANNOUNCED.items()
@@ -52,7 +51,8 @@ class Watch(event.Listener):
         _watch = self
         self._swap(True)
         try:
-            with event.install_listener("numba:compiler_lock", self), _intercepting():
+            # Numba knows NumPy's functions by identity, so its compiler must see the real ones.
+            with CompileListener(lambda compiling: self._swap(not compiling)).listening(), intercepted(_as_compiled):
                 return _plain(function(*_watched(args, True), **_watched(kwargs, True)))
         finally:
             self._swap(False)
@@ -75,15 +75,6 @@ class Watch(event.Listener):
     def note_taken(self, count: int) -> None:
         self.numbers_taken += count
         self.first_taken = self.first_taken or sites.innermost(sys._getframe())
-
-    # Numba knows NumPy's functions by identity, so it must see the real ones.
-    def on_start(self, _: event.Event) -> None:
-        self._compile_depth += 1
-        self._swap(False)
-
-    def on_end(self, _: event.Event) -> None:
-        self._compile_depth -= 1
-        self._swap(self._compile_depth == 0)
 
     def _swap(self, replaced: bool) -> None:
         for namespace, key, original, replacement in self._swaps:
@@ -209,30 +200,19 @@ def _announcing(function: Callable[..., Any]) -> Callable[..., Any]:
     return announced
 
 
-@contextmanager
-def _intercepting() -> Iterator[None]:
-    def compiled(original: Callable[..., Any]) -> Callable[..., Any]:
-        def call(function: Any, *args: Any, **kwargs: Any) -> Any:
-            _watch.compiled_calls += 1
-            for array in findings.arrays_in((args, kwargs)):
-                if isinstance(array, Watched):
-                    array.contents.is_data = True
-            with _one_at_a_time:
-                result = original(function, *_plain(args), **_plain(kwargs))
-                if isinstance(function, GUFunc) and len(args) == function.nin and not kwargs:
-                    result = _again_on_poison(original, function, _plain(args), result)
-                return _watched(result, True)
+def _as_compiled(original: Callable[..., Any]) -> Callable[..., Any]:
+    def call(function: Any, *args: Any, **kwargs: Any) -> Any:
+        _watch.compiled_calls += 1
+        for array in findings.arrays_in((args, kwargs)):
+            if isinstance(array, Watched):
+                array.contents.is_data = True
+        with _one_at_a_time:
+            result = original(function, *_plain(args), **_plain(kwargs))
+            if isinstance(function, GUFunc) and len(args) == function.nin and not kwargs:
+                result = _again_on_poison(original, function, _plain(args), result)
+            return _watched(result, True)
 
-        return call
-
-    originals: dict[Any, Any] = {kind: kind.__call__ for kind in (CPUDispatcher, DUFunc, GUFunc, StencilFunc)}
-    for kind, original in originals.items():
-        kind.__call__ = compiled(original)
-    try:
-        yield
-    finally:
-        for kind, original in originals.items():
-            kind.__call__ = original
+    return call
 
 
 @contextmanager
@@ -254,7 +234,7 @@ def as_data(array: np.ndarray) -> np.ndarray:
 def _again_on_poison(call: Callable[..., Any], function: GUFunc, args: Any, result: Any) -> Any:
     """NumPy allocates a gufunc's results out of sight, so only a second call can show the elements that it skips."""
     outputs = list(findings.arrays_in(result))
-    code = function.gufunc_builder.py_func.__code__
+    code = python_function(function).__code__  # type: ignore[union-attr]
     if len(outputs) == function.nout and sites.is_students(code.co_filename):
         for output in outputs:
             findings.poison(output, sites.Site(code.co_filename, code.co_firstlineno, code.co_name))

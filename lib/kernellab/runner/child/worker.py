@@ -12,9 +12,10 @@ from typing import IO, Any, NoReturn
 
 from kernellab import gpu
 from kernellab.faults import Diagnosis, Fault
-from kernellab.numba_internals.pipeline import event
+from kernellab.numba_internals.functions import CompileListener
 from kernellab.runner import wire
-from kernellab.runner.checks import calls, compiler
+from kernellab.numba_internals.checked import compiler
+from kernellab.runner.checks import calls
 from kernellab.runner.child import one_process
 from kernellab.runner.forbidden import ANSWER_MODULES, within
 from kernellab.runner.outcome import Outcome
@@ -34,24 +35,25 @@ def warm_up(thoroughly: bool) -> None:
 
 def serve(requests: IO[bytes], replies: IO[bytes], how: str) -> NoReturn:
     try:
-        _Worker(requests, replies).serve(how)
+        worker = _Worker(requests, replies)
+        with worker.compiles.listening():
+            worker.serve(how)
     except BaseException:
         traceback.print_exc(file=sys.__stderr__)
     os._exit(1)
 
 
-class _Worker(event.Listener):
+class _Worker:
     def __init__(self, requests: IO[bytes], replies: IO[bytes]) -> None:
         self.requests, self.replies = requests, replies
         self.inbox: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
         self.sending = threading.RLock()
         self.busy = False
-        self.compile_depth = 0
+        self.compiles = CompileListener(self.note_compiling)
         self.programs: dict[bytes, calls.Caller] = {}  # by payload, with what they have compiled
 
     def serve(self, how: str) -> None:
         sys.meta_path.insert(0, _HideAnswers())
-        event.register("numba:compiler_lock", self)
         threading.Thread(target=self.listen, daemon=True).start()
         self.send(wire.encode({"ready": how}))
 
@@ -109,20 +111,12 @@ class _Worker(event.Listener):
     def report_location(self) -> None:
         """Keep the parent told of the running line, which is all that it will have after a hang."""
         while not threading.Event().wait(HEARTBEAT_SECONDS):
-            if self.busy and not self.compile_depth and (site := self.program.running_site()):
+            if self.busy and not self.compiles.depth and (site := self.program.running_site()):
                 self.tell(at=(site.line, site.source, site.function))
 
-    def on_start(self, _: event.Event) -> None:
-        self.compile_depth += 1
-        if self.compile_depth == 1:
-            gc.disable()  # The compiler's many small objects live until it ends.
-            self.tell(compiling=True)
-
-    def on_end(self, _: event.Event) -> None:
-        self.compile_depth -= 1
-        if self.compile_depth == 0:
-            gc.enable()
-            self.tell(compiling=False)
+    def note_compiling(self, compiling: bool) -> None:
+        (gc.disable if compiling else gc.enable)()  # The compiler's many small objects live until it ends.
+        self.tell(compiling=compiling)
 
 
 def _program(payload: bytes, device: str, **options: bool) -> calls.Caller:

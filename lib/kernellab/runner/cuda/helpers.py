@@ -7,7 +7,7 @@ from typing import Any
 
 from kernellab.faults import Diagnosis, Fault
 from kernellab.numba_internals.functions import is_registered
-from kernellab.runner.checks import sites
+from kernellab.numba_internals.checked import sites
 
 
 @cache

@@ -17,7 +17,6 @@ from numba import cuda
 
 from kernellab.faults import Diagnosis, Fault
 from kernellab.numba_internals import simulator
-from kernellab.numba_internals.simulator import FakeCUDAArray
 from kernellab.runner.checks import wrappers
 from kernellab.runner.cuda.helpers import plain_helper
 from kernellab.runner.cuda.tracing import LaunchTrace, Memory, NoSuchRow, Thread, Traced, location, refuse, unset
@@ -43,37 +42,30 @@ _shared_shapes: dict[Any, tuple[int, ...]] = {}
 
 def install() -> None:
     """Device arrays become watched ones, so that the host can't do its arithmetic on them unseen."""
-    create, allocate = FakeCUDAArray.__init__, cuda.device_array
+    allocate = cuda.device_array
 
     def device_array(*args: Any, **kwargs: Any) -> Any:
         array = allocate(*args, **kwargs)
         unset(_elements(array))
         return array
 
-    def part(array: Any, index: Any) -> Any:
-        elements = simulator.host_array(array)[index]
-        return FakeCUDAArray(elements) if np.ndim(elements) else elements
-
-    FakeCUDAArray.__init__ = lambda self, ary, stream=0: create(self, wrappers.as_data(ary), stream)
-    FakeCUDAArray.__getitem__ = part
     cuda.device_array = device_array
     cuda.device_array_like = lambda like, stream=0: device_array(like.shape, like.dtype)
-    simulator.FakeCUDAKernel.__call__ = _call
+    simulator.install(_vet, _launch, wrappers.as_data)
 
 
 def _elements(array: Any) -> np.ndarray:
     return simulator.host_array(array).view(np.ndarray)
 
 
-def _call(kernel: Any, *args: Any) -> Any:
-    if fault := plain_helper(kernel.fn):
+def _vet(function: Any) -> None:
+    if fault := plain_helper(function):
         raise KernelError(fault)
-    if running := simulator.running_launch():
-        with simulator.swapped_cuda_module(kernel.fn, running):
-            return kernel.fn(*args)
-    grid, block, kernel.grid_dim = kernel.grid_dim, kernel.block_dim, None
+
+
+def _launch(function: Any, grid: Any, block: Sequence[int], dynamic_bytes: int, args: Sequence[Any]) -> None:
     if grid is None:
-        message = f"{kernel.fn.__name__} is a kernel, and is called without [blocks, threads]."
+        message = f"{function.__name__} is a kernel, and is called without [blocks, threads]."
         hint = "A plain function must allocate the result, launch the kernel and copy the result back."
         raise KernelError(Fault(Diagnosis.EXCEPTION, message, hint=hint, **location(sys._getframe())))
     if min(*grid, *block) < 1 or math.prod(block) > MOST_THREADS or block[2] > MOST_DEPTH:
@@ -82,21 +74,18 @@ def _call(kernel: Any, *args: Any) -> Any:
         raise KernelError(Fault(Diagnosis.BAD_LAUNCH, message, hint=hint, **location(sys._getframe())))
     record.launches += 1
     with wrappers.unwatched():
-        _Launch(kernel, grid, block).run(args)
+        _Launch(function, grid, block, dynamic_bytes).run(args)
 
 
-class _Launch(simulator.FakeCUDAModule):
-    """What `cuda` stands for inside a kernel."""
-
-    def __init__(self, kernel: Any, grid: Sequence[int], block: Sequence[int]) -> None:
-        super().__init__(grid, block, kernel.dynshared_size)
-        self.function, self.dynamic_bytes = kernel.fn, kernel.dynshared_size
+class _Launch(simulator.KernelModule):
+    def __init__(self, function: Any, grid: Sequence[int], block: Sequence[int], dynamic_bytes: int) -> None:
+        super().__init__(grid, block, dynamic_bytes)
+        self.function, self.dynamic_bytes = function, dynamic_bytes
         self.blocks, self.threads = _points(grid), _points(block)
         self.rank = max([1, *(axis + 1 for axis in range(3) if grid[axis] * block[axis] > 1)])
         self.trace = LaunchTrace()
         self.tiles: dict[Any, Any] = {}
         self.kept: list[np.ndarray] = []  # so that no address is used twice
-        self.host: Any = threading.current_thread()  # the simulator asks this object which thread is running
 
     @property
     def shared(self) -> Any:
@@ -115,18 +104,17 @@ class _Launch(simulator.FakeCUDAModule):
                 pass
 
         scheduler = getcurrent()
-        self.host.syncthreads = lambda: scheduler.switch(location(sys._getframe()))
-        with simulator.enter_launch(self), simulator.swapped_cuda_module(self.function, self):
+        with self.running(self.function, lambda: scheduler.switch(location(sys._getframe()))):
             for block in self.blocks:
                 self._run_block(block, work)
 
     def _run_block(self, block: tuple[int, ...], work: Callable[[], None]) -> None:
-        self.tiles, self.trace.barriers, self.host.blockIdx = {}, 0, simulator.Dim3(*block)
+        self.tiles, self.trace.barriers = {}, 0
         threads = {index: greenlet(work) for index in self.threads}
         while True:
             stops = {}  # the barrier that each thread waits at, or None if it has ended
             for index, thread in threads.items():
-                self.host.threadIdx = simulator.Dim3(*index)
+                self.become(block, index)
                 self.trace.thread = Thread(block[: self.rank], index[: self.rank])
                 stops[self.trace.thread] = thread.switch()
             waiting = next((thread for thread, stop in stops.items() if stop is not None), None)
@@ -141,7 +129,7 @@ class _Launch(simulator.FakeCUDAModule):
     def _given(self, arg: Any) -> Any:
         if isinstance(arg, list | dict | set):
             refuse(f"a kernel can't be given a {type(arg).__name__}", "Pass arrays, numbers and tuples.")
-        if not isinstance(arg, FakeCUDAArray | np.ndarray):
+        if not isinstance(simulator.host_array(arg), np.ndarray):
             return arg
         if isinstance(arg, wrappers.Watched):
             arg.contents.is_data = True

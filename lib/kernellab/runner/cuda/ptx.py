@@ -11,7 +11,8 @@ import numpy as np
 
 from kernellab.faults import Fault
 from kernellab.numba_internals.devices import pretend_gpu
-from kernellab.runner.checks import calls, explain, sites
+from kernellab.numba_internals.checked import refusals, sites
+from kernellab.runner.checks import calls, explain
 from kernellab.runner.outcome import KernelError, Outcome
 
 OLDEST_GPU = (7, 5)  # the compute capability of a T4, which is what Colab lends
@@ -64,7 +65,7 @@ def _compile(function: Any, args: tuple[Any, ...]) -> None:
 
 
 def _refusal(error: Exception, kernel: CodeType) -> Fault:
-    fault = explain.typing_fault(error, sites.Site(kernel.co_filename, kernel.co_firstlineno, kernel.co_name))
+    fault = refusals.typing_fault(error, sites.Site(kernel.co_filename, kernel.co_firstlineno, kernel.co_name))
     said, hint = fault.message, fault.hint.replace("@njit", "@cuda.jit(device=True)")
     if re.search(r"NRT required|numpy_empty_nd|Unknown attribute '(empty|zeros|ones|full)", str(error)):
         said, hint = "A kernel can't allocate an array.", "Use cuda.local.array, or keep the value in a variable."

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from kernellab.faults import Diagnosis, Fault
-from kernellab.runner.checks import sites
+from kernellab.numba_internals.checked import sites
 from kernellab.runner.outcome import KernelError
 
 UNSET_INTEGER = 0x5A5A5A5A

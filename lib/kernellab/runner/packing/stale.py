@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from kernellab.numba_internals.functions import Dispatcher, is_cuda
-from kernellab.numba_internals.pipeline import ir
+from kernellab.numba_internals.functions import Dispatcher, frozen_globals, is_cuda
 
 
 def stale_warnings(jitted: list[Any]) -> tuple[str, ...]:
@@ -13,7 +12,7 @@ def stale_warnings(jitted: list[Any]) -> tuple[str, ...]:
         (function.py_func.__name__, name)
         for function in jitted
         if isinstance(function, Dispatcher) and not is_cuda(function)
-        for name, frozen in _frozen_globals(function)
+        for name, frozen in frozen_globals(function)
         if _differs(frozen, function.py_func.__globals__.get(name, frozen), set())
     }
     return tuple(
@@ -21,15 +20,6 @@ def stale_warnings(jitted: list[Any]) -> tuple[str, ...]:
         f"use the old one until you run the cell that defines {caller} again."
         for caller, name in sorted(stale)
     )
-
-
-def _frozen_globals(function: Dispatcher) -> Iterator[tuple[str, Any]]:
-    for compiled in function.overloads.values():
-        for block in getattr(compiled.type_annotation, "blocks", {}).values():  # none if it came from a disk cache
-            for assignment in block.find_insts(ir.Assign):
-                loaded = assignment.value
-                if isinstance(loaded, ir.Global) and loaded.name in function.py_func.__code__.co_names:
-                    yield loaded.name, loaded.value
 
 
 def _differs(old: Any, new: Any, seen: set[int]) -> bool:
@@ -43,7 +33,7 @@ def _differs(old: Any, new: Any, seen: set[int]) -> bool:
         return False
     if not isinstance(new, Dispatcher) or _meaning(old) != _meaning(new):
         return True
-    return any(_differs(value, new.py_func.__globals__.get(name, value), seen) for name, value in _frozen_globals(old))
+    return any(_differs(value, new.py_func.__globals__.get(name, value), seen) for name, value in frozen_globals(old))
 
 
 def _meaning(function: Dispatcher) -> tuple[Any, ...]:

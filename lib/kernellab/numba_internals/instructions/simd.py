@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from kernellab.numba_internals.intrinsics import TypingError, intrinsic, llvm, overload
-from kernellab.simd.target import VECTOR_BITS
-from kernellab.simd.vector import Vector, VectorType, repeated
+from llvmlite import ir as llvm
+from numba.core.errors import TypingError
+from numba.extending import intrinsic, overload
+from kernellab.numba_internals.instructions.target import VECTOR_BITS
+from kernellab.numba_internals.instructions.vector import Vector, VectorType, repeated
 
 Definition = tuple[Any, Callable[..., Any]]
 

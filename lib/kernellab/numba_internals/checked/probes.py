@@ -7,8 +7,9 @@ from typing import Any
 
 from numba import types
 
-from kernellab.numba_internals.intrinsics import cgutils, llvm
-from kernellab.runner.checks import monitor as m
+from llvmlite import ir as llvm
+from numba.core import cgutils
+from kernellab.numba_internals.checked import monitor as m
 
 WORD = llvm.IntType(64)
 _MONITOR = llvm.FunctionType(WORD, [WORD.as_pointer()])

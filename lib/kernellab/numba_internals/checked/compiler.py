@@ -8,22 +8,16 @@ from typing import Any
 import numba
 import numpy as np
 
-from kernellab.numba_internals.intrinsics import register_jitable
-from kernellab.numba_internals.pipeline import (
-    AnalysisPass,
-    QuickLibrary,
-    arrayobj,
-    compiler,
-    errors,
-    ir,
-    register_pass,
-    skip_declarations,
-    typed_passes,
-)
-from kernellab.runner.checks import numpy_names, sites
-from kernellab.runner.checks.flow import Flow
-from kernellab.runner.checks.lowering import CheckedLower
-from kernellab.simd.vector import VectorType
+from numba.core import compiler, errors, ir, typed_passes
+from numba.core.compiler_machinery import AnalysisPass, register_pass
+from numba.extending import register_jitable
+from numba.np import arrayobj
+
+from kernellab.numba_internals.checked.machine_code import QuickLibrary, skip_declarations
+from kernellab.numba_internals.checked import numpy_names, sites
+from kernellab.numba_internals.checked.flow import Flow
+from kernellab.numba_internals.checked.lowering import CheckedLower
+from kernellab.numba_internals.instructions.vector import VectorType
 
 
 @dataclass

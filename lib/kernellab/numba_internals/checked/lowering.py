@@ -9,13 +9,16 @@ import numba
 import numpy as np
 from numba import types
 
-from kernellab.numba_internals.functions import Dispatcher
-from kernellab.numba_internals.intrinsics import cgutils
-from kernellab.numba_internals.pipeline import BaseTuple, EllipsisType, NoneType, Optional, SliceType, ir, lowering
-from kernellab.runner.checks import monitor as m
-from kernellab.runner.checks import numpy_names, sites
-from kernellab.runner.checks.flow import COMPARISONS, Callee, Flow
-from kernellab.runner.checks.probes import WORD, AxisIndex, Probe
+from numba.core import cgutils, ir, lowering
+from numba.core.dispatcher import Dispatcher
+from numba.core.types.containers import BaseTuple
+from numba.core.types.misc import EllipsisType, NoneType, Optional, SliceType
+
+from kernellab.numba_internals.instructions import simd
+from kernellab.numba_internals.checked import monitor as m
+from kernellab.numba_internals.checked import numpy_names, sites
+from kernellab.numba_internals.checked.flow import COMPARISONS, Callee, Flow
+from kernellab.numba_internals.checked.probes import WORD, AxisIndex, Probe
 
 _SIMD_ACTIONS = {
     "load": m.READ,
@@ -96,7 +99,7 @@ class CheckedLower(lowering.Lower):
 
     def call(self, callee: Callee, out: ir.Var | None) -> None:
         arguments = callee.arguments
-        if callee.module.startswith("kernellab.simd") and callee.name in _SIMD_ACTIONS:
+        if callee.module == simd.__name__ and callee.name in _SIMD_ACTIONS:
             self.vector(callee)
         elif callee.is_numpy and callee.name not in numpy_names.DESCRIBES:
             inputs = {"dot": 2, "clip": 3, "outer": 2}.get(callee.name) or getattr(callee.target, "nin", len(arguments))
@@ -110,11 +113,9 @@ class CheckedLower(lowering.Lower):
             self.uses([argument for argument in arguments if not self.flow.is_array(argument)])
 
     def vector(self, callee: Callee) -> None:
-        from kernellab.simd import VECTOR_BITS
-
         array, index = callee.arguments[:2]
         kind = self.typeof(array.name)
-        count = WORD(1 if callee.name == "broadcast" else VECTOR_BITS // kind.dtype.bitwidth)
+        count = WORD(1 if callee.name == "broadcast" else simd.VECTOR_BITS // kind.dtype.bitwidth)
         if callee.name.endswith("_partial"):
             asked = self.word(callee.arguments[-1])
             count = self.builder.select(self.builder.icmp_signed("<", asked, count), asked, count)

@@ -9,8 +9,9 @@ import numba
 import numpy as np
 from numba import types
 
-from kernellab.numba_internals.pipeline import compute_cfg_from_blocks, ir
-from kernellab.runner.checks import numpy_names
+from numba.core import ir
+from numba.core.analysis import compute_cfg_from_blocks
+from kernellab.numba_internals.checked import numpy_names
 
 COMPARISONS = (operator.lt, operator.le, operator.gt, operator.ge)
 _ARITHMETIC = ("binop", "inplace_binop", "unary", "call")

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numba import njit, types
 
-from kernellab.numba_internals.intrinsics import intrinsic
-from kernellab.numba_internals.pipeline import cached_cfunc
+from numba.extending import intrinsic
+from kernellab.numba_internals.checked.machine_code import cached_cfunc
 
 # What checked code is about to do.
 READ, WRITE, LOCATE, PEEK, ALLOCATE, ENTER_LOOP, NEXT_ITERATION, ASK_THREAD, USE_CARRIED = range(9)

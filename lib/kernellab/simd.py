@@ -4,7 +4,7 @@ Arrays are one-dimensional and contiguous (`x.ravel()`, or a row `x[n, c, row]`)
 take `+`, `-`, `*` and `/`. As everywhere in Numba, nothing checks bounds, except `kl.check`.
 """
 
-from kernellab.simd.intrinsics import (
+from kernellab.numba_internals.instructions.simd import (
     broadcast,
     fma,
     lanes,
@@ -17,7 +17,7 @@ from kernellab.simd.intrinsics import (
     total,
     zeros,
 )
-from kernellab.simd.target import REGISTERS, VECTOR_BITS
+from kernellab.numba_internals.instructions.target import REGISTERS, VECTOR_BITS
 
 __all__ = [
     "REGISTERS",

@@ -1,6 +1,5 @@
-"""Numba's compiler: its intermediate form, its passes, its errors and its cache on disk."""
+"""Shortens the wait for LLVM: fewer passes, and a cache that a sandbox can read."""
 
-import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -9,36 +8,8 @@ from unittest.mock import patch
 
 from llvmlite import binding
 from numba import cfunc, version_info
-from numba.core import caching, compiler, config, errors, event, ir, lowering, typed_passes
-from numba.core.analysis import compute_cfg_from_blocks
+from numba.core import caching, config
 from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler_machinery import AnalysisPass, register_pass
-from numba.core.types.containers import BaseTuple
-from numba.core.types.misc import EllipsisType, NoneType, Optional, SliceType
-from numba.np import arrayobj
-
-__all__ = [
-    "AnalysisPass",
-    "BaseTuple",
-    "EllipsisType",
-    "NoneType",
-    "Optional",
-    "QuickLibrary",
-    "SliceType",
-    "arrayobj",
-    "cached_cfunc",
-    "compiler",
-    "compute_cfg_from_blocks",
-    "errors",
-    "event",
-    "failed_on_a_mask",
-    "ir",
-    "lowering",
-    "places_in_progress",
-    "register_pass",
-    "skip_declarations",
-    "typed_passes",
-]
 
 OLD_PASSES = version_info.short < (0, 62)  # LLVM's legacy pass manager
 
@@ -52,7 +23,9 @@ class QuickLibrary(JITCodeLibrary):
     def _optimize_final_module(self) -> None:
         module = self._final_module
         # SROA pays for itself: with variables in registers, there is far less code to generate and to run.
-        if OLD_PASSES:  # That llvmlite can't add an attribute to a function, so LLVM takes longer over its machine code.
+        if (
+            OLD_PASSES
+        ):  # That llvmlite can't add an attribute to a function, so LLVM takes longer over its machine code.
             passes = binding.create_module_pass_manager()
             passes.add_sroa_pass()
             passes.add_global_dce_pass()
@@ -80,19 +53,6 @@ def skip_declarations() -> None:
 
     if not OLD_PASSES:  # the old pipeline is built once
         JITCodeLibrary._optimize_functions = optimize_functions  # type: ignore[method-assign]
-
-
-def places_in_progress(error: BaseException) -> list[ir.Loc]:
-    """The statements that the compiler was at, innermost first. Numba adds a place only to errors of its own."""
-    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
-    held = (value for frame in reversed(frames) for value in frame.f_locals.values())
-    return [value.loc for value in held if isinstance(value, ir.Inst)]
-
-
-def failed_on_a_mask(error: BaseException) -> bool:
-    """A mask of several axes passes type inference, and then fails a bare assertion."""
-    owners = (frame.f_locals.get("self") for frame, _ in traceback.walk_tb(error.__traceback__))
-    return isinstance(error, AssertionError) and any(isinstance(it, arrayobj.BooleanArrayIndexer) for it in owners)
 
 
 def cached_cfunc(function: Callable[..., Any], signature: Any) -> Any:

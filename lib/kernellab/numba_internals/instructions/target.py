@@ -4,11 +4,11 @@ import os
 import platform
 
 from kernellab.errors import KernellabError
-from kernellab.numba_internals.devices import cpu_features
+from numba.core import codegen, config
 
 
 def _register_bits() -> int:
-    features = cpu_features()
+    features = (codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
     return 512 if "+avx512f" in features else 256 if "+avx" in features or "+avx2" in features else 128
 
 

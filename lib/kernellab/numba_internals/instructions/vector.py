@@ -8,7 +8,9 @@ from typing import Any
 
 from numba import types
 
-from kernellab.numba_internals.intrinsics import cgutils, llvm, models, register_model
+from llvmlite import ir as llvm
+from numba.core import cgutils
+from numba.extending import models, register_model
 
 INT32 = llvm.IntType(32)
 
@@ -109,6 +111,20 @@ class Vector:
     def intrinsic(self, name: str, *others: Vector | float) -> Vector:
         args = self.value, *map(self.operand, others)
         return self.new(call(self.builder, f"llvm.{name}.{self.suffix}", self.value.type, *args))
+
+    def c_function(self, name: str) -> Vector:
+        """One lane at a time, through the C library."""
+        builder, value, name = self.builder, self.value, name + "f" * (self.bits == 32)
+        for lane in map(INT32, range(self.lanes)):
+            element = builder.extract_element(self.value, lane)
+            value = builder.insert_element(value, call(builder, name, element.type, element), lane)
+        return self.new(value)
+
+    def __lshift__(self, places: int) -> Vector:
+        """Moves each lane's bits, as if it held an integer."""
+        by = constants(llvm.IntType(self.bits), [places] * self.lanes)
+        moved = self.builder.shl(self.builder.bitcast(self.value, by.type), by)
+        return self.new(self.builder.bitcast(moved, self.value.type))
 
     def fma(self, factor: Vector | float, addend: Vector | float) -> Vector:
         """self * factor + addend, in one instruction wherever the processor has it."""

@@ -1,0 +1,1 @@
+"""Writes LLVM instructions, for `kernellab.simd` and for the engine's kernels."""
