@@ -21,7 +21,7 @@ dependencies:
   - mdit-py-plugins>=0.4
   - nbgrader>=0.9.5,<0.10
   - nh3>=0.3
-  - numba>=0.68,<0.69
+  - numba>=0.61,<0.69
   - numpy>=2
   - openpyxl>=3.1
   - packaging

@@ -4,11 +4,14 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
-from tests.lessons.masters import grading, is_answer, master
+import jupytext
 
-CELLS = {grading(cell).get("grade_id"): cell for cell in master("09_cuda").cells if cell.cell_type == "code"}
-ANSWERS = [name for name, cell in CELLS.items() if is_answer(cell)]
+# Not from tests.lessons.masters, which needs nbgrader: these also run in a student's environment.
+CELLS = jupytext.read(Path(__file__).parents[2] / "solutions/09_cuda/09_cuda.py").cells
+TAGGED = [(cell.metadata.get("nbgrader", {}), cell.source) for cell in CELLS if cell.cell_type == "code"]
+ANSWERS = {tags["grade_id"]: source for tags, source in TAGGED if tags.get("solution")}
 
 CHECK_EACH = """
 import json, runpy, sys
@@ -30,7 +33,7 @@ def python(code, *args, simulator="1"):
 
 
 def answer(name, *edits):
-    source = CELLS[name].source
+    source = ANSWERS[name]
     for old, new in zip(edits[::2], edits[1::2], strict=True):
         assert old in source, old
         source = source.replace(old, new)

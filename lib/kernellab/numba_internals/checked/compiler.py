@@ -14,7 +14,8 @@ from numba.extending import register_jitable
 from numba.np import arrayobj
 
 from kernellab.numba_internals.checked.machine_code import QuickLibrary, skip_declarations
-from kernellab.numba_internals.checked import numpy_names, sites
+from kernellab.numba_internals.checked.probes import OutOfBoundsError
+from kernellab.numba_internals.checked import monitor, numpy_names, sites
 from kernellab.numba_internals.checked.flow import Flow
 from kernellab.numba_internals.checked.lowering import CheckedLower
 from kernellab.numba_internals.instructions.vector import VectorType
@@ -91,7 +92,7 @@ def _raise_shape_mismatch(source: tuple[int, ...], target: tuple[int, ...]) -> N
 
 def warm_up(thoroughly: bool) -> None:
     """Numba loads its parts, and compiles its NumPy functions, on first use. Workers inherit those used here."""
-    numba.njit(no_cfunc_wrapper=True)(lambda x: x[0]).compile((numba.float64[::1],))
+    _try_the_checks()
 
     @numba.njit(nogil=True)
     def allocate(x: np.ndarray) -> int:
@@ -99,6 +100,20 @@ def warm_up(thoroughly: bool) -> None:
 
     for dtype in (np.float32, np.float64) if thoroughly else ():
         allocate(np.zeros((1, 1, 1, 1), dtype))
+
+
+def _try_the_checks() -> None:
+    """A Numba that compiled its own way round the checks would pass every kernel, so see that they stop a bad one."""
+    sites.sources[__file__], record.checking = [], True
+    try:
+        numba.njit(no_cfunc_wrapper=True)(lambda x: x[1])(np.zeros(2)[:1])
+        record.failure = f"Numba {numba.__version__}, which went round them"
+    except OutOfBoundsError:
+        monitor.words[: monitor.EPOCH] = 0
+    except Exception as error:
+        record.failure = f"Numba {numba.__version__} ({type(error).__name__}: {error})"
+    del sites.sources[__file__]
+    record.checking = False
 
 
 class _CheckedCompiler(compiler.Compiler):
