@@ -5,9 +5,9 @@ import gc
 import linecache
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from unittest.mock import patch
 from types import FunctionType
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 from numba.core import event, ir
@@ -15,7 +15,7 @@ from numba.core.dispatcher import Dispatcher
 from numba.core.extending import _Intrinsic
 from numba.core.registry import CPUDispatcher
 from numba.core.typing.templates import builtin_registry
-from numba.experimental.jitclass.base import JitClassType
+from numba.experimental.jitclass.base import JitClassType as JitClassType
 from numba.np.ufunc.dufunc import DUFunc
 from numba.np.ufunc.gufunc import GUFunc
 from numba.stencils.stencil import StencilFunc

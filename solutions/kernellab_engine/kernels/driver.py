@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numba import njit, prange, types
+from numba import njit, prange
 
 from kernellab.numba_internals.instructions.unrolling import caller, claim
 from kernellab_engine.kernels.jit import cached

@@ -8,10 +8,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from kernellab.numba_internals.instructions.unrolling import Pointer, moved, unrolled
 from kernellab.numba_internals.instructions.vector import Vector
 from kernellab_engine.kernels.formulas import FORMULAS
 from kernellab_engine.kernels.jit import Floats, Table, kernel
-from kernellab.numba_internals.instructions.unrolling import Pointer, moved, unrolled
 from kernellab_engine.kernels.product import clamped
 
 

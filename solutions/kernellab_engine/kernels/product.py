@@ -12,9 +12,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import reduce
 
+from kernellab.numba_internals.instructions.unrolling import Number, Pointer, keep_order, moved, unrolled
 from kernellab.numba_internals.instructions.vector import Vector
 from kernellab_engine.kernels.jit import Floats, Table, kernel
-from kernellab.numba_internals.instructions.unrolling import Number, Pointer, keep_order, moved, unrolled
 
 Tile = list[list[Vector]]
 

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from kernellab_engine.kernels.jit import Floats, Table, kernel
 from kernellab.numba_internals.instructions.unrolling import Number, Pointer, keep_order, moved, unrolled
+from kernellab_engine.kernels.jit import Floats, Table, kernel
 
 SIDE = 3
 PANEL = 1 + SIDE * SIDE

@@ -11,9 +11,9 @@ from functools import reduce
 
 import numpy as np
 
+from kernellab.numba_internals.instructions.unrolling import Number, Pointer, keep_order, moved, unrolled
 from kernellab.numba_internals.instructions.vector import Vector
 from kernellab_engine.kernels.jit import Floats, Table, kernel
-from kernellab.numba_internals.instructions.unrolling import Number, Pointer, keep_order, moved, unrolled
 from kernellab_engine.kernels.product import clamped
 
 OUTPUTS, PATCH, POINTS = 4, 6, 36

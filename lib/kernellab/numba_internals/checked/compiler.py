@@ -7,17 +7,16 @@ from typing import Any
 
 import numba
 import numpy as np
-
 from numba.core import compiler, errors, ir, typed_passes
 from numba.core.compiler_machinery import AnalysisPass, register_pass
 from numba.extending import register_jitable
 from numba.np import arrayobj
 
-from kernellab.numba_internals.checked.machine_code import QuickLibrary, skip_declarations
-from kernellab.numba_internals.checked.probes import OutOfBoundsError
 from kernellab.numba_internals.checked import monitor, numpy_names, sites
 from kernellab.numba_internals.checked.flow import Flow
 from kernellab.numba_internals.checked.lowering import CheckedLower
+from kernellab.numba_internals.checked.machine_code import QuickLibrary, skip_declarations
+from kernellab.numba_internals.checked.probes import OutOfBoundsError
 from kernellab.numba_internals.instructions.vector import VectorType
 
 

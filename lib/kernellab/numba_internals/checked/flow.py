@@ -8,9 +8,9 @@ from typing import Any
 import numba
 import numpy as np
 from numba import types
-
 from numba.core import ir
 from numba.core.analysis import compute_cfg_from_blocks
+
 from kernellab.numba_internals.checked import numpy_names
 
 COMPARISONS = (operator.lt, operator.le, operator.gt, operator.ge)

@@ -8,17 +8,16 @@ from typing import Any
 import numba
 import numpy as np
 from numba import types
-
 from numba.core import cgutils, ir, lowering
 from numba.core.dispatcher import Dispatcher
 from numba.core.types.containers import BaseTuple
 from numba.core.types.misc import EllipsisType, NoneType, Optional, SliceType
 
-from kernellab.numba_internals.instructions import simd
 from kernellab.numba_internals.checked import monitor as m
 from kernellab.numba_internals.checked import numpy_names, sites
 from kernellab.numba_internals.checked.flow import COMPARISONS, Callee, Flow
 from kernellab.numba_internals.checked.probes import WORD, AxisIndex, Probe
+from kernellab.numba_internals.instructions import simd
 
 _SIMD_ACTIONS = {
     "load": m.READ,

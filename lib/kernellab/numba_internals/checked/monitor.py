@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 from numba import njit, types
-
 from numba.extending import intrinsic
+
 from kernellab.numba_internals.checked.machine_code import cached_cfunc
 
 # What checked code is about to do.

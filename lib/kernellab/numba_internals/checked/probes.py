@@ -5,10 +5,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from numba import types
-
 from llvmlite import ir as llvm
+from numba import types
 from numba.core import cgutils
+
 from kernellab.numba_internals.checked import monitor as m
 
 WORD = llvm.IntType(64)

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba import types
-
 from llvmlite import ir as llvm
+from numba import types
 from numba.core.errors import TypingError
 from numba.extending import intrinsic, overload
+
 from kernellab.numba_internals.instructions.target import VECTOR_BITS
 from kernellab.numba_internals.instructions.vector import Vector, VectorType, repeated
 

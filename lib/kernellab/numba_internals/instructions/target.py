@@ -3,8 +3,9 @@
 import os
 import platform
 
-from kernellab.errors import KernellabError
 from numba.core import codegen, config
+
+from kernellab.errors import KernellabError
 
 
 def _register_bits() -> int:

@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from numba import types
-
 from llvmlite import ir as llvm
+from numba import types
 from numba.core import cgutils
 from numba.extending import models, register_model
 

@@ -15,11 +15,11 @@ from typing import Any
 import numpy as np
 
 from kernellab.faults import Diagnosis, Fault
+from kernellab.numba_internals.checked import monitor, sites
+from kernellab.numba_internals.checked.compiler import record
 from kernellab.numba_internals.functions import Dispatcher, call_only_from_python, python_function
 from kernellab.runner import wire
-from kernellab.numba_internals.checked import monitor, sites
 from kernellab.runner.checks import explain, findings, returns, threads
-from kernellab.numba_internals.checked.compiler import record
 from kernellab.runner.checks.wrappers import Watch
 from kernellab.runner.outcome import Outcome
 from kernellab.runner.packing import pickling

@@ -1,18 +1,12 @@
 """Turns an exception into the student's line and one sentence."""
 
-import os
 import re
 import traceback
 from dataclasses import replace
-from typing import Any
-
-import numpy as np
 
 from kernellab.faults import UNWRITTEN, Diagnosis, Fault
-from kernellab.numba_internals.checked import refusals
-from kernellab.numba_internals.checked import sites
+from kernellab.numba_internals.checked import refusals, sites
 from kernellab.runner.checks import findings
-from kernellab.numba_internals.checked.compiler import record
 from kernellab.runner.forbidden import FORBIDDEN_MODULES, borrowed, within
 
 

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from kernellab.numba_internals.functions import CompileListener, GUFunc, intercepted, python_function
 from kernellab.numba_internals.checked import numpy_names, sites
+from kernellab.numba_internals.functions import CompileListener, GUFunc, intercepted, python_function
 from kernellab.runner.checks import findings
 
 # NumPy doesn't tell a subclass about these, so they are replaced while a wrapper runs.

@@ -12,9 +12,9 @@ from typing import IO, Any, NoReturn
 
 from kernellab import gpu
 from kernellab.faults import Diagnosis, Fault
+from kernellab.numba_internals.checked import compiler
 from kernellab.numba_internals.functions import CompileListener
 from kernellab.runner import wire
-from kernellab.numba_internals.checked import compiler
 from kernellab.runner.checks import calls
 from kernellab.runner.child import one_process
 from kernellab.runner.forbidden import ANSWER_MODULES, within

@@ -6,8 +6,8 @@ from types import FunctionType
 from typing import Any
 
 from kernellab.faults import Diagnosis, Fault
-from kernellab.numba_internals.functions import is_registered
 from kernellab.numba_internals.checked import sites
+from kernellab.numba_internals.functions import is_registered
 
 
 @cache

@@ -5,7 +5,6 @@ Numba's own starts a Python thread for each CUDA thread and polls them, which is
 
 import math
 import sys
-import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from types import SimpleNamespace

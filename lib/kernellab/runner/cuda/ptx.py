@@ -10,9 +10,9 @@ import numba
 import numpy as np
 
 from kernellab.faults import Fault
-from kernellab.numba_internals.devices import pretend_gpu
 from kernellab.numba_internals.checked import refusals, sites
-from kernellab.runner.checks import calls, explain
+from kernellab.numba_internals.devices import pretend_gpu
+from kernellab.runner.checks import calls
 from kernellab.runner.outcome import KernelError, Outcome
 
 OLDEST_GPU = (7, 5)  # the compute capability of a T4, which is what Colab lends

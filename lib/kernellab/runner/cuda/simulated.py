@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from kernellab.faults import Diagnosis, Fault
-from kernellab.runner.checks import calls, explain, findings
 from kernellab.numba_internals.checked.compiler import record
+from kernellab.runner.checks import calls, explain, findings
 from kernellab.runner.checks.wrappers import Watch
 from kernellab.runner.cuda import launching, tracing
 from kernellab.runner.outcome import KernelError

@@ -1,6 +1,5 @@
 """Numba freezes helpers and constants when it compiles, so a kernel can lag behind its notebook."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from kernellab.numba_internals.functions import Dispatcher, frozen_globals, is_cuda
