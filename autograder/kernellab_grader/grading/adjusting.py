@@ -41,9 +41,9 @@ def adjust(term: Term, gradebook: api.Gradebook, grade: Grade, asked: Adjustment
     change = Change(
         grade.lesson, grade.person.handles[0], reason, asked.by, datetime.now(UTC), asked.score, asked.added
     )
-    change = replace(change, digest=grade.digest, max_score=grade.max_score)
+    change = replace(change, digest=grade.digest, max_score=grade.max_score, key=grade.key)
     if asked.cell:
-        change = _mark(_find_cell(gradebook, grade, asked.cell), grade, replace(change, key=grade.key, cell=asked.cell))
+        change = _mark(_find_cell(gradebook, grade, asked.cell), grade, replace(change, cell=asked.cell))
     elif change.is_undo and not not_undone(grade.history):
         raise KernellabError(
             f"{grade.student_id} has no change to the score of {grade.lesson}. For a cell's, give --cell."

@@ -1,6 +1,7 @@
 """Puts the master's answer under the student's as Formgrader draws the page, so that it is never saved with it."""
 
 import re
+from datetime import UTC
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -9,8 +10,12 @@ from nbconvert.preprocessors import Preprocessor
 from nbformat import NotebookNode, v4
 from nbgrader.coursedir import CourseDirectory
 
+from kernellab_grader.course.layout import Course
 from kernellab_grader.notebooks.autograded import inert
 from kernellab_grader.notebooks.master import MasterCell, Role, read_master
+from kernellab_grader.records.people import value_of
+from kernellab_grader.records.store import open_store
+from kernellab_grader.reports.history import describe
 
 _MARKER_LINE = re.compile(r"^.*(BEGIN|END) (SOLUTION|MARK SCHEME).*\n?", re.MULTILINE)
 _BOX = "margin-bottom: 1em; padding: 0.5em 1em; border-left: 4px solid #8a6d3b; background: #fcf8e3"
@@ -31,7 +36,18 @@ class MarkingSchemes(Preprocessor):
         # A lesson is long. Formgrader names each box for a mark by its grade_id.
         if links := [f'<a href="#{escape(name)}">{escape(name)}</a>' for name in schemes]:
             nb.cells.insert(0, _box(f"<b>Go to the answer to mark:</b> {', '.join(links)}"))
+        if changes := _changes(Course.find(Path(coursedir.root)), resources["student"], resources["assignment_id"]):
+            heading = "<b>Changed by hand.</b> A change to the score is on top of the points on this page."
+            nb.cells.insert(0, _box("<br>".join([heading, *map(escape, changes)])))
         return nb, resources
+
+
+def _changes(course: Course, key: str, lesson: str) -> list[str]:
+    if not course.records_file.is_file():
+        return []
+    with open_store(course.records_file) as store:
+        changes = [change for change in store.changes() if (change.key, change.lesson) == (key, lesson)]
+    return [("" if each.cell else f"For {value_of(each.student)}: ") + describe(each, UTC) for each in changes]
 
 
 def _has_scheme(cell: MasterCell) -> bool:

@@ -156,7 +156,7 @@ class Change:
     added: float | None = None
     digest: str = ""  # of the work that counted then; empty if there was none
     max_score: float = 0  # of the lesson, then
-    key: str = ""  # with `cell`: where in the gradebook the mark is, which partners share
+    key: str = ""  # of that work in the gradebook, which partners share
     cell: str = ""  # a grade_id; empty for a change to one student's score in the lesson
     before: tuple[float | None, ...] = ()  # the cell's manual score and extra credit
     after: tuple[float | None, ...] = ()

@@ -87,7 +87,7 @@ class Grade:
     @property
     def history(self) -> list[Change]:
         """Every change that was made to this score or its cells."""
-        return [change for change in self.standing.changes if change.key in ("", self.key)]
+        return [change for change in self.standing.changes if not change.cell or change.key == self.key]
 
     @property
     def changes(self) -> list[Change]:

@@ -35,7 +35,7 @@ class LessonStatistics:
     def __init__(self, lesson: str, rows: list[Grade]):
         self.lesson, self.rows = lesson, rows
         self.max_score = rows[0].max_score or 0.0
-        self.scores = [row.score for row in rows if row.score is not None]
+        self.scores = [row.score for row in rows if row.score is not None and row.is_graded]
         self.median = statistics.median(self.scores) if self.scores else None
         self.mean = statistics.fmean(self.scores) if self.scores else None
         self.missing = [row for row in rows if row.status is Status.MISSING]

@@ -12,7 +12,7 @@ from kernellab_grader.course import files
 from kernellab_grader.course.layout import Course
 from kernellab_grader.records.grades import Grade
 from kernellab_grader.records.names import can_name_folder, hashed_key
-from kernellab_grader.records.wording import sentence
+from kernellab_grader.records.wording import points, sentence
 from kernellab_grader.reports.feedback.notebook import as_notebook
 from kernellab_grader.reports.feedback.page import render
 from kernellab_grader.reports.feedback.sections import Feedback
@@ -63,12 +63,16 @@ class FeedbackFolder:
             return None
         text = f"{grade.lesson} has no grade yet.\n\n{textwrap.fill(sentence(feedback.notice))}\n\n"
         text += "That is not a zero. Please ask your instructor what to do next.\n"
+        text = f"{grade.lesson}: your instructor gave this {feedback.given}.\n" if feedback.given else text
         return _as_pdf(text) if suffix == ".pdf" else text.encode() if suffix in ("", ".txt", ".py", ".md") else None
 
     def _feedback(self, grade: Grade) -> Feedback:
         if not grade.is_graded or grade.standing.counted is None:
             notice = UNFINISHED if grade.status.needs_another_run else grade.reason
-            return Feedback(None, grade.student_id, grade.lesson, grade.person.name, notice=notice)
+            given = f"{points(grade.score, 2)} of {points(grade.max_score, 2)}" if grade.is_set_by_hand else ""
+            return Feedback(None, grade.student_id, grade.lesson, grade.person.name, given=given, notice=notice)
+        partners = " and ".join(partner.name or partner.id for partner in grade.standing.partners)
+        shared = [f"You share this work with {partners}."] if partners else []
         return Feedback(
             self.course.autograded(grade.key, grade.lesson).read_text(encoding="utf-8"),
             grade.student_id,
@@ -77,7 +81,8 @@ class FeedbackFolder:
             grade.marks,
             grade.penalty,
             grade.standing.days_late or 0,
-            " ".join([*([HELD] if grade.holds else []), *grade.standing.counted.notes]),
+            grade.change,
+            notice=" ".join([*([HELD] if grade.holds else []), *shared, *grade.standing.counted.notes]),
         )
 
 

@@ -15,15 +15,18 @@ def as_notebook(feedback: sections.Feedback) -> str:
     """It says what `render` says on the page."""
     late_penalty, days_late, notice = feedback.late_penalty, feedback.days_late, feedback.notice
     heading = f"# {feedback.lesson}\n\nFeedback for {' · '.join(filter(None, [feedback.name, feedback.student]))}"
-    if feedback.notebook is None:
+    if feedback.given:
+        cells = [_text(f"{heading}\n\nYour instructor gave this {feedback.given}.")]
+    elif feedback.notebook is None:
         cells = [_text(f"{heading}\n\nThis submission has no grade yet. {sentence(notice)} That is not a zero.")]
     else:
         found, repairs = sections.read(feedback.notebook, feedback.marks)
-        scored, total, maximum = sections.tally(found, late_penalty)
+        scored, total, maximum = sections.tally(found, feedback)
         summary = [f"{section.title}: {_score(section)}" for section in scored]
         summary += [f"Late penalty, {days_late} day{'s' * (days_late > 1)}: −{points(late_penalty, 2)}"] * bool(
             late_penalty
         )
+        summary += [f"Changed by your instructor: {round(feedback.change, 2):+g}"] * bool(feedback.change)
         listed = "".join(f"- {line}\n" for line in filter(None, [*summary, notice, *repairs]))
         cells = [_text(f"{heading}\n\n## {points(total, 2)} of {points(maximum, 2)}\n\n{listed}")]
         found.sort(key=lambda section: section.kind == "code")

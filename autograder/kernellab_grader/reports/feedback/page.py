@@ -20,7 +20,7 @@ MAX_CODE_SHOWN = 20_000  # characters of one cell
 def render(feedback: sections.Feedback) -> str:
     """The whole page."""
     found, repairs = sections.read(feedback.notebook, feedback.marks) if feedback.notebook is not None else ([], [])
-    scored, total, maximum = sections.tally(found, feedback.late_penalty)
+    scored, total, maximum = sections.tally(found, feedback)
     scored.sort(key=lambda section: section.kind != "test")
     return _template().render(
         vars(feedback),
@@ -30,12 +30,12 @@ def render(feedback: sections.Feedback) -> str:
         scored=scored,
         total=total,
         maximum=maximum,
-        reasons=list(_reasons(scored, feedback.late_penalty)),
+        reasons=list(_reasons(scored, feedback)),
         unnamed=Diagnosis.OTHER,
     )
 
 
-def _reasons(scored: Sequence[sections.Section], late_penalty: float) -> Iterator[str]:
+def _reasons(scored: Sequence[sections.Section], feedback: sections.Feedback) -> Iterator[str]:
     """Where the points are that the total lacks."""
 
     def lacking(group: Iterable[sections.Section]) -> float:
@@ -49,7 +49,8 @@ def _reasons(scored: Sequence[sections.Section], late_penalty: float) -> Iterato
         "lost in the tests": lacking(tests),
         "lost for a question left blank": lacking(section for section in others if section.is_unanswered),
         "lost in marking by hand": lacking(section for section in others if not section.is_unanswered),
-        "taken off for lateness": round(late_penalty, 2),
+        "taken off for lateness": round(feedback.late_penalty, 2),
+        f"{'added' if feedback.change > 0 else 'taken off'} by your instructor": round(abs(feedback.change), 2),
         "still to be marked": lacking(section for section in scored if section.score is None),
     }
     all_tests = [section for section in scored if section.kind == "test"]

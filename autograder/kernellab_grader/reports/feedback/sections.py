@@ -22,6 +22,8 @@ class Feedback:
     marks: Mapping[str, Mark] = field(default_factory=dict)  # a cell that has none shows the judge's own points
     late_penalty: float = 0
     days_late: int = 0
+    change: float = 0  # by the instructor, to the whole score
+    given: str = ""  # the score, such as "4 of 6", that the instructor gave to work that couldn't be graded
     notice: str = ""
 
 
@@ -87,11 +89,15 @@ def read(notebook: str, marks: Mapping[str, Mark]) -> tuple[list[Section], list[
     return sections, about["repairs"]
 
 
-def tally(found: list[Section], late_penalty: float) -> tuple[list[Section], float, float]:
-    """The sections that carry points, their total after the penalty, and their maximum."""
+def tally(found: list[Section], feedback: Feedback) -> tuple[list[Section], float, float]:
+    """The sections that carry points, their total after the penalty and any change, and their maximum."""
     scored = [section for section in found if section.max_score or section.score]
     earned = sum(section.score or 0 for section in scored)
-    return scored, max(earned - late_penalty, 0), sum(section.max_score or 0 for section in scored)
+    return (
+        scored,
+        max(earned - feedback.late_penalty, 0) + feedback.change,
+        sum(section.max_score or 0 for section in scored),
+    )
 
 
 def _title(grade_id: str) -> str:
