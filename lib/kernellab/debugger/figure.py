@@ -6,7 +6,7 @@ from matplotlib.figure import Figure, SubFigure
 from kernellab.debugger.render import headline
 from kernellab.debugger.results import Comparison, LayerErrors, WorstSample
 from kernellab.display.picture import Note, Picture
-from kernellab.display.planes import largest, show
+from kernellab.display.planes import colour_bar, largest, show
 from kernellab.display.style import BLUE, GREY, RED
 from kernellab.faults import Diagnosis
 
@@ -66,7 +66,7 @@ def _maps(part: SubFigure, layer: LayerErrors, evidence: WorstSample) -> None:
     planes = {"yours": (got, scale), "golden": (expected, scale), "difference": (difference, largest(difference))}
     for axes, (title, (plane, limit)) in zip(part.subplots(1, 3), planes.items(), strict=True):
         drawn = show(axes, plane, limit, signed=signed or title == "difference")
-        part.colorbar(drawn, ax=axes, shrink=0.9).ax.tick_params(labelsize=8)
+        colour_bar(drawn, axes, shrink=0.9)
         axes.set_title(title, size=11)
     title = f"{layer.name[-48:]}: sample {layer.sample}, channel {evidence.channel}"
     part.suptitle(title, weight="bold", size=12, parse_math=False)

@@ -1,6 +1,7 @@
 """A two-dimensional array as an image."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -18,6 +19,13 @@ def show(axes: Axes, plane: np.ndarray, scale: float | None = None, *, signed: b
     axes.spines[:].set_color("#bbbbbb")
     limited = np.where(np.isfinite(plane), np.clip(plane * 1.0, -scale, scale), np.nan)
     return axes.imshow(limited, cmap=colours, vmin=-scale if signed else 0, vmax=scale, interpolation="nearest")
+
+
+def colour_bar(image: AxesImage, beside: Axes | np.ndarray, **options: Any) -> None:
+    """Only its ends and zero are labelled. Automatic ticks change after the layout, and outgrow their room."""
+    assert image.figure
+    ticks = sorted({0, *image.get_clim()})
+    image.figure.colorbar(image, ax=beside, ticks=ticks, format="{x:.3g}", **options).ax.tick_params(labelsize=8)
 
 
 def show_rows(figure: Figure, rows: Mapping[str, np.ndarray], signed: bool | None = None) -> np.ndarray:

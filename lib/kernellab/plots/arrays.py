@@ -8,7 +8,7 @@ from matplotlib.patches import Rectangle
 
 from kernellab import golden
 from kernellab.display.picture import Picture, captioned
-from kernellab.display.planes import largest, show, show_rows
+from kernellab.display.planes import colour_bar, largest, show, show_rows
 from kernellab.display.style import ORANGE
 from kernellab.errors import ShapeError
 
@@ -88,7 +88,7 @@ def side_by_side(yours: np.ndarray, expected: np.ndarray, names: Sequence[str], 
     for line, (label, (planes, limit)) in zip(grid, rows.items(), strict=True):
         for axes, plane in zip(line, planes, strict=True):
             drawn = show(axes, plane, limit, signed=signed or label == "difference")
-        figure.colorbar(drawn, ax=line, aspect=16 if single else 8, pad=0.02).ax.tick_params(labelsize=8)
+        colour_bar(drawn, line, aspect=16 if single else 8, pad=0.02)
         line[0].set(**{"title" if single else "ylabel": label})
     if not single:
         for axes, name in zip(grid[0], names, strict=True):

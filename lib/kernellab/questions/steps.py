@@ -14,7 +14,7 @@ import numpy as np
 
 from kernellab import exercises
 from kernellab.checker import Report, check
-from kernellab.errors import KernellabError
+from kernellab.errors import KernellabError, ShapeError
 from kernellab.exercises import Case, Draw, Exercise
 
 
@@ -69,8 +69,18 @@ def exercise_for(name: str) -> Exercise:
     free = [parameter for parameter in full.parameters if parameter not in step.fixed]
     first = (0,) * step.axes
 
+    example = dict(zip(full.parameters, full.cases(0)[0].args, strict=True))
+
     def widen(args: tuple[Any, ...]) -> list[Any]:
+        """The exercise's arguments. Its golden would blame axes and names that the student has never seen."""
+        if len(args) != len(free):
+            raise KernellabError(f"{name} takes {', '.join(step.parameters)}, but was given {len(args)} argument(s)")
         given = {**step.fixed, **dict(zip(free, args, strict=True))}
+        for key, parameter, arg in zip(free, step.parameters, args, strict=True):
+            rank = np.ndim(example[key]) - step.axes
+            if step.axes and key in step.batched and getattr(arg, "ndim", None) != rank:
+                got = f"has shape {arg.shape}" if isinstance(arg, np.ndarray) else f"is a {type(arg).__name__}"
+                raise ShapeError(f"{name} needs {parameter} to be an array of rank {rank}, but it {got}")
         return [given[key][(None,) * step.axes] if key in step.batched else given[key] for key in full.parameters]
 
     def golden(*args: Any) -> np.ndarray:

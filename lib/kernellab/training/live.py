@@ -90,7 +90,7 @@ def train(
             return Note(f"No picture: a kernel didn't get through. {error} Its check says more.")
         title = f"After {steps:,} steps" if len(losses) == steps else f"Training stopped at step {len(losses):,}"
         title += "" if math.isnan(accuracy) else f": {accuracy:.1%} of {test_digits:,} test digits read correctly"
-        picture = loss_curve(losses, steps, title, credit)
+        picture = loss_curve(losses, len(losses), title, credit)
     return Training(picture.png, picture.alt, picture.width, tuple(losses), accuracy, descent.network)
 
 
