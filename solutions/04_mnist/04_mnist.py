@@ -36,7 +36,8 @@ kl.plots.journey(cnn)
 # call. Keep the names. From here on they may use the NumPy calls that Numba compiles, such as `np.sum` and `np.dot`, but
 # the work must still be done by your own `@njit` functions.
 #
-# If one of them never passed, this is a second chance. The first three graded questions need only one kernel each.
+# If one of them never passed, this is a second chance. Running in networks earns them 4 points. The other 9 are for what
+# is new today: building a network, and finding a bug in one.
 
 
 # %% nbgrader={"grade": false, "grade_id": "relu", "locked": false, "schema_version": 3, "solution": true, "task": false}
@@ -185,7 +186,7 @@ kl.plots.gallery({"the digit": images[0, :, :, 0], "channel 0": maps[0, 0], "cha
 # %% [markdown]
 # Change the builder above to `kl.Builder(conv2d=conv2d, relu=relu)`. The picture should stay just as it is.
 #
-# ## Step 4: assemble the CNN
+# ## Step 4: assemble the CNN (3 points)
 #
 # The course CNN takes 28×28 images of one channel, under the name `"images"`. It has two stages and a head:
 #
@@ -199,8 +200,9 @@ kl.plots.gallery({"the digit": images[0, :, :, 0], "channel 0": maps[0, 0], "cha
 # 2 and stride 2. Besides the layers of step 2, you need `nn.MaxPool2d(size, stride)`, `nn.Flatten()` and
 # `nn.Linear(name, inputs, outputs)`.
 #
-# **Your turn.** Make `build_cnn` return the last layer's description. It is plain Python, with no `@njit`. This step is
-# checked, but carries no points: the graded questions use the course's copy, so a slip here can't cost your kernels theirs.
+# **Your turn.** Make `build_cnn` return the last layer's description. It is plain Python, with no `@njit`. Keep the
+# line below it: `my_cnn` is what is graded, and each layer that is right earns a share. The other questions use the
+# course's copy, so a slip here can't cost your kernels their points.
 #
 # <details><summary>Hint: how many inputs has <code>f</code>?</summary>
 #
@@ -221,6 +223,8 @@ def build_cnn():
     return nn.Linear("f", 16 * 4 * 4, 10)(nn.Flatten()(x))
     ### END SOLUTION
 
+
+my_cnn = kl.questions.built(build_cnn)
 
 # %% tags=["demo"]
 assembly = kl.questions.assembly(build_cnn, like=cnn)
@@ -286,15 +290,31 @@ kl.diff(cnn, kl.Builder(**kernels), images=images[:20])
 kl.explore(cnn, kl.Builder(**kernels))
 
 # %% [markdown]
-# ## Step 7: a bug hunt (3 points)
+# ## Step 7: a bug hunt (6 points)
 #
-# Here are three broken copies of the CNN: A, B and C. They don't use your kernels. Each has one bug, in one channel of
-# one layer. Counting right answers won't find them:
+# You get three broken copies of the CNN: A, B and C. They don't use your kernels. Each has one bug, in one channel of
+# one layer. Your name decides where, so a classmate's bugs are somewhere else.
+#
+# **Your turn.** Make `my_name` return your full name, between quotes, as your course's site shows it. Partners who hand
+# in one notebook use either name. Do this first: another name is another hunt. If the name isn't yours, the points wait
+# for your teacher.
+
+
+# %% nbgrader={"grade": false, "grade_id": "my_name", "locked": false, "schema_version": 3, "solution": true, "task": false}
+def my_name():
+    """Returns your full name."""
+    ### BEGIN SOLUTION
+    return "The Teacher"
+    ### END SOLUTION
+
+
+# %% [markdown]
+# Counting right answers won't tell you where the bugs are:
 
 # %% tags=["demo"]
 from kernellab.debugger import BugHunt
 
-hunt = BugHunt("first hunt")
+hunt = BugHunt("first hunt").of(my_name)
 for name in "ABC":
     answers = cnn.compile(hunt[name])(images=images[:200]).argmax(axis=1)
     print(f"Network {name} reads {(answers == labels[:200]).sum()} of 200 digits correctly")
@@ -320,7 +340,7 @@ for name in "ABC":
 kl.explore(cnn, hunt["A"], images=images[:20])
 
 # %% [markdown]
-# Type in what you found. For each network, the layer earns half a point, and the channel the other half. Question 6,
+# Type in what you found. For each network, the layer earns one point, and the channel another. Question 7,
 # under **Your points**, checks your answer.
 
 
@@ -328,7 +348,7 @@ kl.explore(cnn, hunt["A"], images=images[:20])
 def culprits():
     """Returns each network's broken layer and channel, as in {"A": ("c2", 0), "B": ("maxpool1", 3), "C": ...}."""
     ### BEGIN SOLUTION
-    return {"A": ("c4", 11), "B": ("relu3", 7), "C": ("c1", 7)}
+    return {"A": ("maxpool2", 9), "B": ("maxpool1", 1), "C": ("c4", 4)}
     ### END SOLUTION
 
 
@@ -361,81 +381,93 @@ def culprits():
 #
 # **Question 1.** Max pooling of size 3 and stride 3, on ten images of 12×15 pixels and three channels.
 
-# %% nbgrader={"grade": true, "grade_id": "test_pooling", "locked": true, "points": 2, "schema_version": 3, "solution": false, "task": false}
+# %% nbgrader={"grade": true, "grade_id": "test_pooling", "locked": true, "points": 0.5, "schema_version": 3, "solution": false, "task": false}
 pooling = nn.MaxPool2d(3, 3)(nn.Input2d("images", 12, 15, 3))
 question = kl.questions.Outputs(pooling, 10, max_pool2d=max_pool2d)
-kl.score(question, points=2)
+kl.score(question, points=0.5)
 ### BEGIN HIDDEN TESTS
 from kernellab_grader import hidden
 
-hidden.score(question, points=2)
+hidden.score(question, points=0.5)
 ### END HIDDEN TESTS
 
 # %% [markdown]
 # **Question 2.** A 3×3 convolution from one channel to one.
 
-# %% nbgrader={"grade": true, "grade_id": "test_small_convolution", "locked": true, "points": 2, "schema_version": 3, "solution": false, "task": false}
+# %% nbgrader={"grade": true, "grade_id": "test_small_convolution", "locked": true, "points": 0.5, "schema_version": 3, "solution": false, "task": false}
 small = nn.Conv2d("c", 1, 1, 3)(nn.Input2d("images", 12, 15, 1))
 question = kl.questions.Outputs(small, 10, conv2d=conv2d)
-kl.score(question, points=2)
+kl.score(question, points=0.5)
 ### BEGIN HIDDEN TESTS
 from kernellab_grader import hidden
 
-hidden.score(question, points=2)
+hidden.score(question, points=0.5)
 ### END HIDDEN TESTS
 
 # %% [markdown]
 # **Question 3.** A 5×5 convolution from three channels to sixteen.
 
-# %% nbgrader={"grade": true, "grade_id": "test_wide_convolution", "locked": true, "points": 2, "schema_version": 3, "solution": false, "task": false}
+# %% nbgrader={"grade": true, "grade_id": "test_wide_convolution", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 wide = nn.Conv2d("c", 3, 16, 5)(nn.Input2d("images", 15, 20, 3))
 question = kl.questions.Outputs(wide, 10, conv2d=conv2d)
-kl.score(question, points=2)
+kl.score(question, points=1)
 ### BEGIN HIDDEN TESTS
 from kernellab_grader import hidden
 
-hidden.score(question, points=2)
+hidden.score(question, points=1)
 ### END HIDDEN TESTS
 
 # %% [markdown]
 # **Question 4.** The CNN's logits for 20 digits.
 
-# %% nbgrader={"grade": true, "grade_id": "test_logits", "locked": true, "points": 2, "schema_version": 3, "solution": false, "task": false}
+# %% nbgrader={"grade": true, "grade_id": "test_logits", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 kernels = {"conv2d": conv2d, "relu": relu, "max_pool2d": max_pool2d, "linear": linear}
 question = kl.questions.Logits(kl.datasets.course_cnn(), 20, **kernels)
-kl.score(question, points=2)
+kl.score(question, points=1)
 ### BEGIN HIDDEN TESTS
 from kernellab_grader import hidden
 
-hidden.score(question, points=2)
+hidden.score(question, points=1)
 ### END HIDDEN TESTS
 
 # %% [markdown]
 # **Question 5.** The CNN's labels for 1,000 digits. Guessing agrees with golden now and then, so credit starts only once
 # more than half of them agree.
 
-# %% nbgrader={"grade": true, "grade_id": "test_labels", "locked": true, "points": 2, "schema_version": 3, "solution": false, "task": false}
+# %% nbgrader={"grade": true, "grade_id": "test_labels", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
 kernels = {"conv2d": conv2d, "relu": relu, "max_pool2d": max_pool2d, "linear": linear}
 question = kl.questions.Labels(kl.datasets.course_cnn(), 1000, **kernels)
-kl.score(question, points=2)
+kl.score(question, points=1)
 ### BEGIN HIDDEN TESTS
 from kernellab_grader import hidden
 
-hidden.score(question, points=2)
+hidden.score(question, points=1)
 ### END HIDDEN TESTS
 
 # %% [markdown]
-# **Question 6.** The bug hunt.
+# **Question 6.** The network that you built.
 
-# %% nbgrader={"grade": true, "grade_id": "test_bug_hunt", "locked": true, "points": 3, "schema_version": 3, "solution": false, "task": false}
-from kernellab.debugger import BugHunt
-
-question = BugHunt("first hunt").question(culprits)
+# %% nbgrader={"grade": true, "grade_id": "test_build_cnn", "locked": true, "points": 3, "schema_version": 3, "solution": false, "task": false}
+question = kl.questions.Assembly(my_cnn, like=kl.datasets.course_cnn())
 kl.score(question, points=3)
 ### BEGIN HIDDEN TESTS
 from kernellab_grader import hidden
 
 hidden.score(question, points=3)
+### END HIDDEN TESTS
+
+# %% [markdown]
+# **Question 7.** Your bug hunt.
+
+# %% nbgrader={"grade": true, "grade_id": "test_bug_hunt", "locked": true, "points": 6, "schema_version": 3, "solution": false, "task": false}
+from kernellab.debugger import BugHunt
+
+question = BugHunt("first hunt").question(culprits, my_name)
+kl.score(question, points=6)
+### BEGIN HIDDEN TESTS
+from kernellab_grader import hidden
+
+hidden.score(question, points=6)
 ### END HIDDEN TESTS
 
 # %% nbgrader={"grade": true, "grade_id": "figure_predictions", "locked": true, "points": 0, "schema_version": 3, "solution": false, "task": false}

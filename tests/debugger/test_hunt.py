@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,7 @@ from kernellab.debugger import BugHunt, hunt
 
 CNN, DIGITS = kl.datasets.course_cnn(), kl.datasets.mnist_test()[0]
 HUNT = BugHunt("a hunt for the tests")
+LAYERS = [node.name for node in CNN.model().graph([DIGITS[:1]]).layers[1:-2]]
 
 
 @pytest.fixture(scope="module")
@@ -62,3 +65,38 @@ def test_no_attribute_holds_a_layers_name_or_a_channel():
     held = [*vars(bug).values(), *vars(HUNT).values(), *vars(HUNT["A"]).values()]
     held += [cell.cell_contents for cell in bug.wrong.__closure__ or ()]
     assert {value for value in held if isinstance(value, str | int)} == {HUNT.name, "A"}
+
+
+def own_verdict(answer, name):
+    return HUNT.question(lambda: answer, lambda: name).ask(seed=5)
+
+
+def test_a_student_finds_their_own_bugs_which_earn_a_classmate_little():
+    mine = HUNT.of(lambda: "Sample Zéro-Un")
+    firsts = {name: kl.diff(CNN, mine[name], DIGITS[:20]).first for name in "AB"}
+    answer = {name: (first.name, first.worst.index[1]) for name, first in firsts.items()}
+    retyped = own_verdict(answer, "  zero un, SAMPLE ")
+    assert (retyped.score, retyped.owner) == (pytest.approx(2 / 3), "sample un zero")
+    assert own_verdict(answer, "Sample 02").score < 1 / 3
+
+
+def test_a_class_has_no_two_hunts_alike():
+    def places(hunt_name):
+        return tuple(
+            next((layer, channel) for layer in LAYERS for channel in range(16) if bug.is_in_channel(layer, channel))
+            for bug in (hunt._planted(hunt_name, network) for network in "AB")
+        )
+
+    # C, which is slow to place, tells most of the rest apart.
+    assert len({places(f"sample-{number:02}") for number in range(50)}) >= 48
+
+
+def test_every_name_has_a_hunt():
+    for taken, network in enumerate("ABC"):
+        assert all(hunt._places(network, layer) for layer in LAYERS[: taken + 1])
+
+
+@pytest.mark.parametrize("my_name", [lambda: " - ", lambda: 7, lambda: "x" * 201, lambda: os.getcwd()])  # noqa: PTH109
+def test_a_name_that_is_not_typed_in_is_refused_in_the_notebook(my_name, capsys):
+    assert HUNT.of(my_name) is HUNT and "only a practice hunt" in capsys.readouterr().out
+    assert "typed between quotes" in HUNT.question(dict, my_name).ask(0).summary

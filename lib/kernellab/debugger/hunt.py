@@ -1,10 +1,13 @@
 """The bug hunt: three copies of the course CNN, each broken in one channel of one layer.
 
-The hunt's name decides where the bugs go, so a new name is a new hunt. No answer is written down here or kept in
-memory: a bug holds only digests of its place, which can confirm a guess and can't be read.
+The hunt's name and the student's decide where the bugs go, so a new name is a new hunt. No answer is written down here
+or kept in memory: a bug holds only digests of its place, which can confirm a guess and can't be read.
 """
 
+import re
+import unicodedata
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cache
 from hashlib import sha256
@@ -14,13 +17,14 @@ import numpy as np
 
 from kernellab import datasets, runner
 from kernellab.errors import KernellabError
-from kernellab.faults import Diagnosis
+from kernellab.faults import Diagnosis, Fault
 from kernellab.graph import Graph, Node
 from kernellab.graph.interpreter import Builder
 from kernellab.questions.finding import Finding
 
 # The first digits show bugs A and B, and are chosen to hide C. All of them show C.
 FIRST_DIGITS, ALL_DIGITS = 200, 1000
+LONGEST_NAME = 200
 
 T = TypeVar("T")
 # From a layer's right maps (batch, channels, height, width) and a channel, that channel's wrong maps, or None.
@@ -68,21 +72,31 @@ class _Bug:
 @cache
 def _planted(hunt: str, network: str) -> _Bug:
     """The first layer and channel, in an order that the names decide, where the bug would show as it should."""
-    breaker, digits = BUGS[network]
-    images = datasets.mnist_test()[0][:digits]
-    graph = datasets.course_cnn().model().graph([images])
-    layers = {node.name: node for node in graph.layers if node.op.name in ("conv2d", "relu", "max_pool2d")}
+    layers = {node.name for node in _graph(1).layers if node.op.name in ("conv2d", "relu", "max_pool2d")}
     taken = {name for name in layers for other in BUGS if other < network and _planted(hunt, other).is_in_layer(name)}
 
     def shuffled(items: Iterable[T]) -> list[T]:
         return sorted(items, key=lambda item: _digest(hunt, network, item))
 
-    for name in shuffled(layers.keys() - taken):
-        (maps,) = Builder().build(Graph(graph.inputs, (layers[name],)), np.dtype(np.float64))(images)
-        for channel in shuffled(range(maps.shape[1])):
-            if wrong := breaker(maps, channel):
-                return _Bug(hunt, _digest(hunt, name), _digest(hunt, name, str(channel)), wrong)
-    raise KernellabError(f"the hunt {hunt!r} has no place for bug {network}. Give it another name")
+    # Each bug has places in more layers than the others can take.
+    name = next(name for name in shuffled(layers - taken) if _places(network, name))
+    channel = shuffled(_places(network, name))[0]
+    return _Bug(hunt, _digest(hunt, name), _digest(hunt, name, str(channel)), _places(network, name)[channel])
+
+
+@cache
+def _places(network: str, layer: str) -> dict[int, Callable[[np.ndarray], np.ndarray]]:
+    """The channels of a layer in which this network's bug would show, each with the bug."""
+    breaker, digits = BUGS[network]
+    graph = _graph(digits)
+    part = Graph(graph.inputs, tuple(node for node in graph.layers if node.name == layer))
+    (maps,) = Builder().build(part, np.dtype(np.float64))(datasets.mnist_test()[0][:digits])
+    return {channel: wrong for channel in range(maps.shape[1]) if (wrong := breaker(maps, channel))}
+
+
+@cache
+def _graph(digits: int) -> Graph:
+    return datasets.course_cnn().model().graph([datasets.mnist_test()[0][:digits]])
 
 
 class BrokenBuilder(Builder):
@@ -120,8 +134,27 @@ class BugHunt:
             raise KernellabError(f"the broken networks are {', '.join(map(repr, BUGS))}, not {network!r}")
         return BrokenBuilder(self.name, network)
 
-    def question(self, culprits: Callable[[], Any]) -> "Culprits":
-        return Culprits(self, culprits)
+    def of(self, my_name: Callable[[], str]) -> "BugHunt":
+        """The hunt of the student whose name `my_name()` returns. Until it returns one, this hunt, for practice."""
+        try:
+            return self._named(_owner(my_name))
+        except runner.KernelError as error:
+            print(f"This is only a practice hunt, which earns no points. {error}")
+            return self
+
+    def question(self, culprits: Callable[[], Any], my_name: Callable[[], str] | None = None) -> "Culprits":
+        """The question on `hunt.of(my_name)`, or with no `my_name`, on the hunt that everyone shares."""
+        return Culprits(self, culprits, my_name)
+
+    def _named(self, owner: str) -> "BugHunt":
+        return BugHunt(f"{self.name} of {owner}") if owner else self
+
+
+@dataclass(frozen=True, repr=False)
+class Located(Finding):
+    """`owner` is the name whose hunt it was. The grader compares it with who handed the notebook in."""
+
+    owner: str = ""
 
 
 @dataclass(frozen=True)
@@ -130,46 +163,67 @@ class Culprits:
 
     hunt: BugHunt
     answer: Callable[[], Any]
+    my_name: Callable[[], str] | None = None
 
     def ask(self, seed: int) -> Finding:
         # The grader runs the answer where golden is out of reach, so what wouldn't work there is refused here.
-        if {"diff", "explore"} & set(getattr(getattr(self.answer, "__code__", None), "co_names", ())):
+        if {"diff", "explore"} & _names_in(self.answer):
             return _failed(
                 Diagnosis.BORROWED, "Type in the layers and channels that you found. Don't call the debugger here."
             )
-        kernel = runner.pack(self.answer)
         try:
-            given = kernel()
+            owner = _owner(self.my_name) if self.my_name else ""
+            given = _returned(self.answer)
         except runner.KernelError as error:
             return _failed(error.fault.slug, str(error))
-        finally:
-            kernel.close()
         if not isinstance(given, Mapping):
             return _failed(
                 Diagnosis.OTHER, 'Return a dict, such as {"A": ("c1", 0), "B": ("relu1", 0), "C": ("maxpool1", 0)}.'
             )
-        shares, remarks = zip(*(self._marked(network, given.get(network)) for network in BUGS), strict=True)
+        hunt = self.hunt._named(owner).name
+        shares, remarks = zip(*(_marked(hunt, network, given.get(network)) for network in BUGS), strict=True)
         located = shares.count(1)
+        summary = f"{located} of {len(BUGS)} located" + (f", in the hunt of {owner!r}." if owner else ".")
         evidence = "\n".join(f"{network}: {remark}" for network, remark in zip(BUGS, remarks, strict=True))
         diagnosis = None if located == len(BUGS) else Diagnosis.NOT_LOCATED
-        return Finding("bug hunt", sum(shares) / len(BUGS), diagnosis, f"{located} of {len(BUGS)} located.", evidence)
-
-    def _marked(self, network: str, guess: Any) -> tuple[float, str]:
-        if not isinstance(guess, tuple | list) or len(guess) != 2 or not isinstance(guess[0], str):
-            return 0, 'give the name of a layer and the number of a channel, as in ("c1", 0).'
-        bug = _planted(self.hunt.name, network)
-        named = guess[0].strip().lower()
-        if named not in _layer_names():
-            return 0, f"the network has no layer {guess[0]!r}. Use the names that the debugger shows."
-        if not bug.is_in_layer(named):
-            return 0, "that layer is right when it runs alone. Which one isn't?"
-        if not bug.is_in_channel(named, str(guess[1]).strip()):
-            return 0.5, "the right layer, but another channel."
-        return 1, "located."
+        return Located("bug hunt", sum(shares) / len(BUGS), diagnosis, summary, evidence, owner)
 
 
-def _layer_names() -> set[str]:
-    return {node.name for node in datasets.course_cnn().model().graph([np.zeros((1, 28, 28, 1))]).layers}
+def _marked(hunt: str, network: str, guess: Any) -> tuple[float, str]:
+    if not isinstance(guess, tuple | list) or len(guess) != 2 or not isinstance(guess[0], str):
+        return 0, 'give the name of a layer and the number of a channel, as in ("c1", 0).'
+    bug = _planted(hunt, network)
+    named = guess[0].strip().lower()
+    if named not in {node.name for node in _graph(1).layers}:
+        return 0, f"the network has no layer {guess[0]!r}. Use the names that the debugger shows."
+    if not bug.is_in_layer(named):
+        return 0, "that layer is right when it runs alone. Which one isn't?"
+    if not bug.is_in_channel(named, str(guess[1]).strip()):
+        return 0.5, "the right layer, but another channel."
+    return 1, "located."
+
+
+def _owner(my_name: Callable[[], str]) -> str:
+    """The name's words, less case, accents and order, so that a student who retypes it keeps their hunt."""
+    kernel = runner.pack(my_name)
+    if kernel.unwritten:
+        raise runner.KernelError(Fault(Diagnosis.NOT_IMPLEMENTED, "Write my_name, and run its cell."))
+    name = _returned(kernel)
+    text = unicodedata.normalize("NFKD", name).casefold() if isinstance(name, str) and len(name) <= LONGEST_NAME else ""
+    words = re.findall(r"[^\W_]+", "".join(char for char in text if unicodedata.category(char)[0] != "M"))
+    # A name that is looked up, as by getpass.getuser(), would be another on the grader's machine.
+    if not words or _names_in(my_name):
+        raise runner.KernelError(Fault(Diagnosis.OTHER, "my_name must return your name, typed between quotes."))
+    return " ".join(sorted(words))
+
+
+def _names_in(function: Callable[[], Any]) -> set[str]:
+    return set(getattr(getattr(function, "__code__", None), "co_names", ()))
+
+
+def _returned(function: Callable[[], Any]) -> Any:
+    with closing(runner.pack(function)) as kernel:
+        return kernel()
 
 
 def _failed(slug: str, summary: str) -> Finding:

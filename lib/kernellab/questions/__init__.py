@@ -3,7 +3,7 @@
 `practice` and `assembly` check the steps that carry no points.
 """
 
-from kernellab.questions.architecture import assembly
+from kernellab.questions.architecture import Assembly, assembly, built
 from kernellab.questions.fused import fused_cnn
 from kernellab.questions.kernel import Kernel
 from kernellab.questions.layouts import FullSize, Reshape, reshaping
@@ -14,6 +14,7 @@ from kernellab.questions.steps import practice
 from kernellab.questions.training import Steps
 
 __all__ = [
+    "Assembly",
     "FullSize",
     "Kernel",
     "Labels",
@@ -26,6 +27,7 @@ __all__ = [
     "Steps",
     "Verdict",
     "assembly",
+    "built",
     "fused_cnn",
     "practice",
     "reshaping",

@@ -2,7 +2,8 @@
 
 import traceback
 from collections.abc import Callable
-from dataclasses import astuple, replace
+from dataclasses import KW_ONLY, astuple, dataclass, replace
+from difflib import SequenceMatcher
 from itertools import zip_longest
 from typing import Any
 
@@ -12,24 +13,52 @@ from kernellab.faults import Diagnosis
 from kernellab.graph import in_order, shapes
 from kernellab.questions.finding import Finding
 
+_UNWRITTEN, _RAISED = "not written yet.", "it stopped with an error."
 _TWO_CALLS = "A layer needs two pairs of brackets: its settings, then what comes before it, as in nn.ReLU()(x)."
 
 
-def assembly(build: Callable[[], nn.Expr], *, like: nn.Expr) -> Finding:
-    """Does `build()` have the layers of `like`? It tells where they part, but not what belongs there.
-
-    This calls `build` in the notebook's own process, so it is for practice cells and not for test cells.
-    """
-    name = getattr(build, "__name__", "your network")
+def built(build: Callable[[], nn.Expr]) -> nn.Expr | str:
+    """`build()`, or else words on why it gave no network. Either can pass from a student's notebook to the judge."""
     try:
         network = build()
     except NotImplementedError:
-        return Finding(name, 0.0, Diagnosis.NOT_IMPLEMENTED, "not written yet.")
+        return _UNWRITTEN
     except Exception as error:
-        return Finding(name, 0.0, Diagnosis.EXCEPTION, "it stopped with an error.", _explained(error, build))
+        return f"{_RAISED}\n{_explained(error, build)}"
+    if isinstance(network, nn.Expr):
+        return network
+    hint = "Call each layer on the one before, as in nn.ReLU()(x), and return the last result."
+    return f"it returned {network!r:.200}, which isn't a network.\n{hint}"
+
+
+@dataclass(frozen=True)
+class Assembly:
+    """Has `network`, which `built` gave, the layers of `like`? Each that it has, in their order, earns a share.
+
+    It tells where the two part, but not what belongs there.
+    """
+
+    network: nn.Expr | str
+    _: KW_ONLY
+    like: nn.Expr
+
+    def ask(self, seed: int) -> Finding:
+        if isinstance(self.network, nn.Expr) and any(expr.params for expr in in_order([self.network])):
+            summary = "it has parameters already. Build it from layers, and call resolve on another copy."
+            return Finding("your network", 0.0, Diagnosis.BORROWED, summary)
+        return _compared("your network", self.network, self.like)
+
+
+def assembly(build: Callable[[], nn.Expr], *, like: nn.Expr) -> Finding:
+    """`Assembly` for a practice cell. It calls `build` in the notebook's own process."""
+    return _compared(getattr(build, "__name__", "your network"), built(build), like)
+
+
+def _compared(name: str, network: object, like: nn.Expr) -> Finding:
     if not isinstance(network, nn.Expr):
-        hint = "Call each layer on the one before, as in nn.ReLU()(x), and return the last result."
-        return Finding(name, 0.0, Diagnosis.OTHER, f"it returned {network!r}, which isn't a network.", hint)
+        summary, _, evidence = (network[:2000] if isinstance(network, str) else "it isn't a network.").partition("\n")
+        slug = {_UNWRITTEN: Diagnosis.NOT_IMPLEMENTED, _RAISED: Diagnosis.EXCEPTION}.get(summary, Diagnosis.OTHER)
+        return Finding(name, 0.0, slug, summary, evidence)
 
     matched: list[str] = []
     for yours, expected in zip_longest(in_order([network]), in_order([like])):
@@ -42,8 +71,16 @@ def assembly(build: Callable[[], nn.Expr], *, like: nn.Expr) -> Finding:
         else:
             matched.append(f"  {_label(yours)} → {yours.shape}")
             continue
-        return Finding(name, 0.0, Diagnosis.OTHER, problem, "\n".join(["Right so far:", *matched]) if matched else "")
+        evidence = "\n".join(["Right so far:", *matched]) if matched else ""
+        return Finding(name, _share(network, like), Diagnosis.OTHER, problem, evidence)
     return Finding(name, 1.0, None, "every layer is right.")
+
+
+def _share(network: nn.Expr, like: nn.Expr) -> float:
+    """One slip costs one layer, and not all that follow it."""
+    yours, expected = ([repr((type(e.layer), _settings(e.layer))) for e in in_order([n])] for n in (network, like))
+    blocks = SequenceMatcher(None, yours, expected, autojunk=False).get_matching_blocks()
+    return sum(block.size for block in blocks) / max(len(yours), len(expected))
 
 
 def _explained(error: Exception, build: Callable[[], nn.Expr]) -> str:
@@ -65,5 +102,6 @@ def _label(expr: nn.Expr) -> str:
 
 def _settings(layer: Any) -> tuple[Any, ...]:
     """A size of 3 and a size of (3, 3) are the same setting."""
-    sizes = {name: shapes.pair(getattr(layer, name)) for name in ("kernel_size", "stride") if hasattr(layer, name)}
+    forms = {"kernel_size": shapes.pair, "stride": shapes.pair, "padding": shapes.sides}
+    sizes = {name: form(getattr(layer, name)) for name, form in forms.items() if hasattr(layer, name)}
     return astuple(replace(layer, **sizes))
