@@ -8,6 +8,7 @@ from kernellab_grader.authoring.release import prepare
 from kernellab_grader.authoring.scaffold import template
 from kernellab_grader.authoring.wheels import grader_wheel
 from kernellab_grader.course import files
+from kernellab_grader.course.contents import frame_files
 from kernellab_grader.course.layout import Course
 from kernellab_grader.course.paths import CONFIG
 from kernellab_grader.notebooks.pairs import as_json
@@ -18,9 +19,11 @@ def pack_autograder(course: Course, lesson: str, out: Path, visibility: str) -> 
     masters, _ = prepare(course, [lesson])
     course.secret()
     wheel = grader_wheel()
-    needed = [course.root / CONFIG, course.secret_file, *course.exercises, *course.helper_files(lesson)]
+    needed = [course.root / CONFIG, course.secret_file, *course.exercises, *course.contents(lesson).others()]
+    needed += frame_files(course.root, course.config).values()
     contents = {path: path.read_bytes() for path in needed}
-    contents[course.source(lesson)] = as_json(masters[lesson].notebook).encode()
+    for name, pair in masters[lesson].pairs.items():
+        contents[course.source(lesson, name)] = as_json(pair.notebook).encode()
     members = {
         "setup.sh": template("setup.sh").encode(),
         "run_autograder": template("run_autograder", arguments=shlex.join([lesson, visibility])).encode(),

@@ -29,7 +29,7 @@ class Region:
 class LeakGuard:
     def __init__(self, course: Course, masters: Iterable[Master]) -> None:
         self.secret = course.secret() if course.secret_file.is_file() else None
-        regions = [region for master in masters for region in _regions(course, master)]
+        regions = [region for master in masters for region in _regions(master)]
         self.regions = [region for region in regions if sum(map(len, region.lines)) >= SHORTEST_SECRET]
 
     def check_cell(self, where: str, source: str) -> None:
@@ -38,6 +38,15 @@ class LeakGuard:
         if GRADER_IMPORT.search(source):
             raise KernellabError(f"{where} would leak a hidden test: it uses kernellab_grader outside HIDDEN TESTS")
         self.check_text(where, source)
+
+    def check_file(self, where: str, content: bytes) -> None:
+        """nbgrader clears solutions from notebooks alone, so a marker in any other file is a mistake."""
+        text = content.decode("utf-8", "replace")
+        if marker := MARKER.search(text):
+            raise KernellabError(
+                f"{where} would leak: it has {marker[0]}, which is removed only from a lesson's notebooks"
+            )
+        self.check_text(where, text)
 
     def check_text(self, where: str, text: str) -> None:
         if self.secret and self.secret in text:
@@ -53,7 +62,7 @@ def _significant(lines: Iterable[str]) -> frozenset[str]:
     return frozenset(filter(None, ("".join(line.lstrip(" \t#").partition("  #")[0].split()) for line in lines)))
 
 
-def _regions(course: Course, master: Master) -> Iterator[Region]:
+def _regions(master: Master) -> Iterator[Region]:
     for cell in master.notebook.cells:
         place = f"of {master.lesson}'s cell {grade_id(cell)!r}"
         lines = cell.source.splitlines()
@@ -75,8 +84,7 @@ def _regions(course: Course, master: Master) -> Iterator[Region]:
                     yield Region(f"the {KINDS[marker[2]]} {place}", hidden)
             else:
                 raise KernellabError(
-                    f"{course.master(master.lesson)}: cell {grade_id(cell)!r} would leak: "
-                    f"it has {marker[0]} with no BEGIN {marker[2]}"
+                    f"{master.path}: cell {grade_id(cell)!r} would leak: it has {marker[0]} with no BEGIN {marker[2]}"
                 )
         for kind in inside:
-            raise KernellabError(f"{course.master(master.lesson)}: cell {grade_id(cell)!r} would leak: no END {kind}")
+            raise KernellabError(f"{master.path}: cell {grade_id(cell)!r} would leak: no END {kind}")

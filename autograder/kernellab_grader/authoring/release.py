@@ -10,11 +10,12 @@ from nbgrader.utils import compute_checksum, is_solution
 from kernellab.errors import KernellabError
 from kernellab_grader.authoring.leaks import LeakGuard
 from kernellab_grader.course import files
-from kernellab_grader.course.layout import Course, is_litter
+from kernellab_grader.course.contents import is_litter
+from kernellab_grader.course.layout import Course
 from kernellab_grader.course.paths import RELEASE
 from kernellab_grader.grading.lessons import record_lesson
 from kernellab_grader.notebooks.handouts import carried_exercises, handout
-from kernellab_grader.notebooks.pairs import Master, as_json, read_master, save_master
+from kernellab_grader.notebooks.pairs import Master, as_files, read_master, save_master
 from kernellab_grader.records.gradebook import open_gradebook
 
 
@@ -25,16 +26,25 @@ def prepare(course: Course, lessons: list[str]) -> tuple[dict[str, Master], dict
     handouts = {lesson: handout(course, masters[lesson]) for lesson in lessons}
     for lesson, notebook in handouts.items():
         for number, cell in enumerate(notebook.cells, start=1):
-            guard.check_cell(f"{course.master(lesson)}: cell {number}", cell.source)
+            guard.check_cell(f"{masters[lesson].path}: cell {number}", cell.source)
         for name, source in carried_exercises(course, notebook).items():
             guard.check_text(str(course.root / "exercises" / name), source.decode("utf-8", "replace"))
+        for name, content in course.contents(lesson).handed_out().items():
+            guard.check_file(str(course.folder(lesson) / name), content)
     return masters, handouts
+
+
+def students_files(course: Course, lesson: str, handout: NotebookNode) -> dict[str, bytes]:
+    """All that students get of a lesson, by its path in assignments/."""
+    notebooks = {f"{name}.ipynb": content for name, content in as_files(lesson, handout).items()}
+    return {f"{lesson}/{name}": data for name, data in (notebooks | course.contents(lesson).handed_out()).items()}
 
 
 def release(course: Course, lessons: list[str], drop_marks: bool = False) -> list[str]:
     """Returns a line or more about each lesson. A course with no gradebook yet doesn't get one."""
     masters, handouts = prepare(course, lessons)
-    for path in filter(_has_answers, map(course.handout, lessons)):
+    released = [course.handout(lesson, name) for lesson in lessons for name in course.notebooks(lesson)]
+    for path in filter(_has_answers, released):
         raise KernellabError(f"{path} has answers typed into it, which a release would overwrite. Move it away first.")
     if course.has_gradebook:
         with open_gradebook(course) as gradebook:
@@ -43,8 +53,9 @@ def release(course: Course, lessons: list[str], drop_marks: bool = False) -> lis
     lines = []
     for lesson in lessons:
         notes = save_master(course, masters[lesson])
-        changed = files.write(course.handout(lesson), as_json(handouts[lesson]))
-        lines.append(f"{course.handout(lesson).relative_to(course.root)}: {'written' if changed else 'up to date'}")
+        for name, content in students_files(course, lesson, handouts[lesson]).items():
+            changed = files.write(course.root / RELEASE / name, content)
+            lines.append(f"{RELEASE}/{name}: {'written' if changed else 'up to date'}")
         lines += [f"  {note}" for note in notes]
     return lines + list(_strays(course))
 
@@ -54,11 +65,11 @@ def drift(course: Course, lessons: list[str]) -> list[str]:
     _, handouts = prepare(course, lessons)
     problems = []
     for lesson, notebook in handouts.items():
-        path = course.handout(lesson)
-        if not path.is_file():
-            problems.append(f"{path.relative_to(course.root)} is missing")
-        elif path.read_text(encoding="utf-8", errors="replace") != as_json(notebook):
-            problems.append(f"{path.relative_to(course.root)} differs from its master")
+        for name, content in students_files(course, lesson, notebook).items():
+            if not (path := course.root / RELEASE / name).is_file():
+                problems.append(f"{RELEASE}/{name} is missing")
+            elif path.read_bytes().replace(b"\r\n", b"\n") != content.replace(b"\r\n", b"\n"):
+                problems.append(f"{RELEASE}/{name} differs from its master")
     return problems + list(_strays(course))
 
 
@@ -73,7 +84,10 @@ def _has_answers(handout: Path) -> bool:
 
 def _strays(course: Course) -> Iterator[str]:
     """nbgrader's exchange would hand out anything that is in a lesson's folder."""
-    expected = {course.handout(lesson) for lesson in course.lessons}
+    expected = set()
+    for lesson in course.lessons:
+        expected |= {course.handout(lesson, name) for name in course.notebooks(lesson)}
+        expected |= {course.root / RELEASE / lesson / name for name in course.contents(lesson).handed_out()}
     for path in sorted((course.root / RELEASE).glob("*/**/*")):
         relative = path.relative_to(course.root)
         if path.is_file() and path not in expected and not is_litter(relative):

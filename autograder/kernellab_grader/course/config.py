@@ -27,8 +27,6 @@ def configure(c: Config, config_file: str, course_format: int) -> None:
     c.CourseDirectory.root = str(Path(config_file).resolve().parent)
     c.CourseDirectory.source_directory = SOURCE
     c.CourseDirectory.release_directory = RELEASE
-    # nbgrader copies every other file beside a notebook, so masters would reach the release and the feedback.
-    c.CourseDirectory.ignore = [".ipynb_checkpoints", "*.pyc", "__pycache__", "feedback", "*.py"]
     c.GenerateAssignment.preprocessors = ["kernellab_grader.plugins.release.Release"]
     c.Execute.timeout = CELL_SECONDS
     # Classes are named by strings: nbgrader only logs an import error in its config, and would go on without them.

@@ -14,15 +14,22 @@ from traitlets.config import Config, PyFileConfigLoader
 from kernellab.errors import KernellabError
 from kernellab_grader.course import files
 from kernellab_grader.course.config import JUDGE_SETTINGS
-from kernellab_grader.course.paths import CONFIG, FORMAT, POLICY, PRIVATE, RELEASE, SECRET_FILE, SOURCE, exercise_files
+from kernellab_grader.course.contents import Contents
+from kernellab_grader.course.paths import (
+    CONFIG,
+    CONTENTS,
+    FORMAT,
+    POLICY,
+    PRIVATE,
+    RELEASE,
+    SECRET_FILE,
+    SOURCE,
+    exercise_files,
+)
 
 
 class LostError(KernellabError):
     """A course that has grades lacks a file on which they rest."""
-
-
-def is_litter(path: Path) -> bool:
-    return bool({".ipynb_checkpoints", "__pycache__", ".DS_Store"} & set(path.parts))
 
 
 @dataclass(frozen=True)
@@ -79,8 +86,10 @@ class Course:
 
     @property
     def lessons(self) -> list[str]:
-        names = sorted(folder.name for folder in (self.root / SOURCE).iterdir() if folder.is_dir())
-        return [name for name in names if self.master(name).is_file() or self.source(name).is_file()]
+        return sorted(folder.name for folder in (self.root / SOURCE).iterdir() if self.has_lesson(folder.name))
+
+    def has_lesson(self, lesson: str) -> bool:
+        return any((self.folder(lesson) / name).is_file() for name in (f"{lesson}.py", f"{lesson}.ipynb", CONTENTS))
 
     def choose(self, names: tuple[str, ...] | list[str]) -> list[str]:
         """The lessons named, or all of them."""
@@ -91,28 +100,39 @@ class Course:
             raise KernellabError(f"{self.root / SOURCE} has no lesson. A master is {SOURCE}/<lesson>/<lesson>.py")
         return sorted(set(names)) or self.lessons
 
+    def folder(self, lesson: str) -> Path:
+        return self.root / SOURCE / lesson
+
+    def contents(self, lesson: str) -> Contents:
+        return Contents.of(self.folder(lesson))
+
+    def notebooks(self, lesson: str) -> list[str]:
+        """Their names, in order. Below, `notebook` is one of these, and by default the one named like the lesson."""
+        return list(self.contents(lesson).masters)
+
     def master(self, lesson: str) -> Path:
-        return self.root / SOURCE / lesson / f"{lesson}.py"
+        """Of a lesson that has no lesson.toml."""
+        return self.folder(lesson) / f"{lesson}.py"
 
-    def source(self, lesson: str) -> Path:
-        """The master as a notebook, which is what nbgrader reads."""
-        return self.master(lesson).with_name(f"{lesson}.ipynb")
+    def source(self, lesson: str, notebook: str = "") -> Path:
+        """A master as a notebook, which is what nbgrader reads."""
+        return self.folder(lesson) / f"{notebook or lesson}.ipynb"
 
-    def helper_files(self, lesson: str) -> list[Path]:
-        """What else lies beside a master. Hidden tests may use it, and students never get it."""
-        folder = self.master(lesson).parent
-        paths = [path for path in sorted(folder.rglob("*")) if path.is_file()]
-        pair = (self.master(lesson), self.source(lesson))
-        return [path for path in paths if path not in pair and not is_litter(path.relative_to(folder))]
+    def is_saved(self, lesson: str) -> bool:
+        return all(self.source(lesson, notebook).is_file() for notebook in self.notebooks(lesson))
 
-    def handout(self, lesson: str) -> Path:
-        return self.root / RELEASE / lesson / f"{lesson}.ipynb"
+    def saved_master(self, lesson: str) -> bytes:
+        """All of the lesson as one notebook, which is what the judge reads. See `joining`."""
+        return self.contents(lesson).saved(self.root, self.config)
 
-    def submitted(self, student: str, lesson: str) -> Path:
-        return self.submitted_folder / student / lesson / f"{lesson}.ipynb"
+    def handout(self, lesson: str, notebook: str = "") -> Path:
+        return self.root / RELEASE / lesson / f"{notebook or lesson}.ipynb"
 
-    def autograded(self, student: str, lesson: str) -> Path:
-        return self.root / "autograded" / student / lesson / f"{lesson}.ipynb"
+    def submitted(self, student: str, lesson: str, notebook: str = "") -> Path:
+        return self.submitted_folder / student / lesson / f"{notebook or lesson}.ipynb"
+
+    def autograded(self, student: str, lesson: str, notebook: str = "") -> Path:
+        return self.root / "autograded" / student / lesson / f"{notebook or lesson}.ipynb"
 
     @property
     def exercises(self) -> list[Path]:

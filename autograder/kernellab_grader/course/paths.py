@@ -7,6 +7,7 @@ FORMAT = 2  # of a course
 CONFIG = "nbgrader_config.py"
 POLICY = "policy.toml"
 SOURCE = "solutions"
+CONTENTS = "lesson.toml"  # in a lesson's folder: its notebooks, and the files that students get
 RELEASE = "assignments"
 PRIVATE = ".kernellab"  # kernellab's own files, which never go to students or into git
 SECRET_FILE = f"{PRIVATE}/secret"

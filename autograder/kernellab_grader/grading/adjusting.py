@@ -13,7 +13,7 @@ from kernellab.errors import KernellabError
 from kernellab_grader.grading.term import Term
 from kernellab_grader.records.changes import not_undone
 from kernellab_grader.records.facts import Change
-from kernellab_grader.records.gradebook import mark_of
+from kernellab_grader.records.gradebook import Submission, cell_of, mark_of
 from kernellab_grader.records.grades import Grade
 from kernellab_grader.records.wording import points
 
@@ -67,9 +67,8 @@ def _check(change: Change, grade: Grade, score: float | None, most: float) -> No
 def _find_cell(gradebook: api.Gradebook, grade: Grade, name: str) -> api.Grade:
     if not grade.is_graded:
         raise KernellabError(f"{grade.student_id} has no graded cells in {grade.lesson}: it is {grade.status}.")
-    cells = {
-        each.name: each for book in gradebook.find_submission(grade.lesson, grade.key).notebooks for each in book.grades
-    }
+    submission = Submission(gradebook.find_submission(grade.lesson, grade.key).notebooks)
+    cells = {cell_of(each): each for each in submission.grades}
     if name not in cells:
         raise KernellabError(f"--cell: {name!r} is none of: {', '.join(sorted(cells))}")
     return cells[name]

@@ -7,7 +7,7 @@ from nbgrader.api import Gradebook
 from kernellab.errors import KernellabError
 from kernellab_grader.grading.term import Term
 from kernellab_grader.records.facts import Decision, Mention
-from kernellab_grader.records.gradebook import find_notebook
+from kernellab_grader.records.gradebook import cell_of, find_notebook
 from kernellab_grader.records.grades import Grade
 from kernellab_grader.records.people import Directory
 
@@ -50,9 +50,9 @@ def lift_holds(term: Term, gradebook: Gradebook, grade: Grade) -> str:
     reviews = term.store.entries()[grade.key, grade.lesson].reviews
     lifted = list(standing.holds)
     for cell in notebook.grades:
-        if cell.name in reviews and (cell.auto_score, cell.manual_score) != (None, None):
+        if cell_of(cell) in reviews and (cell.auto_score, cell.manual_score) != (None, None):
             cell.needs_manual_grade = False
-            lifted.append(reviews[cell.name][0])
+            lifted.append(reviews[cell_of(cell)][0])
     term.store.add_decision(Decision(standing.counted.id, holds=standing.holds))
     return f"{grade.student_id}, {grade.lesson}: " + (
         f"accepted despite this. {' '.join(lifted)}" if lifted else "nothing to accept."

@@ -35,7 +35,8 @@ def run(root: Path, lesson: str, visibility: str) -> None:
     job = replace(job, isolation=_isolation(root, job.private_folders))
     found = _notebook(root / "submission", lesson, job.master)
     if found is None:
-        reason = f"your upload has no notebook that can be graded. Upload {lesson}.ipynb"
+        wanted = " and ".join(f"{name}.ipynb" for name in course.notebooks(lesson))
+        reason = f"your upload has no notebook that can be graded. Upload {wanted}"
         files.write(results, json.dumps(gradescope_results.refusal(reason)))
         return
     work = (replace(job, submitted=found[0]), found[1])

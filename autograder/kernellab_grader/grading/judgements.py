@@ -57,4 +57,4 @@ class Rubrics:
 
     def have_changed(self, lesson: str, judgement: Judgement) -> bool:
         """An upgrade of kernellab alone is no change, and nor is taking the lesson out of the course."""
-        return self.course.source(lesson).is_file() and judgement.rubric != self.digest(lesson, judgement.version)
+        return self.course.is_saved(lesson) and judgement.rubric != self.digest(lesson, judgement.version)

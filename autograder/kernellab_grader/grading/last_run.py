@@ -6,6 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from kernellab_grader.course import files
+from kernellab_grader.course.contents import frame_files, is_litter
 from kernellab_grader.course.layout import Course
 from kernellab_grader.course.paths import CONFIG
 
@@ -31,8 +32,8 @@ def recall(course: Course, request: str) -> list[str] | None:
 
 def _state(course: Course, request: str, written: list[str]) -> str:
     read = [course.root / CONFIG, course.policy_file, course.secret_file, *course.exercises]
-    for lesson in course.lessons:
-        read += [course.master(lesson), course.source(lesson), *course.helper_files(lesson)]
+    read += frame_files(course.root, course.config).values()
+    read += [path for lesson in course.lessons for path in course.folder(lesson).rglob("*") if not is_litter(path)]
     if course.db_file:
         read += [course.db_file, Path(f"{course.db_file}-wal")]
     contents = [f"{path}:{files.digest(path.read_bytes())}" for path in sorted(read) if path.is_file()]

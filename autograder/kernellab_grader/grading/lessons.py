@@ -13,22 +13,48 @@ from kernellab.errors import KernellabError
 from kernellab_grader.course.layout import Course
 from kernellab_grader.notebooks.handouts import with_hidden_tests
 from kernellab_grader.notebooks.pairs import Master
+from kernellab_grader.records.gradebook import cell_of
 
 ROLES = {api.GradeCell: utils.is_grade, api.SolutionCell: utils.is_solution, api.TaskCell: utils.is_task}
 
 
 def record_lesson(gradebook: api.Gradebook, course: Course, master: Master, drop_marks: bool = False) -> None:
-    stubbed = with_hidden_tests(course, master)
+    notebooks = with_hidden_tests(course, master)
+    assignment = gradebook.update_or_create_assignment(master.lesson)
+    rows = {row.name: row for row in assignment.notebooks}
+    try:
+        for name in rows.keys() - notebooks.keys():
+            _record_cells(gradebook, master, rows[name], [], drop_marks)
+            for row in [*rows[name].submissions, rows[name]]:
+                gradebook.db.delete(row)
+        for name, stubbed in notebooks.items():
+            notebook = rows.get(name) or _add_notebook(gradebook, assignment, name)
+            notebook.kernelspec = json.dumps(stubbed.metadata.kernelspec)
+            _record_cells(gradebook, master, notebook, stubbed.cells, drop_marks)
+    except KernellabError:
+        gradebook.db.rollback()
+        raise
+    gradebook.db.commit()
+
+
+def _add_notebook(gradebook: api.Gradebook, assignment: api.Assignment, name: str) -> api.Notebook:
+    """The new notebook, which each submission that there already is gets too."""
+    notebook = api.Notebook(id=api.new_uuid(), name=name, assignment_id=assignment.id)
+    gradebook.db.add(notebook)
+    for submission in assignment.submissions:
+        gradebook.db.add(api.SubmittedNotebook(notebook_id=notebook.id, assignment_id=submission.id))
+    gradebook.db.flush()
+    return notebook
+
+
+def _record_cells(
+    gradebook: api.Gradebook, master: Master, notebook: api.Notebook, stubbed: list[NotebookNode], drop_marks: bool
+) -> None:
     cells = {
         cell.metadata.nbgrader.grade_id: cell
-        for cell in stubbed.cells
+        for cell in stubbed
         if utils.is_locked(cell) or any(has_role(cell) for has_role in ROLES.values())
     }
-    gradebook.update_or_create_assignment(master.lesson)
-    notebook = gradebook.update_or_create_notebook(
-        master.lesson, master.lesson, kernelspec=json.dumps(stubbed.metadata.kernelspec)
-    )
-
     recorded = {
         (type(row), row.name): row for row in notebook.grade_cells + notebook.solution_cells + notebook.task_cells
     }
@@ -36,7 +62,7 @@ def record_lesson(gradebook: api.Gradebook, course: Course, master: Master, drop
     for key in recorded.keys() - wanted:
         if not drop_marks and (count := _manual_marks(recorded[key])):
             raise KernellabError(
-                f"{course.master(master.lesson)}: the cell {key[1]!r} is gone, but it has {count} manual grades or "
+                f"{master.path}: the cell {cell_of(recorded[key])!r} is gone, but it has {count} manual grades or "
                 "comments. Put it back, or discard them with: kernellab release --drop-marks"
             )
         for row in [*(recorded[key].grades or []), *(recorded[key].comments or []), recorded[key]]:
@@ -47,7 +73,6 @@ def record_lesson(gradebook: api.Gradebook, course: Course, master: Master, drop
             _set_points(row, float(cells[name].metadata.nbgrader.points))
             row.cell_type = cells[name].cell_type
     _record_sources(gradebook, notebook, cells)
-    gradebook.db.commit()
 
 
 def _set_points(cell: api.GradeCell | api.TaskCell, points: float) -> None:

@@ -28,7 +28,7 @@ from kernellab_grader.lms.tables import Table
 from kernellab_grader.notebooks.autograded import answers_in
 from kernellab_grader.records.dates import wall_time
 from kernellab_grader.records.facts import ALL_LESSONS, Attempt, Mention, Sheet, SheetKind
-from kernellab_grader.records.gradebook import aware, find_notebook, is_marked, mark_of, open_gradebook
+from kernellab_grader.records.gradebook import Submission, aware, find_notebook, is_marked, mark_of, open_gradebook
 from kernellab_grader.records.policy import Policy
 from kernellab_grader.records.status import Status
 from kernellab_grader.records.store import Entry, Store, open_store
@@ -184,9 +184,7 @@ class _Migration:
             path for path in (named, self.course.submitted(key, lesson)) if path.is_file() and not path.is_symlink()
         ]
 
-    def _attempt(
-        self, key: str, lesson: str, old: dict[str, Any], digest: str, notebook: api.SubmittedNotebook | None
-    ) -> Attempt:
+    def _attempt(self, key: str, lesson: str, old: dict[str, Any], digest: str, notebook: Submission | None) -> Attempt:
         student = self.register.get("students", {}).get(key, {"id": key, "name": ""})
         platform, label, file = old.get("platform", "folder"), old.get("label", ""), old.get("file", f"{key}/{lesson}")
         is_anonymous = platform == "canvas" and student["id"].startswith("anon_")
@@ -259,13 +257,13 @@ def _handles(person: dict[str, Any]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(f"id:{text}" for text in ids))
 
 
-def _from_record(record: dict[str, Any], text: str | None, notebook: api.SubmittedNotebook | None) -> Result:
+def _from_record(record: dict[str, Any], text: str | None, notebook: Submission | None) -> Result:
     result = Result(Status(record["status"]), record["reason"], record["points"], _unanswered(notebook), notebook=text)
     outcomes = tuple(CellOutcome(**outcome) for outcome in record["outcomes"])
     return replace(result, repairs=record["repairs"], outcomes=outcomes, isolation=record["isolation"])
 
 
-def _from_notebook(text: str, notebook: api.SubmittedNotebook) -> Result:
+def _from_notebook(text: str, notebook: Submission) -> Result:
     """What the gradebook and the graded notebook say of a run of `nbgrader autograde`."""
     content, points = json.loads(text), {grade.name: grade.auto_score for grade in notebook.grades}
     outcomes = []
@@ -282,7 +280,7 @@ def _from_notebook(text: str, notebook: api.SubmittedNotebook) -> Result:
     )
 
 
-def _unanswered(notebook: api.SubmittedNotebook | None) -> tuple[str, ...]:
+def _unanswered(notebook: Submission | None) -> tuple[str, ...]:
     return tuple(comment.name for comment in notebook.comments if comment.auto_comment) if notebook else ()
 
 

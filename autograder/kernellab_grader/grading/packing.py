@@ -1,12 +1,14 @@
 """Packs what the judge needs from a course. Every route to a grade starts here, so that they all agree."""
 
 import json
+from collections.abc import Collection
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kernellab.errors import KernellabError
-from kernellab_grader.course.paths import SECRET_FILE
+from kernellab_grader.course.contents import Contents
+from kernellab_grader.course.paths import CONTENTS, SECRET_FILE
 from kernellab_grader.judge import Job, JobLimits
 from kernellab_grader.notebooks.exercises import used_by
 
@@ -18,28 +20,26 @@ def make_job(
     coursedir: "CourseDirectory",
     lesson: str,
     submitted: bytes,
-    notebook: str | None = None,
     *,
     master: bytes | None = None,
     secret: str | None = None,
 ) -> Job:
-    """`notebook` is the master's name, where an assignment has one that differs from its own.
-
-    `master` and `secret` stand in for the course's files, for a lesson that is tried before anything is written.
-    """
+    """`master` and `secret` stand in for the course's files, for a lesson that is tried before anything is written."""
     root = Path(coursedir.root).resolve()
     source, release = root / coursedir.source_directory, root / coursedir.release_directory
-    paired = source / lesson / f"{notebook or lesson}.ipynb"
-    if master is None and not paired.is_file():
-        raise KernellabError(f"{paired}: there is no such master; run 'kernellab release' first")
+    contents = Contents.of(source / lesson)
+    paired = [path.with_suffix(".ipynb") for path in contents.masters.values()]
+    for path in (path for path in paired if master is None and not path.is_file()):
+        raise KernellabError(f"{path}: there is no such master; run 'kernellab release' first")
     if secret is None and not (root / SECRET_FILE).is_file():
         raise KernellabError(f"{root / SECRET_FILE}: the course's secret is missing; 'kernellab init' writes one")
-    master = master or paired.read_bytes()
-    helpers = _files(paired.parent, but=paired.with_suffix(".py"))
+    master = master or contents.saved(root, coursedir.config)
+    helpers = _files(contents.folder, but=[*contents.masters.values(), contents.folder / CONTENTS])
     code = [
-        _code(paired, master),
+        _code(paired[0], master),
         *(data.decode("utf-8", "replace") for name, data in helpers.items() if name.endswith(".py")),
     ]
+    handed_out = contents.handed_out()
     settings = coursedir.config.get("Judge", {})
     private = (root, source, root / coursedir.submitted_directory, root / coursedir.autograded_directory)
     return Job(
@@ -50,8 +50,8 @@ def make_job(
         limits=_limits(settings.get("limits", {})),
         isolation=settings.get("isolation", "auto"),
         exercises=used_by("\n".join(code), root),
-        files=_files(release / lesson),
-        private_files=helpers,
+        files=handed_out if contents.patterns else _files(release / lesson),
+        private_files={name: data for name, data in helpers.items() if name not in handed_out},
         private_folders=tuple(map(str, private)),
     )
 
@@ -73,8 +73,8 @@ def _limits(settings: dict[str, Any]) -> JobLimits:
     return JobLimits(**{name: kinds[name](min(value, 1e12)) for name, value in settings.items()})
 
 
-def _files(folder: Path, but: Path | None = None) -> dict[str, bytes]:
-    found = {file.relative_to(folder): file for file in sorted(folder.rglob("*")) if file.is_file() and file != but}
+def _files(folder: Path, but: Collection[Path] = ()) -> dict[str, bytes]:
+    found = {file.relative_to(folder): file for file in sorted(folder.rglob("*")) if file.is_file() and file not in but}
     return {
         name.as_posix(): file.read_bytes()
         for name, file in found.items()

@@ -13,7 +13,16 @@ from kernellab_grader.grading.judgements import Judgement, Rubrics
 from kernellab_grader.grading.keys import give_keys
 from kernellab_grader.grading.term import Term
 from kernellab_grader.judge.job import Result
-from kernellab_grader.records.gradebook import all_notebooks, is_marked, marks_of, name_of, score_of, show_name
+from kernellab_grader.records.gradebook import (
+    Submission,
+    all_notebooks,
+    cell_of,
+    is_marked,
+    marks_of,
+    name_of,
+    score_of,
+    show_name,
+)
 from kernellab_grader.records.grades import CellScore, Grade
 from kernellab_grader.records.standing import Standing
 from kernellab_grader.records.status import Status
@@ -75,7 +84,7 @@ def settle(
 
 
 def _show(
-    term: Term, standing: Standing, judgement: Judgement | None, notebook: api.SubmittedNotebook | None, entry: Entry
+    term: Term, standing: Standing, judgement: Judgement | None, notebook: Submission | None, entry: Entry
 ) -> Entry:
     assert standing.counted and standing.sender
     entry = submitted.stage(term, entry, standing)
@@ -91,7 +100,7 @@ def _is_nobodys(standing: Standing) -> bool:
 
 
 def _grade(
-    grade: Grade, judgement: Judgement | None, notebook: api.SubmittedNotebook | None, entry: Entry, rubrics: Rubrics
+    grade: Grade, judgement: Judgement | None, notebook: Submission | None, entry: Entry, rubrics: Rubrics
 ) -> Grade:
     attempt = grade.standing.counted
     if attempt and attempt.problem:
@@ -118,34 +127,41 @@ def _grade(
     ]
     if rubrics.have_changed(grade.lesson, judgement):
         reviews.append(f"{grade.lesson} has changed since this was graded. Run `kernellab grade`.")
-    answers = {cell.name for cell in notebook.notebook.solution_cells}
+    answers = notebook.answers
     is_untouched = answers and answers <= set(result.unanswered) and not any(map(is_marked, notebook.grades))
-    if is_untouched and UNTOUCHED not in grade.standing.accepted:
-        grade = replace(grade, standing=replace(grade.standing, holds=(*grade.standing.holds, UNTOUCHED)))
+    slips = [UNTOUCHED] if is_untouched else []
+    slips += [f"{name}.ipynb wasn't handed in, and counts as zero." for name in result.absent]
+    holds = (*grade.standing.holds, *(slip for slip in slips if slip not in grade.standing.accepted))
+    grade = replace(grade, standing=replace(grade.standing, holds=holds))
     grade = replace(grade, marks=marks_of(notebook), name_in_gradebook=name_of(notebook.student))
     return replace(grade, cells=tuple(cells), repairs=tuple(result.repairs), reviews=tuple(reviews))
 
 
-def _is_settled_by_hand(notebook: api.SubmittedNotebook, result: Result) -> bool:
+def _is_settled_by_hand(notebook: Submission, result: Result) -> bool:
     """Whether a person has given points for each test that the grader failed on."""
     failed = {outcome.cell for outcome in result.outcomes if outcome.points is None}
-    marked = {grade.name for grade in notebook.grades if grade.manual_score is not None}
+    marked = {cell_of(grade) for grade in notebook.grades if grade.manual_score is not None}
     return result.status is Status.GRADER_ERROR and bool(failed) and failed <= marked
 
 
-def _cell_scores(notebook: api.SubmittedNotebook, result: Result) -> list[CellScore]:
+def _cell_scores(notebook: Submission, result: Result) -> list[CellScore]:
     outcomes = {outcome.cell: outcome for outcome in result.outcomes}
-    by_hand = {cell.name for cell in notebook.notebook.solution_cells + notebook.notebook.task_cells}
-    order = [*outcomes, *sorted(grade.name for grade in notebook.grades)]
+    by_hand = notebook.answers | notebook.tasks
+    order = [*outcomes, *sorted(cell_of(grade) for grade in notebook.grades)]
     cells = []
-    for grade in sorted(notebook.grades, key=lambda grade: order.index(grade.name)):
+    for grade in sorted(notebook.grades, key=lambda grade: order.index(cell_of(grade))):
         if not grade.max_score and not is_marked(grade):
             continue
         cell = CellScore(
-            grade.name, grade.name, grade.name not in by_hand, score_of(grade), grade.max_score, grade.auto_score
+            cell_of(grade),
+            cell_of(grade),
+            cell_of(grade) not in by_hand,
+            score_of(grade),
+            grade.max_score,
+            grade.auto_score,
         )
         cell = replace(cell, manual_score=grade.manual_score, extra_credit=grade.extra_credit or 0)
-        if outcome := outcomes.get(grade.name):
+        if outcome := outcomes.get(cell_of(grade)):
             cell = replace(
                 cell, name=outcome.exercise, diagnosis=outcome.diagnosis, report=outcome.text, speed=outcome.speed
             )

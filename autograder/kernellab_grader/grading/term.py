@@ -10,7 +10,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from kernellab.errors import KernellabError
-from kernellab_grader.course import files
+from kernellab_grader.course import files, joining
 from kernellab_grader.course.layout import Course
 from kernellab_grader.lms.recognition import Lessons
 from kernellab_grader.records.policy import Policy
@@ -31,9 +31,10 @@ class Term:
         return standings(store.attempts(), store.sheets(), store.decisions(), store.changes(), self.policy, work_of)
 
     def _work(self, digest: str) -> str:
-        """A digest of a notebook's cells, whoever ran and saved it."""
+        """A digest of an attempt's cells, whoever ran and saved them."""
         try:
-            cells = json.loads(self.store.read(digest))["cells"]
+            notebooks = joining.unpack("", self.store.read(digest))
+            cells = [cell for content in notebooks.values() for cell in json.loads(content)["cells"]]
             typed = [("".join(cell["source"]).strip(), cell.get("attachments") or {}) for cell in cells]
         except (ValueError, LookupError, TypeError, RecursionError):
             return digest
@@ -45,8 +46,8 @@ class Term:
     def _master(self, lesson: str) -> dict[str, Any]:
         """Lessons are told apart by their cells, and for that the last released version will do."""
         try:
-            return json.loads(self.course.source(lesson).read_bytes())
-        except (FileNotFoundError, ValueError):
+            return json.loads(self.course.saved_master(lesson))
+        except (FileNotFoundError, ValueError, KernellabError):
             from kernellab_grader.notebooks.pairs import read_master
 
             return read_master(self.course, lesson).notebook

@@ -24,8 +24,8 @@ class JobLimits:
 @dataclass(frozen=True)
 class Job:
     lesson: str
-    master: bytes = field(repr=False)  # the .ipynb with solutions and hidden tests
-    submitted: bytes = field(repr=False)  # the student's file, as it came
+    master: bytes = field(repr=False)  # the .ipynb with solutions and hidden tests; several are joined
+    submitted: bytes = field(repr=False)  # the student's file, as it came; several are packed (course/joining.py)
     secret: str = field(repr=False)
     limits: JobLimits = JobLimits()
     isolation: str = "auto"  # or a sandbox.Level
@@ -65,4 +65,5 @@ class Result:
     repairs: tuple[str, ...] = ()  # sentences for the student and the instructor
     outcomes: tuple[CellOutcome, ...] = ()
     isolation: str = ""
+    absent: tuple[str, ...] = ()  # the lesson's notebooks that weren't handed in
     traceback: str = field(default="", repr=False)  # of a GRADER_ERROR, for the instructor's log

@@ -33,7 +33,7 @@ _REFUSALS = {
 def judge_notebook(job: Job, sandbox: Sandbox, folder: Path) -> Result:
     """`folder` is the judge's own, which no sandbox sees."""
     notes: list[str] = []
-    master = read_master(job.master)
+    master = read_master(job.master, job.files)
     try:
         parts = rebuild(master, reading.read(job.submitted, notes), notes)
     except tuple(_REFUSALS) as refusal:

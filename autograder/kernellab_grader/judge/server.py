@@ -23,7 +23,7 @@ import psutil
 from kernellab.system.processes import memory_bytes
 from kernellab_grader import sandbox
 from kernellab_grader.course import quick_start  # noqa: F401
-from kernellab_grader.judge import judging
+from kernellab_grader.judge import judging, lessons
 from kernellab_grader.judge.job import Job, JobLimits, Result
 from kernellab_grader.records.status import Status
 from kernellab_grader.sandbox import folders, processes
@@ -66,18 +66,22 @@ def _leave(*_: object) -> NoReturn:
 
 
 def serve(job: Job) -> Result:
+    try:
+        return lessons.grade_each(job, _grade_notebook)
+    except Exception as error:
+        return judging.failure(error)
+
+
+def _grade_notebook(job: Job) -> Result:
     if len(job.submitted) > job.limits.notebook_mb << 20:
         size = len(job.submitted) / (1 << 20)
         return Result(Status.TOO_LARGE, f"the notebook is {size:.1f} MB; the limit is {job.limits.notebook_mb} MB")
+    level = sandbox.choose(job.isolation)
+    scratch = Path(tempfile.mkdtemp(prefix="kernellab-"))
     try:
-        level = sandbox.choose(job.isolation)
-        scratch = Path(tempfile.mkdtemp(prefix="kernellab-"))
-        try:
-            return replace(_fork_judge(job, level, scratch), isolation=level.value)
-        finally:
-            folders.remove(scratch)
-    except Exception as error:
-        return judging.failure(error)
+        return replace(_fork_judge(job, level, scratch), isolation=level.value)
+    finally:
+        folders.remove(scratch)
 
 
 def _fork_judge(job: Job, level: sandbox.Level, scratch: Path) -> Result:

@@ -41,6 +41,7 @@ class Candidate:
     def rank(self, lesson: str, lessons: Lessons, is_uploaded: bool) -> tuple[object, ...]:
         """Among the files of one submission, the greatest is graded. File dates play no part."""
         copy = _COPY.search(self.sent.filename)
+        is_named_right = self.sent.filename == f"{self.likeness.notebooks.get(lesson)}.ipynb"
         return (
             self.likeness.resembles(lesson),
             not lessons.is_untouched(self.likeness, lesson),
@@ -48,9 +49,9 @@ class Candidate:
             not self.is_checkpoint,
             self.sent.number,
             self.problem is not None,  # its reason says more than a broken file's
-            not is_uploaded and self.sent.filename == f"{lesson}.ipynb",  # what nbgrader would grade
+            not is_uploaded and is_named_right,  # what nbgrader would grade
             int(copy[1] or copy[2]) if copy else 0,
-            self.sent.filename == f"{lesson}.ipynb",
+            is_named_right,
             -len(self.sent.file.parts),
             self.sent.file.parts,
         )
@@ -98,7 +99,7 @@ def examine(files: list[Sent], lessons: Lessons, encoding: str | None) -> tuple[
             else:
                 others.append(sent)
         except Refusal as refusal:
-            likeness = Likeness({}, lessons.suggested_by(sent.filename))
+            likeness = lessons.compare(b"", sent.filename)
             candidates.append(Candidate(sent, likeness, problem=refusal.status, reason=str(refusal)))
             if opened > MAX_OPENED_FILES:
                 break

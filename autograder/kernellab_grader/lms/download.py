@@ -1,12 +1,14 @@
-"""From a download to its attempts: for each student and lesson, the notebook to grade, or why there is none."""
+"""From a download to its attempts: for each student and lesson, the notebooks to grade, or why there is none."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC
 from pathlib import Path
 
 from kernellab.errors import KernellabError
+from kernellab_grader.course import joining
 from kernellab_grader.course.paths import CONFIG
 from kernellab_grader.lms.candidates import Candidate, examine, rivals_of, why_no_notebook
 from kernellab_grader.lms.files import File, Refusal, list_download, list_zip
@@ -156,46 +158,66 @@ class _Student:
                 yield self.refused(sent, lesson, Status.NO_NOTEBOOK, why_no_notebook(pile.others))
 
     def refused(self, sent: Sent, lesson: str, status: Status, reason: str) -> Attempt:
-        return self._attempt(Candidate(sent, Likeness({}, None), problem=status, reason=reason), lesson)
+        return self._attempt({lesson: Candidate(sent, Likeness({}, None), problem=status, reason=reason)}, lesson)
 
     def _best_and_rest(self, lesson: str, candidates: list[Candidate]) -> Iterator[Attempt]:
         lessons = self.reader.lessons
-        best = max(candidates, key=lambda candidate: candidate.rank(lesson, lessons, self.platform.has_assignments))
-        name = best.sent.filename
+        ranked = sorted(candidates, key=lambda each: each.rank(lesson, lessons, self.platform.has_assignments))
+        top = ranked[-1]
         if lesson not in lessons.names:
-            yield self.refused(best.sent, lesson, Status.UNKNOWN_LESSON, f"{name} looks like no lesson of this course.")
+            reason = f"{top.sent.filename} looks like no lesson of this course."
+            yield self.refused(top.sent, lesson, Status.UNKNOWN_LESSON, reason)
             return
-        notes = [f"{name} was taken to be {lesson}.ipynb."] if name != f"{lesson}.ipynb" else []
-        doubts = [] if best.likeness.resembles(lesson) else [f"{name} doesn't look like {lesson}."]
-        if best.is_checkpoint:
-            doubts.append(f"{name} is an autosave, which may be older than the student's work.")
-        if rivals := rivals_of(best, candidates, lesson, lessons):
-            others = ", ".join(rival.shown for rival in rivals[:5])
-            notes.append(f"There were several notebooks. Graded: {best.shown}. Not graded: {others}.")
-            doubts += [] if all(best.supersedes(rival) for rival in rivals) else notes[-1:]
+        best = {name: each for each in ranked if (name := each.likeness.notebooks.get(lesson))}
+        strays = [each for each in candidates if lesson not in each.likeness.notebooks]
+        if not best:
+            reason = f"{top.shown} looks like none of the notebooks of {lesson}."
+            yield self.refused(top.sent, lesson, top.problem or Status.WRONG_NOTEBOOK, top.reason or reason)
+            return
+        notes, doubts = [], []
+        for name, taken in best.items():
+            tries = [each for each in candidates if each.likeness.notebooks.get(lesson) == name]
+            filename = taken.sent.filename
+            notes += [f"{filename} was taken to be {name}.ipynb."] if filename != f"{name}.ipynb" else []
+            doubts += [] if taken.likeness.resembles(lesson) else [f"{filename} doesn't look like {lesson}."]
+            if taken.is_checkpoint:
+                doubts.append(f"{filename} is an autosave, which may be older than the student's work.")
+            if rivals := rivals_of(taken, tries, lesson, lessons):
+                others = ", ".join(rival.shown for rival in rivals[:5])
+                notes.append(f"There were several notebooks. Graded: {taken.shown}. Not graded: {others}.")
+                doubts += [] if all(taken.supersedes(rival) for rival in rivals) else notes[-1:]
+        notes += [f"{each.shown} looks like none of this lesson's notebooks, and wasn't graded." for each in strays[:5]]
         chosen = self._attempt(best, lesson)
-        if not best.problem:
+        if not chosen.problem:
             chosen = replace(chosen, notes=(*notes, *chosen.notes), doubts=tuple(sorted(doubts)))
         yield chosen
         for other in candidates:
-            if other.digest != best.digest and not other.problem:
-                yield replace(self._attempt(other, lesson), beside=chosen.id)
+            name = other.likeness.notebooks.get(lesson)
+            if name and other.digest != best[name].digest and not other.problem:
+                yield replace(self._attempt(best | {name: other}, lesson), beside=chosen.id)
 
-    def _attempt(self, candidate: Candidate, lesson: str) -> Attempt:
+    def _attempt(self, notebooks: dict[str, Candidate], lesson: str) -> Attempt:
+        """The file that was refused, or else that came last, speaks for them all."""
+        candidate = max(
+            notebooks.values(), key=lambda each: (bool(each.problem), each.sent.number, each.sent.file.parts)
+        )
         sent, assignment = candidate.sent, self.usual if self.platform.has_assignments else lesson
-        try:
-            digest = self.reader.keep(sent.file.read())
-        except Refusal:
-            digest = ""
-        if not candidate.problem and digest != candidate.digest:
-            raise KernellabError(f"{sent.file.disk} changed while it was being read. Run the command again.")
-        is_in_place = not self.platform.has_assignments and not sent.file.members
+        work = {}
+        for name, each in notebooks.items():
+            with suppress(Refusal):
+                work[name] = each.sent.file.read()
+            kept = self.reader.keep(work[name]) if name in work else ""
+            if not each.problem and kept != each.digest:
+                raise KernellabError(f"{each.sent.file.disk} changed while it was being read. Run the command again.")
+        digest = self.reader.keep(joining.pack(lesson, work)) if work else ""
+        files = [each.sent.file for each in notebooks.values()]
+        in_place = [file for file in files if not self.platform.has_assignments and not file.members]
         attempt = Attempt(
             lesson,
             scoped(sent.sender, assignment),
             self.platform.name,
             assignment,
-            "/".join(sent.file.parts),
+            ", ".join(sorted("/".join(file.parts) for file in files)),
             digest,
             sent.name,
             sent.label,
@@ -204,8 +226,8 @@ class _Student:
             is_anonymous=sent.is_anonymous,
             problem=candidate.problem,
             reason=candidate.reason,
-            places=(str(sent.file.disk),) if is_in_place else (),
-            saved=sent.file.saved,
+            places=tuple(sorted(str(file.disk) for file in in_place)),
+            saved=max(file.saved for file in files),
         )
         stamps = (
             each for pile in self.piles for each in pile.files if each.is_timestamp and each.folder == sent.folder

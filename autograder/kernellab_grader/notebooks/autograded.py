@@ -6,12 +6,14 @@ as the source of any feedback.
 
 import json
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import nbformat
 from nbformat import NotebookNode, v4
 
-from kernellab_grader.course import files
+from kernellab_grader.course import files, joining
+from kernellab_grader.course.layout import Course
 from kernellab_grader.notebooks import FORMAT
 from kernellab_grader.notebooks.checksum import checksum
 from kernellab_grader.notebooks.markup import to_html, without_math
@@ -51,9 +53,7 @@ def _cell(part: Part, outputs: list[NotebookNode], verdict: dict[str, Any]) -> N
     elif part.by_student:
         cell.update(cell_type="markdown", source=inert(part.source, part.pictures))
     else:
-        cell.update(cell_type="markdown")
-        if part.master and part.master.attachments:
-            cell.attachments = part.master.attachments
+        cell.update(cell_type="markdown", source=part.master.with_pictures(part.source) if part.master else part.source)
     if part.master and part.master.grade_id:
         cell.metadata.nbgrader = NotebookNode(part.master.nbgrader, cell_type=cell.cell_type)
         # nbgrader gives zero, and "No response.", to an answer that matches its checksum.
@@ -67,6 +67,34 @@ def inert(markdown: str, pictures: Mapping[str, str]) -> str:
     """One line of finished HTML, which a second Markdown renderer passes on as it is."""
     html = to_html(markdown, pictures).replace("\n", "&#10;").replace("$", "&#36;").replace("\\", "&#92;")
     return without_math(html)
+
+
+def join(lesson: str, notebooks: Mapping[str, str]) -> str:
+    """The lesson's graded notebooks as one, which is how they are stored."""
+    if list(notebooks) == [lesson]:
+        return notebooks[lesson]
+    parsed = {name: json.loads(text) for name, text in notebooks.items()}
+    joined = joining.join(lesson, parsed)
+    repairs = [f"{name}: {note}" for name, each in parsed.items() for note in each["metadata"]["kernellab"]["repairs"]]
+    joined["metadata"]["kernellab"].update(format=FORMAT, repairs=repairs)
+    return json.dumps(joined)
+
+
+def save(folder: Path, joined: str) -> None:
+    """Put each notebook where Formgrader looks, in a student's folder for the lesson."""
+    notebooks = joining.split(folder.name, json.loads(joined))
+    for name, notebook in notebooks.items():
+        files.write(folder / f"{name}.ipynb", joined if list(notebooks) == [folder.name] else json.dumps(notebook))
+    for old in (path for path in folder.glob("*.ipynb") if path.stem not in notebooks):
+        old.unlink()
+
+
+def load(course: Course, key: str, lesson: str) -> str:
+    """What `save` was given."""
+    order = course.notebooks(lesson)
+    paths = sorted(course.autograded(key, lesson).parent.glob("*.ipynb"))
+    paths.sort(key=lambda path: order.index(path.stem) if path.stem in order else len(order))
+    return join(lesson, {path.stem: path.read_text(encoding="utf-8") for path in paths})
 
 
 def answers_in(notebook: str) -> dict[str, str]:

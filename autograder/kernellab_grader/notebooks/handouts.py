@@ -4,12 +4,14 @@ import copy
 import logging
 import re
 from collections.abc import Iterable
+from pathlib import Path
 
-from nbformat import NotebookNode, v4
+from nbformat import NotebookNode, from_dict, v4
 from nbgrader import preprocessors as steps
 from nbgrader.nbgraderformat import MetadataValidator, SchemaTooNewError, SchemaTooOldError, ValidationError
 
 from kernellab.errors import KernellabError
+from kernellab_grader.course import joining
 from kernellab_grader.course.layout import Course
 from kernellab_grader.notebooks.exercises import carrier, used_by
 from kernellab_grader.notebooks.pairs import Master, grade_id
@@ -18,31 +20,34 @@ WRITTEN_ANSWER = "This sample answer waits for a person to mark it in Formgrader
 QUIET = logging.Logger(__name__, logging.CRITICAL)  # the steps log whole cells before they raise
 
 
-def with_hidden_tests(course: Course, master: Master) -> NotebookNode:
-    """Stubs in place of the solutions, and hidden tests still in: the version that the gradebook records."""
-    notebook = copy.deepcopy(master.notebook)
-    for cell in notebook.cells:
-        if "nbgrader" not in cell.metadata:
-            continue
-        try:
-            MetadataValidator().validate_cell(cell)
-        except (ValidationError, SchemaTooNewError, SchemaTooOldError, KeyError, TypeError) as error:
-            raise _fault(course, master, cell, error) from error
-    names = [cell.metadata.nbgrader.get("grade_id") for cell in notebook.cells if "nbgrader" in cell.metadata]
-    for name in filter(None, names):
-        if names.count(name) > 1:
-            raise KernellabError(f"{course.master(master.lesson)}: two cells have the grade_id {name!r}")
-    return _apply(course, master, notebook, [steps.LockCells, steps.ClearSolutions, steps.ComputeChecksums])
+def with_hidden_tests(course: Course, master: Master) -> dict[str, NotebookNode]:
+    """Each notebook with stubs for its solutions, and hidden tests still in: the version that the gradebook records."""
+    notebooks = {name: from_dict(each) for name, each in joining.split(master.lesson, master.notebook).items()}
+    for name, notebook in notebooks.items():
+        path, marked = master.pairs[name].script, [cell for cell in notebook.cells if "nbgrader" in cell.metadata]
+        for cell in marked:
+            try:
+                MetadataValidator().validate_cell(cell)
+            except (ValidationError, SchemaTooNewError, SchemaTooOldError, KeyError, TypeError) as error:
+                raise _fault(path, cell, error) from error
+        ids = [grade_id(cell) for cell in marked]
+        for repeated in (each for each in ids if each and ids.count(each) > 1):
+            raise KernellabError(f"{path}: two cells have the grade_id {repeated!r}")
+        _apply(course, path, notebook, [steps.LockCells, steps.ClearSolutions, steps.ComputeChecksums])
+    return notebooks
 
 
 def handout(course: Course, master: Master) -> NotebookNode:
-    rest = [steps.ClearHiddenTests, steps.ClearMarkScheme, steps.ComputeChecksums]
-    notebook = _apply(course, master, with_hidden_tests(course, master), rest)
-    if exercises := carried_exercises(course, notebook):
-        folded = {"deletable": False, "editable": False, "jupyter": {"source_hidden": True}}
-        first = [cell.cell_type for cell in notebook.cells].index("code")
-        notebook.cells.insert(first, v4.new_code_cell(carrier(exercises), id="exercises", metadata=folded))
-    return notebook
+    """All of the lesson's, joined."""
+    notebooks = with_hidden_tests(course, master)
+    for name, notebook in notebooks.items():
+        rest = [steps.ClearHiddenTests, steps.ClearMarkScheme, steps.ComputeChecksums]
+        _apply(course, master.pairs[name].script, notebook, rest)
+        if exercises := carried_exercises(course, notebook):
+            folded = {"deletable": False, "editable": False, "jupyter": {"source_hidden": True}}
+            first = [cell.cell_type for cell in notebook.cells].index("code")
+            notebook.cells.insert(first, v4.new_code_cell(carrier(exercises), id="exercises", metadata=folded))
+    return from_dict(joining.join(master.lesson, notebooks))
 
 
 def carried_exercises(course: Course, handout: NotebookNode) -> dict[str, bytes]:
@@ -64,18 +69,17 @@ def answer_cells(notebook: NotebookNode) -> list[NotebookNode]:
     return [cell for cell in notebook.cells if grade_id(cell) and cell.metadata.nbgrader.solution]
 
 
-def _apply(course: Course, master: Master, notebook: NotebookNode, kinds: Iterable[type]) -> NotebookNode:
+def _apply(course: Course, path: Path, notebook: NotebookNode, kinds: Iterable[type]) -> None:
     for kind in kinds:
         step = kind(config=course.config, log=QUIET)
         for index, cell in enumerate(notebook.cells):
             try:
                 step.preprocess_cell(cell, {"language": "python"}, index)
             except RuntimeError as error:
-                raise _fault(course, master, cell, error) from error
-    return notebook
+                raise _fault(path, cell, error) from error
 
 
-def _fault(course: Course, master: Master, cell: NotebookNode, error: Exception) -> KernellabError:
+def _fault(path: Path, cell: NotebookNode, error: Exception) -> KernellabError:
     start = cell.source.strip().partition("\n")[0][:50]
     cause = str(error).strip().splitlines()[0]
-    return KernellabError(f"{course.master(master.lesson)}: in the cell that starts {start!r}: {cause}")
+    return KernellabError(f"{path}: in the cell that starts {start!r}: {cause}")

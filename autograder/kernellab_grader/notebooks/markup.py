@@ -16,16 +16,17 @@ MAX_PICTURES = 20  # one picture can be named any number of times
 
 
 def to_html(markdown: str, pictures: Mapping[str, str]) -> str:
-    """HTML tags and links stay text, and TeX is drawn. Of pictures, only the cell's own attachments are shown."""
+    """HTML tags and links stay text, and TeX is drawn. Of pictures, only those inside the cell are shown."""
     shown: list[str] = []
 
     def picture(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:
         token = tokens[index]
         name = unquote(str(token.attrs["src"])).removeprefix("attachment:")
-        if name not in pictures or name in shown or len(shown) >= MAX_PICTURES:
-            return escape(f"[picture: {token.content or name}]")
+        data = name if name.startswith("data:image/") else pictures.get(name)
+        if not data or name in shown or len(shown) >= MAX_PICTURES:
+            return escape(f"[picture: {token.content or name[:100]}]")
         shown.append(name)
-        return f'<img src="{escape(pictures[name])}" alt="{escape(token.content)}" style="max-width: 100%">'
+        return f'<img src="{escape(data)}" alt="{escape(token.content)}" style="max-width: 100%">'
 
     parser = MarkdownIt("js-default").disable(["link", "autolink"])
     parser.use(dollarmath_plugin, allow_labels=False, allow_digits=False, double_inline=True)

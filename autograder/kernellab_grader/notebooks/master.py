@@ -1,13 +1,20 @@
 """The instructor's notebook: the part that each cell plays, and how it looked when it was handed out."""
 
+import base64
 import enum
+import mimetypes
+import posixpath
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import unquote
 
 import nbformat
 
 from kernellab_grader.notebooks.code import analyse
+
+_LINK = re.compile(r"""(?:\]\(|\b(?:src|href)=["'])([^\s"')]+)""")
 
 
 class Role(enum.StrEnum):
@@ -27,7 +34,17 @@ class MasterCell:
     handed_out: str  # without solutions, hidden tests and mark schemes
     nbgrader: dict[str, Any]
     tags: tuple[str, ...]
-    attachments: dict[str, Any]
+    attachments: dict[str, Any]  # and the lesson's pictures that it links to
+
+    def with_pictures(self, markdown: str) -> str:
+        """The text with its pictures inside it, so that it can be shown far from the lesson's folder."""
+
+        def inlined(link: re.Match[str]) -> str:
+            for kind, data in self.attachments.get(link[1].removeprefix("attachment:"), {}).items():
+                return f"{link[0].removesuffix(link[1])}data:{kind};base64,{''.join(data.split())}"
+            return link[0]
+
+        return _LINK.sub(inlined, markdown)
 
     @property
     def grade_id(self) -> str:
@@ -53,11 +70,18 @@ class MasterCell:
         return (solution.defines | analyse(self.handed_out).defines) - solution.imports
 
 
-def read_master(content: bytes) -> list[MasterCell]:
-    return [_master_cell(cell) for cell in nbformat.reads(content.decode("utf-8-sig"), as_version=4).cells]
+def read_master(content: bytes, files: Mapping[str, bytes] | None = None) -> list[MasterCell]:
+    """`files` are those handed out with the lesson, of which a cell keeps the pictures that it shows."""
+    cells = nbformat.reads(content.decode("utf-8-sig"), as_version=4).cells
+    return [_master_cell(cell, files or {}) for cell in cells]
 
 
-def _master_cell(cell: nbformat.NotebookNode) -> MasterCell:
+def linked_files(markdown: str) -> dict[str, str]:
+    """Each target of a link or a picture as it is written, and the relative path that it would be."""
+    return {target: posixpath.normpath(unquote(target)) for target in _LINK.findall(markdown)}
+
+
+def _master_cell(cell: nbformat.NotebookNode, files: Mapping[str, bytes]) -> MasterCell:
     nbgrader, tags = dict(cell.metadata.get("nbgrader", {})), tuple(cell.metadata.get("tags", ()))
     is_code = cell.cell_type == "code"
     if nbgrader.get("solution"):
@@ -74,7 +98,11 @@ def _master_cell(cell: nbformat.NotebookNode) -> MasterCell:
     if role is Role.ANSWER and not solutions:  # to nbgrader, the whole cell is then the solution
         handed_out = stub.replace("\\1", "")
     handed_out = _region("MARK SCHEME").sub("", _region("HIDDEN TESTS").sub("", handed_out)).rstrip("\n")
-    return MasterCell(role, is_code, cell.source, handed_out, nbgrader, tags, cell.get("attachments", {}))
+    attachments = dict(cell.get("attachments", {}))
+    for target, path in ({} if is_code else linked_files(handed_out)).items():
+        if path in files and (kind := mimetypes.guess_type(path)[0] or "").startswith("image/"):
+            attachments[target] = {kind: base64.b64encode(files[path]).decode()}
+    return MasterCell(role, is_code, cell.source, handed_out, nbgrader, tags, attachments)
 
 
 def _region(name: str) -> re.Pattern[str]:

@@ -1,4 +1,4 @@
-"""A lesson's master, a jupytext percent file, and the notebook that is paired with it."""
+"""A lesson's masters. Each is a jupytext percent file with a notebook that is paired with it, or a notebook alone."""
 
 import json
 import os
@@ -15,7 +15,8 @@ from jupytext.combine import combine_inputs_with_outputs
 from nbformat import NotebookNode
 
 from kernellab.errors import KernellabError
-from kernellab_grader.course import files
+from kernellab_grader.course import files, joining
+from kernellab_grader.course.contents import frame
 from kernellab_grader.course.layout import Course
 
 KERNELSPEC = {"display_name": "Python 3", "language": "python", "name": "python3"}
@@ -27,17 +28,71 @@ INCIDENTAL = {"deletable", "editable", "slideshow", "lines_to_next_cell", "lines
 
 
 @dataclass(frozen=True)
-class Master:
-    lesson: str
+class _Pair:
+    """One notebook of a lesson."""
+
+    script: Path  # the .ipynb itself, if it is paired with nothing
     notebook: NotebookNode
     header: NotebookNode  # the percent file's own notebook metadata
     notes: list[str]
     displaced: Path | None = None  # a file whose edits lost to newer ones in its twin
 
 
+@dataclass(frozen=True)
+class Master:
+    lesson: str
+    notebook: NotebookNode  # all of its notebooks, joined
+    pairs: dict[str, _Pair]
+
+    @property
+    def path(self) -> Path:
+        """What a message calls it: the file, or the folder if there are several."""
+        first, *rest = (pair.script for pair in self.pairs.values())
+        return first.parent if rest else first
+
+
 def read_master(course: Course, lesson: str) -> Master:
-    """The lesson as last edited, in either file of the pair. Writes nothing."""
-    script, paired = course.master(lesson), course.source(lesson)
+    """The lesson as last edited, in either file of each pair. Writes nothing."""
+    pairs, framed = {}, {}
+    header, footer = frame(course.root, course.config)
+    for name, path in course.contents(lesson).masters.items():
+        pairs[name] = _read_pair(course, path) if path.suffix == ".py" else _read_alone(path)
+        cells = [_essential(cell) for cell in (*header, *pairs[name].notebook.cells, *footer)]
+        _name_cells(cells)
+        framed[name] = _notebook_of(cells)
+    return Master(lesson, nbformat.from_dict(joining.join(lesson, framed)), pairs)
+
+
+def save_master(course: Course, master: Master) -> list[str]:
+    """Bring both files of each pair up to date. Returns what the instructor should know."""
+    paired = [pair for pair in master.pairs.values() if pair.script.suffix == ".py"]
+    return [note for pair in paired for note in _save_pair(course, pair)]
+
+
+def as_files(lesson: str, joined: NotebookNode) -> dict[str, bytes]:
+    """The file of each of its notebooks, by name."""
+    return {name: as_json(nbformat.from_dict(each)).encode() for name, each in joining.split(lesson, joined).items()}
+
+
+def _notebook_of(cells: list[NotebookNode]) -> NotebookNode:
+    notebook = nbformat.v4.new_notebook(metadata=nbformat.from_dict({"kernelspec": KERNELSPEC}))
+    notebook.cells = cells
+    return notebook
+
+
+def _read_alone(path: Path) -> _Pair:
+    """A master that kernellab never rewrites."""
+    notebook = _read(path, lambda text: nbformat.reads(text, 4))
+    if (language := notebook.metadata.get("kernelspec", {}).get("language", "python")).lower() != "python":
+        raise KernellabError(f"{path}: its language is {language}, and kernellab grades only Python")
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            cell.update(outputs=[], execution_count=None)
+    return _Pair(path, notebook, notebook.metadata, [])
+
+
+def _read_pair(course: Course, script: Path) -> _Pair:
+    paired = script.with_suffix(".ipynb")
     from_script = _read(script, lambda text: jupytext.reads(text, FORMAT)) if script.is_file() else None
     from_paired = _read(paired, _read_paired) if paired.is_file() else None
     notes, displaced = [], None
@@ -45,7 +100,7 @@ def read_master(course: Course, lesson: str) -> Master:
     chosen = from_script or from_paired
     assert chosen is not None
     if from_script and from_paired and _content(from_script) != _content(from_paired):
-        base = _base(course, lesson)
+        base = _base(course, script)
         last = base.read_text(encoding="utf-8") if base.is_file() else None
         if _content(from_script) == last:
             chosen = from_paired
@@ -64,38 +119,36 @@ def read_master(course: Course, lesson: str) -> Master:
         _inline_pictures(cells, nbformat.reads(paired.read_text(encoding="utf-8-sig"), 4))
     _name_cells(cells)
     notes += [*_match_points(cells, script), *_stale_headings(cells)]
-    notebook = nbformat.v4.new_notebook(metadata=nbformat.from_dict({"kernelspec": KERNELSPEC}))
-    notebook.cells = cells
+    notebook = _notebook_of(cells)
     header = from_script.metadata if from_script else notebook.metadata
-    return Master(lesson, notebook, header, notes, displaced)
+    return _Pair(script, notebook, header, notes, displaced)
 
 
-def save_master(course: Course, master: Master) -> list[str]:
-    """Bring both files of the pair up to date. Returns what the instructor should know."""
-    script, paired = course.master(master.lesson), course.source(master.lesson)
-    notes = list(master.notes)
-    if master.displaced:
-        content = master.displaced.read_bytes()
-        backup = course.private / "replaced" / f"{files.digest(content)[:8]}-{master.displaced.name}"
+def _save_pair(course: Course, pair: _Pair) -> list[str]:
+    script, paired = pair.script, pair.script.with_suffix(".ipynb")
+    notes = list(pair.notes)
+    if pair.displaced:
+        content = pair.displaced.read_bytes()
+        backup = course.private / "replaced" / f"{files.digest(content)[:8]}-{pair.displaced.name}"
         files.write(backup, content)
         notes.append(f"both files had edits, so the newer won. The older is kept as {backup.relative_to(course.root)}")
 
-    content_now = _content(master.notebook)
+    content_now = _content(pair.notebook)
     if not script.is_file() or _content(jupytext.reads(script.read_text(encoding="utf-8-sig"), FORMAT)) != content_now:
-        header = nbformat.from_dict(master.header)
+        header = nbformat.from_dict(pair.header)
         header.get("jupytext", {}).pop("cell_metadata_filter", None)
-        files.write(script, jupytext.writes(nbformat.from_dict({**master.notebook, "metadata": header}), FORMAT))
+        files.write(script, jupytext.writes(nbformat.from_dict({**pair.notebook, "metadata": header}), FORMAT))
 
     if not paired.is_file():
-        files.write(paired, as_json(master.notebook))
+        files.write(paired, as_json(pair.notebook))
     elif _content(_read_paired(text := paired.read_text(encoding="utf-8-sig"))) != content_now:
-        with_outputs = combine_inputs_with_outputs(nbformat.from_dict(master.notebook), nbformat.reads(text, 4))
+        with_outputs = combine_inputs_with_outputs(nbformat.from_dict(pair.notebook), nbformat.reads(text, 4))
         _name_cells(with_outputs.cells)
         files.write(paired, as_json(with_outputs))
     # jupytext refuses to open a notebook that is much newer than its script.
     if paired.stat().st_mtime_ns > script.stat().st_mtime_ns:
         os.utime(paired, ns=(script.stat().st_atime_ns, script.stat().st_mtime_ns))
-    files.write(_base(course, master.lesson), content_now)
+    files.write(_base(course, script), content_now)
     return notes
 
 
@@ -103,9 +156,10 @@ def as_json(notebook: NotebookNode) -> str:
     return nbformat.v4.writes(notebook) + "\n"
 
 
-def _base(course: Course, lesson: str) -> Path:
+def _base(course: Course, script: Path) -> Path:
     """Holds the digest of what the pair last agreed on, which tells which file was edited since."""
-    return course.private / "paired" / lesson
+    lesson = script.parent.name
+    return course.private / "paired" / (lesson if script.stem == lesson else f"{lesson}.{script.stem}")
 
 
 def _read(path: Path, parse: Callable[[str], NotebookNode]) -> NotebookNode:

@@ -31,8 +31,8 @@ class JudgeExporter(NotebookExporter):
     def from_filename(self, filename: str, resources: Any = None, **options: Any) -> Any:
         key, lesson = resources["nbgrader"]["student"], resources["nbgrader"]["assignment"]
         course = Course.find(Path(self.parent.coursedir.root))  # stops here if nbgrader_config.py is broken
-        graded = course.autograded(key, lesson)
-        if Path(filename).resolve() != graded:
+        graded = course.autograded(key, lesson, resources["nbgrader"]["notebook"])
+        if filename == self.parent.notebooks[0]:  # the lesson's other notebooks are graded with it
             keep_only(graded.parent, ".ipynb")
             with open_term(course) as term, open_gradebook(course) as gradebook:
                 grade = _grade(term, gradebook, key, lesson)

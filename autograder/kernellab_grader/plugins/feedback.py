@@ -14,8 +14,9 @@ from traitlets import default
 from kernellab_grader.course.layout import Course
 from kernellab_grader.grading.settling import current_grades
 from kernellab_grader.grading.term import open_term
+from kernellab_grader.notebooks import autograded
 from kernellab_grader.plugins.folders import keep_only
-from kernellab_grader.records.gradebook import marks_of, name_of, open_gradebook
+from kernellab_grader.records.gradebook import Submission, marks_of, name_of, open_gradebook
 from kernellab_grader.records.grades import Grade
 from kernellab_grader.records.timing import started_days
 from kernellab_grader.reports.feedback.page import render
@@ -42,11 +43,12 @@ class FeedbackExporter(Exporter):
         keep_only(Path(coursedir.format_path(coursedir.feedback_directory, ids["student"], ids["assignment"])), ".html")
         grade = self._grades.get((ids["student"], ids["assignment"]))
         with Gradebook(ids["db_url"]) as gradebook:
-            graded = gradebook.find_submission_notebook(ids["notebook"], ids["assignment"], ids["student"])
+            graded = Submission(gradebook.find_submission(ids["assignment"], ids["student"]).notebooks)
+            # nbgrader wants a page for each notebook. Each is the whole lesson's, so that its total is the grade.
             feedback = Feedback(
-                Path(filename).read_text(encoding="utf-8"),
+                autograded.load(Course.find(Path(coursedir.root)), ids["student"], ids["assignment"]),
                 student=ids["student"],
-                lesson=ids["notebook"],
+                lesson=ids["assignment"],
                 name=name_of(graded.student),
                 marks=marks_of(graded),
                 late_penalty=graded.late_submission_penalty or 0,

@@ -4,13 +4,15 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from nbformat import NotebookNode
+from nbformat import NotebookNode, from_dict
 from nbgrader.preprocessors import NbGraderPreprocessor
 
 from kernellab.errors import KernellabError
 from kernellab_grader.authoring.proof import reminders
-from kernellab_grader.authoring.release import prepare
+from kernellab_grader.authoring.release import prepare, students_files
+from kernellab_grader.course import files, joining
 from kernellab_grader.course.layout import Course
+from kernellab_grader.course.paths import CONTENTS, RELEASE
 from kernellab_grader.grading.lessons import record_lesson
 from kernellab_grader.notebooks.pairs import save_master
 from kernellab_grader.records.gradebook import open_gradebook
@@ -22,10 +24,8 @@ class Release(NbGraderPreprocessor):
     def preprocess(self, nb: NotebookNode, resources: dict[str, Any]) -> tuple[NotebookNode, dict[str, Any]]:
         course = Course.find(Path(resources["metadata"]["path"]))
         lesson, name = resources["nbgrader"]["assignment"], resources["nbgrader"]["notebook"]
-        if name != lesson:
-            raise KernellabError(
-                f"{name}.ipynb: a lesson is one notebook, {course.source(lesson)}. Move this one away."
-            )
+        if name not in course.notebooks(lesson):
+            raise KernellabError(f"{name}.ipynb is no notebook of {lesson}. List it in {CONTENTS}, or move it away.")
         masters, handouts = prepare(course, [lesson])
         with open_gradebook(course) as gradebook:
             record_lesson(gradebook, course, masters[lesson])
@@ -33,6 +33,8 @@ class Release(NbGraderPreprocessor):
             self.log.warning("%s: %s", lesson, note)
         # By now nbgrader has copied the instructor's helper files into the release.
         shutil.rmtree(course.handout(lesson).parent, ignore_errors=True)
+        for path, content in students_files(course, lesson, handouts[lesson]).items():
+            files.write(course.root / RELEASE / path, content)
         for reminder in reminders(course, [masters[lesson]]):
             self.log.warning(reminder)
-        return handouts[lesson], resources
+        return from_dict(joining.split(lesson, handouts[lesson])[name]), resources

@@ -3,14 +3,26 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import sqlalchemy
-from nbgrader.api import Grade, Gradebook, InvalidEntry, MissingEntry, Student, SubmittedAssignment, SubmittedNotebook
+from nbgrader.api import (
+    BaseCell,
+    Comment,
+    Grade,
+    Gradebook,
+    InvalidEntry,
+    MissingEntry,
+    Student,
+    SubmittedAssignment,
+    SubmittedNotebook,
+)
 from nbgrader.dbutil import ALEMBIC_DIR
 from sqlalchemy.orm import selectinload
 
 from kernellab.errors import KernellabError
+from kernellab_grader.course.joining import cell_name
 from kernellab_grader.course.layout import Course
 from kernellab_grader.records.grades import Mark
 from kernellab_grader.records.people import Person
@@ -55,15 +67,63 @@ def stamp_version(url: sqlalchemy.URL) -> None:
         engine.dispose()
 
 
-def find_notebook(gradebook: Gradebook, key: str, lesson: str) -> SubmittedNotebook | None:
+@dataclass
+class Submission:
+    """The gradebook's rows for one student's lesson, from all of its notebooks. `cell_of` gives a row's name."""
+
+    notebooks: list[SubmittedNotebook]
+
+    @property
+    def assignment(self) -> SubmittedAssignment:
+        return self.notebooks[0].assignment
+
+    @property
+    def student(self) -> Student:
+        return self.assignment.student
+
+    @property
+    def grades(self) -> list[Grade]:
+        return [grade for notebook in self.notebooks for grade in notebook.grades]
+
+    @property
+    def comments(self) -> list[Comment]:
+        return [comment for notebook in self.notebooks for comment in notebook.comments]
+
+    @property
+    def answers(self) -> set[str]:
+        return {cell_of(cell) for notebook in self.notebooks for cell in notebook.notebook.solution_cells}
+
+    @property
+    def tasks(self) -> set[str]:
+        return {cell_of(cell) for notebook in self.notebooks for cell in notebook.notebook.task_cells}
+
+    @property
+    def late_submission_penalty(self) -> float | None:
+        """nbgrader keeps one for each notebook, and adds them up."""
+        return sum(notebook.late_submission_penalty or 0 for notebook in self.notebooks) or None
+
+    @late_submission_penalty.setter
+    def late_submission_penalty(self, points: float | None) -> None:
+        for number, notebook in enumerate(sorted(self.notebooks, key=lambda each: each.name)):
+            notebook.late_submission_penalty = None if number else points
+
+
+def cell_of(row: Grade | Comment | BaseCell) -> str:
+    """The name of its cell in the lesson, which for a lesson of one notebook is the grade_id."""
+    notebook = row.notebook if isinstance(row, BaseCell) else row.notebook.notebook
+    return cell_name(notebook.assignment.name, notebook.name, row.name)
+
+
+def find_notebook(gradebook: Gradebook, key: str, lesson: str) -> Submission | None:
     try:
-        return gradebook.find_submission_notebook(lesson, lesson, key)
+        notebooks = gradebook.find_submission(lesson, key).notebooks
     except MissingEntry:
         return None
+    return Submission(notebooks) if notebooks else None
 
 
 @contextmanager
-def all_notebooks(gradebook: Gradebook, key: str | None = None) -> Iterator[dict[tuple[str, str], SubmittedNotebook]]:
+def all_notebooks(gradebook: Gradebook, key: str | None = None) -> Iterator[dict[tuple[str, str], Submission]]:
     """Everyone's, or one id's, by id and lesson. They are read once, where nbgrader would query for each attribute."""
     session = gradebook.db()
     session.expire_on_commit = False
@@ -74,8 +134,11 @@ def all_notebooks(gradebook: Gradebook, key: str | None = None) -> Iterator[dict
     )
     if key:
         query = query.join(SubmittedAssignment).filter(SubmittedAssignment.student_id == key)
+    found: dict[tuple[str, str], Submission] = {}
     try:
-        yield {(each.assignment.student_id, each.assignment.name): each for each in query}
+        for each in query:
+            found.setdefault((each.assignment.student_id, each.assignment.name), Submission([])).notebooks.append(each)
+        yield found
     finally:
         session.expire_on_commit = True
         session.expire_all()
@@ -86,12 +149,12 @@ def score_of(grade: Grade) -> float | None:
     return None if given is None else given + (grade.extra_credit or 0)
 
 
-def marks_of(notebook: SubmittedNotebook) -> dict[str, Mark]:
-    """By grade_id."""
-    marks = {grade.name: Mark(score_of(grade)) for grade in notebook.grades}
+def marks_of(notebook: Submission) -> dict[str, Mark]:
+    """By the names of the cells."""
+    marks = {cell_of(grade): Mark(score_of(grade)) for grade in notebook.grades}
     for comment in notebook.comments:
-        score = marks.get(comment.name, Mark(None)).score
-        marks[comment.name] = Mark(score, comment.manual_comment or "", bool(comment.auto_comment))
+        score = marks.get(cell_of(comment), Mark(None)).score
+        marks[cell_of(comment)] = Mark(score, comment.manual_comment or "", bool(comment.auto_comment))
     return dict(sorted(marks.items()))
 
 

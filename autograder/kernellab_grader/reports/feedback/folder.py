@@ -10,6 +10,7 @@ from pathlib import Path
 
 from kernellab_grader.course import files
 from kernellab_grader.course.layout import Course
+from kernellab_grader.notebooks import autograded
 from kernellab_grader.records.grades import Grade
 from kernellab_grader.records.names import can_name_folder, hashed_key
 from kernellab_grader.records.wording import points, sentence
@@ -74,7 +75,7 @@ class FeedbackFolder:
         partners = " and ".join(partner.name or partner.id for partner in grade.standing.partners)
         shared = [f"You share this work with {partners}."] if partners else []
         return Feedback(
-            self.course.autograded(grade.key, grade.lesson).read_text(encoding="utf-8"),
+            autograded.load(self.course, grade.key, grade.lesson),
             grade.student_id,
             grade.lesson,
             grade.person.name or grade.name_in_gradebook,
