@@ -1,5 +1,7 @@
 import os
 import shutil
+from collections import defaultdict
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -16,11 +18,24 @@ settings.load_profile("seeded")
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    """A file's tests share its fixtures, so they stay on one worker, unless they are marked to be spread."""
+def pytest_collection_modifyitems(config, items):
+    if turn := os.environ.get("KERNELLAB_TURN"):
+        waiting = list(not_in_turn(items, int(turn)))
+        config.hook.pytest_deselected(items=waiting)
+        items[:] = [item for item in items if item not in waiting]
+    # A file's tests share its fixtures, so they stay on one worker, unless they are marked to be spread.
     for item in items:
         if not item.get_closest_marker("spread"):
             item.add_marker(pytest.mark.xdist_group(item.nodeid.partition("::")[0]))
+
+
+def not_in_turn(items, turn):
+    """Of the samples of a test that is marked `takes_turns(n)`, every nth runs, and the next ones at the next turn."""
+    places = defaultdict(count)
+    for item in items:
+        mark = item.get_closest_marker("takes_turns")
+        if mark and (next(places[item.function]) - turn) % mark.args[0]:
+            yield item
 
 
 @pytest.fixture(scope="session")

@@ -2,7 +2,6 @@
 
 import json
 import runpy
-import subprocess
 
 import numpy as np
 import pytest
@@ -23,10 +22,8 @@ QUICK = [
     "linear__unrolled__float32_lanes",
     "linear_backward__loops__dbias_inside",
 ]
-# A twelfth of the bank, and the next twelfth at the next commit.
-COMMITS = subprocess.run(["git", "rev-list", "--count", "HEAD"], capture_output=True, text=True).stdout or 0
-SHARE = sorted((RIGHT | WRONG).keys() - set(QUICK))[int(COMMITS) % 12 :: 12]
-SLOW = ["conv2d__winograd", "avg_pool2d__summed_area", "linear__tiles", *SHARE]
+IN_TURN = [pytest.mark.slow, pytest.mark.spread, pytest.mark.takes_turns(12)]
+SLOW = [pytest.param(name, marks=IN_TURN) for name in sorted((RIGHT | WRONG).keys() - set(QUICK))]
 
 OWN_EXERCISE = """
 from kernellab.exercises import Case, Exercise
@@ -51,9 +48,7 @@ def check(name, folder, **options):
     return kl.check(sample.load(folder), sample.exercise, **options)
 
 
-@pytest.mark.parametrize(
-    "name", [*QUICK, *(pytest.param(name, marks=pytest.mark.slow) for name in dict.fromkeys(SLOW))]
-)
+@pytest.mark.parametrize("name", [*QUICK, *SLOW])
 def test_the_bank_is_judged_as_labelled(name, tmp_path):
     report = check(name, tmp_path)
     assert (RIGHT | WRONG)[name].judged_fairly(report), report

@@ -29,6 +29,7 @@ def test_a_right_kernel_passes_the_checks(entry):
 
 
 @pytest.mark.slow
+@pytest.mark.takes_turns(4)
 @pytest.mark.parametrize("entry", right.bank)
 def test_a_right_kernel_runs_as_it_was_written(entry):
     with Session(entry.function, loops=entry.loops) as session:
