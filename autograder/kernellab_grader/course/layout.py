@@ -73,6 +73,11 @@ class Course:
         return self.private / "records.db"
 
     @property
+    def earlier_folder(self) -> Path:
+        """The answers of earlier terms."""
+        return self.private / "earlier"
+
+    @property
     def policy_file(self) -> Path:
         return self.root / POLICY
 

@@ -38,7 +38,7 @@ def _state(course: Course, request: str, written: list[str]) -> str:
         read += [course.db_file, Path(f"{course.db_file}-wal")]
     contents = [f"{path}:{files.digest(path.read_bytes())}" for path in sorted(read) if path.is_file()]
 
-    own = [course.submitted_folder, course.root / "autograded"]
+    own = [course.submitted_folder, course.root / "autograded", course.earlier_folder]
     outputs = sorted(
         [course.records_file, *map(Path, written), *(path for folder in own for path in folder.rglob("*"))]
     )
