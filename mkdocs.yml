@@ -55,6 +55,8 @@ nav:
       - grading.md
       - marking.md
       - policy.md
+      - partners.md
+      - term.md
       - platforms.md
       - gradescope.md
       - cluster.md

@@ -1,14 +1,28 @@
-"""`nbgrader release_feedback`, for a class in which some work came by another way than the exchange."""
+"""`nbgrader collect` and `nbgrader release_feedback`."""
 
 from pathlib import Path
 
-from nbgrader.exchange.default import ExchangeReleaseFeedback
+from nbgrader.api import Gradebook
+from nbgrader.exchange.default import ExchangeCollect, ExchangeReleaseFeedback
 
 from kernellab_grader.course.paths import EXCHANGE_FILES
+from kernellab_grader.records.gradebook import show_name
+from kernellab_grader.records.people import Person
+
+
+class Collect(ExchangeCollect):
+    """Formgrader calls a student "None, None" until the gradebook has a name, so their login stands in for it."""
+
+    def copy_files(self) -> None:
+        super().copy_files()
+        with Gradebook(self.coursedir.db_url, self.coursedir.course_id) as gradebook:
+            for record in self.src_records:
+                show_name(gradebook.update_or_create_student(record["username"]), Person())
+            gradebook.db.commit()
 
 
 class ReleaseFeedback(ExchangeReleaseFeedback):
-    """nbgrader's own stops at the first such student, and the rest of the class gets nothing."""
+    """nbgrader's own stops at the first student whose work came by another way, and the rest get nothing."""
 
     def copy_files(self) -> None:
         coursedir = self.coursedir

@@ -7,15 +7,16 @@ from datetime import datetime
 
 from kernellab_grader.records.authors import Group, authorship, best_known, expected_in, group_lists, groups_in
 from kernellab_grader.records.choice import choose, in_order, originals_of
-from kernellab_grader.records.dates import clock, instant
-from kernellab_grader.records.facts import ALL_LESSONS, Attempt, Change, Decision, Mention, Sheet, SheetKind
+from kernellab_grader.records.dates import clock
+from kernellab_grader.records.facts import Attempt, Change, Decision, Mention, Sheet
+from kernellab_grader.records.lesson import LessonFacts
+from kernellab_grader.records.missing import MissingWork
 from kernellab_grader.records.names import folded
 from kernellab_grader.records.partners import Offer, WorkOf, shared_work
 from kernellab_grader.records.people import Directory, Person, kind_of
 from kernellab_grader.records.policy import Policy
 from kernellab_grader.records.status import Status
-from kernellab_grader.records.timing import Said, Time, lateness, own_due, platforms_word, times_of
-from kernellab_grader.records.wording import some
+from kernellab_grader.records.timing import Time, lateness, platforms_word, times_of
 
 
 @dataclass(frozen=True)
@@ -67,32 +68,7 @@ def standings(
     return sorted(found, key=lambda each: (each.lesson, each.person.id.casefold(), each.person.id))
 
 
-class _Lesson:
-    def __init__(
-        self, name: str, directory: Directory, sheets: Sequence[Sheet], decisions: Sequence[Decision], policy: Policy
-    ) -> None:
-        self.name, self.directory, self.decisions, self.policy = name, directory, decisions, policy
-        self.rosters = [sheet for sheet in sheets if sheet.kind is SheetKind.ROSTER]
-        self.rules = policy.of(name)
-        self.said: dict[Person, list[Said]] = defaultdict(list)
-        self.unclear: dict[Person, list[str]] = defaultdict(list)
-        self.other_times = {
-            (directory.find(row), instant(row.time, policy.zone))
-            for sheet in sheets
-            for row in (sheet.rows if sheet.kind is SheetKind.TIMES else ())
-            if row.time and row.lesson not in (name, ALL_LESSONS)
-        }
-        for sheet in sheets:
-            for row in (row for row in sheet.rows if row.lesson in (name, ALL_LESSONS)):
-                listed = directory.listed(row) if sheet.kind is SheetKind.ROSTER else None
-                people = [listed] if listed else directory.candidates(row)
-                for person in people:
-                    if len(people) == 1:
-                        self.said[person].append((sheet, row))
-                    else:
-                        both = " or ".join(each.id for each in people)
-                        self.unclear[person].append(f"{sheet.source}, line {row.line}, could now be about {both}.")
-
+class _Lesson(LessonFacts):
     def standings(
         self, everything: Sequence[Attempt], changes: Sequence[Change], work_of: WorkOf
     ) -> Iterator[Standing]:
@@ -106,9 +82,6 @@ class _Lesson:
         # Anonymous work can't be matched, so nobody can be called missing or unknown.
         is_anonymous = any(attempt.is_anonymous for attempt in attempts)
         listed = [] if is_anonymous else expected_in(self.name, self.rosters, self.directory)
-        named = {text: self.directory.meant_by(text, self.name) for text in self.rules.excused}
-        excused = [people[0] for people in named.values() if len(people) == 1]
-        unknown = tuple(text for text, people in named.items() if len(people) != 1)
         changes = [change for change in changes if change.lesson == self.name]
         changed = [self.directory.get(change.student) for change in changes]
         groups = self._groups(by_person)
@@ -116,32 +89,28 @@ class _Lesson:
         people = [*by_person, *(person for person, group in groups.items() if self._senders(group, by_person))]
         if any(not attempt.is_aside and attempt.problem is not Status.UNKNOWN_LESSON for attempt in attempts):
             is_guest_list = self.rules.closed and not listed and not is_anonymous  # with no roster, whoever ever came
-            people += [*(filter(_is_lasting, self.directory.people) if is_guest_list else listed), *excused]
+            people += [*(filter(_is_lasting, self.directory.people) if is_guest_list else listed), *self.excused]
         people += filter(None, changed)
-        missing = _Missing(self, everything, by_person, unknown)
+        missing = MissingWork(self, everything, by_person)
         for person in dict.fromkeys(people):
-            group, own = groups.get(person), by_person.get(person, [])
+            group, own, is_excused = groups.get(person), by_person.get(person, []), person in self.excused
             if senders := self._senders(group, by_person):
-                standing = self._together(person, senders, by_person, work_of)
+                standing = self._in_group(self._together(person, senders, by_person, work_of), group)
             elif own:
-                standing = self._standing(person, own)
+                standing = self._in_group(self._standing(person, own), group)
+            elif is_excused:
+                standing = Standing(person, self.name)
             else:
-                standing = missing.standing(person, group)
-            if (
-                own
-                and listed
-                and person not in listed
-                and not any(each.problem is Status.UNKNOWN_STUDENT for each in own)
-            ):
+                standing = Standing(person, self.name, due=self.due(person)[0], is_closed=bool(self.rules.closed))
+                standing = self._in_group(replace(standing, holds=tuple(missing.holds(person, group))), group)
+            is_known = not listed or person in listed or any(each.problem is Status.UNKNOWN_STUDENT for each in own)
+            if own and not is_known:
                 standing = replace(standing, remarks=(*standing.remarks, "Not on the roster."))
-            standing = self._in_group(standing, group)
             ids = {attempt.digest for attempt in standing.attempts}
             theirs = [
                 c for c, who in zip(changes, changed, strict=True) if (c.digest in ids if c.cell else who is person)
             ]
-            if person in excused and not standing.counted:
-                standing = replace(standing, holds=(), is_closed=False)
-            yield replace(standing, is_excused=person in excused, unknown_excused=unknown, changes=tuple(theirs))
+            yield replace(standing, is_excused=is_excused, unknown_excused=self.unknown_excused, changes=tuple(theirs))
 
     def _groups(self, by_person: Mapping[Person, list[Attempt]]) -> dict[Person, Group]:
         """Those of the class list, less any whose members the platform has grouped by itself."""
@@ -168,6 +137,9 @@ class _Lesson:
         ]
         offer, why, doubt = shared_work(offers, self.decisions, work_of)
         standing = alone[offer.person]
+        if not doubt and why and standing.days_late and standing.late_penalty:
+            untimed = [sender.id for sender, each in alone.items() if each.days_late is None]
+            doubt = f"The same work from {untimed[0]} may have come earlier. Give --times." if untimed else ""
         times = {id_: time for each in alone.values() for id_, time in each.times.items()}
         return replace(
             _held(standing, doubt),
@@ -192,9 +164,6 @@ class _Lesson:
                 reason = f"Their partner {partner.id} has until {clock(due, self.policy.zone)}, and they don't."
                 standing = _held(standing, f"{reason} Give them the extension too, or accept the penalty.")
         return replace(standing, group=group.name if group else "", partners=partners)
-
-    def due(self, person: Person) -> tuple[datetime | None, str]:
-        return own_due(self.rules.due, self.said[person], self.policy.zone)
 
     def _standing(self, person: Person, attempts: list[Attempt], sender: Person | None = None) -> Standing:
         """`sender` is the partner whose attempts they are, if they aren't the person's own."""
@@ -252,60 +221,6 @@ class _Lesson:
             namesakes, listed_as = self.directory.named(attempt.name), whose.sender.name
             if namesakes and whose.sender not in namesakes and folded(listed_as) != folded(attempt.name):
                 yield f"The download calls its sender {attempt.name}, but the roster gives that number to {listed_as}."
-
-
-class _Missing:
-    """Whether the closing of a lesson gives a student zero. It doesn't while their work may yet come, or be here."""
-
-    def __init__(
-        self,
-        lesson: _Lesson,
-        attempts: Sequence[Attempt],
-        by_person: Mapping[Person, list[Attempt]],
-        unknown_excused: Sequence[str],
-    ) -> None:
-        self.lesson, self.by_person, self.unknown_excused = lesson, by_person, unknown_excused
-        directory, known = lesson.directory, lesson.policy.lessons
-        ever_listed = {directory.listed(row) for sheet in lesson.rosters for row in sheet.rows}
-        decided = {decision.attempt for decision in lesson.decisions}
-        self.strays = sorted(
-            person.id
-            for person, own in by_person.items()
-            if (ever_listed and person not in ever_listed and decided.isdisjoint(each.id for each in own))
-            or any(each.problem is Status.UNKNOWN_STUDENT for each in own)
-        )
-        self.misplaced = {
-            directory.get(each.sender): each.file
-            for each in attempts
-            if each.assignment == lesson.name or each.lesson not in known
-        }
-
-    def standing(self, person: Person, group: Group | None) -> Standing:
-        lesson, closed = self.lesson, self.lesson.rules.closed
-        due, extended_by = lesson.due(person)
-        holds = tuple(self._holds(person, group, closed)) if closed else ()
-        return Standing(person, lesson.name, due=due, extended_by=extended_by, holds=holds, is_closed=bool(closed))
-
-    def _holds(self, person: Person, group: Group | None, closed: datetime) -> Iterator[str]:
-        lesson, zone = self.lesson, self.lesson.policy.zone
-        for member in group.members if group and lesson.rules.group_size and not group.doubt else [person]:
-            whose = "Their" if member is person else f"Their partner {member.id}'s"
-            rows = [row for _, row in lesson.said[member]]
-            if (due := lesson.due(member)[0]) and due > closed:
-                yield f"{whose} time runs until {clock(due, zone)}. Grade what has come by then, and close it again."
-            elif not due and any(row.hours or row.until for row in rows):
-                yield f"{whose} extension has no due date to start from. Give --due."
-            if any(row.time and row.lesson == lesson.name for row in rows):
-                yield f"{whose} work has a time in a sheet, but is in no download."
-            if member in self.misplaced:
-                yield f"{whose} file {self.misplaced[member]} may be meant for this lesson."
-        yield from lesson.unclear[person]
-        if group and not lesson.rules.group_size and any(member in self.by_person for member in group.members):
-            yield f"Others of the group {group.name} handed it in, and may be their partners. Give --group-size."
-        if self.strays:
-            yield f"Work that fits nobody on the roster may be theirs: {some(self.strays)}."
-        if self.unknown_excused:
-            yield f"The policy excuses {some(self.unknown_excused)}, which may mean them."
 
 
 def _held(standing: Standing, reason: str) -> Standing:

@@ -27,7 +27,7 @@ def totals(grades: Sequence[Grade], policy: Policy) -> list[Total]:
     for grade in grades:
         if grade.status is not Status.UNKNOWN_STUDENT:
             by_student[grade.student_id][grade.lesson] = grade
-    begun = {grade.lesson for grade in grades}
+    begun = {grade.lesson for grade in grades if grade.standing.counted and not grade.standing.counted.is_aside}
     return [_total(by_student[student], policy, begun) for student in sorted(by_student, key=str.casefold)]
 
 
@@ -35,7 +35,7 @@ def _total(grades: Mapping[str, Grade], policy: Policy, begun: Collection[str]) 
     percents, excused, waits_for = {}, [], []
     for lesson in policy.weights:
         if (grade := grades.get(lesson)) is None:
-            waits_for.append(f"{lesson} ({'not on its roster' if lesson in begun else 'not graded yet'})")
+            waits_for.append(f"{lesson} ({Status.MISSING if lesson in begun else 'not graded yet'})")
         elif grade.standing.is_excused:
             excused.append(lesson)
         elif grade.max_score != 0:

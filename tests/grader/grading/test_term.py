@@ -1,4 +1,4 @@
-"""A term as it comes: downloads twice and out of order, sheets, marks, exports, and runs that are killed."""
+"""A term as it comes: downloads twice and out of order, sheets, marks, changes, exports, and runs that are killed."""
 
 import os
 import shutil
@@ -33,6 +33,7 @@ def test_the_same_downloads_give_the_same_grades_whatever_happens_between(room, 
         def __init__(self):
             super().__init__()
             self.room, self.given, self.extensions, self.mark = new_room(), set(), {}, None
+            self.added_to = None  # the attempt of 102 that got an extra point
             self.room.run("export", roster=canvas_gradebook("01_linear (8)", students=[1, 2]), **POLICY)
 
         def latest(self, student):
@@ -98,6 +99,12 @@ def test_the_same_downloads_give_the_same_grades_whatever_happens_between(room, 
 
         @precondition(lambda self: self.given)
         @rule()
+        def add_a_point_or_take_it_back(self):
+            self.room.run("adjust", "102", "--undo" if self.added_to else "--add=1", lesson=LINEAR, reason="Asked")
+            self.added_to = None if self.added_to else self.latest("102")
+
+        @precondition(lambda self: self.given)
+        @rule()
         def grade_the_folder_of_copies(self):
             self.room.grade()
 
@@ -110,6 +117,8 @@ def test_the_same_downloads_give_the_same_grades_whatever_happens_between(room, 
                 else:
                     penalty = max(0, days - self.extensions.get(student, 0)) * 1.5
                     finals[student] = max(0, points + (self.mark[1] if written else 0) - penalty)
+            if self.added_to:
+                finals["102"] = finals["102"] + 1 if self.added_to == self.latest("102") else "waits"
             return finals
 
         @invariant()
