@@ -4,7 +4,7 @@ import re
 from importlib.resources import files
 
 # In the order in which they depend on each other.
-MODULES = ("dom", "tensors", "fields", "arithmetic", "maps", "pad", "classes", "inputs", "finder", "element", "view")
+MODULES = ("dom", "tensors", "fields", "arithmetic", "maps", "pad", "classes", "inputs", "finder", "cell", "view")
 
 
 def _read(name: str) -> str:
