@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from kernellab.errors import KernellabError
 from kernellab_grader.authoring.leaks import LeakGuard
+from kernellab_grader.authoring.overwriting import require_zip_name
 from kernellab_grader.authoring.proof import reminders
 from kernellab_grader.authoring.release import prepare, students_files
 from kernellab_grader.authoring.scaffold import template
@@ -39,9 +39,3 @@ def bundle(course: Course, lessons: list[str], out: Path) -> list[str]:
     members = {name: text.encode("utf-8") for name, text in texts.items()}
     files.write(out, files.zip_bytes(members | work | {f"wheels/{wheel.filename}": wheel.content}))
     return reminders(course, [masters[lesson] for lesson in lessons])
-
-
-def require_zip_name(out: Path) -> None:
-    """The file is replaced, so a slip such as naming the gradebook must not get through."""
-    if out.suffix.lower() != ".zip" or out.is_dir():
-        raise KernellabError(f"{out}: name a file that ends in .zip")

@@ -3,7 +3,7 @@
 import shlex
 from pathlib import Path
 
-from kernellab_grader.authoring.bundle import require_zip_name
+from kernellab_grader.authoring.overwriting import require_zip_name
 from kernellab_grader.authoring.release import prepare
 from kernellab_grader.authoring.scaffold import template
 from kernellab_grader.authoring.wheels import grader_wheel

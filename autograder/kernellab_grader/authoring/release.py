@@ -1,20 +1,18 @@
 """`kernellab release`: masters → source notebooks, handouts and the gradebook's list of cells."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
-import nbformat
 from nbformat import NotebookNode
-from nbgrader.utils import compute_checksum, is_solution
 
-from kernellab.errors import KernellabError
 from kernellab_grader.authoring.leaks import LeakGuard
+from kernellab_grader.authoring.overwriting import spare_work
 from kernellab_grader.course import files
 from kernellab_grader.course.contents import is_litter
 from kernellab_grader.course.layout import Course
 from kernellab_grader.course.paths import RELEASE
 from kernellab_grader.grading.lessons import record_lesson
 from kernellab_grader.notebooks.handouts import carried_exercises, handout
+from kernellab_grader.notebooks.install_cell import is_install_cell
 from kernellab_grader.notebooks.pairs import Master, as_files, read_master, save_master
 from kernellab_grader.records.gradebook import open_gradebook
 
@@ -25,7 +23,7 @@ def prepare(course: Course, lessons: list[str]) -> tuple[dict[str, Master], dict
     guard = LeakGuard(course, masters.values())
     handouts = {lesson: handout(course, masters[lesson]) for lesson in lessons}
     for lesson, notebook in handouts.items():
-        for number, cell in enumerate(notebook.cells, start=1):
+        for number, cell in enumerate((each for each in notebook.cells if not is_install_cell(each.source)), start=1):
             guard.check_cell(f"{masters[lesson].path}: cell {number}", cell.source)
         for name, source in carried_exercises(course, notebook).items():
             guard.check_text(str(course.root / "exercises" / name), source.decode("utf-8", "replace"))
@@ -43,21 +41,18 @@ def students_files(course: Course, lesson: str, handout: NotebookNode) -> dict[s
 def release(course: Course, lessons: list[str], drop_marks: bool = False) -> list[str]:
     """Returns a line or more about each lesson. A course with no gradebook yet doesn't get one."""
     masters, handouts = prepare(course, lessons)
-    released = [course.handout(lesson, name) for lesson in lessons for name in course.notebooks(lesson)]
-    for path in filter(_has_answers, released):
-        raise KernellabError(f"{path} has answers typed into it, which a release would overwrite. Move it away first.")
+    lines = [note for lesson in lessons for note in spare_work(course, lesson, handouts[lesson])]
     if course.has_gradebook:
         with open_gradebook(course) as gradebook:
             for lesson in lessons:
                 record_lesson(gradebook, course, masters[lesson], drop_marks)
-    lines = []
     for lesson in lessons:
         notes = save_master(course, masters[lesson])
         for name, content in students_files(course, lesson, handouts[lesson]).items():
             changed = files.write(course.root / RELEASE / name, content)
             lines.append(f"{RELEASE}/{name}: {'written' if changed else 'up to date'}")
         lines += [f"  {note}" for note in notes]
-    return lines + list(_strays(course))
+    return lines + list(strays(course))
 
 
 def drift(course: Course, lessons: list[str]) -> list[str]:
@@ -70,25 +65,16 @@ def drift(course: Course, lessons: list[str]) -> list[str]:
                 problems.append(f"{RELEASE}/{name} is missing")
             elif path.read_bytes().replace(b"\r\n", b"\n") != content.replace(b"\r\n", b"\n"):
                 problems.append(f"{RELEASE}/{name} differs from its master")
-    return problems + list(_strays(course))
+    return problems + list(strays(course))
 
 
-def _has_answers(handout: Path) -> bool:
-    """A released cell carries the checksum of its stub."""
-    try:
-        cells = nbformat.read(handout, 4).cells
-    except (FileNotFoundError, ValueError):
-        return False
-    return any(is_solution(cell) and cell.metadata.nbgrader.get("checksum") != compute_checksum(cell) for cell in cells)
-
-
-def _strays(course: Course) -> Iterator[str]:
+def strays(course: Course, lesson_folder: str = "*") -> Iterator[str]:
     """nbgrader's exchange would hand out anything that is in a lesson's folder."""
     expected = set()
     for lesson in course.lessons:
         expected |= {course.handout(lesson, name) for name in course.notebooks(lesson)}
         expected |= {course.root / RELEASE / lesson / name for name in course.contents(lesson).handed_out()}
-    for path in sorted((course.root / RELEASE).glob("*/**/*")):
+    for path in sorted((course.root / RELEASE).glob(f"{lesson_folder}/**/*")):
         relative = path.relative_to(course.root)
         if path.is_file() and path not in expected and not is_litter(relative):
             yield f"{relative} comes from no master, and students would get it"

@@ -8,6 +8,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+ZIP_DATE = (2020, 1, 1, 0, 0, 0)
+
 
 def write(path: Path, content: str | bytes) -> bool:
     """Replace the file in one step, unless it already has this content. Returns whether it changed."""
@@ -43,7 +45,7 @@ def zip_bytes(members: Mapping[str, bytes]) -> bytes:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, data in members.items():
-            entry = zipfile.ZipInfo(name, date_time=(2020, 1, 1, 0, 0, 0))
+            entry = zipfile.ZipInfo(name, date_time=ZIP_DATE)
             entry.create_system = 3  # Unix, so that the mode counts
             entry.external_attr = (0o100755 if data.startswith(b"#!") else 0o100644) << 16
             archive.writestr(entry, data, zipfile.ZIP_DEFLATED)

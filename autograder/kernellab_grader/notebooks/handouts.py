@@ -14,6 +14,7 @@ from kernellab.errors import KernellabError
 from kernellab_grader.course import joining
 from kernellab_grader.course.layout import Course
 from kernellab_grader.notebooks.exercises import carrier, used_by
+from kernellab_grader.notebooks.install_cell import install_cell
 from kernellab_grader.notebooks.pairs import Master, grade_id
 
 WRITTEN_ANSWER = "This sample answer waits for a person to mark it in Formgrader."
@@ -47,6 +48,8 @@ def handout(course: Course, master: Master) -> NotebookNode:
             folded = {"deletable": False, "editable": False, "jupyter": {"source_hidden": True}}
             first = [cell.cell_type for cell in notebook.cells].index("code")
             notebook.cells.insert(first, v4.new_code_cell(carrier(exercises), id="exercises", metadata=folded))
+        if any(cell.cell_type == "code" and "kernellab" in cell.source for cell in notebook.cells):
+            notebook.cells.insert(0, install_cell(master.lesson, str(course.config.Course.get("bundle_url", ""))))
     return from_dict(joining.join(master.lesson, notebooks))
 
 

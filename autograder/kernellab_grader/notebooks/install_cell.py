@@ -1,17 +1,20 @@
 """A handout's first cell, which installs kernellab on Colab and does nothing where it is installed."""
 
 import inspect
+import json
 import re
 
 from nbformat import NotebookNode, v4
 
 _TITLE = "# @title Run this cell first. On Colab, it installs kernellab.\n"  # Colab shows it as a heading
-_ANY_VERSION = re.compile(re.escape(_TITLE) + r"def _install\(.*\n(?:(?: .*)?\n)*+_install\([^()\n]*\)")
+_TEXT = r'"(?:[^"\\\n]|\\.)*"'
+_ANY_VERSION = re.compile(re.escape(_TITLE) + rf"def _install\(.*\n(?:(?: .*)?\n)*+_install\({_TEXT}, {_TEXT}\)")
 
 
 def install_cell(lesson: str, address: str) -> NotebookNode:
     """`address` is where the bundle can be downloaded. If it is empty, the student is asked for the file."""
-    source = f"{_TITLE}{inspect.getsource(_install)}\n\n_install({lesson!r}, {address!r})"
+    arguments = json.dumps([lesson, address], ensure_ascii=False)[1:-1]
+    source = f"{_TITLE}{inspect.getsource(_install)}\n\n_install({arguments})"
     folded = {"deletable": False, "editable": False, "cellView": "form", "jupyter": {"source_hidden": True}}
     return v4.new_code_cell(source, id="install", metadata=folded)
 

@@ -206,9 +206,13 @@ def _name_cells(cells: list[NotebookNode]) -> None:
     """Ids that follow from the content, so that releasing twice gives the same bytes."""
     seen: Counter[str] = Counter()
     for cell in cells:
-        name = files.digest(str(grade_id(cell) or cell.source))[:8]
+        name = cell_id(cell)
         seen[name] += 1
         cell.id = name if seen[name] == 1 else f"{name}-{seen[name]}"
+
+
+def cell_id(cell: NotebookNode) -> str:
+    return files.digest(str(grade_id(cell) or cell.source))[:8]
 
 
 def grade_id(cell: NotebookNode) -> str | None:

@@ -181,9 +181,3 @@ def test_the_secret_is_never_released(course):
 def test_a_damaged_notebook_is_named(course):
     course.source(LESSON).write_text("{")
     assert "sums.ipynb" in refusal(course.root, "release")
-
-
-def test_a_release_never_overwrites_answers_that_were_typed_into_a_handout(course):
-    edit(course.handout(LESSON), "raise NotImplementedError()", "return sum(values)")
-    assert "has answers typed into it" in refusal(course.root, "release")
-    assert "return sum(values)" in course.handout(LESSON).read_text()
