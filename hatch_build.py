@@ -1,4 +1,4 @@
-"""Puts the data and the lesson masters into the wheel. An editable install reads them from the checkout."""
+"""Puts the data, the masters and their exercises into the wheel. An editable install reads the checkout's."""
 
 from pathlib import Path
 from typing import Any
@@ -14,5 +14,5 @@ class IncludeCourse(BuildHookInterface):
         included = build_data["force_include"]
         for file in [*root.glob("datasets/*.npz"), root / "datasets/README.md"]:
             included[str(file)] = f"kernellab/data/{file.name}"
-        for master in root.glob("solutions/[0-9]*/*.py"):
-            included[str(master)] = f"kernellab_grader/masters/{master.parent.name}/{master.name}"
+        for file in [*root.glob("solutions/[0-9]*/*.py"), *root.glob("exercises/*.py")]:
+            included[str(file)] = f"kernellab_grader/masters/{file.parent.name}/{file.name}"

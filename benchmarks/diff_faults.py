@@ -107,9 +107,11 @@ class Float32(interpreter.Builder):
         return "float32"
 
     def kernel(self, node: Node) -> Callable[..., np.ndarray]:
-        own = {"conv2d": self.conv2d, "linear": self.linear}.get(node.exercise or "")
+        own = {"conv2d": self.conv2d, "linear": self.linear}.get(node.op.name)
         change = self.changes.get(node.name, np.asarray)
-        return lambda *inputs: change(node.run_on(own, *inputs) if own else np.array(node.golden(*inputs)))
+        return lambda *inputs: change(
+            node.run_on(node.op.name, own, *inputs) if own else np.array(node.golden(*inputs))
+        )
 
     def linear(self, shape: Any, x: np.ndarray, weight: np.ndarray, bias: np.ndarray) -> np.ndarray:
         return self.product(np.ascontiguousarray(x), np.ascontiguousarray(weight.T)) + bias
@@ -187,7 +189,7 @@ def counts(network: Any, builders: dict[str, interpreter.Builder]) -> list[str]:
         result = kl.diff(network, Float32(**dict.fromkeys((node.name for node in graph.layers), change)), *feeds[0])
         for row in result.layers:
             count("layers", not row.passed, f"{change.__name__} in {row.name}, at {row.times_limit:.2f} of its limit")
-    weighted = [node.name for node in graph.layers if node.exercise in ("conv2d", "linear")]
+    weighted = [node.name for node in graph.layers if node.op.name in ("conv2d", "linear")]
     for name in dict.fromkeys([weighted[0], weighted[len(weighted) // 2], weighted[-1], graph.outputs[0].name]):
         result = kl.diff(network, BetweenLayers(**{name: whole_layer}), *feeds[0])
         count("between", not result.passed, f"after {name}, which moves the outputs by {result.max_rel_error:.1e}")

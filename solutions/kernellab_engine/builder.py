@@ -10,14 +10,14 @@ import numba
 import numpy as np
 
 from kernellab.errors import KernellabError
-from kernellab.graph import Graph, Node, interpreter
+from kernellab.graph import Graph, Node, interpreter, isolate
 from kernellab.graph.arrays import working_dtype
 from kernellab.system.threads import available_threads
 from kernellab_engine import cuda
 from kernellab_engine.kernels import driver
 from kernellab_engine.planning.chunks import Chunks
 from kernellab_engine.planning.fusion import chains
-from kernellab_engine.planning.lowering import plan_graph
+from kernellab_engine.planning.lowering import RULES, plan_graph
 from kernellab_engine.planning.plan import WORTH_SHARING, aligned
 
 # Input of another dtype or order is converted this much at a time.
@@ -48,7 +48,7 @@ class Builder(interpreter.Builder):
         return working_dtype(inputs)
 
     def source(self, node: Node) -> str:
-        return "engine"
+        return "engine" if node.op in RULES else super().source(node)
 
     def groups(self, graph: Graph) -> list[tuple[Node, ...]]:
         return [tuple(chain.nodes) for chain in chains(graph)]
@@ -59,10 +59,30 @@ class Builder(interpreter.Builder):
         return builder
 
     def build(self, graph: Graph, dtype: np.dtype) -> interpreter.Run:
+        if any(node.op not in RULES for node in graph.layers):
+            return self._in_parts(graph, dtype)
         dtype, chunks = np.dtype(dtype), self._chunks
         if chunks is None or chunks.size > (graph.batch or 0):
             chunks = Chunks.of(graph, dtype, self.threads)
         return Executable(graph, dtype, chunks, self.threads)
+
+    def _in_parts(self, graph: Graph, dtype: np.dtype) -> interpreter.Run:
+        """A plan can't stop for Python. So each group has its own, and golden runs the layers that are exercises."""
+        parts = []
+        for group in self.groups(graph):
+            alone, feeds = isolate(group)
+            builder = self if feeds and group[0].op in RULES else interpreter.Builder()
+            parts.append((group, feeds, builder.build(alone, dtype)))
+
+        def run(*inputs: np.ndarray) -> tuple[np.ndarray, ...]:
+            values = graph.constants | dict(zip(graph.inputs, inputs, strict=True))
+            for group, feeds, part in parts:
+                (values[group[-1]],) = part(*(values[feed] for feed in feeds))
+                for source in graph.last_read_by(group[0]):
+                    del values[source]
+            return tuple(np.array(values[node], dtype) for node in graph.outputs)
+
+        return run
 
 
 class Executable:

@@ -58,6 +58,9 @@ LAYERS = [
     lambda rng, x, y: op.relu(x),
     lambda rng, x, y: op.unary(x, kind="clip", a=-0.5, b=1.0),
     lambda rng, x, y: op.unary(x, kind="leaky_relu", a=0.1),
+    lambda rng, x, y: op.batch_norm(
+        x, *(np.abs(np.array(per_channel(rng, x), ndmin=4)) for _ in range(4)), epsilon=0.5
+    ),
     lambda rng, x, y: op.binary(op.binary(x, per_channel(rng, x), kind="multiply"), per_channel(rng, x), kind="add"),
     lambda rng, x, y: op.binary(x, per_channel(rng, x), kind=rng.choice(["subtract", "divide"]).item()),
     lambda rng, x, y: op.binary(per_channel(rng, x), x, kind="subtract"),

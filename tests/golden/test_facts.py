@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 
 from kernellab import exercises
+from kernellab.exercises.common.kinds import KINDS, misfit
 from kernellab.golden import operators
 from kernellab.graph import Operator, placeholder
-from kernellab.graph.nodes import Reads, same_name
+from kernellab.graph.nodes import Reads
 
 
 @pytest.mark.parametrize("left_out", Operator.__annotations__)
@@ -21,9 +22,9 @@ def test_an_operator_that_leaves_a_fact_out_is_refused(left_out):
         type("New", (Operator,), facts)()
 
 
-def test_an_operator_that_goes_by_an_exercises_name_has_one():
-    named = {name for name, operator in operators.ALL.items() if type(operator).exercise is same_name}
-    assert {"conv2d", "relu"} <= named <= set(exercises.names())
+def test_each_built_in_exercise_computes_the_kind_of_layer_that_has_its_name():
+    named = [name for name in KINDS if name in exercises.built_in()]
+    assert {"conv2d", "relu"} <= set(named) and not any(misfit(exercises.get(name)) for name in named)
 
 
 def test_products_count_their_multiply_adds():

@@ -68,7 +68,7 @@ def test_tiers_are_shares():
 def seconds_charged(kernel):
     exercise = exercise_for("linear")
     with stopwatch.readings(kernel, exercise, 1, "plain", {}) as readings:
-        return stopwatch.work_for(exercise)[2] / next(readings).rate
+        return exercise.timed(0)[1] / next(readings).rate
 
 
 @pytest.mark.skipif(not processes.cpu_time_is_fine(), reason="the wall clock stands in")

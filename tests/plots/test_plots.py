@@ -69,7 +69,7 @@ def test_a_picture_is_a_png_whose_alt_text_stays_text(tmp_path):
         (lambda: diagrams.linear(at=(0, 3)), "no element"),
         (lambda: diagrams.nchw(at=(0, 3, 0, 0)), "no element"),
         (lambda: plots.feature_maps(CNN, "c9"), "These do: c1, relu1"),
-        (lambda: plots.predictions(CNN, conv=kernels.unwritten), "runs no conv"),
+        (lambda: plots.predictions(CNN, conv=kernels.unwritten), "no exercise 'conv'"),
         (lambda: plots.predictions(CNN, 10_000), "1 to 64"),
         (lambda: plots.filters(np.zeros((3, 3))), "needs 4 axes"),
     ],

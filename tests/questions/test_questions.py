@@ -64,7 +64,7 @@ def test_a_network_question_needs_each_kernel_to_be_the_students_own_and_safe(re
 def test_golden_cannot_be_made_to_earn_points():
     with pytest.raises(kl.KernellabError, match="golden alone"):
         Logits(CNN, 20)
-    with pytest.raises(kl.KernellabError, match="runs no conv2d"):
+    with pytest.raises(kl.KernellabError, match="runs your conv2d"):
         Logits(MLP, 20, conv2d=kernels.unwritten).ask(0)
 
 

@@ -101,7 +101,9 @@ def _is_proven(course: Course, job: Job) -> bool:
 def _is_as_shipped(job: Job) -> bool:
     """kernellab's own tests prove these."""
     shipped = built_in_masters().get(job.lesson)
-    if shipped is None or job.exercises or job.private_files or job.limits != JobLimits():
+    if shipped is None or job.private_files or job.limits != JobLimits():
+        return False
+    if not job.exercises.items() <= shipped_exercises(shipped).items():
         return False
     return graded_cells(json.loads(job.master)) == graded_cells(jupytext.read(shipped, fmt=FORMAT))
 

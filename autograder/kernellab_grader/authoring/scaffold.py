@@ -9,16 +9,23 @@ from kernellab.errors import KernellabError
 from kernellab_grader.course import files
 from kernellab_grader.course.layout import Course
 from kernellab_grader.course.paths import CONFIG, FORMAT, POLICY, PRIVATE, RELEASE, SOURCE
+from kernellab_grader.notebooks.exercises import used_by
 from kernellab_grader.records.policy import BLANK
 
 PACKAGE = Path(__file__).resolve().parents[1]
 TEMPLATES = PACKAGE / "authoring" / "templates"
+# A wheel has the built-in masters and their exercises/ in one folder of the package. A checkout is itself a course.
+IN_WHEEL = PACKAGE / "masters"
+MASTERS, SHIPPED = (IN_WHEEL, IN_WHEEL) if IN_WHEEL.is_dir() else (PACKAGE.parents[1] / SOURCE, PACKAGE.parents[1])
 
 
 def built_in_masters() -> dict[str, Path]:
-    """A wheel has them in the package, and a checkout in its solutions folder."""
-    folder = PACKAGE / "masters" if (PACKAGE / "masters").is_dir() else PACKAGE.parents[1] / SOURCE
-    return {path.stem: path for path in sorted(folder.glob("*/*.py")) if path.stem == path.parent.name}
+    return {path.stem: path for path in sorted(MASTERS.glob("*/*.py")) if path.stem == path.parent.name}
+
+
+def shipped_exercises(master: Path) -> dict[str, bytes]:
+    """The files that a built-in master needs in the course's exercises folder."""
+    return used_by(master.read_text(encoding="utf-8"), SHIPPED)
 
 
 def template(name: str, /, **values: str) -> str:
@@ -34,7 +41,9 @@ def init(root: Path, masters: dict[str, Path] | None = None) -> Course:
     root = root.resolve()
     if root.exists() and not root.is_dir():
         raise KernellabError(f"{root} is a file. Name a folder for the course.")
-    for name in (CONFIG, "nbgrader_config.json", POLICY, SOURCE, RELEASE, PRIVATE, "gradebook.db"):
+    masters = masters or built_in_masters()
+    own = {f"exercises/{name}": text for each in masters.values() for name, text in shipped_exercises(each).items()}
+    for name in (CONFIG, "nbgrader_config.json", POLICY, SOURCE, RELEASE, PRIVATE, "gradebook.db", *own):
         if (root / name).exists() or (root / name).is_symlink():
             raise KernellabError(f"{root / name} already exists, and init never overwrites. Name a new folder.")
 
@@ -47,15 +56,17 @@ def init(root: Path, masters: dict[str, Path] | None = None) -> Course:
         files.write(draft.root / ".gitignore", template("gitignore.txt"))
         files.write(draft.root / "README.md", template("course-readme.md"))
         files.write(draft.root / SOURCE / "jupytext.toml", template("jupytext.txt"))
-        for lesson, master in (masters or built_in_masters()).items():
+        for lesson, master in masters.items():
             files.write(draft.master(lesson), master.read_bytes())
+        for name, text in own.items():
+            files.write(draft.root / name, text)
         files.write(draft.policy_file, BLANK)
         draft.guard_config()
         draft.secret()
         with open_gradebook(draft):
             pass
         release(draft, draft.choose([]))
-        for entry in draft.root.iterdir():
-            if not (root / entry.name).exists():
-                shutil.move(entry, root / entry.name)
+        for name in [*(entry.name for entry in draft.root.iterdir()), *own]:
+            if not (root / name).exists():
+                shutil.move(draft.root / name, root / name)
     return Course(root)

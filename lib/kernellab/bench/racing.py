@@ -51,7 +51,13 @@ class Race:
 
 
 def on_builder(builder: Builder) -> Contender:
-    return lambda workload, threads: workload.model.compile(builder)
+    def compiled(workload: Workload, threads: int) -> peers.Function:
+        if type(builder) is not Builder and set(map(builder.source, workload.graph.layers)) == {"golden"}:
+            raise peers.Unsupported("it runs none of these layers")  # It would be golden's time under another name.
+        is_given = isinstance(builder, KernelBuilder)  # Its unused kernels are named beside the table.
+        return workload.model.compile(builder.within(workload.graph, np.dtype(np.float32)) if is_given else builder)
+
+    return compiled
 
 
 def in_this_process(builder: Builder) -> Builder:

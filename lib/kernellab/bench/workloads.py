@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from kernellab import datasets
+from kernellab import datasets, exercises, nn
 from kernellab.debugger.inputs import InputSource
 from kernellab.errors import KernellabError
 from kernellab.golden import operators
@@ -32,7 +32,7 @@ class Workload:
     @property
     def flops(self) -> int:
         """Two for each multiply-add of the definition, however many a kernel really does."""
-        return sum(2 * math.prod(node.shape) * (node.op.multiply_adds(node) or 0) for node in self.graph.layers)
+        return round(sum(2 * math.prod(node.shape) * (node.op.multiply_adds(node) or 0) for node in self.graph.layers))
 
 
 def course_cnn(count: int) -> Workload:
@@ -55,6 +55,14 @@ def convolution(
     return Workload(f"{shape}, {filters} filters of {size}×{size}{settings}", model, [x])
 
 
+def of_exercise(name: str) -> Workload:
+    """Its own workload, as a network of one layer."""
+    exercise = exercises.get(name)
+    (x, *rest), _ = exercise.timed(seed=0)
+    layer = nn.Custom(name, name, **dict(zip(exercise.parameters[1:], rest, strict=False)))
+    return Workload(name, layer(nn.Input("x")).model(), [x])
+
+
 BUILT_IN: dict[str, Callable[[], Workload]] = {
     "cnn": partial(course_cnn, 1000),
     "cnn-one": partial(course_cnn, 1),
@@ -67,8 +75,12 @@ BUILT_IN: dict[str, Callable[[], Workload]] = {
 def find(name: str) -> Workload:
     if name in BUILT_IN:
         return BUILT_IN[name]()
+    if name in exercises.names():
+        return of_exercise(name)
     if not (path := Path(name)).exists():
-        raise KernellabError(f"{name}: no such file. Name an ONNX or Keras file, or one of {', '.join(BUILT_IN)}")
+        raise KernellabError(
+            f"{name}: no such file. Name an ONNX or Keras file, an exercise, or one of {', '.join(BUILT_IN)}"
+        )
     model = load_model(path)
     return Workload(
         path.name, model, InputSource(model, 0, 1, count=1).uniform(), path if path.suffix == ".onnx" else None

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from kernellab import exercises, runner
+from kernellab import runner
 from kernellab.checker import Report, check
 from kernellab.errors import KernellabError
 from kernellab.faults import Diagnosis, Fault
 from kernellab.graph import Graph, Node, interpreter
 from kernellab.graph.arrays import working_dtype
 from kernellab.graph.nodes import Kernel
+from kernellab.nn.dispatch import Dispatch
 
 
 class UnusedKernelWarning(UserWarning):
@@ -26,11 +27,13 @@ class Builder(interpreter.Builder):
 
     A function is called in this process only once it has passed the check. Any other runs in the runner, where a
     crash is a `KernelError` and not the end of the notebook. So does a `runner.Kernel`, always.
+
+    A kernel that no layer runs is an error if its exercise is the course's own, and otherwise a warning.
     """
 
     def __init__(self, **kernels: Callable[..., Any]) -> None:
+        self.dispatch = Dispatch(kernels)
         for name, kernel in kernels.items():
-            exercises.get(name)
             if not callable(kernel):
                 raise KernellabError(f"{name}= takes a function, not a {type(kernel).__name__}")
         self.kernels = kernels
@@ -45,16 +48,10 @@ class Builder(interpreter.Builder):
 
     def exercise(self, node: Node) -> str | None:
         """The given kernel that runs this node, if one does."""
-        return node.exercise if node.exercise in self.kernels else None
+        return self.dispatch.name(node)
 
     def source(self, node: Node) -> str:
         return "given" if self.exercise(node) else super().source(node)
-
-    def unused(self, graph: Graph) -> str:
-        """A sentence that names the given kernels that no layer runs, or "" if all are used."""
-        names = [name for name in self.kernels if name not in graph.exercises]
-        fitting = f"It can use: {', '.join(graph.exercises)}." if graph.exercises else "It can use no kernel."
-        return f"No layer of this network runs your {', '.join(names)}. {fitting}" if names else ""
 
     def within(self, graph: Graph, dtype: np.dtype) -> "Builder":
         builder = copy.copy(self)
@@ -62,7 +59,8 @@ class Builder(interpreter.Builder):
         return builder
 
     def build(self, graph: Graph, dtype: np.dtype) -> interpreter.Run:
-        if not self._builds_parts and (unused := self.unused(graph)):
+        if not self._builds_parts and (unused := self.dispatch.complaint(graph)):
+            self.dispatch.require_own_used(graph)
             warnings.warn(unused, UnusedKernelWarning, stacklevel=4)  # at the call of the compiled network
         return super().build(graph, dtype)
 
@@ -73,7 +71,7 @@ class Builder(interpreter.Builder):
         name = self.exercise(node)
         if name is None:
             return super().kernel(node)
-        return partial(node.run_on, partial(_call, name, self.function(name)))
+        return self.dispatch.function(node, partial(_call, self.function(name)))
 
     def function(self, name: str) -> Kernel:
         """The given kernel itself if it is safe to call here, and else its handle in the runner."""
@@ -87,7 +85,7 @@ class Builder(interpreter.Builder):
         return self._handles[name]
 
 
-def _call(name: str, kernel: Kernel, shape: tuple[int, ...], *args: Any) -> np.ndarray:
+def _call(kernel: Kernel, name: str, shape: tuple[int, ...], *args: Any) -> np.ndarray:
     out = kernel(*args)
     if not isinstance(out, np.ndarray) or out.dtype.kind not in "biuf":
         raise runner.KernelError(Fault(Diagnosis.WRONG_SHAPE, f"Your {name} returned no array of numbers."))

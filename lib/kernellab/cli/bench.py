@@ -1,6 +1,5 @@
 """`kernellab bench`."""
 
-import warnings
 from pathlib import Path
 
 import click
@@ -19,13 +18,14 @@ from kernellab.system.threads import available_threads
 def bench(work: tuple[str, ...], kernels: str | None, threads: int, rounds: int, plot: Path) -> None:
     """Time NumPy, plain Numba, the engine, PyTorch and ONNX Runtime, whichever are installed, in float32.
 
-    Each WORK is an ONNX or Keras file, or one of cnn, cnn-one, narrow, wide and stem, which are the default.
-    A contender whose output is wrong isn't timed, and the exit status is then 1.
+    Each WORK is an ONNX or Keras file, an exercise that has a workload, or one of cnn, cnn-one, narrow, wide and stem,
+    which are the default. A contender whose output is wrong isn't timed, and the exit status is then 1.
     """
     import numba
 
+    from kernellab import exercises
     from kernellab.bench import racing, render, timing, workloads
-    from kernellab.checker.builder import Builder, UnusedKernelWarning
+    from kernellab.checker.builder import Builder
     from kernellab.debugger.kernel_files import builder_for
 
     if threads > (most := min(available_threads(), numba.config.NUMBA_NUM_THREADS)):
@@ -33,7 +33,7 @@ def bench(work: tuple[str, ...], kernels: str | None, threads: int, rounds: int,
     outputs.require_writable("--plot", plot, outputs.PICTURE, [*work, kernels])
     chosen = [workloads.find(name) for name in work or workloads.BUILT_IN]
     contenders = racing.installed_contenders()
-    builder, findings = builder_for(kernels) if kernels else (None, [])
+    builder, findings = builder_for(kernels, set(work).intersection(exercises.names())) if kernels else (None, [])
     if builder:
         for finding in findings:
             click.echo(finding.message, err=True)
@@ -43,14 +43,8 @@ def bench(work: tuple[str, ...], kernels: str | None, threads: int, rounds: int,
     click.echo(f"{threads} thread(s). sgemm does {sgemm / 1e9:.0f} GFLOP/s here.")
     races = []
     for workload in chosen:
-        entrants, unused = dict(contenders), ""
-        if isinstance(builder, Builder):
-            graph = workload.model.graph(workload.inputs)
-            unused = builder.unused(graph)
-            if not any(map(builder.exercise, graph.layers)):
-                del entrants["yours"]  # It would be golden's time under that name.
-        with warnings.catch_warnings(action="ignore", category=UnusedKernelWarning):
-            races.append(racing.race(workload, entrants, threads, rounds))
+        unused = builder.dispatch.complaint(workload.graph) if isinstance(builder, Builder) else ""
+        races.append(racing.race(workload, contenders, threads, rounds))
         click.echo(f"\n{render.to_text(races[-1], sgemm)}\n  {unused}".rstrip())
     if len(races) > 1:
         click.echo("\n" + render.overall(races))

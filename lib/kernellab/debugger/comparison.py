@@ -117,7 +117,7 @@ class LayerCheck:
             return self.totals.fault
         if start and not self.totals.batch:  # It reads constants alone, and the first chunk has counted it.
             return self._trial(golden)
-        kernel = self.culprit.op.name, self._builder.source(self.culprit)
+        kernel = next(iter(self.culprit.kinds), self.culprit.op.name), self._builder.source(self.culprit)
         if kernel in hung:
             self._diagnosis = self.totals.fault = Fault(
                 Diagnosis.HANG, f"The same kernel never finished {hung[kernel]}."

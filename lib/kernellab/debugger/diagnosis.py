@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from kernellab import checker, runner
+from kernellab import checker, exercises, runner
 from kernellab.checker import builder as given
 from kernellab.debugger.layer_runs import LayerOutput
 from kernellab.debugger.results import UNEXPLAINED, Incident, LayerErrors
@@ -36,7 +36,7 @@ def unused_kernels(builder: Builder, graph: Graph) -> Iterator[Incident]:
     """If no given kernel ran, the comparison fails: it could have found nothing."""
     if isinstance(builder, given.Builder):
         ran = any(map(builder.exercise, graph.layers))
-        if message := builder.unused(graph) or ("" if ran else "The builder was given no kernel."):
+        if message := builder.dispatch.complaint(graph) or ("" if ran else "The builder was given no kernel."):
             yield Incident(message, None if ran else Diagnosis.NOT_RUN)
 
 
@@ -70,7 +70,7 @@ def _checked(builder: Builder, node: Node) -> Fault | None:
 
 
 def _from_call(node: Node, inputs: Sequence[np.ndarray], outcome: LayerOutput) -> Fault | None:
-    if not node.exercise or not outcome.got.ndim:
+    if node.op.name not in exercises.built_in() or not outcome.got.ndim:
         return None
     # The first sample and the first wrong one, or else the first two: some bugs show only from the second on.
     wrong = np.argwhere(outcome.errors()[1] > 1)[0][0]
@@ -78,5 +78,5 @@ def _from_call(node: Node, inputs: Sequence[np.ndarray], outcome: LayerOutput) -
     work = outcome.got[samples].size * (node.op.multiply_adds(node) or 1)
     if work > MOST_WORK or not (args := node.arguments(inputs[0][samples], *inputs[1:])):
         return None
-    found = checker.diagnose_call(node.exercise, args, outcome.got[samples])
+    found = checker.diagnose_call(node.op.name, args, outcome.got[samples])
     return found if found and found.slug != Diagnosis.OTHER else None

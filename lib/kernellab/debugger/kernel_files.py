@@ -4,7 +4,7 @@ import ast
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib.metadata import entry_points
 from importlib.util import decode_source
 from pathlib import Path
@@ -14,8 +14,8 @@ from kernellab import exercises
 from kernellab.checker.builder import Builder as KernelBuilder
 from kernellab.debugger.results import Incident
 from kernellab.errors import KernellabError
+from kernellab.exercises.common.kinds import KINDS
 from kernellab.faults import Diagnosis
-from kernellab.golden import operators
 from kernellab.graph.interpreter import Builder
 from kernellab.runner import Kernel, Limits, wire
 from kernellab.runner.notebook import CELL_FILE, COMMAND, Notebook
@@ -29,8 +29,11 @@ MAX_FILE_BYTES = 200 << 20
 MOST_NOTES = 5
 
 
-def builder_for(kernels: str | None) -> tuple[Builder, list[Incident]]:
-    """`kernels` is a notebook, a .py file, a module, or the name of an installed builder. None means the engine."""
+def builder_for(kernels: str | None, also: Iterable[str] = ()) -> tuple[Builder, list[Incident]]:
+    """`kernels` is a notebook, a .py file, a module, or the name of an installed builder. None means the engine.
+
+    It takes the kernels that compute a kind of layer, and those of the exercises in `also`.
+    """
     if kernels is None or not Path(kernels).is_file():
         if kernels in ("golden", "kernellab.golden"):
             return Builder(), []
@@ -40,7 +43,9 @@ def builder_for(kernels: str | None) -> tuple[Builder, list[Incident]]:
     if kernels is None:
         raise KernellabError("the instructor's engine isn't installed, so name your kernels: --kernels lesson.ipynb")
 
-    names = [name for name in exercises.names() if name in operators.ALL]
+    own = [name for name in exercises.names() if name not in exercises.built_in()]
+    names = [name for name in exercises.names() if name in KINDS or (name in own and exercises.get(name).computes)]
+    names += [name for name in also if name not in names]
     request: dict[str, Any] = _request(kernels) | {"names": names}
     found, findings = _load_in_child(kernels, request)
     code = "\n".join(cell["source"] for cell in request["cells"])
@@ -49,6 +54,8 @@ def builder_for(kernels: str | None) -> tuple[Builder, list[Incident]]:
             findings.append(
                 Incident(f"{kernels}: {name} didn't load, so golden ran in its place.", Diagnosis.EXCEPTION)
             )
+    for name in set(re.findall(r'exercises\.unpack\("(\w+)"', code)).difference(own):
+        findings.append(Incident(f"{kernels}: its {name} is left out, since only the notebook has that exercise."))
     if not found and not any(finding.slug for finding in findings):
         cause = f" {findings[0].message}" if findings else ""
         raise KernellabError(f"{kernels}: found none of {', '.join(names)}.{cause}")

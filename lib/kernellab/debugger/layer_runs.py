@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernellab.faults import Diagnosis, Fault
+from kernellab.golden.operators.norms import BatchNorm
 from kernellab.golden.operators.products import Weighted
 from kernellab.golden.rounding import NO_ERROR, Rounding
 from kernellab.graph import Graph, Node, isolate
@@ -44,8 +45,10 @@ def fused_limit(graph: Graph, values: Values, dtype: np.dtype) -> np.ndarray:
         if isinstance(node.op, Weighted):
             terms = node.op.multiply_adds(node)
         if terms and node.attrs.get("kind") in ("add", "subtract"):
-            # Batch normalisation's shift may be where the sum starts, and is then rounded at each of its steps.
+            # A shift may be where the sum starts, and is then rounded at each of its steps.
             limits[node] = limits[node] + layer.of_sum(terms, np.abs(inputs[0]) + np.abs(inputs[1]))
+        elif terms and isinstance(node.op, BatchNorm):
+            limits[node] = limits[node] + layer.of_sum(terms, node.op.reach(layer))
     return limits[graph.outputs[0]]
 
 

@@ -22,9 +22,10 @@ __all__ = ["Bug", "Case", "Draw", "Exercise", "Working", "exact", "get", "load",
 _loaded: dict[str, Exercise] = {}
 
 
-def built_in() -> list[str]:
+@cache
+def built_in() -> tuple[str, ...]:
     """The names of the exercises that come with kernellab."""
-    return [module.name for module in pkgutil.iter_modules(__path__) if not module.ispkg]
+    return tuple(module.name for module in pkgutil.iter_modules(__path__) if not module.ispkg)
 
 
 def names() -> list[str]:
@@ -38,13 +39,13 @@ def get(exercise: str | PathLike[str] | Exercise) -> Exercise:
         return exercise
     if isinstance(exercise, PathLike) or (isinstance(exercise, str) and exercise.endswith(".py")):
         return load(exercise)
+    if exercise in built_in():
+        return _built_in(exercise)
     if exercise not in names():
         raise KernellabError(
             f"there is no exercise {exercise!r}. If it is your course's own, run the notebook's first code cell. "
             f"The exercises are: {', '.join(names())}"
         )
-    if exercise in built_in():
-        return _built_in(exercise)
     if exercise in _loaded:
         return _loaded[exercise]
     path = course_files.files_here()[exercise]

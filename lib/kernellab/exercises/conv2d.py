@@ -28,6 +28,7 @@ from kernellab.exercises.common.windows import STUCK_TAPS, WRONG_OFFSETS, WRONG_
 from kernellab.exercises.common.working import dot
 from kernellab.faults import Diagnosis
 from kernellab.golden.tolerance import largest
+from kernellab.graph.shapes import conv2d as output_shape
 
 
 def cases(draw: Draw) -> Iterator[Case]:
@@ -79,7 +80,23 @@ def padded(x: Array, padding: int, **how: Any) -> Array:
     return np.pad(x, ((0, 0), (0, 0), (padding, padding), (padding, padding)), **how)
 
 
-exercise = Exercise(golden.conv2d, cases, tolerance=tolerance, outputs={"out": IMAGES}, explain=explain)
+def workload(draw: Draw) -> tuple[Any, ...]:
+    return draw.uniform(-1, 1, 1, 64, 36, 68), draw.uniform(-1, 1, 64, 64, 5, 5), draw.uniform(-1, 1, 64), 1, 0
+
+
+def operations(x: Array, weight: Array, bias: Array, stride: int = 1, padding: int = 0) -> int:
+    return 2 * weight[0].size * math.prod(output_shape(x.shape, weight.shape, bias.shape, stride, padding))
+
+
+exercise = Exercise(
+    golden.conv2d,
+    cases,
+    tolerance=tolerance,
+    outputs={"out": IMAGES},
+    explain=explain,
+    workload=workload,
+    operations=operations,
+)
 add_bias_bugs(exercise, rank=4, repeats=[lambda weight: weight.shape[1], lambda weight: weight[0].size])
 add_image_bugs(exercise)
 add_convolution_limits(exercise)

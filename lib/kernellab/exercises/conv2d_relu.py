@@ -8,7 +8,7 @@ from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working
 from kernellab.exercises.common.exercise import IMAGES, Array, Kernel
 from kernellab.exercises.conv2d import exercise as convolution
-from kernellab.exercises.conv2d import tolerance
+from kernellab.exercises.conv2d import operations, tolerance, workload
 from kernellab.faults import Diagnosis
 
 # group: [(x's shape, filters, filter height, filter width), ...]. Rows of 64 outputs are whole vectors everywhere.
@@ -39,7 +39,13 @@ def explain(output: str, index: tuple[int, ...], *args: Array) -> Working:
 
 
 exercise = Exercise(
-    conv2d_relu, cases, tolerance=partial(tolerance, stride=1, padding=0), outputs={"out": IMAGES}, explain=explain
+    conv2d_relu,
+    cases,
+    tolerance=partial(tolerance, stride=1, padding=0),
+    outputs={"out": IMAGES},
+    explain=explain,
+    workload=lambda draw: workload(draw)[:3],
+    operations=operations,
 )
 
 

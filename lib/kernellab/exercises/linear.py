@@ -65,7 +65,15 @@ def explain(output: str, index: tuple[int, ...], x: Array, weight: Array, bias: 
     return Working(panels, dot(x[sample], weight[unit], bias[unit]))
 
 
-exercise = Exercise(golden.linear, cases, tolerance=tolerance, outputs={"out": ("sample", "output")}, explain=explain)
+exercise = Exercise(
+    golden.linear,
+    cases,
+    tolerance=tolerance,
+    outputs={"out": ("sample", "output")},
+    explain=explain,
+    workload=lambda draw: (draw.uniform(-1, 1, 320, 512), draw.uniform(-1, 1, 320, 512), draw.uniform(-1, 1, 320)),
+    operations=lambda x, weight, bias: 2 * len(x) * weight.size,
+)
 add_bias_bugs(exercise, rank=2, repeats=[lambda weight: weight.shape[1]])
 add_output_bugs(exercise)
 

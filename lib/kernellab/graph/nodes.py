@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
@@ -27,8 +27,13 @@ def none(*_: Any, **__: Any) -> Any:
     return None
 
 
-def same_name(operator: Any, node: Node) -> Any:
-    return operator.name
+def own_kind(operator: Any, node: Node) -> Any:
+    return {operator.name: operator.adapt}
+
+
+def plainly(call: Kernel, shape: Shape, *args: Any) -> np.ndarray:
+    """Call a kernel as the check does: Numba compiles anew for an array that is strided or read-only."""
+    return call(shape, *(np.require(x, None, ("C", "W")) if isinstance(x, np.ndarray) else x for x in args))
 
 
 class Operator:
@@ -46,10 +51,10 @@ class Operator:
     mixes_samples: Callable[..., Any]  # (): whether it works along dimension 0, though the shapes may not show it
     any_layout: bool  # whether it leaves each axis in its place, and so works on NHWC as on NCHW
     reads: Reads
-    exercise: Callable[..., Any]  # (node): the name of the exercise whose kernel can run this layer
-    # (call, *inputs): the output, from `call(shape of the result, *arguments)` of that kernel. A kernel is simpler than
-    # a layer: one stride, even padding, no groups. So this moves data about, and leaves the arithmetic to the kernel.
-    adapt: Callable[..., np.ndarray]
+    # (node): the kinds of kernel that can run this layer, the closest first, each with its `adapt(call, *inputs)`. That
+    # gives the output, from `call(shape of the result, *arguments)` of the kernel. A kernel is simpler than a layer:
+    # one stride, even padding, no groups. So `adapt` moves data about, and leaves the arithmetic to the kernel.
+    kinds: Callable[..., Any]
 
     def __init__(self) -> None:
         if missing := [fact for fact in Operator.__annotations__ if not hasattr(self, fact)]:
@@ -87,31 +92,26 @@ class Node:
     def golden(self, *inputs: np.ndarray) -> np.ndarray:
         return self.op.golden(*inputs, **self.attrs)
 
-    @property
-    def exercise(self) -> str | None:
-        """The exercise whose kernel can run this layer. None takes an empty array."""
-        return None if any(0 in node.shape for node in (self, *self.inputs)) else self.op.exercise(self)
+    @cached_property
+    def kinds(self) -> Kernels:
+        """The kinds of kernel that can run this layer, the closest first. None takes an empty array."""
+        return {} if any(0 in node.shape for node in (self, *self.inputs)) else self.op.kinds(self) or {}
 
-    def run_on(self, call: Kernel, *inputs: np.ndarray) -> np.ndarray:
-        """The output, from `call(shape, *arguments)`: that kernel, whose result `call` must hold to the shape."""
-
-        def plainly(shape: Shape, *args: Any) -> np.ndarray:
-            # As in the check: Numba compiles anew for an array that is strided or read-only.
-            return call(shape, *(np.require(x, None, ("C", "W")) if isinstance(x, np.ndarray) else x for x in args))
-
-        return self.op.adapt(plainly, *inputs, **self.attrs)
+    def run_on(self, kind: str, call: Kernel, *inputs: np.ndarray) -> np.ndarray:
+        """The output, from `call(shape, *arguments)`: a kernel of this kind, whose result it must hold to the shape."""
+        return self.kinds[kind](partial(plainly, call), *inputs, **self.attrs)
 
     def arguments(self, *inputs: np.ndarray) -> tuple[Any, ...] | None:
-        """What that kernel is given, if the layer is just one call of it on this very x."""
+        """What the kernel of its operator's name is given, if the layer is just one call of it on this very x."""
         calls = []
 
         def record(shape: Shape, *args: Any) -> np.ndarray:
             calls.append((shape, args))
             return np.zeros(shape)
 
-        if not self.exercise:
+        if self.op.name not in self.kinds:
             return None
-        out = self.run_on(record, *inputs)
+        out = self.run_on(self.op.name, record, *inputs)
         (shape, args), *others = calls
         return args if not others and shape == out.shape and np.array_equal(args[0], inputs[0], True) else None
 
@@ -120,7 +120,7 @@ class Source(Operator):
     """A value that is given, and never computed."""
 
     reads, any_layout = Reads.EVERYTHING, False
-    golden = gradient = rounding = multiply_adds = mixes_samples = exercise = adapt = none
+    golden = gradient = rounding = multiply_adds = mixes_samples = kinds = none
 
     def __init__(self, name: str, shape: Callable[..., Shape]) -> None:
         self.name, self.shape = name, shape
@@ -192,11 +192,6 @@ class Graph:
     @property
     def constants(self) -> dict[Node, np.ndarray]:
         return {node: node.value for node in self.nodes if node.value is not None}
-
-    @property
-    def exercises(self) -> list[str]:
-        """Those whose kernels can run a layer, in order."""
-        return list(dict.fromkeys(name for node in self.layers if (name := node.exercise)))
 
     def last_read_by(self, node: Node) -> list[Node]:
         """The nodes whose values can be dropped once this layer has run."""

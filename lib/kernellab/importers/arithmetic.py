@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from kernellab.golden import operators
-from kernellab.graph import shapes
+from kernellab.graph import Node, shapes
 from kernellab.importers import movement
 from kernellab.importers.values import Value, apply, as_value, axis_of, ints, rank
 
@@ -179,11 +179,25 @@ def dense(x: Value, matrix: Value, bias: Value | None = None) -> Value:
 def normalize(
     x: Value, mean: Value, variance: Value, epsilon: float, scale: Value | float = 1.0, shift: Value | float = 0.0
 ) -> Value:
-    """With stored statistics, this is one multiplication and one addition."""
-    factor = divide(scale, sqrt(add(variance, epsilon)))
-    if isinstance(mean, np.ndarray):
-        return add(multiply(x, factor), subtract(shift, multiply(mean, factor)))
-    return add(multiply(subtract(x, mean), factor), shift)
+    """With stored numbers this is one layer, which a kernel can run."""
+    if stored := _stored(x, range(rank(x)), scale, shift, mean, variance):
+        return apply(operators.batch_norm, x, *stored, epsilon=float(epsilon))
+    return add(multiply(subtract(x, mean), divide(scale, sqrt(add(variance, epsilon)))), shift)
+
+
+def layer_norm(x: Value, axis: Any, epsilon: float, scale: Value | float, shift: Value | float) -> Value:
+    axes = shapes.axes_of(ints(axis), rank(x))
+    if 0 not in x.shape and (stored := _stored(x, axes, scale, shift)):
+        return apply(operators.layer_norm, x, *stored, axes=axes, epsilon=float(epsilon))
+    return normalize(x, *moments(x, axes), epsilon, scale, shift)
+
+
+def _stored(x: Value, axes: Sequence[int], *parameters: Value | float) -> list[np.ndarray]:
+    """The parameters with x's number of dimensions, if all are known and vary along these axes alone."""
+    arrays = [np.array(each, ndmin=rank(x)) for each in parameters if not isinstance(each, Node)]
+    room = tuple(size if axis in axes else 1 for axis, size in enumerate(x.shape))
+    fit = len(arrays) == len(parameters) and all(shapes.broadcast(each.shape, room) == room for each in arrays)
+    return arrays if fit else []
 
 
 def moments(x: Value, axes: Any) -> tuple[Value, Value]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from kernellab.golden import operators
 from kernellab.graph import Node, in_order
 
-MAIN_OPERATORS = {operators.conv2d, operators.linear, operators.max_pool2d, operators.avg_pool2d}
+MAIN_OPERATORS = {operators.conv2d, operators.linear, operators.max_pool2d, operators.avg_pool2d, operators.layer_norm}
 MOVES = {operators.transpose, operators.reshape}
 
 

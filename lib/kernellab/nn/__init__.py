@@ -1,5 +1,6 @@
 """Describe a network by applying layers to an input. Then `resolve` its parameters, and `compile` it."""
 
+from kernellab.nn.custom import Custom
 from kernellab.nn.expr import Const, Expr, Input, Layer
 from kernellab.nn.gradients import differentiate
 from kernellab.nn.layers import (
@@ -24,6 +25,7 @@ __all__ = [
     "Const",
     "Conv2d",
     "Conv2dNHWC",
+    "Custom",
     "ExpandDims",
     "Expr",
     "Flatten",

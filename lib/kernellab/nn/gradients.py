@@ -7,14 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from kernellab import golden
+from kernellab import exercises, golden
 from kernellab.errors import KernellabError, ShapeError
 from kernellab.graph import Node, in_order, shapes
 from kernellab.graph.arrays import working_dtype
 from kernellab.graph.nodes import Kernels
+from kernellab.nn.dispatch import Dispatch
 from kernellab.nn.expr import Expr
 
 Array = np.ndarray
+
+
+def backward_name(node: Node) -> str:
+    return f"{node.attrs.get('kind', node.op.name)}_backward"
 
 
 def differentiate(
@@ -25,10 +30,13 @@ def differentiate(
     `backward(grad)` takes the output's gradient, in its shape, and returns those of the parameters and inputs, by name.
     `kernels` is golden, kernellab_engine or a dict of functions, which are called unchecked. Golden fills in.
     """
-    kernels = vars(golden) | dict(vars(kernels) if isinstance(kernels, ModuleType) else kernels)
+    yours = dict(vars(kernels) if isinstance(kernels, ModuleType) else kernels)
+    kernels = vars(golden) | yours
     model = network.model()
     arrays = model.bind((), inputs)
     graph, fed = model.graph(arrays), model.fed(arrays)
+    dispatch = Dispatch(name for name in exercises.names() if name in yours and not name.endswith("_backward"))
+    dispatch.require_own_used(graph)
     dtype, (output,) = working_dtype(fed), graph.outputs
     parameters = {key for expr in in_order([network]) for key in expr.params}
     wanted = [*graph.inputs, *(node for node in graph.constants if node.name in parameters)]
@@ -45,15 +53,14 @@ def differentiate(
     given = graph.constants | dict(zip(graph.inputs, fed, strict=True))
     values = {node: np.array(x, dtype, order="C") for node, x in given.items()}
     for node in graph.layers:
-        name, arrays = node.exercise, [values[source] for source in node.inputs]
-        out = node.run_on(partial(call, node, name), *arrays) if name and name in kernels else node.golden(*arrays)
+        out = dispatch.function(node, partial(call, node))(*(values[source] for source in node.inputs))
         values[node] = np.require(out, dtype, ("C", "W"))
 
     def backward(grad: Array) -> dict[str, Array]:
         shapes.gradient(np.shape(grad), output.shape)
         grads = {output: np.require(grad, dtype, ("C", "W"))}
         for node in reversed(graph.layers):
-            kernel = f"{node.op.name}_backward"
+            kernel = backward_name(node)
             arrays = [values[source] for source in (node, *node.inputs)]
             parts = node.op.gradient(kernels, grads.pop(node), *arrays, **node.attrs)
             if parts is None and kernel not in kernels:

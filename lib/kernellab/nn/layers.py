@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from numbers import Integral
 
 from kernellab.errors import KernellabError, ShapeError
 from kernellab.golden import operators
@@ -76,7 +77,8 @@ class Linear(Layer):
 class Conv2d(Layer):
     """From (batch, in_channels, height, width) to (batch, out_channels, out_height, out_width).
 
-    `NAME.weight` is (out_channels, in_channels, rows, cols), and `NAME.bias` is (out_channels,).
+    `NAME.weight` is (out_channels, in_channels / groups, rows, cols), and `NAME.bias` is (out_channels,).
+    Each of `groups` equal parts of the filters sees one part of the channels. With a channel each, it is depthwise.
     """
 
     name: str
@@ -85,13 +87,18 @@ class Conv2d(Layer):
     kernel_size: Ints
     stride: Ints = 1
     padding: Ints = 0
+    groups: int = 1
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.groups, Integral) or self.groups < 1 or self.in_channels % self.groups:
+            raise ShapeError(f"layer {self.name}: {self.in_channels} channels can't form {self.groups!r} equal groups")
 
     def parameters(self) -> dict[str, Shape]:
-        weight = (self.out_channels, self.in_channels, *shapes.pair(self.kernel_size))
+        weight = (self.out_channels, self.in_channels // self.groups, *shapes.pair(self.kernel_size))
         return {f"{self.name}.weight": weight, f"{self.name}.bias": (self.out_channels,)}
 
     def lower(self, *inputs: Node, name: str) -> Node:
-        return operators.conv2d(*inputs, stride=self.stride, padding=self.padding, name=name)
+        return operators.conv2d(*inputs, stride=self.stride, padding=self.padding, groups=self.groups, name=name)
 
 
 @dataclass(frozen=True)
@@ -99,7 +106,7 @@ class Conv2dNHWC(Conv2d):
     """Takes and gives NHWC images. Its weight is HWIO: (height, width, in_channels, out_channels)."""
 
     def parameters(self) -> dict[str, Shape]:
-        weight = (*shapes.pair(self.kernel_size), self.in_channels, self.out_channels)
+        weight = (*shapes.pair(self.kernel_size), self.in_channels // self.groups, self.out_channels)
         return super().parameters() | {f"{self.name}.weight": weight}
 
     def lower(self, *inputs: Node, name: str) -> Node:
@@ -115,9 +122,10 @@ class MaxPool2d(Layer):
 
     kernel_size: Ints
     stride: Ints
+    padding: Ints = 0
 
     def lower(self, *inputs: Node, name: str) -> Node:
-        return operators.max_pool2d(*inputs, size=self.kernel_size, stride=self.stride, name=name)
+        return operators.max_pool2d(*inputs, size=self.kernel_size, stride=self.stride, padding=self.padding, name=name)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,8 @@ from kernellab import runner
 from kernellab.display.picture import Note, Picture
 from kernellab.faults import Diagnosis, Fault
 from kernellab.graph import Graph
-from kernellab.questions.runner_builder import RunnerBuilder, Stopped, require_used
+from kernellab.nn.dispatch import Dispatch
+from kernellab.questions.runner_builder import RunnerBuilder, Stopped
 
 Arguments = ParamSpec("Arguments")
 
@@ -58,7 +59,8 @@ def run(
     graph: Graph, images: np.ndarray, kernels: Mapping[str, Any], kind: type[RunnerBuilder] = RunnerBuilder
 ) -> tuple[tuple[np.ndarray, ...], str]:
     """The graph's outputs, and a caption that says which layers were the student's and which were golden's."""
-    require_used(graph, kernels)
+    dispatch = Dispatch(kernels)
+    dispatch.require_used(graph)
     with kind(kernels, lenient=True) as builder:
         outputs = builder.run(graph, images)
     if not kernels:
@@ -67,7 +69,7 @@ def run(
     yours = [name for name in kernels if name not in builder.stand_ins]
     if not yours:
         raise NothingToShow(excuses)
-    filled = [name for name in graph.exercises if name not in yours]
+    filled = [name for name in dispatch.names(graph) if name not in yours]
     if not filled:
         return outputs, f"Computed by your {_listed(yours)} alone."
     because = f" ({excuses})" if excuses else ""

@@ -5,11 +5,16 @@ from typing import Any
 import numpy as np
 
 from kernellab import datasets, nn
+from kernellab.debugger.inputs import given, model_of
+from kernellab.debugger.maps import channels_last
 from kernellab.display.picture import Picture, captioned
 from kernellab.display.planes import largest, show
 from kernellab.display.style import BLUE, ORANGE
 from kernellab.errors import KernellabError, ShapeError
 from kernellab.graph import Graph
+from kernellab.graph.arrays import TO_NCHW
+from kernellab.graph.model import Model
+from kernellab.nn.dispatch import Dispatch
 from kernellab.plots.arrays import MOST_COLUMNS, side_by_side
 from kernellab.plots.kernel_runs import note_on_fault, run
 from kernellab.questions.runner_builder import RunnerBuilder
@@ -34,17 +39,22 @@ def result(kernel: Any, exercise: str, *args: Any) -> Picture:
 
 
 @note_on_fault
-def feature_maps(network: nn.Expr, layer: str, index: int = 0, **kernels: Any) -> Picture:
-    """A picture of the channels that leave `layer` for test digit `index`: yours, golden's, and the difference."""
-    image = _digit(index)
-    graph = network.model().graph([image])
-    with_maps = {node.name: node for node in graph.layers[1:] if len(node.shape) == 4}
+def feature_maps(network: nn.Expr | Model, layer: str, index: int = 0, *, image: Any = None, **kernels: Any) -> Picture:
+    """A picture of the channels that leave `layer` for test digit `index`: yours, golden's, and the difference.
+
+    image: a photo's file, or an array as the network takes it, in place of the digit. Its first sample is shown.
+    """
+    (image,) = given(network, [_digit(index) if image is None else image], {})
+    graph = model_of(network).graph([image := image[:1]])
+    with_maps = {node.name: node for node in graph.layers if len(node.shape) == 4 and node.op.name != "transpose"}
     if layer not in with_maps:
         raise KernellabError(f"no layer {layer!r} makes feature maps. These do: {', '.join(with_maps) or 'none'}")
     part = Graph(graph.inputs, (with_maps[layer],))
-    later = set(graph.exercises) - set(part.exercises)
+    later = set(Dispatch(kernels).unused(part)) - set(Dispatch(kernels).unused(graph))
     (yours,), credit = run(part, image, {name: kernel for name, kernel in kernels.items() if name not in later})
     (expected,), _ = run(part, image, {})
+    if with_maps[layer] in channels_last(graph):
+        yours, expected = yours.transpose(TO_NCHW), expected.transpose(TO_NCHW)
     return _channels(yours[0], expected[0], f"Feature maps after {layer}", credit)
 
 
@@ -55,7 +65,10 @@ def journey(network: nn.Expr, index: int = 0, **kernels: Any) -> Picture:
     graph = network.model().graph([image])
     stops = [node for node in graph.layers[1:] if len(node.shape) == 4 and node.op.name != "conv2d"]
     (*maps, logits), credit = run(Graph(graph.inputs, (*stops, *graph.outputs)), image, kernels)
-    names = [f"{node.inputs[0].name}, ReLU" if node.op.name == "relu" else "pooling" for node in stops]
+    names = [
+        f"{node.inputs[0].name}, ReLU" if node.op.name == "relu" else "pooling" if "pool" in node.op.name else node.name
+        for node in stops
+    ]
 
     figure = captioned(8, 0.85 * len(stops) + 2.6, credit)
     grid = figure.add_gridspec(len(stops) + 2, MOST_COLUMNS, height_ratios=[1] * (len(stops) + 1) + [1.3])

@@ -1,13 +1,17 @@
 """How fast a student's kernels are. Only one that passes its check is timed."""
 
 import hashlib
+import timeit
 from collections.abc import Callable
 from typing import Any
+
+from threadpoolctl import threadpool_limits
 
 from kernellab import golden, runner
 from kernellab.checker import VISIBLE_SEED, check
 from kernellab.display.picture import Note, Picture, captioned
 from kernellab.display.style import BLUE, GREY
+from kernellab.exercises import Exercise
 from kernellab.questions import stopwatch
 from kernellab.questions.speed import REFERENCES, multiple
 from kernellab.questions.steps import STEPS, exercise_for
@@ -19,9 +23,12 @@ MOST_CALLS = 10
 _readings: dict[tuple[bytes, str, str, int], stopwatch.Reading] = {}
 
 
-def speeds(*, against: str = "plain", threads: int | None = 1, **kernels: Callable[..., Any]) -> Picture | Note:
+def speeds(
+    *, against: str = "plain", threads: int | None = 1, exercise: str | None = None, **kernels: Callable[..., Any]
+) -> Picture | Note:
     """A picture with a bar for each kernel, named by its exercise or practice step, as in `speeds(conv2d=conv2d)`.
 
+    exercise: the one that all the kernels answer. Their names are then only labels, and NumPy's golden gets a bar.
     The last kernel is always timed. The others keep their readings from earlier pictures, until they are edited.
     against: the reference, "plain" or "vector". threads: None for as many as this machine allows.
     """
@@ -29,7 +36,7 @@ def speeds(*, against: str = "plain", threads: int | None = 1, **kernels: Callab
     readings = {
         name: reading
         for name, kernel in kernels.items()
-        if (reading := _reading(kernel, name, against, threads, afresh=name == list(kernels)[-1]))
+        if (reading := _reading(kernel, exercise or name, against, threads, afresh=name == list(kernels)[-1]))
     }
     failing = [name for name in kernels if name not in readings]
     left_out = f"{', '.join(failing)} must pass the check before being timed." if failing else ""
@@ -37,18 +44,27 @@ def speeds(*, against: str = "plain", threads: int | None = 1, **kernels: Callab
         return Note(f"No picture yet: {left_out}")
     reference = max(reading.reference_rate for reading in readings.values())
     rates = {REFERENCES[against]: reference} | {name: reading.rate for name, reading in readings.items()}
-    labels = [f"{2 * rate / 1e9:.1f} GFLOP/s, {multiple(rate / reference)}" for rate in rates.values()]
+    if exercise:
+        rates["NumPy"] = _golden_rate(exercise_for(exercise), threads)
+    labels = [f"{rate / 1e9:.1f} GFLOP/s, {multiple(rate / reference)}" for rate in rates.values()]
 
-    caption = f"GFLOP/s in float32 on {threads} thread{'s' * (threads > 1)}; longer is faster. {left_out}"
+    caption = f"GFLOP/s on {threads} thread{'s' * (threads > 1)}; longer is faster. {left_out}"
     figure = captioned(8, 0.7 + 0.4 * len(rates), caption)
     axes = figure.subplots()
-    bars = axes.barh(list(rates), [2 * rate / 1e9 for rate in rates.values()], color=[GREY] + [BLUE] * len(readings))
+    colours = [BLUE if name in readings else GREY for name in rates]
+    bars = axes.barh(list(rates), [rate / 1e9 for rate in rates.values()], color=colours)
     axes.bar_label(bars, labels, padding=3)
     axes.invert_yaxis()
     axes.margins(x=0.35)
     axes.spines[["top", "right"]].set_visible(False)
     bars_in_words = "; ".join(map(": ".join, zip(rates, labels, strict=True)))
     return Picture.of(figure, f"Bars of speed. {bars_in_words}. {left_out}".strip())
+
+
+def _golden_rate(exercise: Exercise, threads: int) -> float:
+    args, operations = exercise.timed(VISIBLE_SEED)
+    with threadpool_limits(threads, user_api="blas"):
+        return operations / min(timeit.repeat(lambda: exercise.golden(*args), number=1, repeat=MOST_CALLS))
 
 
 def _reading(

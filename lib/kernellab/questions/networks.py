@@ -8,9 +8,12 @@ from kernellab import datasets, exercises, nn
 from kernellab.errors import KernellabError
 from kernellab.faults import Diagnosis
 from kernellab.golden.operators.movement import Movement
-from kernellab.graph import Graph, in_order
+from kernellab.golden.rounding import NO_ERROR, Rounding
+from kernellab.graph import Graph, Node, in_order
+from kernellab.nn.custom import CustomLayer
+from kernellab.nn.dispatch import Dispatch
 from kernellab.questions.finding import Finding
-from kernellab.questions.runner_builder import RunnerBuilder, Stopped, require_named, require_used
+from kernellab.questions.runner_builder import RunnerBuilder, Stopped, require_named
 
 
 class _NetworkQuestion:
@@ -25,7 +28,7 @@ class _NetworkQuestion:
     def ask(self, seed: int) -> Finding:
         network, images = self._draw(np.random.default_rng(seed))
         graph = network.model().graph([images])
-        require_used(graph, self.kernels)
+        Dispatch(self.kernels).require_used(graph)
         try:
             with RunnerBuilder(self.kernels) as builder:
                 (got,) = builder.run(graph, images)
@@ -70,8 +73,14 @@ class Outputs(_NetworkQuestion):
         exprs = in_order([network])
         if exprs[0].shape is None:
             raise KernellabError("the network must start with nn.Input2d, so that its input's shape is known")
-        shapes = {key: shape for expr in exprs for key, shape in expr.layer.parameters().items()}
-        network.resolve({key: rng.normal(size=shape) for key, shape in shapes.items()})
+        params = {}
+        for expr in exprs:
+            for key, shape in expr.layer.parameters().items():
+                if isinstance(expr.layer, CustomLayer):  # Nothing falls below zero that wasn't, such as a variance.
+                    params[key] = expr.params[key] * rng.uniform(0.5, 2, shape) + rng.uniform(0, 1, shape)
+                else:
+                    params[key] = rng.normal(size=shape)
+        network.resolve(params)
         # Most values are negative, so that every image has windows with nothing above zero.
         return network, rng.normal(-1, 1, (self.count, *exprs[0].shape[1:]))
 
@@ -107,24 +116,34 @@ def golden_with_tolerance(graph: Graph, images: np.ndarray) -> tuple[np.ndarray,
     """Golden's output, and how far from it each element of a right answer can be.
 
     A layer adds its exercise's tolerance to the error that it inherits. The most that it can inherit is its own
-    output for that error, with every weight positive and no bias.
+    output for that error, with every weight positive and no bias. For other layers than the course's, it is measured.
     """
     values = {node: x.astype(np.float64) for node, x in (graph.constants | {graph.inputs[0]: images}).items()}
-    errors = {graph.inputs[0]: np.zeros(images.shape)}
+    errors = {node: np.zeros(x.shape) for node, x in values.items()}
     for node in graph.layers:
-        if node.exercise != node.op.name and not (isinstance(node.op, Movement) and len(node.inputs) == 1):
-            raise KernellabError(f"layer {node.name}: a question can't bound the rounding error of {node.op.name}")
         arrays = [values[source] for source in node.inputs]
         values[node] = node.golden(*arrays)
-        worst = (np.abs(arrays[1]), np.zeros_like(arrays[2])) if len(arrays) == 3 else ()
-        errors[node] = node.golden(errors[node.inputs[0]], *worst)
-        if node.exercise:
-            if not (args := node.arguments(*arrays)):
-                raise KernellabError(
-                    f"layer {node.name}: a student's {node.exercise} takes one number for both directions"
-                )
-            errors[node] = errors[node] + exercises.get(node.exercise).tolerance(args, [values[node]])[0]
+        if isinstance(node.op, Movement) and len(arrays) == 1:
+            errors[node] = node.golden(errors[node.inputs[0]])
+        elif node.op.name in exercises.built_in() and (args := node.arguments(*arrays)):
+            worst = (np.abs(arrays[1]), np.zeros_like(arrays[2])) if len(arrays) == 3 else ()
+            own = exercises.get(node.op.name).tolerance(args, [values[node]])[0]
+            errors[node] = node.golden(errors[node.inputs[0]], *worst) + own
+        else:
+            own = Rounding(node, arrays, [NO_ERROR] * len(arrays), values[node], np.dtype(np.float64)).limit()
+            errors[node] = _inherited(node, arrays, [errors[source] for source in node.inputs], values[node]) + own
     return values[graph.outputs[0]], errors[graph.outputs[0]]
+
+
+def _inherited(node: Node, inputs: list[np.ndarray], errors: list[np.ndarray], output: np.ndarray) -> np.ndarray:
+    """Four times the most that any element moves when the inputs move by their errors, all one way or at random."""
+    rng, most = np.random.default_rng(0), 0.0
+    for signs in ([1], [-1], [1, -1], [1, -1]):
+        moved = (x + error * rng.choice(signs, x.shape) for x, error in zip(inputs, errors, strict=True))
+        with np.errstate(all="ignore"):
+            distance = np.abs(node.golden(*moved) - output)
+        most = distance.max(initial=most, where=np.isfinite(distance))
+    return np.full(output.shape, 4 * most)
 
 
 def _advice(kernels: list[str]) -> str:

@@ -1,8 +1,9 @@
 """Run a network on a student's kernels, in the runner, and keep account of whose code did the work."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -13,9 +14,11 @@ from kernellab.errors import KernellabError
 from kernellab.exercises import Case
 from kernellab.faults import NOT_THEIR_OWN, Diagnosis, Fault
 from kernellab.graph import Graph, Node, interpreter
+from kernellab.nn.dispatch import Dispatch
 
 # The safety checks are slow, so of a larger batch they see only the start.
 _LARGEST_CHECKED_BATCH = 24
+_LARGEST_CHECKED_PICTURE = 20_000  # elements in one sample of a layer's output
 _SECONDS_FOR_A_BATCH = 60
 
 
@@ -49,22 +52,30 @@ class RunnerBuilder(interpreter.Builder):
     def run(self, graph: Graph, images: np.ndarray) -> tuple[np.ndarray, ...]:
         return self.build(graph, np.dtype(np.float64))(images)
 
-    def kernel(self, node: Node) -> Callable[..., np.ndarray]:
-        name = node.exercise
-        return partial(node.run_on, partial(self._layer, name)) if name and name in self._kernels else node.golden
+    @cached_property
+    def _dispatch(self) -> Dispatch:
+        return Dispatch(self._kernels)
 
-    def _layer(self, name: str, shape: tuple[int, ...], x: np.ndarray, *rest: Any) -> np.ndarray:
+    def kernel(self, node: Node) -> Callable[..., np.ndarray]:
+        return self._dispatch.function(node, self._layer)
+
+    def _layer(self, name: str, shape: tuple[int, ...], *args: Any) -> np.ndarray:
+        exercise = exercises.get(name)
         try:
             if name not in self.stand_ins:
-                if len(x) <= _LARGEST_CHECKED_BATCH:
-                    return self.call(name, (x, *rest), shape)
-                self.call(name, (x[:2], *rest), (2, *shape[1:]))
-                return self.call(name, (x, *rest), shape, checked=False)
+                if self._lenient and math.prod(shape[1:]) > _LARGEST_CHECKED_PICTURE:
+                    small = exercise.cases(0)[0].args  # It shows whether the kernel is the student's own.
+                    self.call(name, small, exercise.shape(small))
+                elif not exercise.batched or len(args[0]) <= _LARGEST_CHECKED_BATCH:
+                    return self.call(name, args, shape)
+                else:
+                    self.call(name, exercise.first(2, args), (2, *shape[1:]))
+                return self.call(name, args, shape, checked=False)
         except Stopped as stop:
             if not (self._lenient and stop.fault.slug in NOT_THEIR_OWN):
                 raise
             self.stand_ins[name] = stop.fault
-        return exercises.get(name).golden(x, *rest)
+        return exercise.golden(*args)
 
     def call(self, name: str, args: Sequence[Any], shape: tuple[int, ...], *, checked: bool = True) -> np.ndarray:
         """One call, which should return an array of this shape."""
@@ -101,10 +112,3 @@ def checked(kernels: Mapping[str, Any]) -> Iterator[dict[str, Callable[..., Any]
 def require_named(kernels: Mapping[str, Any]) -> None:
     if not kernels:
         raise KernellabError("name the student's kernels, as in conv2d=conv2d: golden alone earns no points")
-
-
-def require_used(graph: Graph, kernels: Mapping[str, Any]) -> None:
-    """A kernel that no layer runs would be credited with golden's work."""
-    used = set(graph.exercises)
-    if unused := sorted(set(kernels) - used):
-        raise KernellabError(f"this network runs no {', '.join(unused)}. Its kernels are: {', '.join(sorted(used))}")

@@ -60,7 +60,7 @@ class Speed:
     """How fast is `kernel`, on one thread, if it passes the check?
 
     tiers: the share of the points for each speed reached, such as {3: 0.5, 10: 1}.
-    against: the reference kernel, "plain" or "vector", which does as many multiply-adds in one running sum.
+    against: the reference kernel, "plain" or "vector", which does as many operations in one running sum.
     master_speeds: what the master's answers count as on every processor, by name, such as {"conv2d": 16}. The judge
         times them beside the kernel, and takes its speed from theirs. A notebook has only the reference kernel.
     """
@@ -84,6 +84,7 @@ class Speed:
 
     def ask(self, seed: int) -> Timed:
         title, exercise = f"{self.exercise} speed", exercise_for(self.exercise)
+        exercise.timed(seed)  # One that can't be timed is refused, whatever the kernel.
         report = check(self.kernel, exercise, loops=self.loops, vectors=self.vectors, seed=seed)
         if not report.passed:
             return Timed(title, 0, report.diagnosis, f"Only a kernel that passes the check is timed. {report.says}")
@@ -118,7 +119,5 @@ class Speed:
     def _forecast(self, seed: int) -> tuple[float, str]:
         reading = stopwatch.best(self.kernel, exercise_for(self.exercise), seed, self.against)
         speed = reading.rate / reading.reference_rate
-        measured = (
-            f"{multiple(speed)} the speed of {REFERENCES[self.against]}, at {2 * reading.rate / 1e9:.1f} GFLOP/s."
-        )
+        measured = f"{multiple(speed)} the speed of {REFERENCES[self.against]}, at {reading.rate / 1e9:.1f} GFLOP/s."
         return speed, f"{measured} {FORECAST}"

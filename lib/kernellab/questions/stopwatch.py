@@ -8,7 +8,7 @@ on few elements.
 import os
 import random
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
@@ -22,19 +22,11 @@ from threadpoolctl import threadpool_limits
 from kernellab import runner
 from kernellab.checker.compare import Trial
 from kernellab.errors import KernellabError
-from kernellab.exercises import Case, Draw, Exercise
+from kernellab.exercises import Case, Exercise
 from kernellab.faults import Diagnosis, Fault
-from kernellab.graph.shapes import Shape
 from kernellab.questions.steps import STEPS, exercise_for
 from kernellab.system import processes
 from kernellab.system.threads import BLAS_VARIABLES
-
-# By the rank of the weight: the shapes of x and of the weight, and the multiply-adds that they take.
-WORK: dict[int, tuple[Shape, Shape, int]] = {
-    2: ((320, 512), (320, 512), 320 * 320 * 512),
-    4: ((1, 64, 36, 68), (64, 64, 5, 5), 64 * 32 * 64 * 64 * 5 * 5),
-}
-SETTINGS = {"stride": 1, "padding": 0}
 
 FEWEST_CALLS, MOST_CALLS, ENOUGH_SECONDS = 3, 25, 0.6
 SHORTEST_SECONDS = 1e-9
@@ -42,7 +34,7 @@ SHORTEST_SECONDS = 1e-9
 
 @dataclass(frozen=True)
 class Reading:
-    """Multiply-adds a second: of the kernel, of the reference loop, and of the master's answers by name."""
+    """Operations a second: of the kernel, of the reference loop, and of the master's answers by name."""
 
     rate: float
     reference_rate: float
@@ -61,7 +53,7 @@ class TimingError(KernellabError):
 
 @cache
 def reference(name: str) -> Callable[[], int]:
-    """One sum after another, in a number (`plain`) or in one vector (`vector`). It returns its multiply-adds."""
+    """One sum after another, in a number (`plain`) or in one vector (`vector`). It returns its operations."""
     from numba import njit
 
     from kernellab import simd
@@ -86,22 +78,10 @@ def reference(name: str) -> Callable[[], int]:
 
     def run() -> int:
         kernel(ones, ones, repeats)
-        return len(ones) * repeats
+        return 2 * len(ones) * repeats
 
     run()
     return run
-
-
-@cache
-def work_for(exercise: Exercise) -> tuple[Shape, Shape, int]:
-    example = dict(zip(exercise.parameters, exercise.cases(0)[0].args, strict=True))
-    if (
-        "weight" not in example
-        or np.ndim(example["weight"]) not in WORK
-        or example.keys() - {"x", "weight", "bias", *SETTINGS}
-    ):
-        raise KernellabError(f"{exercise.name} can't be timed: only convolutions and linear layers can")
-    return WORK[np.ndim(example["weight"])]
 
 
 class _Timer:
@@ -111,7 +91,7 @@ class _Timer:
         # Runners are reused only where `env` is the same. So none that ran a student's code is sent a master's.
         env = dict.fromkeys(("NUMBA_NUM_THREADS", *BLAS_VARIABLES), str(threads)) | {"KERNELLAB_TIMING": owner}
         self.session = runner.Session(kernel, forks=False, env=env)
-        self.parameters = exercise.parameters
+        self.exercise = exercise
         # More threads save waiting and no CPU time, so only the wall clock shows what they are worth.
         self.counts_cpu = threads == 1 and processes.cpu_time_is_fine()
         self.total = self.charged = 0.0
@@ -122,9 +102,9 @@ class _Timer:
             with suppress(OSError):  # it has ended, or is another user's
                 os.sched_setaffinity(process.pid, {core})
 
-    def call(self, inputs: Mapping[str, Any]) -> runner.Outcome:
+    def call(self, args: Sequence[Any]) -> runner.Outcome:
         start = time.perf_counter()
-        outcome = self.session.call([inputs[name] for name in self.parameters], checked=False)
+        outcome = self.session.call(args, checked=False)
         self.total += time.perf_counter() - start
         return outcome
 
@@ -150,9 +130,7 @@ def readings(
         name: _Timer(answer, exercise_for(name) if name in STEPS else exercise, threads, "master")
         for name, answer in masters.items()
     }
-    x, weight, multiply_adds = work_for(exercise)
-    shapes = {"x": x, "weight": weight, "bias": weight[:1]}
-    draw, loop = Draw(seed, np.float32), reference(against)
+    seeds, loop = np.random.default_rng(abs(seed)), reference(against)
     clock = time.thread_time if processes.cpu_time_is_fine() else time.perf_counter
     # Cores differ, by design or by what runs beside them, and a runner tends to stay where it is.
     cores = cycle(os.sched_getaffinity(0) if rivals and hasattr(os, "sched_setaffinity") else ())
@@ -162,22 +140,23 @@ def readings(
         if (core := next(cores, None)) is not None:
             for timer in timers:
                 timer.move_to(core)
-        inputs = {name: draw.uniform(-1, 1, *shape) for name, shape in shapes.items()} | SETTINGS
-        outcomes = {timer: timer.call(inputs) for timer in timers}
+        turn = int(seeds.integers(1 << 62))
+        calls = {each: each.timed(turn) for each in {timer.exercise for timer in timers}}
+        outcomes = {timer: timer.call(calls[timer.exercise][0]) for timer in timers}
         random.shuffle(timers)  # the first of a turn is a few percent slower
         outcome = outcomes[student]
         for name, rival in rivals.items():
             # What stops every runner at once, such as a lack of memory, is no fault of the student.
-            if fault := outcomes[rival].fault or (outcome.fault and rival.call(inputs).fault):
+            if fault := outcomes[rival].fault or (outcome.fault and rival.call(calls[rival.exercise][0]).fault):
                 raise TimingError(f"the master's {name} failed while it was timed ({fault.slug})")
-        case = Case("timed", *(inputs[name] for name in exercise.parameters))
+        case = Case("timed", *calls[exercise][0])
         if outcome.fault or Trial(exercise, case, outcome).flaw:
             wrong = Fault(Diagnosis.OTHER, "It passes the check, but its output for a large input is wrong.")
             raise WrongWhenTimed(outcome.fault or wrong)
         start = clock()
         reference_rate = loop() / (clock() - start)
-        master_rates = {name: multiply_adds / rival.lap() for name, rival in rivals.items()}
-        return Reading(multiply_adds / student.lap(), reference_rate, master_rates)
+        master_rates = {name: calls[rival.exercise][1] / rival.lap() for name, rival in rivals.items()}
+        return Reading(calls[exercise][1] / student.lap(), reference_rate, master_rates)
 
     # Golden gets one thread, or its idle ones would spin while the next call is timed.
     with ExitStack() as sessions, threadpool_limits(1, user_api="blas"):
@@ -192,10 +171,11 @@ def best(
 ) -> Reading:
     """The best of several calls, of the kernel and of the loop: other work on the machine can only add time."""
     taken: list[Reading] = []
+    _, operations = exercise.timed(seed)
     with readings(kernel, exercise, seed, against, {}, threads) as source:
         for reading in source:
             taken.append(reading)
-            seconds = sum(work_for(exercise)[2] / each.rate for each in taken)
+            seconds = sum(operations / each.rate for each in taken)
             if len(taken) >= most_calls or (len(taken) >= FEWEST_CALLS and seconds >= ENOUGH_SECONDS):
                 break
     return Reading(max(each.rate for each in taken), max(each.reference_rate for each in taken), {})

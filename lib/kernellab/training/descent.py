@@ -1,15 +1,18 @@
 """Stochastic gradient descent with momentum, on MNIST."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from kernellab import datasets, golden, nn
+from kernellab import datasets, exercises, golden, nn
 from kernellab.errors import KernellabError, ShapeError
 from kernellab.graph import in_order
 from kernellab.graph.nodes import Kernels
+from kernellab.nn.custom import CustomLayer
+from kernellab.nn.dispatch import Dispatch
+from kernellab.nn.gradients import backward_name
 
 Array = np.ndarray
 
@@ -23,7 +26,7 @@ class Descent:
 
     def __init__(self, network: nn.Expr, kernels: Kernels, seed: int, dtype: DTypeLike = np.float32) -> None:
         self.network, self.params = _afresh(network, seed, dtype)
-        self.kernels, self.dtype = vars(golden) | dict(kernels), np.dtype(dtype)
+        self.kernels, self.dtype = dict(kernels), np.dtype(dtype)
 
     def steps(self, batches: Iterable[tuple[Array, Array]], count: int, rate: float = RATE) -> Iterator[float]:
         """Take a step on each of `count` batches, and yield its loss. The rate falls evenly to 0."""
@@ -31,7 +34,7 @@ class Descent:
         for step, (images, labels) in zip(range(count), batches, strict=False):
             logits, backward = nn.differentiate(self.network, self.kernels, images=self._scaled(images))
             labels = labels.astype(np.int64)
-            loss, grad = (self.kernels[name](logits, labels) for name in LOSS_KERNELS)
+            loss, grad = (self.kernels.get(name, getattr(golden, name))(logits, labels) for name in LOSS_KERNELS)
             if np.ndim(loss) or np.asarray(loss).dtype.kind not in "iuf":
                 raise ShapeError("softmax_cross_entropy must return one number")
             grads = backward(grad)
@@ -58,13 +61,15 @@ def shuffled(images: Array, labels: Array, batch: int, seed: int) -> Iterator[tu
             yield images[chosen], labels[chosen]
 
 
-def kernels_of(network: nn.Expr, named: Iterable[str] = ()) -> list[str]:
+def kernels_of(network: nn.Expr, named: Collection[str] = ()) -> list[str]:
     """The kernels that a step of training calls. An unused one that is `named` would get credit for golden's work."""
     graph = _afresh(network, 0, np.float32)[0].model().graph([np.zeros((1, 28, 28, 1))])
     if graph.outputs[0].shape != (1, 10):
         raise ShapeError(f"the network must give 10 logits for each digit, but gives shape {graph.outputs[0].shape}")
-    backward = [name for node in graph.layers if hasattr(golden, name := f"{node.op.name}_backward")]
-    used = list(dict.fromkeys([*graph.exercises, *LOSS_KERNELS, *backward]))
+    known = exercises.names()
+    backward = [name for name in map(backward_name, graph.layers) if name in known]
+    forward = Dispatch(name for name in named if name in known).names(graph)
+    used = list(dict.fromkeys([*forward, *LOSS_KERNELS, *backward]))
     if unused := sorted(set(named) - set(used)):
         raise KernellabError(f"training this network calls no {', '.join(unused)}. Its kernels are: {', '.join(used)}")
     return used
@@ -74,7 +79,9 @@ def _afresh(network: nn.Expr, seed: int, dtype: DTypeLike) -> tuple[nn.Expr, dic
     """A copy, and its parameters. Biases are 0, and weights have He's variance, which suits ReLU."""
     rng, params = np.random.default_rng(seed), {}
     for expr in in_order([network]):
-        if shapes := expr.layer.parameters():
+        if isinstance(expr.layer, CustomLayer):  # Only its author knows where it should start.
+            params |= {key: value.astype(dtype) for key, value in expr.params.items()}
+        elif shapes := expr.layer.parameters():
             (weight, shape), (bias, (outputs,)) = shapes.items()
             params[weight] = rng.normal(0, math.sqrt(2 * outputs / math.prod(shape)), shape).astype(dtype)
             params[bias] = np.zeros(outputs, dtype)

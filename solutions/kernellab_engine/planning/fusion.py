@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from kernellab.golden import operators
+from kernellab.golden.operators.products import Weighted
 from kernellab.golden.operators.windows import window_of
 from kernellab.graph import Graph, Node
 from kernellab_engine.planning.plan import NO_LIMITS, Limits
@@ -23,7 +24,7 @@ class Chain:
     def absorb(self, node: Node) -> bool:
         """Takes in the next layer, if it can."""
         head = self.nodes[0]
-        if head.op not in (operators.conv2d, operators.linear, operators.binary, operators.unary):
+        if head.op not in (operators.conv2d, operators.linear, operators.binary, operators.unary, operators.batch_norm):
             return False
         if limits := limits_of(node):
             if self.limits != NO_LIMITS or limits_of(head):
@@ -31,13 +32,30 @@ class Chain:
             self.limits = limits
         elif halves(node) and head.op is operators.conv2d and self.pool == 1:
             self.pool = 2
-        elif not (node.op is operators.binary and self.limits == NO_LIMITS and self.pool == 1 and self._fold(node)):
+        elif not (self.limits == NO_LIMITS and self.pool == 1 and self._fold(node)):
             return False
         self.nodes.append(node)
         return True
 
     def _fold(self, node: Node) -> bool:
-        """Batch normalisation and biases, which arrive as arithmetic with constants."""
+        if node.op is not operators.batch_norm:
+            return node.op is operators.binary and self._fold_arithmetic(node)
+        factor, offset = factor_and_offset(node)
+        if not (np.isfinite([factor, offset]).all() and self._takes(offset)):
+            return False
+        self.scale = self.scale * factor.ravel()
+        self.shift = (0 if self.shift is None else self.shift) * factor.ravel() + offset.ravel()
+        return True
+
+    def _takes(self, numbers: np.ndarray) -> bool:
+        """Whether they are one for each output channel, and the weights are there to be changed."""
+        head = self.nodes[0]
+        sizes = (1,) * (len(head.shape) - numbers.ndim) + numbers.shape
+        stored = isinstance(head.op, Weighted) and all(source.value is not None for source in head.inputs[1:])
+        return stored and numbers.size == sizes[1]
+
+    def _fold_arithmetic(self, node: Node) -> bool:
+        """Biases and scales, which arrive as arithmetic with constants."""
         head, last, kind = self.nodes[0], self.nodes[-1], node.attrs["kind"]
         left, right = node.inputs
         other = (right if left is last else left).value
@@ -47,10 +65,7 @@ class Chain:
         if head.op is operators.binary:
             fits = kind == "add" and head.attrs["kind"] == "multiply" and self.shift is None
         else:
-            sizes = (1,) * (len(last.shape) - other.ndim) + other.shape
-            fits = head.op is not operators.unary and all(source.value is not None for source in head.inputs[1:])
-            fits = fits and other.size == sizes[1]
-            other = other.ravel()
+            fits, other = self._takes(other), other.ravel()
         if not fits:
             return False
         shift = np.zeros(()) if self.shift is None else self.shift
@@ -62,6 +77,14 @@ class Chain:
         else:
             return False
         return True
+
+
+def factor_and_offset(node: Node) -> tuple[np.ndarray, ...]:
+    """A batch normalisation as x * factor + offset."""
+    scale, shift, mean, variance = (np.asarray(source.value, np.float64) for source in node.inputs[1:])
+    with np.errstate(all="ignore"):
+        factor = scale / np.sqrt(variance + node.attrs["epsilon"])
+        return np.broadcast_arrays(factor, shift - mean * factor)
 
 
 def limits_of(node: Node) -> Limits | None:

@@ -6,7 +6,6 @@ from functools import partial, reduce
 
 import numpy as np
 
-from kernellab.errors import KernellabError
 from kernellab.golden import operators
 from kernellab.golden.forward import nearest_sources
 from kernellab.golden.operators.elementwise import BINARY, UNARY
@@ -16,7 +15,7 @@ from kernellab_engine.kernels.formulas import FORMULAS
 from kernellab_engine.planning import elementwise
 from kernellab_engine.planning.addresses import SINGLE, Placement, grid
 from kernellab_engine.planning.convolution import Value, convolve
-from kernellab_engine.planning.fusion import Chain, chains, limits_of
+from kernellab_engine.planning.fusion import Chain, chains, factor_and_offset, limits_of
 from kernellab_engine.planning.layout import CHANNELS, Layout, with_last
 from kernellab_engine.planning.plan import Plan
 from kernellab_engine.planning.products import Columns, Product, filter_vectors
@@ -37,8 +36,6 @@ def lower(plan: Layout, graph: Graph, inputs: list[Placement]) -> list[Value]:
     values.update(zip(graph.inputs, inputs, strict=True))
     for chain in chains(graph):
         head, last = chain.nodes[0], chain.nodes[-1]
-        if head.op not in RULES:
-            raise KernellabError(f"layer {head.name}: the engine has no kernel for {head.op.name}")
         if 0 in last.shape:
             values[last] = Placement.new(last.shape)
         else:
@@ -121,6 +118,11 @@ def element_by_element(plan: Layout, chain: Chain, *sources: Value) -> Value:
     return elementwise.apply(plan, head.attrs["kind"], [*sources, *settings], out, chain.limits)
 
 
+def batch_norm(plan: Layout, chain: Chain, x: Value, *_: Value) -> Value:
+    out = plan.destination_like(chain.nodes[-1], plan.placed(x))
+    return elementwise.apply(plan, "fma", [x, *factor_and_offset(chain.nodes[0])], out, chain.limits)
+
+
 def pool2d(plan: Layout, chain: Chain, x: Value) -> Value:
     (node,) = chain.nodes
     window, averages = PlannedWindow.of(node), node.op is operators.avg_pool2d
@@ -182,6 +184,14 @@ def softmax(x: Node, axis: int, log: bool = False) -> Node:
     return minus(shifted, operators.unary(rest, kind="log1p"))
 
 
+def layer_norm(x: Node, scale: np.ndarray, shift: np.ndarray, axes: tuple[int, ...], epsilon: float) -> Node:
+    add, times = partial(operators.binary, kind="add"), partial(operators.binary, kind="multiply")
+    centred = operators.binary(x, operators.reduce(x, kind="mean", axes=axes), kind="subtract")
+    variance = operators.reduce(times(centred, centred), kind="mean", axes=axes)
+    unit = operators.binary(centred, operators.unary(add(variance, epsilon), kind="sqrt"), kind="divide")
+    return add(times(unit, scale), shift)
+
+
 def interpolate(x: Node, axis: int, indices: np.ndarray, weights: np.ndarray) -> Node:
     shape = (-1, *[1] * (len(x.shape) - axis - 1))
     terms = [
@@ -194,9 +204,9 @@ def interpolate(x: Node, axis: int, indices: np.ndarray, weights: np.ndarray) ->
 def composed(build: Callable[..., Node]) -> Callable[..., Value]:
     """A rule for an operator that is made of other operators."""
 
-    def rule(plan: Layout, chain: Chain, x: Value) -> Value:
+    def rule(plan: Layout, chain: Chain, x: Value, *constants: Value) -> Value:
         source = placeholder("x", x.shape)
-        return lower(plan, Graph((source,), (build(source, **chain.nodes[0].attrs),)), [plan.placed(x)])[0]
+        return lower(plan, Graph((source,), (build(source, *constants, **chain.nodes[0].attrs),)), [plan.placed(x)])[0]
 
     return rule
 
@@ -214,6 +224,8 @@ RULES: dict[object, Callable[..., Value]] = {
     operators.concat: concat,
     operators.pad: pad,
     operators.resize_nearest: resize_nearest,
+    operators.batch_norm: batch_norm,
+    operators.layer_norm: composed(layer_norm),
     operators.softmax: composed(softmax),
     operators.interpolate: composed(interpolate),
     operators.reshape: lambda plan, chain, x: reshaped(plan, x, chain.nodes[0].shape),

@@ -25,7 +25,7 @@ pytestmark = pytest.mark.slow
 
 PAGE = (Path(__file__).parents[3] / "docs/exercises.md").read_text(encoding="utf-8")
 BLOCKS = re.findall(r"^```\w+\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL)
-NEW, EXERCISE, ANSWER, RELEASE, RELEASED, REFUSED, HAND_OUT_AND_GRADE, FEEDBACK = BLOCKS
+NEW, EXERCISE, ANSWER, RELEASE, RELEASED, REFUSED, HAND_OUT_AND_GRADE, FEEDBACK = BLOCKS[:8]
 LESSON = "10_leaky"
 RIGHT_LINE = "value if value > 0 else slope * value"
 LARGER = [(RIGHT_LINE, "max(value, slope * value)")]

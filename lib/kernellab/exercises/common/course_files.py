@@ -10,6 +10,7 @@ from types import ModuleType
 
 from kernellab.errors import KernellabError
 from kernellab.exercises.common.exercise import OFF_THE_ARRAY, Exercise, widened
+from kernellab.exercises.common.kinds import misfit
 
 FOLDER = "exercises"  # in the root of a course
 
@@ -56,6 +57,10 @@ def _rehearse(exercise: Exercise) -> None:
     for bug in exercise.bugs:
         with suppress(*OFF_THE_ARRAY):
             bug.mutate(exercise.golden)(*widened(cases[0].args))
+    if exercise.workload:
+        exercise.timed(seed=0)
+    if (exercise.computes or exercise.adapter) and (reason := misfit(exercise)):
+        raise KernellabError(reason)
 
 
 def _line(error: BaseException, path: Path) -> str:

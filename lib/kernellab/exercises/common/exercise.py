@@ -11,9 +11,10 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike
 
-from kernellab.errors import KernellabError
+from kernellab.errors import KernellabError, ShapeError
 from kernellab.exercises.common.cases import Case, Draw
 from kernellab.golden.tolerance import largest, rounding
+from kernellab.graph.shapes import Shape, require
 
 Array = np.ndarray
 Kernel = Callable[..., Any]
@@ -60,6 +61,10 @@ class Exercise:
         right answer nearest to that output, or None if golden's is the only one.
     views: whether the result may share memory with an input.
     device: "cuda" asks for a host function that launches CUDA kernels, and "cuda-shared" for shared memory too.
+    computes: the kind of layer that the kernel runs in a model, such as "batch_norm". By default it is `name`.
+    adapter: for a kernel whose arguments aren't that kind's. `f(kernel, *the kind's)` gives the layer's output.
+    workload, operations: for timing. One takes a `Draw` and gives a call's arguments. The other takes those, and
+        counts the call's operations. A multiply-add is two.
     """
 
     def __init__(
@@ -76,7 +81,13 @@ class Exercise:
         dtypes: Sequence[DTypeLike] = (np.float64, np.float32),
         views: bool = False,
         device: str = "cpu",
+        computes: str | None = None,
+        adapter: Kernel | None = None,
+        workload: Callable[[Draw], Sequence[Any]] | None = None,
+        operations: Callable[..., float] | None = None,
     ) -> None:
+        if (workload is None) != (operations is None):
+            raise KernellabError("give workload= and operations= together")
         if device not in DEVICES:
             raise KernellabError(f"device must be one of {', '.join(DEVICES)}, not {device!r}")
         self.device = device
@@ -93,11 +104,14 @@ class Exercise:
         self.nearest = nearest
         self.dtypes = tuple(np.dtype(dtype) for dtype in dtypes)
         self.views = views
+        self.computes, self.adapter = computes, adapter
+        self.workload, self.operations = workload, operations
         self.bugs: list[Bug] = []
         self.fits: list[Bug] = []
         self.limits: list[Bug] = []
         self._cases = cases
         self._tolerance = tolerance
+        self._shapes: dict[str, Shape] = {}
 
     def __repr__(self) -> str:
         return f"<Exercise {self.name}>"
@@ -127,6 +141,60 @@ class Exercise:
             given = self._tolerance(*args)
             bounds = given if isinstance(given, tuple) else (given,) * len(expected)
         return tuple(np.broadcast_to(bound, output.shape) for bound, output in zip(bounds, expected, strict=True))
+
+    def timed(self, seed: int) -> tuple[list[Any], float]:
+        """The arguments of a call that is worth timing, and its count of operations."""
+        if not (self.workload and self.operations):
+            raise KernellabError(f"{self.name} can't be timed: give its Exercise workload= and operations=")
+        draw = Draw(seed, np.float32 if np.float32 in self.dtypes else self.dtypes[0])
+        args = [cast(arg, draw.dtype) for arg in as_tuple(self.workload(draw))]
+        if ranks(args) not in self.ranks:
+            raise KernellabError(f"the workload of {self.name} gives {ranks(args)}, which no case checks")
+        if not 0 < (count := self.operations(*args)) < np.inf:
+            raise KernellabError(f"{self.name} must count more than 0 operations, not {count}")
+        return args, float(count)
+
+    @cached_property
+    def ranks(self) -> list[str]:
+        """The sorts of call that the cases check. On any other, a kernel that has passed may be wrong."""
+        return list(dict.fromkeys(ranks(case.args) for case in self.cases(0)))
+
+    @cached_property
+    def batched(self) -> tuple[str, ...]:
+        """The parameters whose first axis holds samples, if the cases show that samples never mix."""
+        calls = [widened(case.args) for case in self._cases(Draw(0, self.dtypes[0]))]
+        with contextlib.suppress(Exception):  # There is no first axis, or golden refuses a part of it.
+            alike = [all(np.shape(args[at])[:1] == (len(args[0]),) for args in calls) for at in range(len(calls[0]))]
+
+            def on(args: list[Any], part: slice) -> Array:
+                return self.golden(*widened([arg[part] if cut else arg for arg, cut in zip(args, alike, strict=True)]))
+
+            def apart(args: list[Any]) -> bool:
+                whole, parts = on(args, np.s_[:]), np.concatenate([on(args, np.s_[:1]), on(args, np.s_[1:])])
+                return whole.shape == parts.shape and np.allclose(whole, parts, rtol=1e-9, atol=1e-12)
+
+            if (batches := [args for args in calls if len(args[0]) > 1]) and all(map(apart, batches)):
+                return tuple(itertools.compress(self.parameters, alike))
+        return ()
+
+    def first(self, count: int, args: Sequence[Any]) -> list[Any]:
+        """A call on its first samples alone, or the whole call if samples mix."""
+        return [arg[:count] if key in self.batched else arg for key, arg in zip(self.parameters, args, strict=False)]
+
+    def shape(self, args: Sequence[Any]) -> Shape:
+        """The shape of its one output, from a call of golden on ones."""
+        sizes = {len(arg) for key, arg in zip(self.parameters, args, strict=False) if key in self.batched}
+        require(len(sizes) <= 1, f"{' and '.join(self.batched)} must have the same number of samples")
+        if (call := repr(Case("", *(args := self.first(1, args))))) not in self._shapes:
+            try:
+                with np.errstate(all="ignore"):
+                    out = self.expected([np.ones_like(arg) if isinstance(arg, np.ndarray) else arg for arg in args])
+            except OFF_THE_ARRAY as error:
+                shapes = ", ".join(str(getattr(arg, "shape", arg)) for arg in args)
+                raise ShapeError(f"{self.name} can't take {shapes}: {error}") from error
+            require(len(out) == 1, f"a layer has one output, but {self.name} has {len(out)}")
+            self._shapes[call] = out[0].shape
+        return (*sizes, *self._shapes[call][len(sizes) :])
 
     @cached_property
     def only_moves(self) -> bool:
@@ -160,6 +228,17 @@ class Exercise:
 def as_tuple(value: Any) -> tuple[Any, ...]:
     """A kernel's result as a tuple of outputs, even if there is only one."""
     return tuple(value) if isinstance(value, tuple | list) else (value,)
+
+
+def ranks(args: Sequence[Any]) -> str:
+    """What sort of thing each argument is, as in "(4-D floats, 1-D integers, setting)"."""
+
+    def sort(arg: Any) -> str:
+        if not isinstance(arg, np.ndarray):
+            return "setting"
+        return f"{arg.ndim}-D {'floats' if arg.dtype.kind == 'f' else 'integers'}"
+
+    return f"({', '.join(map(sort, args))})"
 
 
 def widened(args: Sequence[Any]) -> list[Any]:

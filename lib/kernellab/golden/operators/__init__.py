@@ -4,13 +4,14 @@ Call one to make a node: `conv2d(x, weight, bias, stride=1, padding=0, name="c1"
 counts from the front.
 """
 
-from kernellab.golden.operators import elementwise, movement, products, reductions, windows
+from kernellab.golden.operators import elementwise, movement, norms, products, reductions, windows
 from kernellab.graph import Node, Operator, shapes
 
 relu, unary, binary = elementwise.Relu(), elementwise.Unary(), elementwise.Binary()
 linear, matmul = products.Linear(), products.Matmul()
 conv2d, max_pool2d, avg_pool2d = windows.Conv2d(), windows.MaxPool2d(), windows.AvgPool2d()
 reduce, softmax, interpolate = reductions.Reduce(), reductions.Softmax(), reductions.Interpolate()
+batch_norm, layer_norm = norms.BatchNorm(), norms.LayerNorm()
 reshape, transpose, concat = movement.Reshape(), movement.Transpose(), movement.Concat()
 pad, take, resize_nearest = movement.Pad(), movement.Take(), movement.ResizeNearest()
 

@@ -12,7 +12,7 @@ from kernellab.golden import forward
 from kernellab.golden.backward import unbroadcast
 from kernellab.golden.rounding import FUNCTION_ROOM, NO_ERROR, Rounding, exact
 from kernellab.graph import Operator, shapes
-from kernellab.graph.nodes import Kernel, Kernels, Reads, none, same_name
+from kernellab.graph.nodes import Kernel, Kernels, Reads, none, own_kind
 
 
 class Rounds(Enum):
@@ -57,7 +57,7 @@ class Elementwise(Operator):
 
 
 class Relu(Elementwise):
-    name, exercise = "relu", same_name
+    name, kinds = "relu", own_kind
     golden, rounding = staticmethod(forward.relu), staticmethod(exact)
 
     def gradient(self, kernels: Kernels, grad: Array, out: Array, x: Array) -> list[Array]:
@@ -69,7 +69,7 @@ class Relu(Elementwise):
 
 class Unary(Elementwise):
     name = "unary"
-    exercise = adapt = none
+    kinds = none
 
     def golden(self, x: Array, kind: str, a: float = 0.0, b: float = 0.0) -> Array:
         return UNARY[kind][0](x, a, b)
@@ -83,7 +83,7 @@ class Unary(Elementwise):
 
 class Binary(Elementwise):
     name = "binary"
-    exercise = adapt = none
+    kinds = none
 
     def golden(self, left: Array, right: Array, kind: str) -> Array:
         return BINARY[kind][0](left, right)

@@ -9,7 +9,7 @@ from numpy import ndarray as Array
 from kernellab.golden import forward
 from kernellab.golden.rounding import Rounding, exact
 from kernellab.graph import Operator, shapes
-from kernellab.graph.nodes import Kernel, Kernels, Reads, none, same_name
+from kernellab.graph.nodes import Kernel, Kernels, Reads, none, own_kind
 from kernellab.graph.shapes import Shape, require
 
 
@@ -18,10 +18,7 @@ class Movement(Operator):
 
 
 class AlongAxis(Operator):
-    """Works along one axis, for which no exercise stands."""
-
-    any_layout = True
-    exercise = adapt = none
+    any_layout, kinds = True, none
 
     def mixes_samples(self, axis: int, **_: Any) -> bool:
         return axis == 0
@@ -29,7 +26,7 @@ class AlongAxis(Operator):
 
 class Reshape(Movement):
     name, shape, reads, any_layout = "reshape", staticmethod(shapes.reshape), Reads.RESHAPED, False
-    mixes_samples = exercise = adapt = none
+    mixes_samples = kinds = none
 
     def golden(self, x: Array, shape: Shape) -> Array:
         return x.reshape(shape)
@@ -40,7 +37,7 @@ class Reshape(Movement):
 
 class Transpose(Movement):
     name, reads, any_layout = "transpose", Reads.TRANSPOSED, False
-    mixes_samples = exercise = adapt = none
+    mixes_samples = kinds = none
 
     def shape(self, x: Shape, order: Shape) -> Shape:
         require(sorted(order) == list(range(len(x))), f"{order} isn't an order of the dimensions of shape {x}")
@@ -70,7 +67,7 @@ class Pad(Operator):
     """widths: (before, after) for each dimension."""
 
     name, reads, any_layout = "pad", Reads.PADDED, True
-    gradient = multiply_adds = mixes_samples = exercise = adapt = none
+    gradient = multiply_adds = mixes_samples = kinds = none
 
     def shape(self, x: Shape, widths: Sequence[tuple[int, int]], value: float = 0.0) -> Shape:
         require(len(widths) == len(x) and np.all(np.asarray(widths) >= 0), f"can't pad shape {x} by {widths}")
@@ -90,7 +87,7 @@ class Take(Movement, AlongAxis):
 
 
 class ResizeNearest(Movement):
-    name, reads, any_layout, mixes_samples, exercise = "resize_nearest", Reads.SCALED, False, none, same_name
+    name, reads, any_layout, mixes_samples, kinds = "resize_nearest", Reads.SCALED, False, none, own_kind
     shape, golden = staticmethod(shapes.resize_nearest), staticmethod(forward.resize_nearest)
 
     def gradient(self, kernels: Kernels, grad: Array, out: Array, x: Array, scale_h: float, scale_w: float) -> Any:

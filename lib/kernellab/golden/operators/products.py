@@ -10,14 +10,14 @@ from kernellab.golden import forward
 from kernellab.golden.backward import unbroadcast
 from kernellab.golden.rounding import Rounding
 from kernellab.graph import Node, Operator, shapes
-from kernellab.graph.nodes import Kernel, Kernels, Reads, none, same_name
+from kernellab.graph.nodes import Kernel, Kernels, Reads, none
 from kernellab.graph.shapes import Shape, require
 
 
 class Weighted(Operator):
     """Takes x, a weight with a row for each output channel, and a bias."""
 
-    any_layout, mixes_samples, exercise = False, none, same_name
+    any_layout, mixes_samples = False, none
 
     def multiply_adds(self, node: Node) -> int:
         return math.prod(node.inputs[1].shape[1:])
@@ -39,8 +39,14 @@ class Linear(Weighted):
     def gradient(self, kernels: Kernels, grad: Array, out: Array, x: Array, weight: Array, bias: Array) -> Any:
         return kernels["linear_backward"](grad, x, weight)
 
+    def kinds(self, node: Node) -> Kernels:
+        return {"linear": self.adapt, "matmul": self.as_matmul}
+
     def adapt(self, call: Kernel, x: Array, weight: Array, bias: Array) -> Array:
         return call((len(x), len(weight)), x, weight, bias)
+
+    def as_matmul(self, call: Kernel, x: Array, weight: Array, bias: Array) -> Array:
+        return call((len(x), len(weight)), x, weight.T) + bias
 
 
 class Matmul(Operator):
@@ -60,9 +66,17 @@ class Matmul(Operator):
         (a, b), (a_error, b_error) = map(np.abs, layer.inputs), layer.element_errors()
         return layer.of_sum(a.shape[-1], a @ b) + a_error @ b + a @ b_error
 
-    def exercise(self, node: Node) -> str | None:
-        return "linear" if node.inputs[1].value is not None and len(node.inputs[1].shape) == 2 else None
+    def kinds(self, node: Node) -> Kernels:
+        by_weights = node.inputs[1].value is not None and len(node.inputs[1].shape) == 2
+        return {"matmul": self.adapt} | ({"linear": self.as_linear} if by_weights else {})
 
-    def adapt(self, call: Kernel, x: Array, matrix: Array) -> Array:
+    def adapt(self, call: Kernel, a: Array, b: Array) -> Array:
+        shape = self.shape(a.shape, b.shape)
+        if b.ndim == 2:
+            return call((math.prod(shape[:-1]), shape[-1]), a.reshape(-1, len(b)), b).reshape(shape)
+        a, b = (np.broadcast_to(each, (*shape[:-2], *each.shape[-2:])) for each in (a, b))
+        return np.reshape([call(shape[-2:], a[at], b[at]) for at in np.ndindex(shape[:-2])], shape)
+
+    def as_linear(self, call: Kernel, x: Array, matrix: Array) -> Array:
         rows, outputs = x.reshape(-1, len(matrix)), matrix.shape[1]
         return call((len(rows), outputs), rows, matrix.T, np.zeros(outputs, x.dtype)).reshape(*x.shape[:-1], outputs)

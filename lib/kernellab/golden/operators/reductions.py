@@ -37,9 +37,9 @@ class Reduce(Operator):
         terms = math.prod(layer.inputs[0].shape[axis] for axis in axes)
         return layer.of_sum(terms, largest(layer.inputs[0], axes) * (terms if kind == "sum" else 1)) + layer.carried()
 
-    def exercise(self, node: Node) -> str | None:
+    def kinds(self, node: Node) -> Kernels:
         pool = POOLS.get(node.attrs["kind"])
-        return pool.name if pool and len(node.shape) == 4 and sorted(node.attrs["axes"]) == [2, 3] else None
+        return {pool.name: self.adapt} if pool and len(node.shape) == 4 and sorted(node.attrs["axes"]) == [2, 3] else {}
 
     def adapt(self, call: Kernel, x: Array, kind: str, axes: Shape) -> Array:
         return POOLS[kind].adapt(call, x, size=x.shape[2:], stride=1)
@@ -71,6 +71,14 @@ class Softmax(AlongAxis):
             return of_log + 4 * eps * largest(x, axis)
         # A fast exp may give up on the very smallest powers.
         return layer.output * np.expm1(np.minimum(of_log, 50)) + np.sqrt(np.finfo(layer.dtype).tiny)
+
+    def kinds(self, node: Node) -> Kernels:
+        return {} if node.attrs.get("log") else {self.name: self.adapt}
+
+    def adapt(self, call: Kernel, x: Array, axis: int, log: bool = False) -> Array:
+        last = np.moveaxis(np.maximum(x, np.finfo(x.dtype).min), axis, -1)  # A mask's −inf: kernels take finite values.
+        rows = last.reshape(-1, x.shape[axis])
+        return np.moveaxis(call(rows.shape, rows).reshape(last.shape), -1, axis)
 
 
 class Interpolate(AlongAxis):

@@ -36,8 +36,17 @@ class Conv2d(Weighted):
     name, reads = "conv2d", Reads.WINDOW_OF_GROUP
     shape, golden = staticmethod(shapes.conv2d), staticmethod(forward.conv2d)
 
-    def gradient(self, kernels: Kernels, grad: Array, out: Array, *inputs: Array, stride: Ints, padding: Ints) -> Any:
-        return kernels["conv2d_backward"](grad, *inputs[:2], stride, padding)
+    def gradient(
+        self, kernels: Kernels, grad: Array, out: Array, x: Array, weight: Array, *_: Any, **attrs: Any
+    ) -> Any:
+        backward, settings = kernels["conv2d_backward"], (attrs["stride"], attrs["padding"])
+        if (groups := attrs.get("groups", 1)) == 1:
+            return backward(grad, x, weight, *settings)
+        parts = zip(np.split(grad, groups, 1), np.split(x, groups, 1), np.split(weight, groups), strict=True)
+        dx, dweight, dbias = zip(
+            *(backward(*map(np.ascontiguousarray, part), *settings) for part in parts), strict=True
+        )
+        return np.concatenate(dx, 1), np.concatenate(dweight), np.concatenate(dbias)
 
     def rounding(self, layer: Rounding, **attrs: Any) -> Array:
         """Winograd and the FFT mix a channel's elements, so its largest counts too. Channels round independently."""
@@ -47,6 +56,14 @@ class Conv2d(Weighted):
         squares = self.golden((tops / scale) ** 2, totals**2, np.zeros_like(bias), groups=attrs.get("groups", 1))
         room = WINOGRAD_ROOM if window.stride == (1, 1) and min(window.size) >= 3 else FFT_ROOM
         return super().rounding(layer, **attrs) + room * layer.eps * scale * np.sqrt(squares)
+
+    def kinds(self, node: Node) -> Kernels:
+        depthwise = node.attrs.get("groups", 1) > 1 and node.inputs[1].shape[1] == 1
+        return ({"depthwise_conv2d": self.as_depthwise} if depthwise else {}) | {"conv2d": self.adapt}
+
+    def as_depthwise(self, call: Kernel, x: Array, weight: Array, bias: Array, groups: int, **attrs: Any) -> Array:
+        """A channel that has several filters is repeated for each."""
+        return self.adapt(call, x.repeat(len(weight) // groups, axis=1), weight, bias, **attrs)
 
     def adapt(self, call: Kernel, x: Array, weight: Array, bias: Array, **attrs: Any) -> Array:
         stride, padding, groups = attrs.get("stride", 1), sides(attrs.get("padding", 0)), attrs.get("groups", 1)
@@ -63,17 +80,22 @@ class Conv2d(Weighted):
 class Pool2d(Operator):
     shape, reads, any_layout = staticmethod(shapes.pool2d), Reads.WINDOW, False
     multiply_adds = mixes_samples = none
+    adapt: Kernel
 
-    def exercise(self, node: Node) -> str | None:
+    def kinds(self, node: Node) -> Kernels:
         window = window_of(node)
-        return self.name if max(window.padding) < max(window.size) else None  # Else some windows hold no pixel.
+        return {self.name: self.adapt} if max(window.padding) < max(window.size) else {}  # Else some hold no pixel.
 
 
 class MaxPool2d(Pool2d):
     name, golden, rounding = "max_pool2d", staticmethod(forward.max_pool2d), staticmethod(exact)
 
-    def gradient(self, kernels: Kernels, grad: Array, out: Array, x: Array, size: Ints, stride: Ints) -> list[Array]:
-        return [kernels["max_pool2d_backward"](grad, x, size, stride)]
+    def gradient(
+        self, kernels: Kernels, grad: Array, out: Array, x: Array, size: Ints, stride: Ints, padding: Ints = 0
+    ) -> list[Array]:
+        top, left, *_ = border = sides(padding)
+        dx = kernels["max_pool2d_backward"](grad, forward.padded(x, padding, np.finfo(x.dtype).min), size, stride)
+        return [dx[:, :, top : top + x.shape[2], left : left + x.shape[3]] if any(border) else dx]
 
     def adapt(self, call: Kernel, x: Array, **window: Ints) -> Array:
         return _pooled(call, x, float(np.finfo(x.dtype).min), **window)  # Not −inf: kernels are promised finite values.

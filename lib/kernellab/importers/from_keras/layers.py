@@ -131,7 +131,7 @@ def batch_normalization(
 
 
 def layer_normalization(x: Value, gamma: Any = 1.0, beta: Any = 0.0, axis: Any = -1, epsilon: float = 1e-3) -> Value:
-    return arithmetic.normalize(x, *arithmetic.moments(x, axis), epsilon, *_along(x, axis, gamma, beta))
+    return arithmetic.layer_norm(x, axis, epsilon, *_along(x, axis, gamma, beta))
 
 
 def normalization(x: Value, mean: Any, variance: Any, count: Any = 0, axis: Any = None, invert: bool = False) -> Value:

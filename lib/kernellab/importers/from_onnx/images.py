@@ -120,8 +120,9 @@ def group_normalization(
 def layer_normalization(
     x: Value, scale: Value, shift: Value | None = None, *, axis: int = -1, epsilon: float = 1e-5, stash_type: int = 1
 ) -> list[Value]:
-    mean, variance = arithmetic.moments(x, range(axis_of(axis, rank(x)), rank(x)))
-    normalized = arithmetic.normalize(x, mean, variance, epsilon, scale, 0.0 if shift is None else shift)
+    axes = range(axis_of(axis, rank(x)), rank(x))
+    mean, variance = arithmetic.moments(x, axes)
+    normalized = arithmetic.layer_norm(x, axes, epsilon, scale, 0.0 if shift is None else shift)
     return [normalized, mean, arithmetic.rsqrt(arithmetic.add(variance, epsilon))]
 
 

@@ -136,6 +136,11 @@ const WORKERS = {
     const { kind } = node.attrs;
     return kind in SIGNS ? { steps: [line(joined(operands(node, index), SIGNS[kind]))] } : applied(kind, operands(node, index));
   },
+  batch_norm(node, index) {
+    const [x, scale, shift, mean, variance] = operands(node, index);
+    const deviation = [sign("÷ √("), variance, sign("+"), term("epsilon", node.attrs.epsilon), sign(")")];
+    return { steps: [line(sign("("), x, sign("−"), mean, sign(")"), deviation, sign("×"), scale, sign("+"), shift)] };
+  },
   softmax(node, index) {
     const [x] = node.inputs;
     const scores = cellsOf(x, reads(node, boxAround(index))[0]);
@@ -159,7 +164,7 @@ const WORKERS = {
 
 /** `chosen` is the input channel of a convolution to show in numbers, and `choose` picks another. */
 export function work(node, index, chosen, choose) {
-  const worked = (WORKERS[node.op] ?? (node.copies ? copied : () => told(node.op)))(node, index, chosen, choose);
+  const worked = (WORKERS[node.op] ?? (node.copies ? copied : () => told(node.attrs.kind ?? node.op)))(node, index, chosen, choose);
   if (Number.isNaN(worked.value) && !node.inputs.every(isWhole)) {
     return { ...told("Some of the numbers behind this element were left out, to keep the page small."), channel: worked.channel };
   }
