@@ -16,7 +16,7 @@ from kernellab.checker.mutants import survivors
 from kernellab.errors import KernellabError
 from kernellab_grader import hidden
 from kernellab_grader.authoring.release import prepare
-from kernellab_grader.authoring.scaffold import built_in_masters
+from kernellab_grader.authoring.scaffold import built_in_masters, shipped_exercises
 from kernellab_grader.course import files
 from kernellab_grader.course.layout import Course
 from kernellab_grader.grading.jobs import graded_cells, open_pool, rubric_digest
