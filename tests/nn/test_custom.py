@@ -64,7 +64,9 @@ def model(course):  # noqa: F811
 def test_an_onnx_model_runs_on_a_courses_kernels_and_on_the_engine(model):
     x, builder = RNG.normal(size=(2, 3, 7, 6)), Recording("depthwise", "batch_norm", "matmul", "layer_norm", "softmax")
     (expected,) = ReferenceEvaluator("net.onnx").run(None, {"x": x})
-    np.testing.assert_allclose(model.compile(builder)(x), expected, rtol=1e-9)
+    got = model.compile(builder)(x)
+    np.testing.assert_allclose(got, expected, rtol=1e-4)  # ONNX's own layer norm works in float32.
+    np.testing.assert_allclose(got, model.compile(golden.Builder())(x), rtol=1e-9)
     assert builder.called == set(builder.kernels)
     result = kl.diff(model, kernellab_engine.Builder(threads=1), x.astype(np.float32))
     assert result.passed and "bn" in result.layers[0].fused
