@@ -30,7 +30,7 @@ NAMES = {
     "kernellab.exercises": "Bug Case Draw Exercise Working exact get load names rounding unpack",
     "kernellab.gpu": "setup",
     "kernellab.nn": """
-        AvgPool2d Const Conv2d Conv2dNHWC ExpandDims Flatten Input Input2d Linear MaxPool2d ReLU ResizeNearest
+        AvgPool2d Const Conv2d Conv2dNHWC Custom ExpandDims Flatten Input Input2d Linear MaxPool2d ReLU ResizeNearest
         Softmax Squeeze ToNCHW ToNHWC differentiate
     """,
     "kernellab.plots": """

@@ -42,7 +42,8 @@ def test_golden_is_not_timed_as_yours(tmp_path, monkeypatch):
     monkeypatch.setattr(racing, "installed_contenders", lambda: {"NumPy": racing.on_builder(golden.Builder())})
     (tmp_path / "mine.py").write_text(RELU.format(floor=0), encoding="utf-8")
     result = bench(tmp_path, "stem", "--kernels", str(tmp_path / "mine.py"))
-    assert "  yours" not in result.output and "No layer of this network runs your relu" in result.output
+    assert "yours it runs none of these layers" in " ".join(result.output.split())
+    assert "No layer of this network runs your relu" in result.output
 
 
 def test_peers_agree_in_parts_with_stride_and_padding():

@@ -4,7 +4,10 @@ import zipfile
 from pathlib import Path
 
 import jupytext
+from nbformat.v4 import new_code_cell
 from nbgrader.preprocessors import ClearHiddenTests, ClearSolutions, ComputeChecksums, LockCells
+
+from kernellab_grader.notebooks.exercises import carrier, used_by
 
 SOLUTIONS = Path(__file__).parents[2] / "solutions"
 LESSONS = sorted(path.stem for path in SOLUTIONS.glob("*/*.py") if path.stem == path.parent.name)
@@ -29,6 +32,13 @@ def code_of(notebook):
 
 def released(lesson):
     return _through(master(lesson), LockCells, ClearSolutions, ClearHiddenTests, ComputeChecksums)
+
+
+def carrying(notebook):
+    """With the first cell that a release adds for the lesson's exercise files, so that it runs outside the course."""
+    if used := used_by("\n".join(source for source, _ in code_of(notebook)), SOLUTIONS.parent):
+        notebook.cells.insert(0, new_code_cell(carrier(used)))
+    return notebook
 
 
 def _through(notebook, *preprocessors):

@@ -19,6 +19,7 @@ from kernellab_grader.commands.sample_class import sample_notebook
 from kernellab_grader.grading.jobs import lesson_job
 from tests.lessons.masters import (
     LESSONS,
+    carrying,
     code_of,
     grading,
     is_answer,
@@ -39,7 +40,7 @@ ALT_TEXT = r'alt="[^"]{20,}"'
 
 
 def run(notebook, folder):
-    NotebookClient(notebook, timeout=600, resources={"metadata": {"path": folder}}).execute()
+    NotebookClient(carrying(notebook), timeout=600, resources={"metadata": {"path": folder}}).execute()
     assert [cell.source for cell in notebook.cells if has_failed(cell)] == []
     return notebook
 
@@ -91,7 +92,7 @@ def test_no_working_line_of_a_solution_is_in_any_release(lesson):
 @every_lesson
 def test_validate_finds_an_untouched_lesson_unanswered_and_nothing_else_wrong(lesson, tmp_path):
     notebook = released(lesson)
-    nbformat.write(notebook, tmp_path / "lesson.ipynb")
+    nbformat.write(carrying(notebook), tmp_path / "lesson.ipynb")
     patient = Config({"Execute": {"timeout": 600}})
     failed = Validator(validate_all=True, config=patient).validate(str(tmp_path / "lesson.ipynb"))["failed"]
     with_points = [cell for cell in notebook.cells if grading(cell).get("points")]

@@ -122,7 +122,10 @@ def test_a_practice_step_has_cases_in_each_of_its_groups_and_both_dtypes(name):
     ("edit", "says"),
     [
         (("filters, 3)", "filters, (3, 3))"), "every layer is right"),
-        (("nn.ReLU()(nn.Conv2d(second", "(nn.Conv2d(second"), "MaxPool2d(kernel_size=2, stride=2) doesn't belong"),
+        (
+            ("nn.ReLU()(nn.Conv2d(second", "(nn.Conv2d(second"),
+            "MaxPool2d(kernel_size=2, stride=2, padding=0) doesn't belong",
+        ),
         (('"c3"', '"c5"'), "its name or one of its numbers"),
         (("16 * 4 * 4", "784"), "layer f"),
         (("nn.Flatten()(", "nn.Flatten("), "two pairs of brackets"),

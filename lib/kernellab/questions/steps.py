@@ -100,8 +100,13 @@ def exercise_for(name: str) -> Exercise:
     def mutant(function: Callable[..., np.ndarray], right: Callable[..., np.ndarray], *args: Any) -> np.ndarray:
         return function(full.golden, *widen(args))[first]
 
+    def workload(draw: Draw) -> list[Any]:
+        args, _ = full.timed(seed=int(draw.rng.integers(1 << 32)))
+        given = dict(zip(full.parameters, args, strict=True))
+        return [given[key][first] if key in step.batched else given[key] for key in free]
+
     golden.__signature__ = Signature([Parameter(key, Parameter.POSITIONAL_ONLY) for key in step.parameters])  # type: ignore[attr-defined]
-    explain = full.explain
+    explain, operations = full.explain, full.operations
     narrow = Exercise(
         golden,
         cases,
@@ -109,6 +114,8 @@ def exercise_for(name: str) -> Exercise:
         tolerance=tolerance,
         outputs={output: axes[step.axes :] for output, axes in full.outputs.items()},
         explain=explain and (lambda output, element, *args: explain(output, (*first, *element), *widen(args))),
+        workload=operations and workload,
+        operations=operations and (lambda *args: operations(*widen(args))),
     )
     # These mutants start from golden and not from `right`, so they can't be tried in pairs.
     narrow.bugs = [replace(bug, function=partial(mutant, bug.function), typical=False) for bug in full.bugs]

@@ -1,11 +1,14 @@
 import subprocess
 
+import nbformat
 import pytest
 from nbgrader.api import Gradebook
 
 from kernellab_grader.authoring import scaffold
+from kernellab_grader.authoring.proof import prove
+from kernellab_grader.course import files
 from kernellab_grader.course.layout import Course
-from tests.grader.tiny import BIN, LESSON, NOT_ACTIVATED, edit, kernellab, make_course, refusal, snapshot
+from tests.grader.tiny import BIN, LESSON, MASTER, NOT_ACTIVATED, edit, kernellab, make_course, refusal, snapshot
 
 
 def test_a_new_course_is_ready_to_grade_without_an_activated_environment(tmp_path):
@@ -17,6 +20,21 @@ def test_a_new_course_is_ready_to_grade_without_an_activated_environment(tmp_pat
     with Gradebook(course.db_url) as gradebook:
         assert [lesson.name for lesson in gradebook.assignments if lesson.max_score > 0] == course.lessons
     kernellab(root, "release", "--check")
+
+
+def test_a_built_in_lesson_brings_its_exercises_and_comes_proven(tmp_path, monkeypatch):
+    shipped, root = tmp_path / "shipped", tmp_path / "course"
+    for path in (shipped / "exercises/double.py", shipped / "exercises/other.py", root / "exercises/mine.py"):
+        files.write(path, "exercise = None\n")
+    files.write(shipped / LESSON / f"{LESSON}.py", MASTER + '\n# %%\nname = "double"\n')
+    monkeypatch.setattr(scaffold, "MASTERS", shipped)
+    monkeypatch.setattr(scaffold, "SHIPPED", shipped)
+    course = scaffold.init(root)
+    assert [path.stem for path in course.exercises] == ["double", "mine"]
+    assert 'unpack("double"' in "".join(cell.source for cell in nbformat.read(course.handout(LESSON), 4).cells)
+    assert prove(course, [LESSON], jobs=1) == []
+    edit(root / "exercises/double.py", "None", "0")
+    assert "it must set" in prove(course, [LESSON], jobs=1)[0].failures[0]
 
 
 def test_each_course_has_its_own_secret(tmp_path):
