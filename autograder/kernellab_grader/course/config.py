@@ -35,6 +35,7 @@ def configure(c: Config, config_file: str, course_format: int) -> None:
     c.GenerateFeedback.exporter_class = "kernellab_grader.plugins.feedback.FeedbackExporter"
     c.GenerateFeedback.preprocessors = []
     c.HTMLExporter.preprocessors = ["kernellab_grader.plugins.formgrader.MarkingSchemes"]
+    c.ExchangeFactory.collect = "kernellab_grader.plugins.exchange.Collect"
     c.ExchangeFactory.release_feedback = "kernellab_grader.plugins.exchange.ReleaseFeedback"
 
     # nbgrader runs `alembic` from PATH, which lacks it when the environment isn't activated.

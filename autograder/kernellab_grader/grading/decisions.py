@@ -6,7 +6,7 @@ from nbgrader.api import Gradebook
 
 from kernellab.errors import KernellabError
 from kernellab_grader.grading.term import Term
-from kernellab_grader.records.facts import Decision, Mention
+from kernellab_grader.records.facts import Decision
 from kernellab_grader.records.gradebook import cell_of, find_notebook
 from kernellab_grader.records.grades import Grade
 from kernellab_grader.records.people import Directory
@@ -18,7 +18,7 @@ def grades_of(term: Term, grades: Sequence[Grade], student: str, lesson: str | N
     ids = {grade.student_id for grade in grades} & {student}
     if not ids:
         directory = Directory(term.store.attempts(), term.store.sheets())
-        people = directory.candidates(Mention((f"any:{student}",), lesson=lesson or "")) or directory.named(student)
+        people = directory.meant_by(student, lesson or "")
         ids = {person.id for person in people} or {grade.student_id for grade in grades if grade.key == student}
     if len(ids) > 1:
         raise KernellabError(f"{student!r} could be {' or '.join(sorted(ids))}. Give one of those ids.")
