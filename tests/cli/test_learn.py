@@ -1,10 +1,12 @@
 import re
 import subprocess
 import time
+import zipfile
 
 import psutil
 import pytest
 from click.testing import CliRunner
+from hatchling.builders.wheel import WheelBuilder
 
 from kernellab.cli import learn, main
 from kernellab_grader.course import files
@@ -29,6 +31,16 @@ def test_only_what_is_missing_is_copied(tmp_path):
     assert contents(tmp_path / "mine") == own | {"one/data/digits.csv": b"blank", "two/a.ipynb": b"blank"}
     assert (tmp_path / "mine/two/link.txt").is_symlink()
     assert learn.copy_missing(tmp_path / "handouts", tmp_path / "mine") == []
+
+
+def test_the_wheel_carries_the_handouts(tmp_path):
+    (wheel,) = WheelBuilder(str(learn.HANDOUTS.parent)).build(directory=str(tmp_path), versions=["standard"])
+    zipfile.ZipFile(wheel).extractall(tmp_path / "site")
+    script = "from kernellab.cli.learn import *; print(HANDOUTS); copy_missing(HANDOUTS, Path('../installed'))"
+    folder = subprocess.check_output([BIN / "python", "-c", script], cwd=tmp_path / "site", text=True)
+    learn.copy_missing(learn.HANDOUTS, tmp_path / "checkout")
+    assert folder.strip().endswith("site/kernellab/handouts")
+    assert contents(tmp_path / "installed") == contents(tmp_path / "checkout") != {}
 
 
 def test_a_file_is_no_folder(tmp_path):

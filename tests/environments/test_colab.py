@@ -41,7 +41,11 @@ def overrun(x):
 print(overrun.py_func.__code__.co_filename)
 kl.check(overrun, "relu")
 """
-EXPLORE = "kl.explore(kl.datasets.course_mlp(), kl.Builder(relu=relu), kl.datasets.mnist_test()[0][:4])"
+EXPLORE = """
+import sys
+display(kl.explore(kl.datasets.course_mlp(), kl.Builder(relu=relu), kl.datasets.mnist_test()[0][:4]))
+print(sys.modules["google.colab.output"]._widgets._installed_url)
+"""
 
 
 def installed():
@@ -120,9 +124,8 @@ def test_a_report_quotes_the_line_from_a_cell_that_has_no_file(colab):
 
 
 def test_the_explorer_asks_for_colabs_widget_manager(colab):
-    shown = colab.cells[-1].outputs[-1]
-    kind = "application/vnd.jupyter.widget-view+json"
-    assert kind in shown.data and "custom_widget_manager" in shown.metadata[kind]["colab"]
+    shown, manager = colab.cells[-1].outputs
+    assert "application/vnd.jupyter.widget-view+json" in shown.data and manager.text == "manager.js\n"
 
 
 def test_after_a_restart_the_first_cell_does_nothing(colab, monkeypatch):
