@@ -348,7 +348,7 @@ kl.explore(cnn, hunt["A"], images=images[:20])
 def culprits():
     """Returns each network's broken layer and channel, as in {"A": ("c2", 0), "B": ("maxpool1", 3), "C": ...}."""
     ### BEGIN SOLUTION
-    return {"A": ("maxpool2", 9), "B": ("maxpool1", 1), "C": ("c4", 4)}
+    return {"A": ("c2", 4), "B": ("relu2", 6), "C": ("c1", 1)}
     ### END SOLUTION
 
 

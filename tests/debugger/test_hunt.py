@@ -75,8 +75,8 @@ def test_a_student_finds_their_own_bugs_which_earn_a_classmate_little():
     mine = HUNT.of(lambda: "Sample Zéro-Un")
     firsts = {name: kl.diff(CNN, mine[name], DIGITS[:20]).first for name in "AB"}
     answer = {name: (first.name, first.worst.index[1]) for name, first in firsts.items()}
-    retyped = own_verdict(answer, "  zero un, SAMPLE ")
-    assert (retyped.score, retyped.owner) == (pytest.approx(2 / 3), "sample un zero")
+    retyped = own_verdict(answer, "  SAMPLE, zero un ")
+    assert (retyped.score, retyped.owner) == (pytest.approx(2 / 3), "sample zero un")
     assert own_verdict(answer, "Sample 02").score < 1 / 3
 
 

@@ -4,18 +4,32 @@ import json
 import pickle
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from html import escape
 from pathlib import Path
 from typing import Any
 
 from kernellab_grader import judge
 from kernellab_grader.course import files
+from kernellab_grader.records import owners
+from kernellab_grader.records.people import Person
 from kernellab_grader.records.status import Status
 
 _PROVISIONAL = (
-    "THIS SCORE IS NOT FINAL. The autograder couldn't be sure that it saw all of your work on the tests below. "
-    "Put all of your code in the notebook's answer cells and upload it again, or ask the course staff to mark them."
+    "THIS SCORE IS NOT FINAL. The autograder couldn't be sure that it saw all of your work on the tests below, "
+    "or that it is yours. Mend the cause and upload the notebook again, with all of your code in its answer cells, "
+    "or ask the course staff to mark them."
 )
+
+
+def with_owners_doubted(result: judge.Result, metadata: Path) -> judge.Result:
+    """`metadata` is submission_metadata.json, which names who uploaded the notebook, and their partners."""
+    if not (owned := [outcome for outcome in result.outcomes if outcome.owner and outcome.points]):
+        return result
+    users = json.loads(metadata.read_bytes())["users"]
+    authors = [Person(name=user.get("name") or "", email=user.get("email") or "") for user in users]
+    doubts = {outcome.cell: reason for outcome in owned if (reason := owners.doubt(outcome.owner, authors, []))}
+    return replace(result, doubts=result.doubts | doubts)
 
 
 def as_results(result: judge.Result, notes: Sequence[str], visibility: str) -> dict[str, Any]:
@@ -93,4 +107,6 @@ def _as_image(data: dict[str, Any]) -> str:
 
 if __name__ == "__main__":
     job, upload_notes = pickle.load(sys.stdin.buffer)
-    files.write(Path(sys.argv[1]), json.dumps(as_results(judge.grade(job), upload_notes, sys.argv[2]), indent=1))
+    results = Path(sys.argv[1])
+    judged = with_owners_doubted(judge.grade(job), results.parents[1] / "submission_metadata.json")
+    files.write(results, json.dumps(as_results(judged, upload_notes, sys.argv[2]), indent=1))

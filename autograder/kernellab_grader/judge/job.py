@@ -48,6 +48,7 @@ class CellOutcome:
     diagnosis: str | None  # None when it passed
     text: str  # the report, as the student reads it
     speed: float | None = None  # of a timed question that passed: a multiple of the reference kernel's
+    owner: str = ""  # of a question that differs by student: the name that the notebook gave for it
 
 
 @dataclass(frozen=True)

@@ -204,7 +204,7 @@ def _marked(hunt: str, network: str, guess: Any) -> tuple[float, str]:
 
 
 def _owner(my_name: Callable[[], str]) -> str:
-    """The name's words, less case, accents and order, so that a student who retypes it keeps their hunt."""
+    """The name's words, less case and accents, so that a student who retypes it keeps their hunt."""
     kernel = runner.pack(my_name)
     if kernel.unwritten:
         raise runner.KernelError(Fault(Diagnosis.NOT_IMPLEMENTED, "Write my_name, and run its cell."))
@@ -214,7 +214,7 @@ def _owner(my_name: Callable[[], str]) -> str:
     # A name that is looked up, as by getpass.getuser(), would be another on the grader's machine.
     if not words or _names_in(my_name):
         raise runner.KernelError(Fault(Diagnosis.OTHER, "my_name must return your name, typed between quotes."))
-    return " ".join(sorted(words))
+    return " ".join(words)
 
 
 def _names_in(function: Callable[[], Any]) -> set[str]:
