@@ -44,7 +44,8 @@ NAMES = {
         vectors views
     """,
     "kernellab.questions": """
-        FullSize Kernel Labels Logits Outputs Reshape Speed Steps assembly fused_cnn practice reshaping
+        Assembly FullSize Kernel Labels Logits Outputs Reshape Speed Steps Technique assembly built fused_cnn practice
+        reshaping technique
     """,
     "kernellab.runner": "Fault Kernel KernelError Limits Outcome Session configure pack unpack",
     "kernellab.simd": """

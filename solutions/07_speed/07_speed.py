@@ -59,7 +59,8 @@ for attempt in range(3):
 # Expect your first kernel to be slower still. It counts **CPU time**, which leaves out any waiting for other programs.
 #
 # **Your turn.** Write the baseline, `convolve_plain`: your `conv2d` from lesson 3, with a stride of 1 and no padding.
-# Leaving those two out keeps the next steps short. They come back in the last one, which alone carries points.
+# Leaving those two out keeps the next steps short. They come back in the last one. Until then your convolutions
+# are checked in float32, which is what is timed. Steps 1 and 3 reuse old kernels, so they carry no points.
 
 
 # %% nbgrader={"grade": false, "grade_id": "convolve_plain", "locked": false, "schema_version": 3, "solution": true, "task": false}
@@ -91,7 +92,7 @@ report
 kl.plots.speeds(convolve_plain=convolve_plain)
 
 # %% [markdown]
-# ## Step 2: loop order
+# ## Step 2: loop order (2 points)
 #
 # A processor has several **cores**, each of which runs code by itself, to a clock of some three billion ticks a second.
 # One core can do 50 to 150 GFLOP/s. Why did you get only 1 or 2? An addition takes three or four ticks, and in
@@ -111,7 +112,8 @@ kl.plots.diagrams.loop_order()
 # `line[2:7]` is its elements 2 to 6, and `line[2:]` runs to its end. These are views: nothing is copied, and a write to
 # one lands in the array itself.
 #
-# **Your turn.** Write `convolve_rows`, whose innermost loop runs along an output row.
+# **Your turn.** Write `convolve_rows`, whose innermost loop runs along an output row. The check watches where your
+# kernel writes, so the points are for being right and for that order, and don't depend on the clock.
 #
 # <details><summary>Hint: where did the total go?</summary>
 #
@@ -149,7 +151,7 @@ def convolve_rows(x, weight, bias):
 
 
 # %% tags=["demo"]
-report = kl.questions.practice(convolve_rows, "convolve_rows")
+report = kl.questions.technique(convolve_rows, "convolve_rows")
 report
 
 # %% tags=["demo"]
@@ -203,14 +205,15 @@ report
 kl.plots.speeds(linear=linear)
 
 # %% [markdown]
-# ## Step 4: threads, with `prange`
+# ## Step 4: threads, with `prange` (1 point)
 #
 # So far one core has done all the work. In a function with `parallel=True`, write `prange` in place of a loop's `range`,
 # and its iterations are dealt out to **threads**, one on each core, which run at the same time. So **no two iterations
 # may write the same element**. If they do, that is a **race**: the result is wrong now and then, depending on which
 # thread came first. The check finds a race every time.
 #
-# **Your turn.** Copy the body of `convolve_rows`, and make one of its loops a `prange`. Compiling takes longer now.
+# **Your turn.** Copy the body of `convolve_rows`, and make one of its loops a `prange`. To earn the point, it must
+# share out the work even for a batch of one image. Compiling takes longer now.
 #
 # <details><summary>Hint: which loop?</summary>
 #
@@ -250,14 +253,14 @@ def convolve_parallel(x, weight, bias):
 
 
 # %% tags=["demo"]
-report = kl.questions.practice(convolve_parallel, "convolve_parallel")
+report = kl.questions.technique(convolve_parallel, "convolve_parallel")
 report
 
 # %% tags=["demo"]
 kl.plots.speeds(convolve_rows=convolve_rows, convolve_parallel=convolve_parallel, threads=None)
 
 # %% [markdown]
-# ## Step 5: im2col
+# ## Step 5: im2col (1 point)
 #
 # `convolve_rows` reads two vectors and writes one for every multiply-add, so it waits for memory. The **matrix product**
 # `np.dot(a, b)` doesn't: people have tuned it for decades, and lesson 8 shows how. A matrix is an array of rank 2.
@@ -300,12 +303,12 @@ report = kl.check(im2col, "im2col")
 report
 
 # %% [markdown]
-# ## Step 6: your fastest `conv2d`
+# ## Step 6: your fastest `conv2d` (6 points)
 #
 # **Your turn.** Write `conv2d` with its stride and its padding, as fast as you can make it. `np.dot` is allowed now,
 # and so are `@njit` helpers of your own.
 #
-# Being right earns 4 points. Speed earns 6, only for a kernel that passes the check: half at 3 times the speed of the
+# Being right earns 2 points. Speed earns 4, only for a kernel that passes the check: half at 3 times the speed of the
 # loop with one sum, and all at 10 times. It is timed in float32, with 64 channels, 64 filters of 5×5, stride 1 and no
 # padding, and **on one thread**, so that your grade doesn't depend on anyone's number of cores.
 #
@@ -397,26 +400,53 @@ kl.plots.confusion(kl.datasets.course_cnn(), conv2d=conv2d)
 # To see all your points at once, with the reasons, save and run `kernellab points 07_speed.ipynb` in a
 # terminal, in this notebook's folder. It does the job of the **Validate** button, which stalls JupyterLab for minutes.
 
-# %% nbgrader={"grade": true, "grade_id": "test_conv2d", "locked": true, "points": 4, "schema_version": 3, "solution": false, "task": false}
-question = kl.questions.Kernel(conv2d, "conv2d")
-kl.score(question, points=4)
+# %% nbgrader={"grade": true, "grade_id": "test_convolve_rows", "locked": true, "points": 2, "schema_version": 3, "solution": false, "task": false}
+question = kl.questions.Technique(convolve_rows, "convolve_rows")
+kl.score(question, points=2)
 ### BEGIN HIDDEN TESTS
 from kernellab_grader import hidden
 
-hidden.score(question, points=4)
+hidden.score(question, points=2)
 ### END HIDDEN TESTS
 
-# %% nbgrader={"grade": true, "grade_id": "test_speed", "locked": true, "points": 6, "schema_version": 3, "solution": false, "task": false}
-question = kl.questions.Speed(conv2d, "conv2d", tiers={3: 0.5, 10: 1})
-kl.score(question, points=6)
+# %% nbgrader={"grade": true, "grade_id": "test_convolve_parallel", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
+question = kl.questions.Technique(convolve_parallel, "convolve_parallel")
+kl.score(question, points=1)
 ### BEGIN HIDDEN TESTS
 from kernellab_grader import hidden
 
-hidden.score(question, points=6)
+hidden.score(question, points=1)
+### END HIDDEN TESTS
+
+# %% nbgrader={"grade": true, "grade_id": "test_im2col", "locked": true, "points": 1, "schema_version": 3, "solution": false, "task": false}
+question = kl.questions.Kernel(im2col, "im2col")
+kl.score(question, points=1)
+### BEGIN HIDDEN TESTS
+from kernellab_grader import hidden
+
+hidden.score(question, points=1)
+### END HIDDEN TESTS
+
+# %% nbgrader={"grade": true, "grade_id": "test_conv2d", "locked": true, "points": 2, "schema_version": 3, "solution": false, "task": false}
+question = kl.questions.Kernel(conv2d, "conv2d")
+kl.score(question, points=2)
+### BEGIN HIDDEN TESTS
+from kernellab_grader import hidden
+
+hidden.score(question, points=2)
 ### END HIDDEN TESTS
 
 # %% nbgrader={"grade": true, "grade_id": "figure_predictions", "locked": true, "points": 0, "schema_version": 3, "solution": false, "task": false}
 # Your feedback will show digits that your kernel classified here.
 ### BEGIN HIDDEN TESTS
 kl.plots.predictions(kl.datasets.course_cnn(), conv2d=conv2d)
+### END HIDDEN TESTS
+
+# %% nbgrader={"grade": true, "grade_id": "test_speed", "locked": true, "points": 4, "schema_version": 3, "solution": false, "task": false}
+question = kl.questions.Speed(conv2d, "conv2d", tiers={3: 0.5, 10: 1})
+kl.score(question, points=4)
+### BEGIN HIDDEN TESTS
+from kernellab_grader import hidden
+
+hidden.score(question, points=4)
 ### END HIDDEN TESTS

@@ -113,9 +113,10 @@ def test_a_practice_step_names_the_usual_mistake(lesson, step, bug, diagnosis):
 
 
 @pytest.mark.parametrize("name", STEPS)
-def test_a_practice_step_has_cases_in_each_of_its_groups_and_both_dtypes(name):
+def test_a_practice_step_has_cases_in_each_of_its_groups_and_dtypes(name):
     found = {(case.group, case.args[0].dtype.name) for case in exercise_for(name).cases(0)}
-    assert found == {(group, dtype) for group in STEPS[name].groups for dtype in ("float32", "float64")}
+    dtypes = ["float32"] if name.startswith("convolve_") else ["float32", "float64"]
+    assert found == {(group, dtype) for group in STEPS[name].groups for dtype in dtypes}
 
 
 @pytest.mark.parametrize(

@@ -54,10 +54,12 @@ def check(
             trials = _with_safety_checks(session, exercise, cases)
             if vectors:
                 trials = _with_vectors(session, exercise, trials)
-            if exercise.device == "cpu":
+            if exercise.device == "cpu" and (session.parallel or not exercise.is_step):
                 trials = _as_written(session, exercise, trials)
             trials, warnings = (trials, ()) if exercise.device == "cpu" else compile_to_ptx(packed, exercise, trials)
             report = replace(report_on(exercise, trials, len(cases), session), warnings=warnings, options=options)
+            if loops and exercise.probe and report.score:
+                report = replace(report, probed=replace(session.call(exercise.probe()), value=None))
         expires = time.monotonic() + RETRY_SECONDS if report.diagnosis in (Diagnosis.HANG, Diagnosis.CRASH) else np.inf
     _reports[key] = expires, report
     for oldest in list(_reports)[:-REMEMBERED_REPORTS]:

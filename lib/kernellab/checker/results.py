@@ -12,6 +12,7 @@ from kernellab.checker.tracing.account import Account
 from kernellab.checker.tracing.lines import Line
 from kernellab.exercises import Exercise, Working
 from kernellab.faults import Fault
+from kernellab.runner import Outcome
 
 
 class FailingCase:
@@ -69,6 +70,7 @@ class CheckResult:
     options: tuple[str, ...] = ()  # those of `check` that were on
     account: Account | None = None
     places: tuple[Line, ...] = ()
+    probed: Outcome | None = None  # the call on the exercise's probe, with `loops=True`. It has no say in the score
 
     @property
     def lines(self) -> list[str]:

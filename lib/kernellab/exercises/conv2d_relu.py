@@ -4,12 +4,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working
 from kernellab.exercises.common.exercise import IMAGES, Array, Kernel
 from kernellab.exercises.conv2d import exercise as convolution
 from kernellab.exercises.conv2d import operations, tolerance, workload
 from kernellab.faults import Diagnosis
+from kernellab.runner.outcome import MARKED
 
 # group: [(x's shape, filters, filter height, filter width), ...]. Rows of 64 outputs are whole vectors everywhere.
 SHAPES = {
@@ -18,6 +21,7 @@ SHAPES = {
     "leftover columns": [((1, 1, 3, width), 4, 2, 3) for width in (7, 11, 12, 19, 24, 35, 50, 77)],
     "leftover filters": [((2, 2, 3, 9), filters, 2, 2) for filters in (2, 3, 5, 6, 7, 9, 17)],
 }
+PROBE_MULTIPLY_ADDS = 48 * 4 * 192 * 144
 
 
 def conv2d_relu(x: Array, weight: Array, bias: Array) -> Array:
@@ -30,6 +34,12 @@ def cases(draw: Draw) -> Iterator[Case]:
         for shape, filters, height, width in shapes:
             yield Case(group, draw.signed(*shape), draw.signed(filters, shape[1], height, width), draw.signed(filters))
     yield Case("window", draw.inked(1, 1, 6, 23), draw.signed(1, 1, 3, 3), draw.uniform(1, 8, 1))
+
+
+def probe() -> tuple[Array, Array, Array]:
+    """48 filters and rows of 192 outputs, which the usual tiles fit exactly. Only a finished sum is `MARKED`."""
+    x, weight = np.ones((1, 16, 6, 194), np.float32), np.full((48, 16, 3, 3), MARKED / 144, np.float32)
+    return x, weight, np.zeros(48, np.float32)
 
 
 def explain(output: str, index: tuple[int, ...], *args: Array) -> Working:
@@ -47,6 +57,7 @@ exercise = Exercise(
     workload=lambda draw: workload(draw)[:3],
     operations=operations,
 )
+exercise.probe = probe
 
 
 @exercise.bug(Diagnosis.MISSING_RELU, "Your negative outputs stay negative.")

@@ -1,6 +1,6 @@
 """What a lesson asks. `score` asks a question on the visible inputs, and the grader asks again on hidden ones.
 
-`practice` and `assembly` check the steps that carry no points.
+`practice`, `assembly` and `technique` check a step where it is taught.
 """
 
 from kernellab.questions.architecture import Assembly, assembly, built
@@ -11,6 +11,7 @@ from kernellab.questions.networks import Labels, Logits, Outputs
 from kernellab.questions.scoring import Question, Score, Verdict, score
 from kernellab.questions.speed import Speed
 from kernellab.questions.steps import practice
+from kernellab.questions.techniques import Technique, technique
 from kernellab.questions.training import Steps
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "Score",
     "Speed",
     "Steps",
+    "Technique",
     "Verdict",
     "assembly",
     "built",
@@ -32,4 +34,5 @@ __all__ = [
     "practice",
     "reshaping",
     "score",
+    "technique",
 ]

@@ -28,6 +28,7 @@ class PracticeStep:
     axes: int = 0
     batched: tuple[str, ...] = ("x",)
     fixed: Mapping[str, Any] = field(default_factory=dict)
+    is_timed: bool = False  # Only float32 is timed, so only that is checked, which saves compiling.
 
 
 _ONE_FILTER = partial(PracticeStep, "conv2d", axes=2, batched=("x", "weight"))
@@ -38,6 +39,7 @@ _UNPADDED = PracticeStep(
     ("x", "weight", "bias"),
     ("window", "bias", "channels", "batch", "all together", "large"),
     fixed={"stride": 1, "padding": 0},
+    is_timed=True,
 )
 STEPS = {
     "relu_row": PracticeStep("relu", ("x",), ("vectors",)),
@@ -49,7 +51,7 @@ STEPS = {
     "slide_padded": _ONE_FILTER(
         ("image", "weight", "stride", "padding"), ("window", "stride", "padding", "all together"), fixed=_NO_BIAS
     ),
-    **{f"convolve_{way}": _UNPADDED for way in ("plain", "rows", "parallel", "vectors", "tiles")},
+    **{f"convolve_{way}": _UNPADDED for way in ("plain", "rows", "parallel", "vectors", "pairs", "filters", "tiles")},
 }
 
 
@@ -111,12 +113,15 @@ def exercise_for(name: str) -> Exercise:
         golden,
         cases,
         name=name,
+        dtypes=(np.float32,) if step.is_timed else full.dtypes,
         tolerance=tolerance,
         outputs={output: axes[step.axes :] for output, axes in full.outputs.items()},
         explain=explain and (lambda output, element, *args: explain(output, (*first, *element), *widen(args))),
         workload=operations and workload,
         operations=operations and (lambda *args: operations(*widen(args))),
     )
+    if step.is_timed:
+        narrow.is_step, narrow.probe = True, exercises.get("conv2d_relu").probe
     # These mutants start from golden and not from `right`, so they can't be tried in pairs.
     narrow.bugs = [replace(bug, function=partial(mutant, bug.function), typical=False) for bug in full.bugs]
     return narrow

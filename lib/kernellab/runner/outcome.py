@@ -1,10 +1,21 @@
 """What comes back from a call."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from kernellab.errors import KernellabError
 from kernellab.faults import Fault
+
+MARKED = -180.0  # Reads of this float32 are counted, which shows whether a sum that comes to it ever lay in memory.
+
+
+class Accesses(NamedTuple):
+    """What a checked call did with memory."""
+
+    trips: int = 0  # reads and writes, each of one element or one vector
+    trips_in_threads: int = 0  # those in a prange, after its first iteration
+    writes_in_a_row: int = 0  # elements that lie just after the one that the same statement wrote last
+    marked_reads: int = 0
 
 
 @dataclass(frozen=True)
@@ -17,6 +28,7 @@ class Outcome:
     aliases: bool = False  # the value shared memory with an argument
     suspect: Fault | None = None  # legal, but the likely cause if the value is wrong
     uncompiled: bool = False  # a checked call of a wrapper that called nothing compiled
+    accesses: Accesses = Accesses()  # noqa: RUF009 (a tuple)
 
 
 class KernelError(KernellabError):

@@ -4,10 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
+import numpy as np
+
 from kernellab.faults import Diagnosis, Fault
 from kernellab.runner import process, wire
 from kernellab.runner.exams import as_shown
-from kernellab.runner.outcome import CheckerError, KernelError, Outcome
+from kernellab.runner.outcome import Accesses, CheckerError, KernelError, Outcome
 from kernellab.runner.packing.packed import Packed, pack_function
 from kernellab.runner.supervisor import Budget, StoppedError
 
@@ -177,7 +179,8 @@ class Session:
 def _outcome(reply: dict[str, Any]) -> Outcome:
     try:
         fault, suspect = (Fault.from_plain(reply[key]) if key in reply else None for key in ("fault", "suspect"))
-    except (TypeError, ValueError):
+        accesses = Accesses(*(int(np.int64(count)) for count in reply.get("accesses", ())))
+    except (TypeError, ValueError, OverflowError):
         raise KernelError(_GARBLED) from None
     flags = {name: reply.get(name) is True for name in ("aliases", "uncompiled")}
-    return Outcome(reply.get("value"), fault, "", suspect=suspect, **flags)
+    return Outcome(reply.get("value"), fault, "", suspect=suspect, accesses=accesses, **flags)

@@ -106,6 +106,8 @@ class Exercise:
         self.views = views
         self.computes, self.adapter = computes, adapter
         self.workload, self.operations = workload, operations
+        self.probe: Callable[[], Sequence[Any]] | None = None  # gives the arguments of a call whose accesses count
+        self.is_step = False  # It is only checked with the safety checks, since its picture runs it as written.
         self.bugs: list[Bug] = []
         self.fits: list[Bug] = []
         self.limits: list[Bug] = []

@@ -31,7 +31,11 @@ ACCESS_WORDS = AXES + MAX_NDIM * AXIS_WORDS
 _STATE = ACCESS_WORDS * (1 + len(FINDINGS))
 FOUND, ROUND, POISONED, UNTAGGED, LOOP, BY_THREAD, ELEMENTS, PINS, INPUT_COUNT, INPUTS = range(_STATE, _STATE + 10)
 MAX_INPUTS = 32
-EPOCH = INPUTS + 2 * MAX_INPUTS  # all before this is cleared for each call
+# What the call has done, as `runner.outcome.Accesses` explains. MARK has the bits of the float32 to look out for.
+_COUNTS = INPUTS + 2 * MAX_INPUTS
+TRIPS, TRIPS_IN_THREADS, WRITES_IN_A_ROW, MARKED_READS, MARK, _LAST_WRITES = range(_COUNTS, _COUNTS + 6)
+_WRITERS = 256  # each site's last address is kept apart, for a loop that walks several rows at once
+EPOCH = _LAST_WRITES + _WRITERS  # all before this is cleared for each call
 
 # Beyond this many elements in one prange, further elements are not watched for races.
 MAX_ELEMENTS = 1 << 20
@@ -179,6 +183,20 @@ def _is_unset(address: int, size: int) -> bool:
     return size == 4 and _pointer(address, np.int32)[0] >> SITE_BITS == POISON_32 >> SITE_BITS
 
 
+@_inlined
+def _count(m: Any, address: int) -> None:
+    """Count one element that is read or written. A vector is one trip."""
+    if m[AXES + KIND] != RUN or m[AXES + AT] == m[AXES + FIRST]:
+        m[TRIPS] += 1
+        m[TRIPS_IN_THREADS] += m[LOOP] != 0 and m[ITERATION] > 0
+    if m[ACTION] == WRITE:
+        last = _LAST_WRITES + (m[SITE] & _WRITERS - 1)
+        m[WRITES_IN_A_ROW] += address == m[last] + m[ITEMSIZE]
+        m[last] = address
+    elif m[ITEMSIZE] == 4:
+        m[MARKED_READS] += _pointer(address, np.int32)[0] == m[MARK]
+
+
 @_helper
 def _access(m: Any) -> int:
     visits, action, size = _resolve(m), m[ACTION], m[ITEMSIZE]
@@ -200,8 +218,10 @@ def _access(m: Any) -> int:
                 _note(m, INPUT_WRITTEN)
         elif m[POISONED] and _is_unset(address, size):
             _note(m, UNSET_READ)
-        if action <= WRITE and m[LOOP] and not in_input:
-            _share(m, address)
+        if action <= WRITE:
+            _count(m, address)
+            if m[LOOP] and not in_input:
+                _share(m, address)
 
         visits = 0
         for axis in range(m[NDIM] - 1, -1, -1):
@@ -224,9 +244,12 @@ def _is_harmless_read(m: Any) -> bool:
             return False
         address += m[a + START] * m[a + STRIDE]
     low, high, in_input = _memory(m)
-    if low < high and not low <= address < high:
+    if (low < high and not low <= address < high) or (m[LOOP] and not in_input):
         return False
-    return (in_input or not m[LOOP]) and not (m[POISONED] and _is_unset(address, size))
+    if m[POISONED] and _is_unset(address, size):
+        return False
+    _count(m, address)
+    return True
 
 
 def _monitor(m: Any) -> int:

@@ -5,6 +5,7 @@ import numpy as np
 from kernellab import exercises
 from kernellab.display.picture import Picture
 from kernellab.display.style import BLUE, GREEN, GREY, ORANGE
+from kernellab.errors import KernellabError
 from kernellab.plots.diagrams.canvas import Box, Canvas, digits
 
 
@@ -75,21 +76,27 @@ def vectors() -> Picture:
     )
 
 
-def register_tile() -> Picture:
-    """Eight sums that stay in registers, and the six reads that feed them."""
-    canvas = Canvas(19, 9.4)
-    for part, left in enumerate((5, 9.6)):
-        canvas.mark(canvas.grid(np.full((1, 4), ""), left, 1.3, ("left pixels", "right pixels")[part]), BLUE)
-    for row in range(4):
+def register_tile(filters: int = 4, vectors: int = 2) -> Picture:
+    """Sums that stay in registers, for up to 8 filters by 1 or 2 vectors, and the reads that feed them."""
+    if filters not in range(1, 9) or vectors not in (1, 2):
+        raise KernellabError(f"a tile is drawn with 1 to 8 filters and 1 or 2 vectors, not {filters} and {vectors}")
+    canvas = Canvas(19, 4.2 + 1.3 * filters)
+    lefts, right = (5, 9.6)[:vectors], 5 + 4.6 * vectors
+    loads, broadcasts = f"{vectors} load{'s' * (vectors > 1)}", f"{filters} broadcast{'s' * (filters > 1)}"
+    sums = f"{filters * vectors} multiply-add{'s' * (filters * vectors > 1)}"
+    for left, title in zip(lefts, ("left pixels", "right pixels") if vectors > 1 else ("pixels",), strict=True):
+        canvas.mark(canvas.grid(np.full((1, 4), ""), left, 1.3, title), BLUE)
+    for row in range(filters):
         top = 3.2 + 1.3 * row
         canvas.mark(canvas.grid(np.array([[f"w{row}"]]), 3, top, label=f"filter {row}"), ORANGE)
-        for left in (5, 9.6):
+        for left in lefts:
             canvas.card(Box(left, top, 1, 4), GREEN)
-    canvas.text(14.2, 1.8, "2 loads", ha="left", color=BLUE)
-    canvas.text(14.2, 5.6, "8 multiply-adds,\ninto 8 sums that\nstay in registers", ha="left", color=GREEN)
-    canvas.text(3.5, 8.7, "4 broadcasts", color=GREY)
+    canvas.text(right, 1.8, loads, ha="left", color=BLUE)
+    canvas.text(right, 3.05 + 0.65 * filters, f"{sums},\ninto sums that\nstay in registers", ha="left", color=GREEN)
+    canvas.text(3.5, 3.5 + 1.3 * filters, broadcasts, color=GREY)
     return canvas.picture(
-        "A register tile of 4 filters by 2 vectors of pixels. Two loads and four broadcasts feed eight multiply-adds."
+        f"A register tile of {filters} by {vectors} vectors of sums, one row for each filter. {loads} and {broadcasts} "
+        f"feed {sums}."
     )
 
 

@@ -58,7 +58,7 @@ class Caller:
         value, fault = self.run(args, kwargs, fill_round=0)
         results = list(findings.arrays_in(value))
         aliases = any(np.may_share_memory(result, array) for result in results for array in inputs)
-        suspect = findings.suspect()
+        suspect, accesses = findings.suspect(), findings.accesses()
         if fault and fault.slug == Diagnosis.EXCEPTION and suspect:
             fault = suspect
         early_return = None
@@ -70,7 +70,8 @@ class Caller:
             fault = self.unset_fault(value, originals)
             if fault and early_return and fault.slug == Diagnosis.UNINITIALIZED_OUTPUT:
                 fault = replace(early_return, slug=fault.slug, message=f"{early_return.message} {fault.message}")
-        return Outcome(value, fault, aliases=aliases, suspect=early_return or suspect, uncompiled=self.uncompiled)
+        suspect = early_return or suspect
+        return Outcome(value, fault, aliases=aliases, suspect=suspect, uncompiled=self.uncompiled, accesses=accesses)
 
     def run(self, args: tuple[Any, ...], kwargs: dict[str, Any], fill_round: int) -> tuple[Any, Fault | None]:
         findings.begin(list(findings.arrays_in((args, kwargs))) if self.rules else [], fill_round)

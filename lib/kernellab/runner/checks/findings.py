@@ -9,6 +9,7 @@ import numpy as np
 from kernellab.faults import Diagnosis, Fault
 from kernellab.numba_internals.checked import monitor as m
 from kernellab.numba_internals.checked import sites
+from kernellab.runner.outcome import MARKED, Accesses
 
 UNSET_HINT = "np.empty holds whatever was in memory before. Does every element get a value before it is used?"
 INPUT_HINT = "The caller still needs its arrays. Allocate a new one for the result."
@@ -25,10 +26,14 @@ def arrays_in(value: Any) -> Iterator[np.ndarray]:
 def begin(inputs: list[np.ndarray], fill_round: int) -> None:
     """Clear the monitor for a call that mustn't write to `inputs`. `fill_round` picks what np.empty holds."""
     m.words[: m.EPOCH] = 0
-    m.words[m.ROUND] = fill_round
+    m.words[m.ROUND], m.words[m.MARK] = fill_round, np.float32(MARKED).view(np.int32)
     spans = [np.lib.array_utils.byte_bounds(array) for array in inputs[: m.MAX_INPUTS]]
     m.words[m.INPUT_COUNT] = len(spans)
     m.words[m.INPUTS : m.INPUTS + 2 * len(spans)] = np.ravel(spans)
+
+
+def accesses() -> Accesses:
+    return Accesses(*m.words[m.TRIPS : m.MARK].tolist())
 
 
 def current_site() -> sites.Site | None:

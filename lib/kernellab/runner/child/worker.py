@@ -144,7 +144,7 @@ def _reply(outcome: Outcome, program: calls.Caller) -> bytes:
     operations = compiler.record.vector_operations
     flags |= {"vectors": bool(operations), "vector_products": bool(operations & {"fma", "mul", "imul"})}
     try:
-        return wire.encode({"reply": {"value": outcome.value, **flags, **faults}})
+        return wire.encode({"reply": {"value": outcome.value, "accesses": outcome.accesses, **flags, **faults}})
     except (wire.WireError, MemoryError) as error:
         fault = Fault(Diagnosis.EXCEPTION, f"Your function's result can't be used: {str(error) or 'it is too large'}.")
         return _reply(Outcome(fault=outcome.fault or fault), program)
