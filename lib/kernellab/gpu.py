@@ -10,7 +10,8 @@ from kernellab.errors import KernellabError
 __all__ = ["setup"]
 
 SWITCH = "NUMBA_ENABLE_CUDASIM"
-INSTALL = 'pip install "numba-cuda[cu12]"'
+INSTALL = 'pip install "numba-cuda[cu12]>=0.30" "numpy<2.5"'  # what the extra `cuda` installs
+OLDEST_GPU = (7, 5)  # the compute capability of a T4, which is what Colab lends
 
 
 def setup() -> str:
@@ -22,9 +23,22 @@ def setup() -> str:
                 "Restart the notebook's kernel, and call kl.gpu.setup() before you import it"
             )
         simulate(True)
+    load()
     if simulating():
         return f"Your kernels will run on Numba's simulator, because {obstacle() or f'{SWITCH} is set'}."
     return "Your kernels will run on your GPU. Checks and grading use Numba's simulator."
+
+
+def load() -> None:
+    """Import `numba.cuda` and try its compiler, which pip will install beside a Numba or NumPy too new for it."""
+    try:
+        from numba import cuda
+
+        if not simulating():
+            cuda.compile_ptx(lambda: None, (), cc=OLDEST_GPU)
+    except Exception as error:
+        cause = str(error).partition("\n")[0][:90]
+        raise KernellabError(f"numba-cuda doesn't work here ({cause}). Run {INSTALL}, and restart Python") from error
 
 
 def simulating() -> bool:

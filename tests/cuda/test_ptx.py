@@ -39,6 +39,18 @@ def test_a_refusal_has_its_cause_and_its_line(reports):
     assert "out[element] = fetch(x, element)" in reports["plain helper"]["text"]
 
 
+def test_a_numpy_that_is_too_new_is_one_clear_error():
+    code = """
+import numpy as np, pytest
+import kernellab as kl
+del np.row_stack
+kl.gpu.obstacle = lambda: None
+with pytest.raises(kl.KernellabError, match="row_stack.*numpy<2.5"):
+    kl.gpu.setup()
+"""
+    python(code, simulator="0")
+
+
 def test_the_engines_kernels_compile():
     code = """
 import numpy as np

@@ -12,6 +12,7 @@ def builder(cpu: interpreter.Builder) -> interpreter.Builder:
             f'device="cuda" needs a GPU, but {obstacle}. Use device="cpu", or start Python with {gpu.SWITCH}=1 '
             "to try small inputs on Numba's simulator"
         )
-    from kernellab_engine.cuda.running import CudaBuilder  # only now, since importing numba.cuda can't be undone
+    gpu.load()  # only now, since that can't be undone
+    from kernellab_engine.cuda.running import CudaBuilder
 
     return CudaBuilder(cpu)

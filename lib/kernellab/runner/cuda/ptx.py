@@ -9,24 +9,26 @@ from typing import Any
 import numba
 import numpy as np
 
+from kernellab import gpu
+from kernellab.errors import KernellabError
 from kernellab.faults import Fault
 from kernellab.numba_internals.checked import refusals, sites
 from kernellab.numba_internals.devices import pretend_gpu
 from kernellab.runner.checks import calls
 from kernellab.runner.outcome import KernelError, Outcome
 
-OLDEST_GPU = (7, 5)  # the compute capability of a T4, which is what Colab lends
-
 
 class PtxCaller(calls.Caller):
     def call(self, args: tuple[Any, ...], kwargs: dict[str, Any], checked: bool) -> Outcome:
         """The value is None if every kernel compiled, or else the reason why that couldn't be tried."""
         try:
+            gpu.load()  # so that a broken toolkit isn't taken for a broken kernel
             _pretend()
-            _compile(_nothing, ())  # so that a broken toolkit isn't taken for a broken kernel
             self.load().function(*args, **kwargs)
         except KernelError as error:
             return Outcome(fault=error.fault)
+        except KernellabError as error:
+            return Outcome(str(error))
         except Exception as error:
             return Outcome(f"{type(error).__name__}: {error}".partition("\n")[0][:200])
         return Outcome()
@@ -43,8 +45,8 @@ def _pretend() -> None:
     cuda.to_device = lambda array, *_, **__: np.array(array).view(_OnDevice)
     cuda.device_array = lambda shape, dtype=np.float64, *_, **__: np.zeros(shape, dtype).view(_OnDevice)
     cuda.device_array_like = lambda like, *_, **__: cuda.device_array(like.shape, like.dtype)
-    cuda.synchronize = _nothing
-    pretend_gpu(OLDEST_GPU, _launcher)
+    cuda.synchronize = lambda: None
+    pretend_gpu(gpu.OLDEST_GPU, _launcher)
 
 
 def _launcher(kernel: Any, *_: Any, **__: Any) -> Callable[..., None]:
@@ -61,7 +63,7 @@ def _compile(function: Any, args: tuple[Any, ...]) -> None:
     from numba import cuda
 
     types = tuple(numba.typeof(np.asarray(arg) if isinstance(arg, np.ndarray) else arg) for arg in args)
-    cuda.compile_ptx(function, types, cc=OLDEST_GPU)
+    cuda.compile_ptx(function, types, cc=gpu.OLDEST_GPU)
 
 
 def _refusal(error: Exception, kernel: CodeType) -> Fault:
@@ -71,7 +73,3 @@ def _refusal(error: Exception, kernel: CodeType) -> Fault:
         said, hint = "A kernel can't allocate an array.", "Use cuda.local.array, or keep the value in a variable."
     message = f"The simulator runs {kernel.co_name}, but a GPU would refuse it. {said}"
     return replace(fault, message=message, hint=hint)
-
-
-def _nothing() -> None:
-    pass
