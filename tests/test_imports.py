@@ -33,8 +33,8 @@ def dotted_names(file):
 
 def test_one_folder_imports_numbas_internals():
     files = [file for folder in FOLDERS for file in (ROOT / folder).rglob("*.py")]
-    users = {file.parent for file in files if any(map(INTERNAL.match, dotted_names(file)))}
-    assert users == {ROOT / "lib/kernellab/numba_internals"}
+    users = {file for file in files if any(map(INTERNAL.match, dotted_names(file)))}
+    assert users and users <= set((ROOT / "lib/kernellab/numba_internals").rglob("*.py"))
 
 
 @pytest.mark.parametrize("package", PACKAGES)

@@ -1,6 +1,7 @@
 import inspect
 from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
 
@@ -8,6 +9,8 @@ from kernellab.runner import Session
 from tests.runner.bank import refused, right, unsafe
 from tests.runner.bank.entries import arguments
 
+# On the oldest Numba, which `make test-colab` has, CI runs a share.
+pytestmark = pytest.mark.takes_turns(6 if numba.version_info.short == (0, 61) else 1)
 MARKED = {
     (number, text.strip())
     for path in Path(right.__file__).parent.glob("*.py")

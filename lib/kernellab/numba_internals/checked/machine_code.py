@@ -12,6 +12,7 @@ from numba.core import caching, config
 from numba.core.codegen import JITCodeLibrary
 
 OLD_PASSES = version_info.short < (0, 62)  # LLVM's legacy pass manager
+MARKS_FUNCTIONS = version_info.short >= (0, 66)  # before, llvmlite put a function's attribute on its result
 
 
 class QuickLibrary(JITCodeLibrary):
@@ -23,19 +24,17 @@ class QuickLibrary(JITCodeLibrary):
     def _optimize_final_module(self) -> None:
         module = self._final_module
         # SROA pays for itself: with variables in registers, there is far less code to generate and to run.
-        if (
-            OLD_PASSES
-        ):  # That llvmlite can't add an attribute to a function, so LLVM takes longer over its machine code.
+        if OLD_PASSES:
             passes = binding.create_module_pass_manager()
             passes.add_sroa_pass()
             passes.add_global_dce_pass()
             passes.run(module)
-            return
-        passes = binding.create_new_module_pass_manager()
-        passes.add_sroa_pass()
-        passes.add_global_dead_code_eliminate_pass()
-        passes.run(module, self._codegen._pass_builder())
-        for function in module.functions:
+        else:
+            passes = binding.create_new_module_pass_manager()
+            passes.add_sroa_pass()
+            passes.add_global_dead_code_eliminate_pass()
+            passes.run(module, self._codegen._pass_builder())
+        for function in module.functions if MARKS_FUNCTIONS else ():
             if not function.is_declaration and not any(b"alwaysinline" in text for text in function.attributes):
                 function.add_function_attribute("noinline")
                 function.add_function_attribute("optnone")
