@@ -6,6 +6,9 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 PYTEST := "$(BIN)/python" -m pytest -n logical --maxprocesses 4 --dist loadgroup
 COLAB := $(abspath $(VENV))/colab
+CUDA := $(abspath $(VENV))/cuda
+UV := $(abspath $(VENV))/uv/bin/uv
+ON_OLDEST_NUMBA := tests/runner/test_bank.py tests/cuda/test_ptx.py tests/engine/test_engine.py::test_threads_share_steps_or_chunks
 
 .PHONY: demo lab test test-slow test-ptx test-colab lint docs
 
@@ -22,20 +25,19 @@ test-slow: $(VENV)/installed-for-tests
 	$(PYTEST) -m slow
 
 # numba-cuda replaces numba.cuda for its whole environment, so it gets one of its own.
-test-ptx:
-	$(PYTHON) -m venv $(VENV)/cuda
-	$(VENV)/cuda/bin/python -m pip install --quiet --editable '.[cuda]' hypothesis pytest pytest-timeout
-	$(VENV)/cuda/bin/python -m pytest tests/cuda/test_ptx.py
+test-ptx: $(UV)
+	"$(UV)" venv --quiet --clear --python "$(PYTHON313)" "$(CUDA)"
+	"$(UV)" pip install --quiet --python "$(CUDA)" --editable '.[cuda]' hypothesis pytest pytest-timeout
+	PYTHONDONTWRITEBYTECODE= "$(CUDA)/bin/python" -m pytest tests/cuda/test_ptx.py
 
 # The lesson's first cell installs kernellab, so the environment is made anew each time.
-test-colab: $(VENV)/installed-for-tests
-	"$(BIN)/uv" venv --quiet --clear --python "$(PYTHON313)" "$(COLAB)"
-	"$(BIN)/uv" pip install --quiet --python "$(COLAB)" --no-deps --requirements tests/environments/colab.txt
+test-colab: $(VENV)/installed-for-tests $(UV)
+	"$(UV)" venv --quiet --clear --python "$(PYTHON313)" "$(COLAB)"
+	"$(UV)" pip install --quiet --python "$(COLAB)" --no-deps --requirements tests/environments/colab.txt
 	PYTHONDONTWRITEBYTECODE= KERNELLAB_COLAB_PYTHON="$(COLAB)/bin/python" "$(BIN)/python" -m pytest tests/environments/test_colab.py
-ifdef ON_OLDEST_NUMBA
-	"$(BIN)/uv" pip install --quiet --python "$(COLAB)" --editable . hypothesis pytest-timeout
-	PYTHONDONTWRITEBYTECODE= "$(COLAB)/bin/python" -m pytest $(ON_OLDEST_NUMBA)
-endif
+	"$(UV)" pip install --quiet --python "$(COLAB)" --no-deps --requirements tests/environments/colab-gpu.txt
+	"$(UV)" pip install --quiet --python "$(COLAB)" --editable . hypothesis pytest-timeout
+	PYTHONDONTWRITEBYTECODE= "$(COLAB)/bin/python" -m pytest -m '' $(ON_OLDEST_NUMBA)
 
 lint: $(VENV)/installed-for-tests
 	"$(BIN)/ruff" check
@@ -48,6 +50,10 @@ lint: $(VENV)/installed-for-tests
 docs: $(VENV)/installed-for-docs
 	"$(BIN)/mkdocs" build --strict
 	@echo "Open site/index.html"
+
+# Apart from .venv's packages, so that the other environments needn't wait for those.
+$(UV):
+	$(PYTHON) -m pip install --quiet --target "$(VENV)/uv" uv
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -15,9 +15,9 @@
 # **You don't need a GPU.** Without one, the next cell picks Numba's simulator, which runs each thread as plain Python.
 # It is slow, so the arrays here are small. Colab's GPU runtimes need nothing more. With an NVIDIA GPU of your own,
 # first run `%pip install "numba-cuda[cu12]>=0.30" "numpy<2.5"` (about 430 MB), and restart the notebook's kernel.
-# That is of use with no GPU too: the checks then also compile your kernels
-# to **PTX**, a GPU's own language, and so find code that the simulator accepts and a GPU would refuse. Without it, each
-# check that passes has a warning that says so. The warning takes no points off.
+# That is of use with no GPU too: the checks then also compile your kernels to **PTX**, a GPU's own language, and so
+# find code that the simulator accepts and a GPU would refuse. Without it, each check that passes has a warning that
+# says so. The warning takes no points off.
 
 # %% nbgrader={"grade": false, "grade_id": "setup", "locked": true, "schema_version": 3, "solution": false, "task": false}
 import math
