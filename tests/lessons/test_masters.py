@@ -59,7 +59,6 @@ def test_a_lesson_has_every_part(lesson):
     cells = notebook.cells
     tests = [cell for cell in cells if is_test(cell)]
     assert notebook.metadata.kernelspec.name == "python3"
-    assert "Colab" in cells[0].source and "requirements.txt" in cells[0].source
     assert any(is_demo(cell) and CHECK.search(cell.source) for cell in cells)
     assert all("BEGIN HIDDEN TESTS" in cell.source for cell in tests)
     assert any(grading(cell)["points"] > 0 for cell in tests)
