@@ -77,7 +77,7 @@ def kernels_of(network: nn.Expr, named: Collection[str] = ()) -> list[str]:
 
 def _afresh(network: nn.Expr, seed: int, dtype: DTypeLike) -> tuple[nn.Expr, dict[str, Array]]:
     """A copy, and its parameters. Biases are 0, and weights have He's variance, which suits ReLU."""
-    rng, params = np.random.default_rng(seed), {}
+    rng, params = np.random.default_rng(seed), dict[str, Array]()
     for expr in in_order([network]):
         if isinstance(expr.layer, CustomLayer):  # Only its author knows where it should start.
             params |= {key: value.astype(dtype) for key, value in expr.params.items()}

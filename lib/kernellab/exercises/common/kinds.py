@@ -18,7 +18,8 @@ from kernellab.golden import operators
 
 
 def batch_norm(x: Array, scale: Array, shift: Array, mean: Array, variance: Array, epsilon: float) -> Array:
-    return operators.batch_norm.golden(x, *(each[:, None, None] for each in (scale, shift, mean, variance)), epsilon)
+    scale, shift, mean, variance = (each[:, None, None] for each in (scale, shift, mean, variance))
+    return operators.batch_norm.golden(x, scale, shift, mean, variance, epsilon)
 
 
 def depthwise_conv2d(x: Array, weight: Array, bias: Array, stride: int, padding: int) -> Array:

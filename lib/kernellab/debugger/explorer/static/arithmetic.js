@@ -137,7 +137,11 @@ const WORKERS = {
     return kind in SIGNS ? { steps: [line(joined(operands(node, index), SIGNS[kind]))] } : applied(kind, operands(node, index));
   },
   batch_norm(node, index) {
-    const [x, scale, shift, mean, variance] = operands(node, index);
+    const [x] = operands(node, index);
+    const boxes = reads(node, boxAround(index));
+    const [scale, shift, mean, variance] = ["scale", "shift", "mean", "variance"].map((label, at) =>
+      term(label, node.inputs[at + 1].golden.at(firstCorner(boxes[at + 1]))),
+    );
     const deviation = [sign("÷ √("), variance, sign("+"), term("epsilon", node.attrs.epsilon), sign(")")];
     return { steps: [line(sign("("), x, sign("−"), mean, sign(")"), deviation, sign("×"), scale, sign("+"), shift)] };
   },
