@@ -43,7 +43,7 @@ def examples(page, language="python"):
 def commands(page):
     """Its lines that call kernellab. The others install, or start a server."""
     lines = "".join(examples(ROOT / page, "sh")).replace("\\\n", "").splitlines()
-    return [line for line in lines if line.startswith("kernellab ")]
+    return [line for line in lines if line.startswith("kernellab ") and not line.startswith("kernellab mark ")]
 
 
 def shell(lines, folder, status=0):

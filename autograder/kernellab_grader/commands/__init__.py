@@ -2,6 +2,7 @@
 
 from kernellab_grader.commands.authoring import bundle, gradescope, init, new, release
 from kernellab_grader.commands.grading import accept, demo, explain, export, grade
+from kernellab_grader.commands.marking import mark, merge
 from kernellab_grader.commands.term import adjust, close, reopen
 from kernellab_grader.course import quick_start  # noqa: F401
 
@@ -16,6 +17,8 @@ __all__ = [
     "grade",
     "gradescope",
     "init",
+    "mark",
+    "merge",
     "new",
     "release",
     "reopen",

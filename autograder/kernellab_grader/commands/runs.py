@@ -31,7 +31,7 @@ def grade(
     force: bool = False,
 ) -> list[str]:
     """Grade what is new or changed, and export the whole course. Returns the lines to tell the instructor."""
-    source, out = source.resolve(), _checked(course, out)
+    source, out = source.resolve(), checked(course, out)
     with _opened(course, out) as term:
         arrival = take_in(term, source, options)
         request = files.digest(repr((source, out, options, time.tzname, os.environ.get("KERNELLAB_ISOLATION"))))
@@ -68,7 +68,7 @@ def export(course: Course, out: Path, options: Options) -> list[str]:
     from kernellab_grader.records.gradebook import open_gradebook
     from kernellab_grader.reports.results import write_results
 
-    out = _checked(course, out)
+    out = checked(course, out)
     with _opened(course, out) as term, open_gradebook(course) as gradebook:
         arrival = take_in(term, None, options)
         _begin(term, out)
@@ -100,7 +100,7 @@ def accept(
     from kernellab_grader.grading.settling import current_grades
     from kernellab_grader.records.gradebook import open_gradebook
 
-    with _opened(course, _checked(course, out)) as term, open_gradebook(course) as gradebook:
+    with _opened(course, checked(course, out)) as term, open_gradebook(course) as gradebook:
         _take_in_mended(term)
         everyone = current_grades(term, gradebook)
         chosen = [decisions.grades_of(term, everyone, student, lesson)[0] for student in students]
@@ -123,7 +123,7 @@ def adjust(course: Course, students: Sequence[str], lesson: str, asked: "Adjustm
     from kernellab_grader.reports.explanation import outcome
     from kernellab_grader.reports.results import write_results
 
-    out = _checked(course, out)
+    out = checked(course, out)
     with _opened(course, out) as term, open_gradebook(course) as gradebook:
         _take_in_mended(term)
         before = current_grades(term, gradebook)
@@ -147,7 +147,7 @@ def set_closed(course: Course, lesson: str, is_closed: bool, out: Path) -> list[
     from kernellab_grader.records.gradebook import open_gradebook
     from kernellab_grader.reports.results import write_results
 
-    out = _checked(course, out)
+    out = checked(course, out)
     with _opened(course, out) as term, open_gradebook(course) as gradebook:
         closing.set_closed(term, lesson, is_closed)
         _begin(term, out)
@@ -179,7 +179,8 @@ def _take_in_mended(term: Term) -> None:
     term.store.commit()
 
 
-def _checked(course: Course, out: Path) -> Path:
+def checked(course: Course, out: Path) -> Path:
+    """The folder for results, if it may hold them."""
     out = out.resolve()
     if out.exists() and not out.is_dir():
         raise KernellabError(f"{out} is a file. Give --out a folder.")

@@ -8,11 +8,12 @@ from dataclasses import replace
 
 from nbgrader import api
 
-from kernellab_grader.grading import deadlines, scores, submitted
+from kernellab_grader.grading import deadlines, marks, scores, submitted
 from kernellab_grader.grading.judgements import Judgement, Rubrics
 from kernellab_grader.grading.keys import give_keys
 from kernellab_grader.grading.term import Term
 from kernellab_grader.judge.job import Result
+from kernellab_grader.records.edits import Marking
 from kernellab_grader.records.gradebook import (
     Submission,
     all_notebooks,
@@ -50,7 +51,7 @@ def settle(
     maxima = {assignment.name: assignment.max_score for assignment in gradebook.assignments}
     placed = [each for each in standings if each.counted and each.lesson in maxima and not _is_nobodys(each)]
     keys, entries = give_keys(term, placed), term.store.entries()
-    grades, shown = [], {}
+    grades, shown, marking = [], {}, Marking(term.store.edits())
     with all_notebooks(gradebook, keys.get(only.counted.id) if only and only.counted else None) as notebooks:
         for standing in [only] if only else standings:
             attempt, grade = standing.counted, Grade(standing, Status.OK, maxima.get(standing.lesson))
@@ -67,6 +68,8 @@ def settle(
             notebook, is_first = notebooks.get(where), where not in shown  # the members of a group share one
             if is_first:
                 shown[where] = _show(term, standing, judgement, notebook, entries.get(where) or Entry(*where))
+                if notebook and shown[where].graded:
+                    shown[where] = marks.show(term, marking, notebook, shown[where])
             grades.append(_grade(replace(grade, key=where[0]), judgement, notebook, shown[where], rubrics))
             if is_first and notebook:
                 deadlines.show_lateness(term, notebook, grades[-1])
@@ -112,14 +115,14 @@ def _grade(
     if notebook is None or (result.status is not Status.OK and not _is_settled_by_hand(notebook, result)):
         return replace(grade, status=result.status, reason=result.reason)
 
-    cells = _cell_scores(notebook, result)
+    cells = _cell_scores(notebook, result, entry)
     graded_out_of = {outcome.cell: outcome.max_points for outcome in result.outcomes}
     for cell in cells:
         if cell.is_automatic and (cell.score is None or graded_out_of.get(cell.cell) != cell.max_score):
             reason = f"the test {cell.cell} is new, changed or has not run; run `kernellab grade` again"
             return replace(grade, status=Status.OUTDATED, reason=reason)
 
-    reviews = [reason for reason, _ in entry.reviews.values()]
+    reviews = [reason for reason, _ in entry.reviews.values()] + marks.holds(entry)
     reviews += [
         f"{cell.cell} is marked {cell.manual_score:g} out of {cell.max_score:g}: correct it in Formgrader."
         for cell in cells
@@ -144,7 +147,7 @@ def _is_settled_by_hand(notebook: Submission, result: Result) -> bool:
     return result.status is Status.GRADER_ERROR and bool(failed) and failed <= marked
 
 
-def _cell_scores(notebook: Submission, result: Result) -> list[CellScore]:
+def _cell_scores(notebook: Submission, result: Result, entry: Entry) -> list[CellScore]:
     outcomes = {outcome.cell: outcome for outcome in result.outcomes}
     by_hand = notebook.answers | notebook.tasks
     order = [*outcomes, *sorted(cell_of(grade) for grade in notebook.grades)]
@@ -161,6 +164,8 @@ def _cell_scores(notebook: Submission, result: Result) -> list[CellScore]:
             grade.auto_score,
         )
         cell = replace(cell, manual_score=grade.manual_score, extra_credit=grade.extra_credit or 0)
+        if slip := entry.slips.get(cell_of(grade)):
+            cell = replace(cell, marked_by=slip.given.by)
         if outcome := outcomes.get(cell_of(grade)):
             cell = replace(
                 cell, name=outcome.exercise, diagnosis=outcome.diagnosis, report=outcome.text, speed=outcome.speed

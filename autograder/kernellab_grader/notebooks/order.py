@@ -9,7 +9,7 @@ from kernellab_grader.notebooks.matching import Part
 
 
 def running_order(parts: list[Part]) -> list[Part]:
-    """Top to bottom as far as the last test, without the demonstrations.
+    """Top to bottom as far as the last code that earns points, without the demonstrations.
 
     Students run cells in any order. So a cell that needs a name which nothing has defined yet is preceded by the
     cell that defines it, even if that one comes later or is a demonstration. So is an import by the cells that write
@@ -44,13 +44,20 @@ def running_order(parts: list[Part]) -> list[Part]:
                     add(providers[name], depth + 1)
         order.append(part)
 
-    last_test = max((index for index, part in enumerate(parts) if part.role is Role.TEST), default=-1)
-    for part in parts[: last_test + 1]:
+    for part in parts[: _end_of_work(parts)]:
         if part.role is Role.TEST:
             order.append(part)
         elif part.is_code and part.role is not Role.DEMO and not (part.is_demo and _only_shows(part)):
             add(part)
     return order
+
+
+def _end_of_work(parts: list[Part]) -> int:
+    """A marker needs the output of a manually graded cell too. The work for a task can be anywhere."""
+    if any(part.master and part.master.nbgrader.get("task") for part in parts):
+        return len(parts)
+    graded = [part.is_code and part.master and part.master.points is not None for part in parts]
+    return max((index + 1 for index, is_graded in enumerate(graded) if is_graded), default=0)
 
 
 def _only_shows(part: Part) -> bool:

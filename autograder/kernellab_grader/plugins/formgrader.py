@@ -1,6 +1,5 @@
 """Puts the master's answer under the student's as Formgrader draws the page, so that it is never saved with it."""
 
-import re
 from datetime import UTC
 from html import escape
 from pathlib import Path
@@ -12,12 +11,12 @@ from nbgrader.coursedir import CourseDirectory
 
 from kernellab_grader.course.layout import Course
 from kernellab_grader.notebooks.autograded import inert
-from kernellab_grader.notebooks.master import MasterCell, Role, read_master
+from kernellab_grader.notebooks.master import read_master
+from kernellab_grader.notebooks.questions import is_marked_by_hand, scheme_of
 from kernellab_grader.records.people import value_of
 from kernellab_grader.records.store import open_store
 from kernellab_grader.reports.history import describe
 
-_MARKER_LINE = re.compile(r"^.*(BEGIN|END) (SOLUTION|MARK SCHEME).*\n?", re.MULTILINE)
 _BOX = "margin-bottom: 1em; padding: 0.5em 1em; border-left: 4px solid #8a6d3b; background: #fcf8e3"
 
 
@@ -29,10 +28,10 @@ class MarkingSchemes(Preprocessor):
         folder = coursedir.format_path(coursedir.source_directory, ".", resources["assignment_id"])
         path = Path(folder, f"{resources['notebook_id']}.ipynb")
         master = read_master(path.read_bytes()) if path.is_file() else []
-        schemes = {cell.grade_id: _scheme(cell) for cell in master if _has_scheme(cell)}
+        schemes = {cell.grade_id: text for cell in master if is_marked_by_hand(cell) and (text := scheme_of(cell))}
         for index, cell in reversed(list(enumerate(nb.cells))):
             if scheme := schemes.get(cell.metadata.get("nbgrader", {}).get("grade_id")):
-                nb.cells.insert(index + 1, scheme)
+                nb.cells.insert(index + 1, _box(f"<b>Marking scheme</b> (students don't see it){inert(scheme, {})}"))
         # A lesson is long. Formgrader names each box for a mark by its grade_id.
         if links := [f'<a href="#{escape(name)}">{escape(name)}</a>' for name in schemes]:
             nb.cells.insert(0, _box(f"<b>Go to the answer to mark:</b> {', '.join(links)}"))
@@ -48,17 +47,6 @@ def _changes(course: Course, key: str, lesson: str) -> list[str]:
     with open_store(course.records_file) as store:
         changes = [change for change in store.changes() if (change.key, change.lesson) == (key, lesson)]
     return [("" if each.cell else f"For {value_of(each.student)}: ") + describe(each, UTC) for each in changes]
-
-
-def _has_scheme(cell: MasterCell) -> bool:
-    is_marked_by_hand = cell.points is not None and cell.role is not Role.TEST
-    return is_marked_by_hand and cell.source.strip() != cell.handed_out.strip()
-
-
-def _scheme(cell: MasterCell) -> NotebookNode:
-    text = _MARKER_LINE.sub("", cell.source)
-    html = inert(f"````\n{text}\n````" if cell.is_code else text, {})
-    return _box(f"<b>Marking scheme</b> (students don't see it){html}")
 
 
 def _box(html: str) -> NotebookNode:

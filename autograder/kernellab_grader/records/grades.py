@@ -31,6 +31,7 @@ class CellScore:
     max_score: float
     automatic_score: float | None = None
     manual_score: float | None = None
+    marked_by: str = ""  # on the marking page; Formgrader doesn't record who
     extra_credit: float = 0
     diagnosis: str | None = None
     report: str = ""  # the failure report as text, which the class report quotes as an example

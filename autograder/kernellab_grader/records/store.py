@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 from kernellab.errors import KernellabError
 from kernellab_grader.course.paths import FORMAT
+from kernellab_grader.records.edits import Edit, Given, Slip, Typed
 from kernellab_grader.records.facts import Attempt, Change, Decision, Mention, Sheet, SheetKind
 from kernellab_grader.records.status import Status
 
@@ -32,6 +33,7 @@ PRAGMA user_version = {FORMAT};
 # Records of the same format may be older than these.
 _LATER_TABLES = """
 CREATE TABLE IF NOT EXISTS changes (position INTEGER PRIMARY KEY AUTOINCREMENT, body TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS edits (id TEXT PRIMARY KEY, body TEXT NOT NULL);
 """
 
 
@@ -54,6 +56,7 @@ class Entry:
     reviews: dict[str, list[Any]] = field(default_factory=dict)  # by grade_id: the reason, and the mark at that time
     doubts: dict[str, str] = field(default_factory=dict)
     extension: float = 0  # seconds
+    slips: dict[str, Slip] = field(default_factory=dict)  # by grade_id, of the questions that a person marks
 
 
 class Store:
@@ -128,6 +131,12 @@ class Store:
 
     def add_change(self, change: Change) -> None:
         self._db.execute("INSERT INTO changes (body) VALUES (?)", (_encode(change),))
+
+    def edits(self) -> list[Edit]:
+        return [_decode(Edit, body) for (body,) in self._db.execute("SELECT body FROM edits ORDER BY id")]
+
+    def add_edit(self, edit: Edit) -> None:
+        self._db.execute("INSERT INTO edits VALUES (?, ?)", (edit.id, _encode(edit)))
 
     def judgement(self, lesson: str, digest: str) -> dict[str, Any] | None:
         body = self._one("SELECT body FROM judgements WHERE lesson = ? AND digest = ?", lesson, digest)
@@ -217,4 +226,7 @@ _DECODERS: dict[str, Any] = {
     "problem": Status,
     "kind": SheetKind,
     "rows": lambda rows: tuple(_decode(Mention, row) for row in rows),
+    "slips": lambda slips: {name: _decode(Slip, slip) for name, slip in slips.items()},
+    "given": lambda given: _decode(Given, given),
+    "typed": lambda typed: _decode(Typed, typed),
 }

@@ -125,7 +125,7 @@ def _origin(cell: CellScore) -> str:
     )
     parts += [f"diagnosis: {cell.diagnosis}"] if cell.diagnosis else []
     if cell.manual_score is not None:
-        parts.append(f"marked {points(cell.manual_score)} by hand")
+        parts.append(f"marked {points(cell.manual_score)} by {cell.marked_by or 'hand'}")
     elif not cell.is_automatic:
         parts.append("not marked yet" if cell.score is None else "no response")
     parts += [f"extra credit {points(cell.extra_credit)}"] if cell.extra_credit else []

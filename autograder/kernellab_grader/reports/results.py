@@ -66,9 +66,9 @@ def _summary(term: Term, grades: Sequence[Grade]) -> list[str]:
     final = sum(grade.final_score is not None for grade in grades)
     lines = [f"In the course: {', '.join(f'{count} {status}' for status, count in statuses.items())}. Final: {final}."]
     if unmarked := sum(bool(grade.unmarked) for grade in grades):
-        lines.append(
-            f"Not final until marked: {unmarked}. Mark the written answers in Formgrader, then run `kernellab export`."
-        )
+        left = Counter(grade.lesson for grade in grades if grade.unmarked)
+        where = ", ".join(f"{count} in {lesson}" for lesson, count in left.items())
+        lines.append(f"Not final until marked: {unmarked}. `kernellab mark` opens what is left: {where}.")
     if held := sum(bool(grade.holds) for grade in grades):
         lines.append(f"Not final until you have looked: {held}. Remove the cause, or see `kernellab accept --help`.")
     if flagged := sum(bool(grade.attention) for grade in grades):
