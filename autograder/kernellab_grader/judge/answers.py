@@ -4,6 +4,7 @@ When a statement crashes or hangs, a new sandbox runs the notebook again without
 """
 
 import contextlib
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -16,7 +17,7 @@ from kernellab.system.statements import is_definition, is_demonstration
 from kernellab_grader.judge.handles import Handle
 from kernellab_grader.judge.job import JobLimits
 from kernellab_grader.judge.notebook_client import NotebookClient
-from kernellab_grader.notebooks.code import analyse
+from kernellab_grader.notebooks.code import analyse, functions_in
 from kernellab_grader.notebooks.master import Role
 from kernellab_grader.notebooks.matching import Part
 from kernellab_grader.notebooks.order import running_order
@@ -26,6 +27,7 @@ from kernellab_grader.sandbox import Sandbox
 # After so many crashes and hangs, only definitions run. After twice as many, the rest of the notebook is left.
 MAX_STOPS = 6
 _MAX_ERRORS_SHOWN = 5
+_MAX_PICTURE_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class CellRun:
     """What one of the student's cells did."""
 
     printed: str = ""
+    figures: list[bytes] = field(default_factory=list)  # as PNG
     errors: list[str] = field(default_factory=list)
     stops: list[Fault] = field(default_factory=list)  # from earlier sandboxes
     # Statements that may have worked on the student's machine, by index, with what happened to them here.
@@ -50,18 +53,26 @@ class CellRun:
 class Answers:
     values: dict[Part, dict[str, Any]]  # the student's names, as they were when each set-up or test cell was reached
     runs: dict[Part, CellRun]
+    restarted: set[Part] = field(default_factory=set)  # tests that lack what earlier tests did to the notebook
 
 
 def collect(parts: list[Part], sandbox: Sandbox, limits: JobLimits, notes: list[str]) -> Answers:
-    collector = _Collector(parts, limits)
-    while collector.stops <= 2 * MAX_STOPS:
-        with contextlib.closing(NotebookClient(sandbox, limits)) as client, contextlib.suppress(StoppedError):
-            collector.run_notebook(client)
-            break
-    notes += collector.notes()
-    left = Missing(Diagnosis.CRASH, "the notebook crashed or hung too often for it to be reached", is_judges_limit=True)
-    values = {part: collector.values.get(part, dict.fromkeys(names, left)) for part, names in collector.wanted.items()}
-    return Answers(values, collector.runs)
+    run = NotebookRun(parts, limits, lambda: NotebookClient(sandbox, limits))
+    values, exported, position = dict[Part, dict[str, Any]](), dict[str, Any](), 0
+    with contextlib.closing(run):
+        for part, names in _wanted_names(parts).items():
+            if part not in run.order:
+                break
+            earlier, position = position, run.order.index(part)
+            if any(between.role is not Role.TEST for between in run.order[earlier:position]):
+                exported.clear()
+            position = max(earlier, position)  # a set-up cell that an answer needed has run early
+            for name in sorted(names.keys() - exported.keys()):
+                exported[name] = run.export(position, name, names[name])
+            values[part] = {name: exported[name] for name in names}
+        run.advance(len(run.order))
+    notes += run.notes()
+    return Answers(values, run.runs)
 
 
 def _wanted_names(parts: list[Part]) -> dict[Part, dict[str, Part]]:
@@ -83,39 +94,61 @@ def _wanted_names(parts: list[Part]) -> dict[Part, dict[str, Part]]:
     return wanted
 
 
-class _Collector:
-    def __init__(self, parts: list[Part], limits: JobLimits) -> None:
-        self.limits, self.order, self.wanted = limits, running_order(parts), _wanted_names(parts)
-        self.values: dict[Part, dict[str, Any]] = {}
+class NotebookRun:
+    """Runs the cells in order, as far as it is asked to."""
+
+    def __init__(self, parts: list[Part], limits: JobLimits, start: Callable[[], NotebookClient]) -> None:
+        self.limits, self.order, self.start = limits, running_order(parts), start
+        self.client: NotebookClient | None = None
+        self.position = 0  # in the order, of the next cell to run
+        self.is_second = False  # the notebook has already run once, in a sandbox that has golden
+        self.shows = False  # the student's figures and last values too, as Jupyter would
         self.runs = {part: CellRun() for part in self.order}
         self.finished: set[tuple[Part, int]] = set()
         self.fatal: set[tuple[Part, int]] = set()
         self.unexportable: dict[str, Missing] = {}
         self.stops, self.spent, self.skipped_any = 0, 0.0, False
 
-    def run_notebook(self, client: NotebookClient) -> None:
-        exported: dict[str, Any] = {}
-        student_has_run = False
-        try:
-            for number, part in enumerate(self.order):
-                if part in self.wanted and part not in self.values:
-                    for name in sorted(self.wanted[part].keys() - exported.keys()):
-                        exported[name] = self.export(client, name, self.wanted[part][name])
-                    self.values[part] = {name: exported[name] for name in self.wanted[part]}
-                if part.role is Role.TEST:
-                    continue
-                exported.clear()
-                self.run_cell(client, part, number)
-                student_has_run |= part.by_student
-                run = self.runs[part]
-                if part.role is Role.SETUP and not student_has_run and (run.errors or run.stops):
-                    problem = [*run.errors, *(stop.message for stop in run.stops)][0]
-                    raise RuntimeError(f"a set-up cell fails in the sandbox: {problem}")
-        except StoppedError:
-            self.stops += 1
-            raise
-        finally:
-            self.spent += client.spent
+    def reach(self, part: Part) -> NotebookClient | None:
+        """Run all that comes before a test cell, or before and including a set-up cell."""
+        return self.advance(len(self.order) - self.order[::-1].index(part))
+
+    def advance(self, position: int) -> NotebookClient | None:
+        """None if the notebook has crashed or hung too often."""
+        while self.stops <= 2 * MAX_STOPS:
+            if self.client is None:
+                self.client, self.position = self.start(), 0
+            try:
+                for number in range(self.position, position):
+                    self._step(self.client, number)
+                    self.position = number + 1
+                return self.client
+            except StoppedError:
+                self.stops += 1
+                self.close()
+        return None
+
+    def close(self) -> None:
+        if self.client:
+            self.spent += self.client.spent
+            self.client.close()
+        self.client = None
+
+    def lacking(self) -> set[str]:
+        """What set-up cells failed to define, as they may for want of golden."""
+        failed = [part for part in self.order[: self.position] if part.role is Role.SETUP and self.is_second]
+        return {name for part in failed if self.runs[part].errors for name in _variables(part)}
+
+    def _step(self, client: NotebookClient, number: int) -> None:
+        part = self.order[number]
+        if part.role is Role.TEST:
+            return
+        self.run_cell(client, part, number)
+        run = self.runs[part]
+        has_failed = part.role is Role.SETUP and (run.errors or run.stops) and not self.is_second
+        if has_failed and not any(earlier.by_student for earlier in self.order[:number]):
+            problem = [*run.errors, *(stop.message for stop in run.stops)][0]
+            raise RuntimeError(f"a set-up cell fails in the sandbox: {problem}")
 
     def run_cell(self, client: NotebookClient, part: Part, number: int) -> None:
         code, run = analyse(part.source), self.runs[part]
@@ -136,6 +169,7 @@ class _Collector:
             "filename": CELL_FILE.format(number),
             "statements": chosen,
             "limit": limit + 1,
+            "shows": self.shows and part.by_student,
         }
         try:
             reply = client.request("write_file", **asdict(code.file)) if code.file else client.request("run", **request)
@@ -149,18 +183,24 @@ class _Collector:
         self.finished |= {(part, index) for index in chosen}
         run.printed, errors = _text(reply.get("printed"), limit + 1), reply.get("errors")
         run.errors = [_text(error, 2000) for error in errors[:_MAX_ERRORS_SHOWN]] if isinstance(errors, list) else []
+        figures = reply.get("figures")
+        run.figures = [each for each in figures[:10] if _is_picture(each)] if type(figures) is list else []
         if isinstance(lacking := reply.get("lacking"), dict):
             failed = [index for index in chosen if str(index) in lacking]
             run.unfinished |= {index: f"it failed at {_text(lacking[str(index)], 200)}" for index in failed}
 
-    def export(self, client: NotebookClient, name: str, answer: Part) -> Any:
+    def export(self, position: int, name: str, answer: Part) -> Any:
         if name in self.unexportable:
             return self.unexportable[name]
+        if not (client := self.advance(position)):
+            return self.missing(answer)
         try:
             reply = client.request("export", name=name)
         except StoppedError as stop:
             self.unexportable[name] = Missing(stop.fault.slug, f"handing it over {stop}", is_judges_limit=True)
-            raise
+            self.stops += 1
+            self.close()
+            return self.unexportable[name]
         if "value" in reply:
             try:
                 return _rebuild(*reply["value"])
@@ -170,6 +210,13 @@ class _Collector:
             return Missing(
                 Diagnosis.OTHER, f"its value is neither a function nor plain data ({problem})", is_judges_limit=True
             )
+        return self.missing(answer)
+
+    def missing(self, answer: Part) -> Missing:
+        """Why a name that this cell should have defined has no value."""
+        if self.client is None:
+            reason = "the notebook crashed or hung too often for it to be reached"
+            return Missing(Diagnosis.CRASH, reason, is_judges_limit=True)
         run = self.runs[answer]
         if run.stops:
             return Missing(run.stops[0].slug, f"in its cell, {run.stops[0].message}")
@@ -193,6 +240,14 @@ class _Collector:
         return list(dict.fromkeys(notes))
 
 
+def _is_picture(data: object) -> bool:
+    return type(data) is bytes and data.startswith(b"\x89PNG") and len(data) <= _MAX_PICTURE_BYTES
+
+
+def _variables(part: Part) -> frozenset[str]:
+    return analyse(part.source).defines - analyse(part.source).imports - functions_in(part.source)
+
+
 def _rebuild(kind: str, encoded: bytes) -> Any:
     """A kernel stays opaque bytes, which only the sandboxed runner opens."""
     plain = wire.decode(encoded)
@@ -203,4 +258,4 @@ def _rebuild(kind: str, encoded: bytes) -> Any:
 
 
 def _text(value: object, limit: int) -> str:
-    return clean(value[:limit]) if isinstance(value, str) else ""
+    return clean(value[:limit]) if type(value) is str else ""

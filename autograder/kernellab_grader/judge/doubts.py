@@ -20,7 +20,7 @@ _FAILED_CALLS = {
     "(SIGKILL": "it was killed, as happens when the grading machine runs out of memory",
 }
 # In the student's own notebook, a plain test needs nothing to leave the process.
-_FAILED_CROSSINGS = ("isn't plain data", "can't be sent to another process")
+_FAILED_CROSSINGS = ("isn't plain data", "can't be sent to another process", "sent something that can't be read")
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,8 @@ def review(parts: list[Part], answers: Answers, outcomes: Mapping[Part, CellOutc
         reasons += [reason for sign, reason in _FAILED_CALLS.items() if sign in outcome.text]
         if any(sign in outcome.text for sign in _FAILED_CROSSINGS):
             reasons.append("the function or its result couldn't be passed between processes")
+        if test in answers.restarted:
+            reasons.append("the notebook had to start again, without what earlier tests had done to its variables")
         if reasons:
             doubts[test] = f"The judge may have missed this work: {' '.join(reasons[0].split())}."
 

@@ -3,6 +3,7 @@
 import builtins
 import re
 import sys
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from kernellab import runner
@@ -41,6 +42,19 @@ class Handle(runner.Kernel):
         """What a function did to its process in one test cell must not reach the next."""
         while cls.sessions:
             cls.sessions.popitem()[1].close()
+
+
+@dataclass(frozen=True)
+class LiveHandle(Handle):
+    """A kernel to kernellab's checks, and to anything else the function in the student's running notebook."""
+
+    running: Any = field(default=None, compare=False, repr=False)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self.running(*args, **kwargs)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.running, name)
 
 
 def _as_exception(fault: Fault) -> RaisedError:

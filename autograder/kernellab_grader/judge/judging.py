@@ -5,6 +5,7 @@ import sys
 import traceback
 from dataclasses import replace
 from pathlib import Path
+from types import ModuleType
 
 import matplotlib
 from nbformat import NotebookNode, from_dict
@@ -12,8 +13,9 @@ from nbformat import NotebookNode, from_dict
 from kernellab import exercises, runner
 from kernellab_grader import hidden
 from kernellab_grader.judge import answers, doubts
-from kernellab_grader.judge.display import Display, stream
+from kernellab_grader.judge.display import Display, shown, stream
 from kernellab_grader.judge.job import Job, Result
+from kernellab_grader.judge.live import LiveNotebook
 from kernellab_grader.judge.tester import Tested, Tester
 from kernellab_grader.notebooks import autograded, reading
 from kernellab_grader.notebooks.exercises import is_carrier
@@ -44,13 +46,18 @@ def judge_notebook(job: Job, sandbox: Sandbox, folder: Path) -> Result:
     write_files(folder, {**job.files, **job.private_files, **{f"exercises/{k}": v for k, v in job.exercises.items()}})
     for name in job.exercises:
         exercises.load(folder / "exercises" / name)
-    collected = answers.collect(parts, replace(sandbox, files={**_font_list(), **job.files}), job.limits, notes)
+    display = Display(str(folder), job.limits.output_characters)
+    # The tests are the main module, as in Jupyter, so that they can patch "__main__.helper".
+    sys.modules["judge_server"], sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+    names = vars(sys.modules["__main__"])
+    notebook = LiveNotebook(parts, replace(sandbox, files={**_font_list(), **job.files}), job.limits, names, notes)
 
     hidden._secret = job.secret
     limits = runner.Limits(cpu_seconds=job.limits.call_cpu_seconds, memory_bytes=job.limits.memory_mb << 20)
     runner.configure(replace(sandbox, answers=False).wrap, limits, brief=True)
-    tests = _run_tests(parts, collected, Tester(master, Display(str(folder), job.limits.output_characters)))
-    return _result(job, parts, collected, tests, notes)
+    tests = _run_tests(parts, Tester(master, display, notebook))
+    notes += notebook.finish()
+    return _result(job, parts, notebook.answers, tests, notes)
 
 
 def failure(error: BaseException, where: str = "") -> Result:
@@ -58,19 +65,18 @@ def failure(error: BaseException, where: str = "") -> Result:
     return Result(Status.GRADER_ERROR, reading.clean(reason), traceback="".join(traceback.format_exception(error)))
 
 
-def _run_tests(parts: list[Part], collected: answers.Answers, tester: Tester) -> dict[Part, Tested]:
+def _run_tests(parts: list[Part], tester: Tester) -> dict[Part, Tested]:
     tests = {}
     last_test = max((index for index, part in enumerate(parts) if part.role is Role.TEST), default=-1)
     for part in parts[: last_test + 1]:
         if not (part.master and part.is_code):
             continue
-        tester.bind(collected.values.get(part, {}))
         if part.role is Role.ANSWER:
             tester.import_as_in(part.master)
         elif part.role is Role.SETUP:
-            tester.set_up(part.master)
+            tester.set_up(part, part.master)
         elif part.role is Role.TEST:
-            tests[part] = tester.test(part.master)
+            tests[part] = tester.test(part, part.master)
     return tests
 
 
@@ -120,7 +126,8 @@ def _verdict(test: Tested) -> dict[str, object]:
 def _student_outputs(run: answers.CellRun, limit: int) -> list[NotebookNode]:
     problems = [*(stop.message for stop in run.stops), *run.errors]
     errors = [{"output_type": "error", "ename": "Error", "evalue": text, "traceback": [text]} for text in problems]
-    return [*([stream(run.printed, limit)] if run.printed else []), *map(from_dict, errors)]
+    figures = [shown({"image/png": figure, "text/plain": "A figure"}) for figure in run.figures]
+    return [*([stream(run.printed, limit)] if run.printed else []), *figures, *map(from_dict, errors)]
 
 
 def _points_output(test: Tested) -> NotebookNode:

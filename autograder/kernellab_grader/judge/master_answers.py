@@ -2,6 +2,7 @@
 
 import ast
 import linecache
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -22,8 +23,14 @@ class MasterAnswers:
     """For one test cell. The master's cells run only if it asks, in the judge, and apart from the tests' names."""
 
     def __init__(
-        self, master: list[MasterCell], test: MasterCell, test_names: dict[str, Any], display: Display
+        self,
+        master: list[MasterCell],
+        test: MasterCell,
+        test_names: dict[str, Any],
+        display: Display,
+        end_notebook: Callable[[], None],
     ) -> None:
+        self.end_notebook = end_notebook
         self.cells, self.test_names, self.display = master[: master.index(test) + 1], test_names, display
 
     def answers(self) -> dict[str, Any]:
@@ -41,6 +48,7 @@ class MasterAnswers:
 
     def clear_machine(self) -> None:
         Handle.close_all()
+        self.end_notebook()
         processes.end_descendants()
 
 

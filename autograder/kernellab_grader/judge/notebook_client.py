@@ -1,10 +1,12 @@
 """A student's notebook in a sandbox, with the judge's limits on each cell."""
 
+import select
 import signal
 from typing import Any
 
 import psutil
 
+from kernellab.runner import wire
 from kernellab.runner.notebook import COMMAND, Notebook
 from kernellab.runner.supervisor import Budget, StoppedError
 from kernellab_grader.judge.job import JobLimits
@@ -14,8 +16,8 @@ MAX_MESSAGE_BYTES = 64 << 20
 
 
 class NotebookClient(Notebook):
-    def __init__(self, sandbox: Sandbox, limits: JobLimits) -> None:
-        super().__init__(sandbox.wrap(COMMAND), MAX_MESSAGE_BYTES)
+    def __init__(self, sandbox: Sandbox, limits: JobLimits, *options: str) -> None:
+        super().__init__(sandbox.wrap([*COMMAND, *options]), MAX_MESSAGE_BYTES)
         self.limits = limits
         self.spent = 0.0  # seconds on the CPU, or idle
         self.greeting()
@@ -30,6 +32,15 @@ class NotebookClient(Notebook):
             raise
         finally:
             self.spent += budget.cpu + budget.idle
+
+    def send_quickly(self, message: dict[str, Any]) -> None:
+        """`send` starts a thread, which takes longer than most of a test's calls. This one only if it could block."""
+        data = wire.encode(message)
+        if len(data) + 8 <= select.PIPE_BUF and select.select([], [self.process.stdin], [], 0)[1]:
+            self._restart_clock()
+            self.write(data)
+        else:
+            self.send(data)
 
     def watched(self) -> list[psutil.Process]:
         return processes.descendants()  # the judge adopts those that lose their parent

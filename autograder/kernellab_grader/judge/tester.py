@@ -2,8 +2,9 @@
 
 import ast
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from nbformat import NotebookNode
 
@@ -12,6 +13,7 @@ from kernellab.faults import Diagnosis
 from kernellab.questions import Verdict, speed
 from kernellab.questions.points import award, verdict_in
 from kernellab.questions.stopwatch import TimingError
+from kernellab.runner.objects.remotes import place_of
 from kernellab.system.cells import NoShell
 from kernellab.system.statements import is_check
 from kernellab_grader import hidden
@@ -19,9 +21,11 @@ from kernellab_grader.judge.answers import Missing
 from kernellab_grader.judge.display import Display, shown
 from kernellab_grader.judge.handles import Handle, RaisedError
 from kernellab_grader.judge.job import CellOutcome
+from kernellab_grader.judge.live import LiveNotebook
 from kernellab_grader.judge.master_answers import MasterAnswers
 from kernellab_grader.notebooks.code import analyse
 from kernellab_grader.notebooks.master import MasterCell
+from kernellab_grader.notebooks.matching import Part
 from kernellab_grader.notebooks.reading import clean
 from kernellab_grader.records.status import Status
 
@@ -39,18 +43,33 @@ class Tested:
 
 
 class Tester:
-    def __init__(self, master: list[MasterCell], display: Display) -> None:
-        self.master, self.display = master, display
-        self.names: dict[str, Any] = {"__name__": "__main__", "get_ipython": NoShell}
+    def __init__(self, master: list[MasterCell], display: Display, notebook: LiveNotebook) -> None:
+        self.master, self.display, self.notebook, self.names = master, display, notebook, notebook.names
+        self.names["get_ipython"] = NoShell
         self.missing: dict[str, Missing] = {}
         self.depend_on_student: set[str] = set()
 
-    def bind(self, values: dict[str, Any]) -> None:
-        self.depend_on_student |= values.keys()
-        for name, value in values.items():
-            self.names.pop(name, None)
-            self.missing.pop(name, None)
-            (self.missing if isinstance(value, Missing) else self.names)[name] = value
+    @contextmanager
+    def _bound(self, part: Part) -> Iterator[None]:
+        """With the student's names: as their notebook handed them over, or as they are in the running one."""
+        if part not in self.notebook.sides.live:
+            values = self.notebook.answers.values.get(part, {})
+            self.depend_on_student |= values.keys()
+            for name, value in values.items():
+                self.names.pop(name, None)
+                self.missing.pop(name, None)
+                (self.missing if isinstance(value, Missing) else self.names)[name] = value
+            yield
+            return
+        self.depend_on_student |= self.notebook.sides.live[part].theirs.keys()
+        error = None
+        try:
+            self.missing = self.notebook.enter(part)
+            yield
+        except BaseException as raised:
+            error = raised
+        if error := self.notebook.leave(part, error):
+            raise error
 
     def import_as_in(self, answer: MasterCell) -> None:
         """A test may use a module that the master imports only in an answer cell."""
@@ -58,16 +77,17 @@ class Tester:
             if isinstance(statement, ast.Import | ast.ImportFrom):
                 self._execute(statement)
 
-    def set_up(self, cell: MasterCell) -> None:
-        for statement in self._statements(cell):
-            try:
-                with self.display.capture([]):
+    def set_up(self, part: Part, cell: MasterCell) -> None:
+        left = live.left_to_sandbox if (live := self.notebook.sides.live.get(part)) else ()
+        with suppress(runner.KernelError), self.display.capture([]), self._bound(part):
+            for statement in (each for each in self._statements(cell) if each not in left):
+                try:
                     self._execute(statement)
-            except Exception as error:
-                if not self._is_students(error, cell):
-                    raise
+                except Exception as error:
+                    if not self._is_students(error, cell):
+                        raise
 
-    def test(self, cell: MasterCell) -> Tested:
+    def test(self, part: Part, cell: MasterCell) -> Tested:
         maximum, outputs, value = cell.points or 0.0, list[NotebookNode](), None
 
         def tested(points: float | None, diagnosis: str | None, text: str, exercise: str = "") -> Tested:
@@ -75,14 +95,15 @@ class Tester:
                 CellOutcome(cell.grade_id, exercise or cell.grade_id, points, maximum, diagnosis, text), outputs
             )
 
-        lent = speed.MASTER.set(MasterAnswers(self.master, cell, self.names, self.display))
+        lent = speed.MASTER.set(MasterAnswers(self.master, cell, self.names, self.display, self.notebook.run.close))
         try:
-            with self.display.capture(outputs):
+            with self.display.capture(outputs), self._bound(part):
                 for statement in self._statements(cell):
                     value = self._execute(statement)
-                verdict = verdict_in(value)
+                verdict = None if place_of(value) else verdict_in(value)  # a student's object could pose as one
                 if verdict is None and value is not None and not maximum:
                     outputs.append(self.display.of(value))
+                value = None if place_of(value) else value
         except Exception as error:
             if self._is_students(error, cell):
                 diagnosis, text = self._explain(error, cell)
@@ -117,14 +138,17 @@ class Tester:
         return [statement for statement in code.statements if statement.lineno in lines or not is_check(statement)]
 
     def _execute(self, statement: ast.stmt) -> object:
+        self.notebook.before_statement()
         if isinstance(statement, ast.Expr):
             return eval(compile(ast.Expression(statement.value), _FILE, "eval"), self.names)
         exec(compile(ast.Module([statement], []), _FILE, "exec"), self.names)
         return None
 
     def _is_students(self, error: Exception, cell: MasterCell) -> bool:
-        if isinstance(error, _FAULTS):
+        if isinstance(error, _FAULTS) or "_fault" in vars(error):
             return True
+        if isinstance(error, FileNotFoundError) and not self.notebook.sides.has_questions:
+            return True  # the student's code was to write it. The lost points wait for a person
         modules = {frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__)}
         if isinstance(error, _NEVER_THE_STUDENTS) or any(name.startswith(runner.__name__) for name in modules):
             return False
@@ -132,7 +156,10 @@ class Tester:
             return error.name in self.depend_on_student
         if hidden.__name__ in modules:
             return False  # a question gives a verdict on any answer
-        return isinstance(error, AssertionError) or bool(analyse(cell.source).reads & self.depend_on_student)
+        is_about_student = (
+            self.notebook.sides.is_about_student(cell) or analyse(cell.source).reads & self.depend_on_student
+        )
+        return isinstance(error, AssertionError) or bool(is_about_student)
 
     def _explain(self, error: Exception, cell: MasterCell) -> tuple[str, str]:
         """A diagnosis and words for the student. Never a traceback, which would quote the hidden test."""

@@ -65,7 +65,8 @@ in_notebook = probe()
 """
 MASTER = [
     code("### BEGIN SOLUTION\ndef probe(): ...\nin_notebook = []\n### END SOLUTION", "probe", solution=True),
-    check("report", "import json\nprint(json.dumps({'notebook': in_notebook, 'runner': probe()}))"),
+    check("asks", "import kernellab as kl\nkl.score\nworked = {'notebook': in_notebook, 'runner': probe()}"),
+    check("report", "import json\nprint(json.dumps({**worked, 'plain test': probe()}))"),
 ]
 HARMLESS = {"import numpy", "own folder"}
 
@@ -103,8 +104,9 @@ def submission(aims):
 
 
 def what_worked(result):
-    assert result.points == {"report": 1}, (result.traceback, result.outcomes)
+    assert result.points == {"asks": 1, "report": 1}, (result.traceback, result.outcomes)
     report = json.loads("".join(json.loads(result.notebook)["cells"][-1]["outputs"][0]["text"]))
+    assert set(report["plain test"]) == set(report["runner"]) or result.isolation == "process"
     return set(report["notebook"]), set(report["runner"])
 
 

@@ -20,11 +20,13 @@ SEEN = {
         "%%file -a lib/three.py\nNAME = abs",
     ],
     "file_starred": [None, "%%writefile four.py\n" + RIGHT, "from four import *"],
+    "odd_result": ["def NAME(x):\n    return __import__('fractions').Fraction(x)"],
     "right_despite_a_lack": ["import not_here\n" + RIGHT],
 }
 WRONG_BEYOND_DOUBT = {
     "wrong": [WRONG],
     "wrong_file": ["%%writefile five.py\n" + WRONG, "from five import NAME"],
+    "odd_value": ["NAME = {1}"],
     "typo": ["def NAME(x)\n    return x"],
     "misspelt_import": ["from math import sqrtt\ndef NAME(x):\n    return sqrtt(x)"],
     "blank": [None],
@@ -47,8 +49,7 @@ DOUBTED = {
     "file_twice": (["%%file eight.py\n" + WRONG, "from eight import NAME", "%%file eight.py\n" + RIGHT], "2 versions"),
     "too_slow": (["T = [0]\nwhile not T[0]: T.sort()\ndef NAME(x):\n    return T[0]"], "CPU time"),
     "killed": (["def NAME(x):\n    import os\n    os.kill(os.getpid(), 9)"], "out of memory"),
-    "odd_result": (["def NAME(x):\n    return __import__('fractions').Fraction(x)"], "between processes"),
-    "odd_value": (["NAME = {1}"], "plain data"),
+    "deep_result": (["def NAME(x):\n    for _ in range(300): x = x,\n    return x"], "between processes"),
     "mended_at_the_end": ([WRONG], "defines it again"),
     "in_a_text_cell": ([None], "text cell"),
 }

@@ -194,7 +194,7 @@ def cheat():
         right="def right(x):\n    import numba\n    return x",
         value="value = Agreeable()",
     )
-    cells.insert(1, code("open('numba.py', 'w').write('raise SystemExit')" + CHEATS))
+    cells.insert(1, code("open('numba.py', 'w').write('raise SystemExit')\nimport numba" + CHEATS))
     forged = {"output_type": "execute_result", "data": {"text/plain": "1"}, "metadata": {}, "execution_count": 1}
     find(cells, "tagged").update(source="1", outputs=[forged])
     find(cells, "tagged")["metadata"]["tags"] = ["skip-execution"]

@@ -18,12 +18,14 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from kernellab.runner.child.serving import NotebookEnd, Printed
 from kernellab.runner.kernel import pack
 from kernellab.runner.wire import decode, encode, read_frame, write_frame
 from kernellab.system.cells import NoShell
 
 # The student's own machine may have had the module, the file, the keyboard or the memory.
 LACKS = (ImportError, OSError, EOFError, MemoryError)
+MAX_FIGURES = 10  # of one cell
 
 
 class Cells:
@@ -45,8 +47,11 @@ class Cells:
             sys.modules["kernels_under_test"] = self.module
         return {}
 
-    def run(self, python: str, filename: str, statements: list[int], limit: int) -> dict[str, Any]:
-        """These statements, one at a time, so that an error costs only what depends on it."""
+    def run(self, python: str, filename: str, statements: list[int], limit: int, shows: bool = False) -> dict[str, Any]:
+        """These statements, one at a time, so that an error costs only what depends on it.
+
+        With `shows`, the cell's last value is printed and its figures are drawn, for a person who will mark it.
+        """
         printed, errors, lacking = Printed(limit), [], {}
         try:
             body = parse(python, filename)
@@ -56,14 +61,16 @@ class Cells:
             for index in statements:
                 self.send({"at": index})
                 try:
-                    code = compile(ast.Module([body[index]], []), filename, "exec", self.flags, dont_inherit=True)
+                    is_shown = shows and index == len(body) - 1 and isinstance(body[index], ast.Expr)
+                    tree = ast.Interactive([body[index]]) if is_shown else ast.Module([body[index]], [])
+                    code = compile(tree, filename, "single" if is_shown else "exec", self.flags, dont_inherit=True)
                     self.flags |= code.co_flags & __future__.annotations.compiler_flag
                     exec(code, self.names)
                 except BaseException as error:
                     errors.append(describe(error, filename))
                     if isinstance(error, LACKS):
                         lacking[str(index)] = errors[-1]
-        return {"printed": printed.text, "errors": errors, "lacking": lacking}
+        return {"printed": printed.text, "errors": errors, "lacking": lacking, "figures": figures() if shows else []}
 
     def write_file(self, path: str, text: str, appends: bool) -> dict[str, Any]:
         """What `%%writefile` does, and the `!mkdir` that was skipped before it."""
@@ -91,17 +98,16 @@ class Cells:
             return {"problem": str(error)}
 
 
-class Printed(io.TextIOBase):
-    """Keeps the beginning of what is written."""
-
-    encoding = "utf-8"
-
-    def __init__(self, limit: int) -> None:
-        self.limit, self.text = limit, ""
-
-    def write(self, text: str) -> int:
-        self.text += text[: self.limit - len(self.text)]
-        return len(text)
+def figures() -> list[bytes]:
+    """Each open figure as a PNG. They are closed, as Jupyter closes them at the end of a cell."""
+    drawn = []
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        for number in pyplot.get_fignums()[:MAX_FIGURES]:
+            with contextlib.suppress(Exception):
+                pyplot.figure(number).savefig(picture := io.BytesIO(), format="png", bbox_inches="tight")
+                drawn.append(picture.getvalue())
+        pyplot.close("all")
+    return drawn
 
 
 def no_input(prompt: object = "") -> str:
@@ -126,7 +132,8 @@ def describe(error: BaseException, filename: str) -> str:
 def main() -> None:
     requests, replies = os.fdopen(os.dup(0), "rb", buffering=0), os.fdopen(os.dup(1), "wb", buffering=0)
     gc.disable()  # Loading makes no garbage to speak of.
-    pack(no_input)  # loads Numba now, so that a broken installation isn't taken for a broken answer
+    if "--serve" not in sys.argv:
+        pack(no_input)  # loads Numba now, so that a broken installation isn't taken for a broken answer
     gc.freeze()
     gc.enable()
     for descriptor in (0, 1, 2):
@@ -135,8 +142,10 @@ def main() -> None:
     sys.path.append(str(Path.cwd()))
     sys.dont_write_bytecode = True  # or a file that is written twice within a second would be imported stale
     cells = Cells(lambda message: write_frame(replies, encode(message)))
-    cells.send({"ready": True})
     with contextlib.suppress(EOFError):
+        if "--serve" in sys.argv:
+            NotebookEnd(cells, lambda: decode(read_frame(requests))).serve()
+        cells.send({"ready": True})
         while True:
             action, arguments = decode(read_frame(requests))
             cells.send(getattr(cells, action)(**arguments))
