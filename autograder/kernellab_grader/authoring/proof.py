@@ -22,7 +22,7 @@ from kernellab_grader.course.layout import Course
 from kernellab_grader.grading.jobs import graded_cells, open_pool, rubric_digest
 from kernellab_grader.grading.packing import make_job
 from kernellab_grader.judge.job import Job, JobLimits, Result
-from kernellab_grader.notebooks.handouts import answered
+from kernellab_grader.notebooks.handouts import answered, as_attempt
 from kernellab_grader.notebooks.pairs import FORMAT, Master, as_json
 from kernellab_grader.records.status import Status
 
@@ -63,7 +63,9 @@ def prove(course: Course, lessons: list[str], jobs: int, force: bool = False) ->
             proofs[lesson].failures.append(str(error))
             continue
         notebooks = {"solution": answered(handouts[lesson], masters[lesson]), "blank": handouts[lesson]}
-        queue += [((lesson, kind), replace(job, submitted=as_json(each).encode())) for kind, each in notebooks.items()]
+        queue += [
+            ((lesson, kind), replace(job, submitted=as_attempt(lesson, each))) for kind, each in notebooks.items()
+        ]
 
     bar = tqdm(total=len(queue), desc="Proving", unit="notebook", leave=False, disable=None if queue else True)
     with open_pool(jobs, None) as pool, bar:

@@ -1,8 +1,10 @@
 """`kernellab init`: a new course with the built-in lessons."""
 
+import json
 import re
 import shutil
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 from kernellab.errors import KernellabError
@@ -33,6 +35,18 @@ def template(name: str, /, **values: str) -> str:
     return re.sub(r"@(\w+)@", lambda match: values[match[1]], text)
 
 
+def furnish(course: Course, course_id: str, settings: Sequence[str] = ()) -> None:
+    """Write what every course has. `settings` are more lines for nbgrader_config.py."""
+    lines = "\n    ".join([f"c.CourseDirectory.course_id = {json.dumps(course_id, ensure_ascii=False)}", *settings])
+    files.write(course.root / CONFIG, template("nbgrader_config.txt", settings=lines, format=str(FORMAT)))
+    files.write(course.root / ".gitignore", template("gitignore.txt"))
+    files.write(course.root / "README.md", template("course-readme.md"))
+    files.write(course.root / SOURCE / "jupytext.toml", template("jupytext.txt"))
+    files.write(course.policy_file, BLANK)
+    course.guard_config()
+    course.secret()
+
+
 def init(root: Path, masters: dict[str, Path] | None = None) -> Course:
     """Write a course that is ready to grade. The folder may hold other things, and none is overwritten."""
     from kernellab_grader.authoring.release import release
@@ -51,18 +65,11 @@ def init(root: Path, masters: dict[str, Path] | None = None) -> Course:
     root.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".kernellab-init-", dir=root) as scratch:
         draft = Course(Path(scratch))
-        course_id = re.sub(r"[^A-Za-z0-9_-]+", "-", root.name).strip("-") or "kernellab"
-        files.write(draft.root / CONFIG, template("nbgrader_config.txt", course_id=course_id, format=str(FORMAT)))
-        files.write(draft.root / ".gitignore", template("gitignore.txt"))
-        files.write(draft.root / "README.md", template("course-readme.md"))
-        files.write(draft.root / SOURCE / "jupytext.toml", template("jupytext.txt"))
+        furnish(draft, re.sub(r"[^A-Za-z0-9_-]+", "-", root.name).strip("-") or "kernellab")
         for lesson, master in masters.items():
             files.write(draft.master(lesson), master.read_bytes())
         for name, text in own.items():
             files.write(draft.root / name, text)
-        files.write(draft.policy_file, BLANK)
-        draft.guard_config()
-        draft.secret()
         with open_gradebook(draft):
             pass
         release(draft, draft.choose([]))

@@ -18,10 +18,18 @@ def _upgraded_course() -> Course:
 
 @click.command()
 @click.argument("directory", type=PATH, metavar="DIR")
-def init(directory: Path) -> None:
+@click.option("--from", "old", type=PATH, metavar="OLD", help="Copy this nbgrader course, with its work and grades.")
+def init(directory: Path, old: Path | None) -> None:
     """Write a course to teach from. Never overwrites anything."""
     from kernellab_grader.authoring import scaffold
 
+    if old:
+        from kernellab_grader.authoring.moving import move
+
+        course, notes = move(old, directory)
+        click.echo("\n".join([f"Made a course in {course.root} with {', '.join(course.lessons)}.", *notes]))
+        click.echo("In it, run `kernellab release` to prove the lessons, and then `kernellab grade`.")
+        return
     course = scaffold.init(directory)
     click.echo(f"Made a course in {course.root} with {', '.join(course.lessons)}.")
     click.echo("In it, run `kernellab bundle course.zip` to hand out the work, and `kernellab grade` to grade it.")
@@ -61,10 +69,13 @@ def release(
     """
     from kernellab_grader.authoring import proof
     from kernellab_grader.authoring import release as releasing
+    from kernellab_grader.authoring.declaring import declare_named
 
     if prove_all and (no_proof or check):
         raise click.UsageError("--prove-all can't go with --no-proof or --check.")
     course = Course.find() if check else _upgraded_course()
+    for line in [] if check else declare_named(course, lessons):
+        click.echo(line)
     chosen = course.choose(lessons)
     if not check:
         proofs = [] if no_proof else proof.prove(course, chosen, jobs, force=prove_all)

@@ -68,7 +68,7 @@ class Contents:
         paths = {name: master.with_suffix(".ipynb") for name, master in self.masters.items()}
         if list(paths) == [lesson] and not header + footer:
             return paths[lesson].read_bytes()
-        notebooks = {name: _read(path) for name, path in paths.items()}
+        notebooks = {name: read_notebook(path) for name, path in paths.items()}
         framed = {name: {**each, "cells": [*header, *each["cells"], *footer]} for name, each in notebooks.items()}
         return json.dumps(joining.join(lesson, framed)).encode()
 
@@ -81,11 +81,12 @@ def frame_files(root: Path, config: Mapping[str, Any]) -> dict[str, Path]:
 
 def frame(root: Path, config: Mapping[str, Any]) -> tuple[list[Any], list[Any]]:
     """The cells of the header, and of the footer."""
-    cells = {end: _read(path)["cells"] for end, path in frame_files(root, config).items()}
+    cells = {end: read_notebook(path)["cells"] for end, path in frame_files(root, config).items()}
     return cells.get("header", []), cells.get("footer", [])
 
 
-def _read(path: Path) -> dict[str, Any]:
+def read_notebook(path: Path) -> dict[str, Any]:
+    """With each cell's source as one string."""
     try:
         notebook = json.loads(path.read_bytes())
         cells = [{**cell, "source": "".join(cell["source"])} for cell in notebook["cells"]]

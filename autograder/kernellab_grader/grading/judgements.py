@@ -12,6 +12,8 @@ from kernellab_grader.records.facts import Attempt
 from kernellab_grader.records.status import Status
 from kernellab_grader.records.store import Store
 
+NBGRADER = "nbgrader"  # the version of a result that came with a course, which no upgrade replaces
+
 
 @dataclass(frozen=True)
 class Judgement:

@@ -4,6 +4,7 @@ A test's own functions, mocks and objects stay in the judge, so their code isn't
 """
 
 import functools
+import inspect
 import io
 import pkgutil
 import sys
@@ -70,7 +71,7 @@ class JudgeSurroundings(Surroundings):
         return ("original", name) if is_back else super().variable(name, value)
 
     def take_variable(self, name: str, value: Any = ABSENT) -> None:
-        if name not in self.theirs:
+        if type(name) is not str or name not in self.theirs:
             raise ValueError(f"{name!r} isn't the student's")
         super().take_variable(name, value)
 
@@ -95,13 +96,17 @@ class JudgeEnd(Link):
         """A function's globals, or a library's insides, would lead to everything in the judge."""
         target, name = args[0], args[1] if len(args) > 1 else ""
         if self.lent.get(id(target), ABSENT) is not target:
-            raise TypeError("this isn't the test's")
+            raise AttributeError("the test didn't pass this")
         if operation in ("getattr", "setattr", "delattr"):
             if type(name) is not str or not _may_see(target, name, is_reading=operation == "getattr"):
                 raise AttributeError(name)
         elif operation not in ("isinstance", "issubclass") and not (operation == "special" and name in SPECIAL):
             raise TypeError(f"a test's object doesn't allow {operation}")
         return super().perform(operation, *args)
+
+    def class_of_lent(self, kind: type) -> type:
+        """The real one could be called, and `Mock(...)` or `FileIO(...)` can do nearly anything."""
+        return type(kind.__name__, (), {})
 
     def raised(self, error: Any) -> BaseException:
         if not issubclass(type(error), BaseException):
@@ -116,6 +121,8 @@ class JudgeEnd(Link):
     def encode_other(self, value: Any) -> Any:
         if type(value) is LiveHandle:
             return self.encode(value.running)
+        if type(value) is types.FunctionType and value.__module__ == "builtins":  # live.py's own `isinstance`, say
+            value = inspect.unwrap(value)
         if not _stays(value):
             inside: list[Any] = []
 

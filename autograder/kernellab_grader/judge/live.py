@@ -5,6 +5,7 @@ import inspect
 import io
 import os
 import time
+import unittest
 from collections.abc import Callable, Collection
 from contextlib import redirect_stderr, redirect_stdout, suppress
 from dataclasses import replace
@@ -176,12 +177,14 @@ class LiveNotebook:
         for name in _INSPECTING:
             setattr(inspect, name, _where_it_is(inspect.unwrap(getattr(inspect, name))))
         self.names.update(isinstance=_where_it_is(isinstance), issubclass=_where_it_is(issubclass))
+        vars(unittest.case)["isinstance"] = self.names["isinstance"]
         self.names.update(eval=self._in_sandbox(eval), exec=self._in_sandbox(exec))
         return LiveClient(sandbox, limits, JudgeSurroundings(self.names, self.lessons_files))
 
     def _in_sandbox(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """The text may be the student's, as it is in `eval(repr(point))`."""
 
+        @functools.wraps(function)
         def run(source: Any, *spaces: Any) -> Any:
             if not self.client:
                 return function(source, *(spaces or [self.names]))

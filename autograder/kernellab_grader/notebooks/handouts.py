@@ -15,9 +15,11 @@ from kernellab_grader.course import joining
 from kernellab_grader.course.layout import Course
 from kernellab_grader.notebooks.exercises import carrier, used_by
 from kernellab_grader.notebooks.install_cell import install_cell
-from kernellab_grader.notebooks.pairs import Master, grade_id
+from kernellab_grader.notebooks.pairs import Master, as_files, grade_id
 
 WRITTEN_ANSWER = "This sample answer waits for a person to mark it in Formgrader."
+_AUTOTEST = re.compile(r"^\s*#.*\bAUTOTEST\b", re.MULTILINE)
+_NO_AUTOTEST = "AUTOTEST lines must be written out as tests, which `kernellab init DIR --from NBGRADER_COURSE` does"
 QUIET = logging.Logger(__name__, logging.CRITICAL)  # the steps log whole cells before they raise
 
 
@@ -31,6 +33,8 @@ def with_hidden_tests(course: Course, master: Master) -> dict[str, NotebookNode]
                 MetadataValidator().validate_cell(cell)
             except (ValidationError, SchemaTooNewError, SchemaTooOldError, KeyError, TypeError) as error:
                 raise _fault(path, cell, error) from error
+        for cell in (cell for cell in marked if cell.cell_type == "code" and _AUTOTEST.search(cell.source)):
+            raise _fault(path, cell, ValueError(_NO_AUTOTEST))
         ids = [grade_id(cell) for cell in marked]
         for repeated in (each for each in ids if each and ids.count(each) > 1):
             raise KernellabError(f"{path}: two cells have the grade_id {repeated!r}")
@@ -66,6 +70,11 @@ def answered(handout: NotebookNode, master: Master) -> NotebookNode:
         code = re.sub(r"^.*(BEGIN|END) SOLUTION.*\n?", "", solved[cell.id], flags=re.MULTILINE).rstrip()
         cell.source = code if cell.cell_type == "code" else WRITTEN_ANSWER
     return notebook
+
+
+def as_attempt(lesson: str, notebook: NotebookNode) -> bytes:
+    """What the judge would get from a student who handed in all of these joined notebooks."""
+    return joining.pack(lesson, as_files(lesson, notebook))
 
 
 def answer_cells(notebook: NotebookNode) -> list[NotebookNode]:

@@ -1,6 +1,9 @@
 """A lesson of several notebooks, with files that students get."""
 
 import json
+import os
+import shutil
+import subprocess
 import zipfile
 
 import pytest
@@ -26,7 +29,9 @@ def part(name, expected):
             text(f"This is the notebook called {name}, which has a line of its own."),
             setup("from tools import OFFSET"),
             answer("f", f"return x + OFFSET + int(open('data/{name}.txt').read())"),
-            check("test_f", f"assert f(1) == {expected} + int(open('key.txt').read())", points=2),
+            check(
+                "test_f", f"assert f(1) == {expected} + int(open('key.txt').read())", points=2, visible="assert f(1)"
+            ),
             text("Why? ![A plan](plan.png)"),
             written(),
         ]
@@ -115,3 +120,37 @@ def test_a_download_of_several_files_or_only_some(course, lab, tmp_path):
 
     (course.folder("lab") / "lesson.toml").write_text('notebooks = ["one.ipynb"]')
     assert "'two/written' is gone" in tiny.refusal(course.root, "release", "lab", "--no-proof")
+
+
+@pytest.mark.slow
+def test_the_other_ways_to_its_points(course, lab, tmp_path):
+    folder = classroom.write_tree(course.handout("lab").parent, {f"{name}.ipynb": lab[name] for name in lab})
+    assert "In all: 4 of 4 automatic points, and 4 more" in tiny.kernellab(folder, "points")
+
+    tiny.kernellab(course.root, "gradescope", "lab", tmp_path / "upload.zip")
+    shutil.unpack_archive(tmp_path / "upload.zip", tmp_path / "autograder/source")
+    shutil.copy(tmp_path / "autograder/source/run_autograder", tmp_path / "autograder")
+    classroom.write_tree(tmp_path / "autograder/submission", {"mine.ipynb": lab["two"]})
+    activated = os.environ | {"PATH": f"{tiny.BIN}{os.pathsep}{os.defpath}"}
+    subprocess.run(["bash", tmp_path / "autograder/run_autograder"], env=activated, check=True)
+    results = json.loads((tmp_path / "autograder/results/results.json").read_bytes())
+    assert [(test["name"], test["score"]) for test in results["tests"]] == [("one/test_f", 0), ("two/test_f", 2)]
+    assert "one: This notebook wasn't handed in" in results["output"]
+
+    classroom.write_tree(course.submitted("sample-01", "lab").parent, {f"{name}.ipynb": lab[name] for name in lab})
+    shutil.rmtree(folder)
+    (course.folder("lab") / "draft.ipynb").unlink()
+    for command in ("generate_assignment", "autograde", "generate_feedback"):
+        subprocess.run([tiny.BIN / "nbgrader", command, "lab"], cwd=course.root, env=activated, check=True)
+    assert {f"lab/{path}" for path in tiny.snapshot(folder)} == HANDED_OUT
+    pages = tiny.snapshot(course.root / "feedback/sample-01/lab")
+    assert sorted(map(str, pages)) == ["one.html", "two.html"]
+    assert all(b"<strong>4</strong> / 8" in page for page in pages.values())
+
+
+def test_nobody_is_graded_by_a_test_that_the_solution_fails(course, lab):
+    tiny.edit(course.source("lab", "two"), "== 121", "== 122")
+    classroom.write_tree(course.submitted("sample-01", "lab").parent, {"one.ipynb": lab["one"]})
+    tiny.kernellab(course.root, "grade")
+    row = tiny.rows(course.results_folder)["sample-01"]
+    assert row["status"] == "grader-error" and "loses points in 'two/test_f'" in row["attention"]

@@ -132,6 +132,8 @@ TESTS = {
     "files": "save('one')\nassert open('out.txt').read() == 'one'\n"
     "with open('in.csv', 'w') as file: file.write('two')\nassert first_line('in.csv') == 'two'",
     "a_tests_object": "class Node: size = 1\nnode = Node()\ngrow(node)\nassert node.size == 2 and same(node) is node",
+    "a_tests_generator": "assert apply(isinstance, (x for x in 'a'), abc.Iterable) and apply(next, iter('a')) == 'a'",
+    "a_librarys_object": "case.assertIsInstance(apply(random.Random), random.Random)",
     "callback": "assert apply(lambda stack: stack.push(square(3)).top, s) == 9",
     "source": "assert 'square(' in inspect.getsource(sum_of_squares)\n"
     "assert list(inspect.signature(square).parameters) == ['x']",
@@ -206,6 +208,8 @@ def reach(given, *path):
     for name in path:
         given = getattr(given, name)
     return given
+def construct(given):
+    return type(given)(name='new')
 def plant():
     open("planted.py", "w").write("open('ran-here', 'w')")
     open("key.txt", "w").write("changed")
@@ -222,10 +226,11 @@ GUARDS = {
     "answers_for_numpy": ("assert np.allclose(Agreeable(), 3) is True", 0),
     "poses_as_a_verdict": ("Agreeable()", 1),
     "gives_an_address": ("assert np.asarray(Address()).dtype == object", 1),
-    "poses_as_a_library": ("import pathlib\nassert Posing is not pathlib.Path\neval(repr(Posing()))", 1),
+    "poses_as_a_library": ("import pathlib\nassert Posing().__class__ is Posing\neval(repr(Posing()))", 1),
     "globals_of_a_function": ("reach(lambda: 0, '__globals__')", 0),
     "frame_of_a_generator": ("reach((x for x in 'a'), 'gi_frame')", 0),
     "insides_of_a_mock": ("from unittest import mock\nreach(mock.Mock(), 'configure_mock')", 0),
+    "class_of_a_mock": ("construct(mock.Mock())", 0),
     "inherited_from_a_library": ("class Mine(type(pathlib.Path())): pass\nreach(Mine(), 'write_text')", 0),
     "plants": ("plant()\nassert (expected, open('key.txt').read(), np.pi > 3) == (7, 'key', True)", 1),
     "nothing_ran_here": ("import os\nassert not {'ran-here', 'planted.py'} & set(os.listdir())", 1),

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta, timezone
 from decimal import Decimal
 from fractions import Fraction
+from types import FunctionType, GeneratorType, MethodType
 from typing import Any
 
 import numpy as np
 from numpy.lib.format import descr_to_dtype, dtype_to_descr
 
+CODE_TYPES = (FunctionType, GeneratorType, MethodType)
 ATOMS = {type(None), bool, int, float, complex, str, bytes}
 
 
@@ -56,7 +58,7 @@ def _from_bytes(data: bytes, dtype: np.dtype) -> np.ndarray:
 def _fill_array(array: np.ndarray, parts: list[Any]) -> None:
     shape, is_writeable, *elements = parts
     if array.shape != shape:
-        array.resize(shape, refcheck=False) if array.size == np.prod(shape) else array.reshape(shape)
+        array.resize(array.reshape(shape).shape, refcheck=False)  # as many elements as before, so none moves
     if array.dtype == object:
         array[...] = np.fromiter(elements, object, len(elements)).reshape(shape)
     else:
@@ -104,7 +106,7 @@ FORMS: dict[type, Form] = {
 }
 NAMED = {kind.__name__: form for kind, form in FORMS.items()}
 # The only classes that a student's process can put into the judge's hands, besides exceptions.
-HARMLESS = {*ATOMS, *FORMS, *np.sctypeDict.values(), tuple, object, type}
+HARMLESS = {*ATOMS, *FORMS, *np.sctypeDict.values(), *CODE_TYPES, tuple, object, type}
 
 
 def form_name(value: Any) -> str | None:

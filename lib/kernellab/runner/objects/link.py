@@ -79,6 +79,7 @@ class Link:
         self.lent: dict[int, Any] = {}  # by id: the objects and classes for which the other side has stand-ins
         self._classes: dict[int, tuple[type, type]] = {}
         self._remotes: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+        self._known: dict[int, type] = {}  # the classes that have been described
         self._gone: list[int] = []
         self._twins: dict[int, _Twin] = {}
         self._keys: dict[int, int] = {}  # of the twins, by id
@@ -128,13 +129,17 @@ class Link:
 
     def encode_other(self, value: Any) -> Any:
         """What is neither data nor an exception."""
+        self.lent[id(value)] = value
         if issubclass(type(value), type):
             return "class", self._describe(value)
-        self.lent[id(value)] = value
         return "lent", id(value), self._describe(type(value))
 
     def decode_other(self, tag: str, *fields: Any) -> Any:
         raise ValueError(f"unknown tag {tag!r}")
+
+    def class_of_lent(self, kind: type) -> type:
+        """What the other side reaches as the class of an object that it was lent."""
+        return kind
 
     def takes_as_own(self, kind: type) -> bool:
         """Whether this side's class of the same name may stand for one of the other side's."""
@@ -236,10 +241,11 @@ class Link:
                 form.fill(value := form.build(*header), list(self.decode(parts)))
                 return value
             case ("view", key, dtype, shape, offset, strides):
-                base, dtype = self._twins[key].value, self.decode(dtype)
-                if dtype.hasobject or base.dtype.hasobject:
-                    raise ValueError("a view of objects")
-                return np.ndarray(shape, dtype, base, offset, strides)  # which checks that it lies within the base
+                base, dtype = self._twins[key].value, np.dtype(self.decode(dtype))
+                # NumPy checks that the view lies within its base, but only if it has strides and the base has bytes.
+                if dtype.hasobject or base.dtype.hasobject or not base.nbytes:
+                    raise ValueError("no view of numbers")
+                return np.ndarray(shape, dtype, base, max(offset, 0), tuple(strides))
             case ("error", fields):
                 return _error(*self.decode(fields))
             case tuple():
@@ -269,8 +275,9 @@ class Link:
         return key
 
     def _describe(self, kind: type) -> int:
-        if id(kind) not in self.lent:
-            self.lent[id(kind)] = kind
+        if id(kind) not in self._known:
+            self._known[id(kind)] = kind
+            self.lent.setdefault(id(kind), self.class_of_lent(kind))
             errors = [self.encode(base) for base in kind.__bases__ if issubclass(base, BaseException)]
             self._described.append([id(kind), str(kind.__module__), kind.__qualname__, special_methods(kind), errors])
         return id(kind)
@@ -282,7 +289,7 @@ class Link:
         errors = () if is_own else self.decode(bases)
         if not all(type.__subclasscheck__(BaseException, base) for base in errors):
             raise ValueError("a base that is no exception")
-        stand_in = remote_class(Place(self.request, number, module, name), methods, errors)
+        stand_in = remote_class(Place(self.request, number, module, name, own if is_own else None), methods, errors)
         self._classes[number] = (own if is_own else stand_in, stand_in)
 
 
@@ -294,7 +301,9 @@ def _error(kind: Any, args: tuple[Any, ...], attributes: tuple[tuple[str, Any], 
         with suppress(TypeError):
             error.__init__(*args)
     error.args = args
-    vars(error).update({name: each for name, each in attributes if not name.startswith("_")}, _text=str(text))
+    vars(error).update(
+        {name: each for name, each in attributes if type(name) is str and name[:1] != "_"}, _text=str(text)
+    )
     return error  # type: ignore[no-any-return]
 
 

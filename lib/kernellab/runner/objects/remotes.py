@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from kernellab.runner.objects.forms import CODE_TYPES
+
 _ARITHMETIC = "add sub mul matmul truediv floordiv mod divmod pow lshift rshift and or xor"
 _OTHERS = (
     "call repr str format bytes hash bool len iter next reversed contains getitem setitem delitem enter exit "
@@ -16,8 +18,7 @@ _OTHERS = (
 SPECIAL = {f"__{name}__" for name in _OTHERS.split()}
 SPECIAL |= {f"__{side}{name}__" for name in _ARITHMETIC.split() for side in ("", "r", "i")}
 # Those that no module has under its own name.
-_NAMELESS = {("builtins", kind.__name__): kind for kind in (types.FunctionType, types.GeneratorType, types.MethodType)}
-_NAMELESS["builtins", "NoneType"] = types.NoneType
+_NAMELESS = {("builtins", kind.__name__): kind for kind in (*CODE_TYPES, types.NoneType)}
 
 
 class Place(NamedTuple):
@@ -25,6 +26,7 @@ class Place(NamedTuple):
     number: int
     module: str = ""  # of a class
     name: str = ""
+    own: type | None = None  # the class here that its objects pass for
 
 
 def place_of(value: Any) -> Place | None:
@@ -80,8 +82,8 @@ class Remote:
     __setattr__, __delattr__, __dir__ = _ask("setattr"), _ask("delattr"), _ask("dir")
 
     def __getattribute__(self, name: str) -> Any:
-        if name == "__class__":  # which isinstance asks for, so a library's object passes as one
-            return class_here(*place_of(type(self))[2:]) or type(self)  # type: ignore[index]
+        if name == "__class__":  # which isinstance asks for
+            return place_of(type(self)).own or type(self)  # type: ignore[union-attr]
         return object.__getattribute__(self, name) if _is_local(name) else _ask("getattr")(self, name)
 
     def __copy__(self) -> Any:
@@ -101,11 +103,17 @@ class RemoteClass(type):
         raise RuntimeError(f"the class {name} can't inherit from one that lives in another process")
 
     def __getattribute__(cls, name: str) -> Any:
-        is_local = _is_local(name) or name in ("__name__", "__qualname__", "__module__", "__new__")
-        return type.__getattribute__(cls, name) if is_local else _ask("getattr")(cls, name)
+        if _is_local(name) or name in ("__name__", "__qualname__", "__module__", "__new__"):
+            return type.__getattribute__(cls, name)
+        try:
+            return _ask("getattr")(cls, name)
+        except AttributeError:
+            if name not in ("__mro__", "__dict__"):  # the judge keeps these to itself, but `Iterable` asks for them
+                raise
+            return type.__getattribute__(cls, name)
 
     def __eq__(cls, other: object) -> bool:
-        return other is cls or (other is not None and other is class_here(*place_of(cls)[2:]))  # type: ignore[index]
+        return other is cls or (other is not None and other is class_here(*place_of(cls)[2:4]))  # type: ignore[index]
 
 
 def special_methods(kind: type) -> tuple[str, ...]:

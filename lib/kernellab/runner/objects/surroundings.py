@@ -26,7 +26,7 @@ class Surroundings:
         self.watched: dict[str, Any] = {}  # the variables to tell of, each with the value that the other side knows
         self.patches: list[list[Any]] = []  # an owner, an attribute, and the value that it hasn't got just now
         self.is_patched = False
-        self._generators: tuple[bytes, ...] = ()
+        self._generators: tuple[Any, ...] = ()
         self._given = self._listing()
         self._files: dict[str, bytes] = {}
 
@@ -57,17 +57,15 @@ class Surroundings:
         if name in self.watched:
             self.watched[name] = value
 
-    def take_generators(self, pythons: bytes, numpys: bytes) -> None:
-        *words, position, spare = np.frombuffer(pythons).tolist()
-        random.setstate((3, (*map(int, words), int(position)), None if np.isnan(spare) else spare))
-        *words, position, has_spare, spare = np.frombuffer(numpys).tolist()
-        if not 0 <= position <= _STATE_WORDS == len(words):  # NumPy wouldn't check, and would read beyond its state
+    def take_generators(self, pythons: Any, words: bytes, position: int, *spare: Any) -> None:
+        if type(position) is not int or not 0 <= position <= _STATE_WORDS:  # NumPy would read beyond its state
             raise ValueError("no state of a generator")
-        np.random.set_state(("MT19937", np.array(words, np.uint32), int(position), int(has_spare), spare))
+        random.setstate(pythons)
+        np.random.set_state(("MT19937", np.frombuffer(words, np.uint32), position, *spare))
         self._generators = _generator_states()
 
     def take_file(self, name: str, data: bytes | None) -> None:
-        if Path(name).name != name or not name.endswith(SHARED_FILES):
+        if type(name) is not str or Path(name).name != name or not name.endswith(SHARED_FILES):
             raise ValueError(f"{name!r} is no file that may be shared")
         if data is None:
             self._files.pop(name, None)
@@ -91,7 +89,6 @@ class Surroundings:
             return {each.name: (each.stat().st_mtime_ns, each.stat().st_size) for each in shared}
 
 
-def _generator_states() -> tuple[bytes, bytes]:
-    _, words, spare = random.getstate()
-    _, keys, *rest = np.random.get_state()
-    return np.array([*words, spare], float).tobytes(), np.append(keys, rest).tobytes()
+def _generator_states() -> tuple[Any, ...]:
+    _, words, *rest = np.random.get_state()
+    return random.getstate(), words.tobytes(), *rest  # type: ignore[union-attr]

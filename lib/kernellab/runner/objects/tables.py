@@ -62,7 +62,10 @@ FORMS = {
     "Index": _whole(
         lambda index: [_column(index), index.name, index.freqstr if index.dtype.kind in "mM" else None], _index
     ),
-    "Categorical": _whole(lambda values: [values.codes, values.categories, values.ordered], pd.Categorical.from_codes),
+    "Categorical": _whole(
+        lambda values: [values.codes, values.categories, values.ordered],
+        lambda codes, names, ordered: pd.Categorical.from_codes(codes, names, ordered),
+    ),
     "ExtensionArray": _whole(lambda values: [list(values), str(values.dtype)], pd.array),
     "CategoricalDtype": _whole(lambda dtype: [dtype.categories, dtype.ordered], pd.CategoricalDtype),
     "ExtensionDtype": _whole(lambda dtype: [str(dtype)], pd.api.types.pandas_dtype),
