@@ -48,6 +48,7 @@ nav:
       - gpu.md
   - Teach the course:
       - instructor.md
+      - nbgrader.md
       - lessons.md
       - exercises.md
       - hub.md
