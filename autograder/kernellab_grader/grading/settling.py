@@ -56,7 +56,8 @@ def settle(
         for standing in [only] if only else standings:
             attempt, grade = standing.counted, Grade(standing, Status.OK, maxima.get(standing.lesson))
             if attempt is None:
-                grades.append(replace(grade, status=Status.MISSING, reason="Nothing was handed in."))
+                status = Status.EXCUSED if standing.is_excused else Status.MISSING
+                grades.append(replace(grade, status=status, reason="Nothing was handed in."))
                 continue
             if attempt.id not in keys:
                 status = attempt.problem or Status.UNFINISHED
@@ -68,6 +69,8 @@ def settle(
             notebook, is_first = notebooks.get(where), where not in shown  # the members of a group share one
             if is_first:
                 shown[where] = _show(term, standing, judgement, notebook, entries.get(where) or Entry(*where))
+                if standing.sender and not notebook and (term.course.submitted_folder / where[0]).is_dir():
+                    show_name(gradebook.update_or_create_student(where[0]), standing.sender)  # Formgrader lists it
                 if notebook and shown[where].graded:
                     shown[where] = marks.show(term, marking, notebook, shown[where])
             grades.append(_grade(replace(grade, key=where[0]), judgement, notebook, shown[where], rubrics))

@@ -115,6 +115,7 @@ def test_closing_gives_zero_only_where_nothing_has_come_or_can(room):
     assert "Zero for missing work: 105, 107." in said and "No zero yet for 104. Their time runs until 2099" in said
     assert room.on_canvas() == {"101": "8", "105": "0", "107": "0"} and list(room.feedback("canvas")) == list(download)
     assert [room.rows()["107"][each] for each in ("score", "status", "final")] == ["0", "missing", "yes"]
+    assert room.finals()["103"] == "excused"
 
     room.grade({"g_107_7_x.ipynb": room.wrong})
     assert room.on_canvas() == {"101": "8", "105": "0", "107": "2"}
