@@ -43,9 +43,11 @@ def host_array(array: Any) -> Any:
 class KernelModule(FakeCUDAModule):
     """What `cuda` stands for inside a kernel."""
 
+    host: Any  # the simulator asks this object which thread is running
+
     @contextmanager
     def running(self, function: Any, syncthreads: Callable[[], Any]) -> Iterator[None]:
-        self.host: Any = threading.current_thread()  # the simulator asks this object which thread is running
+        self.host = threading.current_thread()
         self.host.syncthreads = syncthreads
         with _push_kernel_context(self), swapped_cuda_module(function, self):
             yield
