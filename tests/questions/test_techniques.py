@@ -5,8 +5,9 @@ import pytest
 from numba import njit
 
 import kernellab as kl
+from kernellab.questions import stopwatch
 from kernellab.questions.techniques import TECHNIQUES
-from kernellab.runner import Session
+from kernellab.runner import Fault, Session
 from tests.lessons.kernels import answers
 
 
@@ -70,3 +71,12 @@ def test_single_elements_are_counted_too():
     with Session(clip_in_place) as session:
         accesses = session.call([np.array([1, -90, 3, -90, 5], np.float32)]).accesses
     assert accesses._asdict() == {"trips": 20, "trips_in_threads": 0, "writes_in_a_row": 8, "marked_reads": 2}
+
+
+def test_the_picture_says_why_a_kernel_that_passed_was_not_timed(monkeypatch):
+    def fail(*_):
+        raise stopwatch.WrongWhenTimed(Fault("typing-error", "Numba can't compile this line."))
+
+    monkeypatch.setattr(stopwatch, "best", fail)
+    note = kl.plots.speeds(convolve_rows=answers("07_speed")["convolve_rows"])
+    assert "convolve_rows failed while it was timed. Numba can't compile this line." in note.text

@@ -54,7 +54,7 @@ def check(
             trials = _with_safety_checks(session, exercise, cases)
             if vectors:
                 trials = _with_vectors(session, exercise, trials)
-            if exercise.device == "cpu" and (session.parallel or not exercise.is_step):
+            if exercise.device == "cpu" and not exercise.is_step:
                 trials = _as_written(session, exercise, trials)
             trials, warnings = (trials, ()) if exercise.device == "cpu" else compile_to_ptx(packed, exercise, trials)
             report = replace(report_on(exercise, trials, len(cases), session), warnings=warnings, options=options)

@@ -33,13 +33,17 @@ def speeds(
     against: the reference, "plain" or "vector". threads: None for as many as this machine allows.
     """
     threads = threads or available_threads()
-    readings = {
-        name: reading
-        for name, kernel in kernels.items()
-        if (reading := _reading(kernel, exercise or name, against, threads, afresh=name == list(kernels)[-1]))
-    }
-    failing = [name for name in kernels if name not in readings]
-    left_out = f"{', '.join(failing)} must pass the check before being timed." if failing else ""
+    readings, failing, excuses = {}, [], []
+    for name, kernel in kernels.items():
+        try:
+            if reading := _reading(kernel, exercise or name, against, threads, afresh=name == list(kernels)[-1]):
+                readings[name] = reading
+            else:
+                failing.append(name)
+        except stopwatch.WrongWhenTimed as wrong:
+            excuses.append(f"{name} failed while it was timed. {wrong}")
+    excuses += [f"{', '.join(failing)} must pass the check before being timed."] if failing else []
+    left_out = " ".join(excuses)
     if not readings:
         return Note(f"No picture yet: {left_out}")
     reference = max(reading.reference_rate for reading in readings.values())
@@ -70,16 +74,13 @@ def _golden_rate(exercise: Exercise, threads: int) -> float:
 def _reading(
     kernel: Callable[..., Any], name: str, against: str, threads: int, afresh: bool
 ) -> stopwatch.Reading | None:
-    """None for a kernel that is wrong."""
+    """None for a kernel that fails its check."""
     exercise = exercise_for(name)
     if not check(kernel, exercise, loops=name in STEPS).passed:
         return None
     key = (hashlib.sha256(runner.pack(kernel).payload).digest(), name, against, threads)
     if afresh or key not in _readings:
-        try:
-            _readings[key] = stopwatch.best(kernel, exercise, VISIBLE_SEED, against, threads, MOST_CALLS)
-        except stopwatch.WrongWhenTimed:
-            return None
+        _readings[key] = stopwatch.best(kernel, exercise, VISIBLE_SEED, against, threads, MOST_CALLS)
     return _readings[key]
 
 
