@@ -124,7 +124,8 @@ class Tester:
             )
         outputs.insert(0, _report(verdict))
         outcome = tested(points, verdict.diagnosis, clean(verdict.to_text()), verdict.exercise).outcome
-        return Tested(replace(outcome, speed=getattr(verdict, "speed", None)), outputs)
+        outcome = replace(outcome, speed=getattr(verdict, "speed", None), owner=getattr(verdict, "owner", ""))
+        return Tested(outcome, outputs)
 
     def _statements(self, cell: MasterCell) -> list[ast.stmt]:
         code = analyse(cell.source)
