@@ -29,7 +29,7 @@ def show(term: Term, marking: Marking, notebook: Submission, entry: Entry) -> En
         if name not in comments or not (grade.max_score or before.out_of):
             continue
         answer = before.answer if before.graded == entry.graded else answers().get(name, "")
-        now = replace(before, graded=entry.graded, answer=answer, out_of=grade.max_score)
+        now = replace(before, graded=entry.graded, answer=answer if grade.max_score else "", out_of=grade.max_score)
         if (now.answer, now.out_of) != (before.answer, before.out_of):
             now = _with_typed(now, grade.id, before.score, before.comment)
         after = _decided(term, marking, entry, name, now)

@@ -104,6 +104,13 @@ def test_a_mark_belongs_to_the_text(marked):
     assert hand_in(3, marked.right) == (4, (None, None, False))
 
 
+def test_partners_share_one_answer_and_one_mark(room):
+    room.grade({"s01/01_linear/01_linear.ipynb": room.written}, roster="id,group\ns01,A\ns02,A\n", group_size=2)
+    (answer,) = (data := packet(room))["questions"][0]["answers"]
+    room.run("merge", room.file(saved(data, mark("marker-1", answer["id"], [RIGHT]))))
+    assert answer["students"] == 2 and room.finals() == {"s01": 6, "s02": 6}
+
+
 def test_a_run_that_is_killed_after_writing_the_gradebook_is_finished_by_the_next(marked, monkeypatch):
     def die_once_marked(store, entry, set_entry=Store.set_entry):
         if entry.slips and entry.slips["written"].score:

@@ -146,6 +146,14 @@ def test_every_kind_of_question_is_drawn_with_no_name_and_nothing_active(tmp_pat
     room.run("merge", save(page, tmp_path))
     assert room.finals() == {"login-7": 4 + 2 + 0 + 2.5} and not problems
 
+    tiny.edit(course.master(LINEAR), '"points": 2', '"points": 5')
+    assert "marked out of 2, and is now out of 5" in room.grade()["login-7"]["attention"]
+    packet(room)
+    page.reload()
+    page.keyboard.press("k")
+    room.run("merge", save(page, tmp_path))
+    assert room.finals() == {"login-7": 4 + 5 + 0 + 2.5} and not problems
+
     backgrounds = []
     for scheme in ("light", "dark"):
         page.emulate_media(color_scheme=scheme)
