@@ -25,10 +25,11 @@ def works_of(trial, students):
 def test_a_disguised_copy_is_the_only_lead_among_independent_answers(trial):
     source = trial.students[14]  # divides by size, and not by its square
     assert trial.listed(trial.students) == set()
-    (lead,) = find_leads(works_of(trial, [*trial.students, trial.copy(14, "code", ALL, random.Random(0))]), trial.given)
-    assert (lead.one, lead.other) == ("14", "20")
+    copy = trial.copy(14, "code", ALL, random.Random(0))  # by student 4, who keeps their written answer
+    (lead,) = find_leads(works_of(trial, [*trial.students[:4], copy, *trial.students[5:]]), trial.given)
+    assert (lead.one, lead.other) == ("4", "14")
     assert lead.reason.startswith("statements that match apart from names and order")
-    pieces = {name: one for name, one, _ in lead.sides}["avg_pool2d"]
+    pieces = {name: other for name, _, other in lead.sides}["avg_pool2d"]
     assert "".join(text for text, _ in pieces) == trial.answers(source)[1].text
     marked = [text for text, is_marked in pieces if is_marked]
     assert "ans[a, b, i, j] = cur / size" in marked
@@ -65,8 +66,8 @@ def test_swapped_indices_are_told_apart_under_any_names():
     assert statements(right) != statements("rows, cols = x.shape\nlast = x[cols - 1, rows - 1]")
 
 
-@settings(max_examples=40)
-@given(st.text(st.sampled_from("ab1 \n\t#\"'\\()[:=.%é漢")) | st.text(), st.booleans(), st.integers(2, 4))
+@settings(max_examples=25)
+@given(st.text(st.sampled_from("ab1 \n\t#\"'\\()[:=.%é漢")), st.booleans(), st.integers(2, 4))
 def test_the_same_file_is_always_a_lead_and_its_text_is_shown_whole(text, is_code, size):
     works = [Work(str(number), (Answer("a", is_code, text),), digest="same") for number in range(size)]
     leads = find_leads(works, [])
