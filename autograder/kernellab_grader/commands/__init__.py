@@ -1,6 +1,7 @@
 """The instructor's commands. Each imports its work when it runs, so that `--help` and an idle `grade` are quick."""
 
 from kernellab_grader.commands.authoring import bundle, gradescope, init, new, release
+from kernellab_grader.commands.copying import copying
 from kernellab_grader.commands.grading import accept, demo, explain, export, grade
 from kernellab_grader.commands.marking import mark, merge
 from kernellab_grader.commands.term import adjust, close, reopen
@@ -11,6 +12,7 @@ __all__ = [
     "adjust",
     "bundle",
     "close",
+    "copying",
     "demo",
     "explain",
     "export",

@@ -78,6 +78,24 @@ def export(course: Course, out: Path, options: Options) -> list[str]:
         return [*term.upgrade_notes, *write_results(term, grades, out).lines]
 
 
+def copying(course: Course, earlier: Sequence[Path], out: Path) -> list[str]:
+    from kernellab_grader.copying.comparison import comparisons
+    from kernellab_grader.copying.earlier import add_term
+    from kernellab_grader.grading.settling import current_grades
+    from kernellab_grader.records.gradebook import open_gradebook
+    from kernellab_grader.reports.results import write_results
+
+    out = checked(course, out)
+    with _opened(course, out) as term, open_gradebook(course) as gradebook:
+        lines = [*term.upgrade_notes, *(add_term(course, folder) for folder in earlier)]
+        _begin(term, out)
+        grades = current_grades(term, gradebook)
+        if earlier and not grades:
+            return lines
+        lines += write_results(term, grades, out).lines
+        return [*lines, *(f"Wrote {each.write_files(out / 'copying')}" for each in comparisons(course, grades))]
+
+
 def explain(course: Course, student: str, lesson: str | None) -> list[str]:
     from kernellab_grader.grading.decisions import grades_of
     from kernellab_grader.grading.settling import current_grades

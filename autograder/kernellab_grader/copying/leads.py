@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 from kernellab_grader.copying.answers import Answer, Work
 from kernellab_grader.copying.traits import Kind, Span, Trait, traits_of
 
-MAX_SHOWN = 50  # pairs of one lesson that are set side by side
+MAX_SHOWN = 50  # pairs of one lesson that have `sides`
 RARE = 0.2  # what a larger share of the class has isn't marked
 SMALL_CLASS = 8  # what two of three students share may be ordinary, so a class counts as this much larger
 SAME_FILE = 1e6  # the strength of that lead. Others have 1 or more
@@ -48,7 +48,7 @@ class Lead:
     other: str
     term: str  # of the other, if it is an earlier one
     reason: str
-    sides: list[tuple[str, Pieces, Pieces]]  # by answer. Empty beyond MAX_SHOWN
+    sides: list[tuple[str, bool, Pieces, Pieces]]  # each answer's name, whether it is code, and both texts
 
 
 def find_leads(works: Sequence[Work], given: Iterable[Answer]) -> list[Lead]:
@@ -79,13 +79,17 @@ def find_leads(works: Sequence[Work], given: Iterable[Answer]) -> list[Lead]:
     leads: list[Lead] = []
     for pair in sorted((tuple(sorted(link)) for link in zip(*links, strict=True)), key=lambda at: (-strength[at], at)):
         one, other = (works[index] for index in pair)
-        kinds = [kind for kind in Kind if strengths[kind][pair] >= 0.25]
-        reason = "; ".join(f"{_SAYS[kind]}, in {names[places[kind][pair]] or 'the whole notebook'}" for kind in kinds)
+        code = (
+            Kind.TYPING if strengths[Kind.TYPING][pair] >= min(strengths[Kind.STATEMENTS][pair], 1) else Kind.STATEMENTS
+        )
+        found_in = {kind: names[places[kind][pair]] for kind in (code, Kind.WORDS) if strengths[kind][pair] >= 0.1}
+        reason = "; ".join(_SAYS[kind] + (name and f", in {name}") for kind, name in found_in.items())
         reason = "the same file, byte for byte" if strength[pair] == SAME_FILE else reason
         shared = set.intersection(*(set().union(*traits[index].values()) for index in pair))
         rare = {trait for trait in shared if holders[trait] - 2 <= RARE * len(works)}
         left, right = (_marked(works[index], traits[index], rare) if len(leads) < MAX_SHOWN else {} for index in pair)
-        sides = [(name, left.get(name, []), right.get(name, [])) for name in left | right]
+        is_code = {answer.name: answer.is_code for answer in (*one.answers, *other.answers)}
+        sides = [(name, is_code[name], left.get(name, []), right.get(name, [])) for name in left | right]
         leads.append(Lead(one.key, other.key, other.term, reason, sides))
     return leads
 

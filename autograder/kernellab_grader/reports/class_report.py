@@ -1,13 +1,14 @@
 """The class report: one page, with no script and nothing fetched."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
 from urllib.parse import quote
 
 import jinja2
 
+from kernellab_grader.copying.leads import Lead
 from kernellab_grader.course import files
 from kernellab_grader.records.grades import Grade
 from kernellab_grader.records.wording import points
@@ -15,7 +16,15 @@ from kernellab_grader.reports.statistics import LessonStatistics
 from kernellab_grader.sandbox import Level
 
 
-def write_report(out: Path, rows: Sequence[Grade], notices: list[str], page_of: Callable[[Grade], Path | None]) -> Path:
+def write_report(
+    out: Path,
+    rows: Sequence[Grade],
+    notices: list[str],
+    page_of: Callable[[Grade], Path | None],
+    leads: Mapping[str, Sequence[Lead]],
+) -> Path:
+    """`leads` are by lesson."""
+
     def feedback_link(row: Grade) -> str:
         return quote(page.relative_to(out).as_posix()) if (page := page_of(row)) else ""
 
@@ -28,6 +37,9 @@ def write_report(out: Path, rows: Sequence[Grade], notices: list[str], page_of: 
     )
     environment.filters["points"] = lambda value: points(value, places=2) or "–"
     isolation = Counter(row.isolation for row in rows if row.is_graded)
+    authors = defaultdict(list)
+    for row in rows:
+        authors[row.lesson, row.key].append(row)
     page = environment.get_template("report.html.j2").render(
         rows=rows,
         lessons=[
@@ -37,6 +49,8 @@ def write_report(out: Path, rows: Sequence[Grade], notices: list[str], page_of: 
         ],
         flagged=sorted((row for row in rows if row.attention), key=lambda row: row.is_graded),
         isolation=[(level, count, level not in ("", Level.PROCESS)) for level, count in isolation.most_common()],
+        leads=leads,
+        authors=authors,
         notices=notices,
         feedback_link=feedback_link,
     )

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from kernellab.errors import KernellabError
 from kernellab_grader import sandbox
+from kernellab_grader.copying.comparison import comparisons
 from kernellab_grader.grading.term import Term
 from kernellab_grader.records.grades import Grade
 from kernellab_grader.records.status import Status
@@ -37,7 +38,8 @@ def write_results(term: Term, grades: Sequence[Grade], out: Path) -> Results:
         sums = write_totals(out / "totals.csv", totals(grades, term.policy), term.policy)
         uploads = write_uploads(term, grades, out, feedback.as_file)
         notices = list(dict.fromkeys([*term.notices, *_open_questions(term, grades)]))
-        written = [table, sums, write_report(out, grades, [*policy, *notices], feedback.page_of), *uploads]
+        leads = {each.lesson: each.leads() for each in comparisons(term.course, grades)}
+        written = [table, sums, write_report(out, grades, [*policy, *notices], feedback.page_of, leads), *uploads]
     except OSError as error:
         raise KernellabError(f"can't write in {out}: {error.strerror}. Is a file there open elsewhere?") from error
 
@@ -45,7 +47,10 @@ def write_results(term: Term, grades: Sequence[Grade], out: Path) -> Results:
         *policy,
         *(sandbox.describe(sandbox.Level(level)) for level in sorted({g.isolation for g in grades} - {""})),
     ]
-    lines += [*notices, *_summary(term, grades), *(f"Wrote {path}" for path in (*written, out / "feedback"))]
+    lines += [*notices, *_summary(term, grades)]
+    if pairs := sum(map(len, leads.values())):
+        lines.append(f"Pairs worth a look for copying: {pairs}. They are leads, in report.html, and affect no grade.")
+    lines += [f"Wrote {path}" for path in (*written, out / "feedback")]
     return Results(lines, [*written, *pages], not any(grade.status.needs_another_run for grade in grades))
 
 

@@ -29,7 +29,7 @@ def test_a_disguised_copy_is_the_only_lead_among_independent_answers(trial):
     (lead,) = find_leads(works_of(trial, [*trial.students[:4], copy, *trial.students[5:]]), trial.given)
     assert (lead.one, lead.other) == ("4", "14")
     assert lead.reason.startswith("statements that match apart from names and order")
-    pieces = {name: other for name, _, other in lead.sides}["avg_pool2d"]
+    pieces = {name: other for name, _, _, other in lead.sides}["avg_pool2d"]
     assert "".join(text for text, _ in pieces) == trial.answers(source)[1].text
     marked = [text for text, is_marked in pieces if is_marked]
     assert "ans[a, b, i, j] = cur / size" in marked
@@ -72,4 +72,4 @@ def test_the_same_file_is_always_a_lead_and_its_text_is_shown_whole(text, is_cod
     works = [Work(str(number), (Answer("a", is_code, text),), digest="same") for number in range(size)]
     leads = find_leads(works, [])
     assert [lead.reason for lead in leads] == ["the same file, byte for byte"] * (size - 1)
-    assert "".join(piece for piece, _ in leads[0].sides[0][1]) == text
+    assert "".join(piece for piece, _ in leads[0].sides[0][2]) == text

@@ -31,7 +31,7 @@ def test_the_report_tells_the_class_and_runs_nothing(tmp_path, page):
     (tmp_path / "id#[1].html").write_text("their feedback")
     requests = []
     page.on("request", lambda request: requests.append(request.url))
-    page.goto(write_report(tmp_path, grades, [], lambda each: tmp_path / f"{each.key}.html").as_uri())
+    page.goto(write_report(tmp_path, grades, [], lambda each: tmp_path / f"{each.key}.html", {}).as_uri())
 
     assert len(requests) == 1
     assert page.locator("script, img").count() == 0
