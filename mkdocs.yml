@@ -55,6 +55,7 @@ nav:
   - Grade:
       - grading.md
       - marking.md
+      - copying.md
       - policy.md
       - partners.md
       - term.md
