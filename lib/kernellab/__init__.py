@@ -44,7 +44,7 @@ _HOMES = {
     "score": "questions",
     "train": "training.live",
 }
-_MODULES = {"datasets", "exercises", "golden", "gpu", "nn", "plots", "questions", "simd"}
+_MODULES = {"datasets", "exercises", "golden", "gpu", "nn", "plots", "pretrained", "questions", "simd"}
 
 follow_quota()
 

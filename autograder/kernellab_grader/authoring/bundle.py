@@ -13,7 +13,7 @@ from kernellab_grader.course.config import CELL_SECONDS
 from kernellab_grader.course.layout import Course
 from kernellab_grader.course.paths import CONFIG
 
-EXTRAS = ("lab", "nbgrader")  # for a student's own computer, or a hub. Colab gets the wheel alone
+EXTRAS = ("lab", "nbgrader", "pretrained")  # for a student's own computer, or a hub. Colab gets the wheel alone
 CONDA_NAMES = {"matplotlib": "matplotlib-base"}
 
 

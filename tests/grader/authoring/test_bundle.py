@@ -42,7 +42,7 @@ def test_it_holds_the_handouts_and_the_means_to_install(bundled):
     environment = yaml.safe_load(members["environment.yml"])
     assert environment["channels"] == ["conda-forge", "nodefaults"]
     assert {"jupyterlab>=4.2", "nbgrader<0.10,>=0.9.5"} < set(environment["dependencies"][:-1])
-    assert b"kernellab[lab,nbgrader]==" in members["requirements.txt"]
+    assert b"kernellab[lab,nbgrader,pretrained]==" in members["requirements.txt"]
     assert environment["dependencies"][-1] == {"pip": [f"./{wheel_of(members)}"]}
 
 
