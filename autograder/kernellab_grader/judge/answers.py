@@ -53,7 +53,7 @@ class CellRun:
 class Answers:
     values: dict[Part, dict[str, Any]]  # the student's names, as they were when each set-up or test cell was reached
     runs: dict[Part, CellRun]
-    restarted: set[Part] = field(default_factory=set)  # tests that lack what earlier tests did to the notebook
+    doubts: dict[Part, str] = field(default_factory=dict)  # why a test may fail in the judge alone
 
 
 def collect(parts: list[Part], sandbox: Sandbox, limits: JobLimits, notes: list[str]) -> Answers:

@@ -46,8 +46,7 @@ def review(parts: list[Part], answers: Answers, outcomes: Mapping[Part, CellOutc
         reasons += [reason for sign, reason in _FAILED_CALLS.items() if sign in outcome.text]
         if any(sign in outcome.text for sign in _FAILED_CROSSINGS):
             reasons.append("the function or its result couldn't be passed between processes")
-        if test in answers.restarted:
-            reasons.append("the notebook had to start again, without what earlier tests had done to its variables")
+        reasons += [answers.doubts[test]] if test in answers.doubts else []
         if reasons:
             doubts[test] = f"The judge may have missed this work: {' '.join(reasons[0].split())}."
 

@@ -6,7 +6,6 @@ A test's own functions, mocks and objects stay in the judge, so their code isn't
 import functools
 import inspect
 import io
-import pkgutil
 import sys
 import types
 import warnings
@@ -39,18 +38,25 @@ class JudgeSurroundings(Surroundings):
         self._told: list[Any] = []
 
     def expect_patches(self, targets: Collection[tuple[str, str]]) -> None:
-        """Note how these attributes are now. Each owner is a dotted name, of a module or a library's class."""
+        """Each is the dotted name of an owner, and an attribute."""
         for dotted, name in targets:
-            first, *rest = dotted.removeprefix("__main__.").split(".")
-            with suppress(Exception):  # it isn't imported yet, or is no owner
-                root = self.names[first] if first in self.names else pkgutil.resolve_name(first)
-                if type(root) is types.ModuleType or (type(root) is type and not _is_masters(root)):
-                    owner = (
-                        functools.reduce(getattr, rest, root) if first in self.names else pkgutil.resolve_name(dotted)
-                    )
-                    is_relayed = vars(owner) is self.names or (owner is sys and name in ("stdout", "stderr"))
-                    if isinstance(owner, types.ModuleType | type) and not is_relayed:
-                        self._unpatched.setdefault((owner, name), vars(owner).get(name, ABSENT))
+            first, *rest = dotted.split(".")
+            if type(root := self.names.get(first)) is types.ModuleType or not (rest or place_of(root)):
+                with suppress(AttributeError):
+                    self.expect_patch(functools.reduce(getattr, rest, root), name)
+
+    def expect_patch(self, owner: Any, name: str) -> None:
+        """Note how the attribute is now, if the notebook has a module or a class of its own that must follow it."""
+        if place_of(owner) or not isinstance(owner, types.ModuleType | type):
+            return
+        if vars(owner) is self.names:
+            self.expect_variable(name)
+        elif not (owner is sys and name in ("stdout", "stderr")) and not _is_masters(owner):
+            self._unpatched.setdefault((owner, name), vars(owner).get(name, ABSENT))
+
+    def expect_variable(self, name: str) -> None:
+        """Tell the notebook if a test sets it."""
+        self.originals.setdefault(name, self.watched.setdefault(name, self.names.get(name, ABSENT)))
 
     def patch(self, is_wanted: bool) -> None:
         if self.is_patched and not is_wanted:

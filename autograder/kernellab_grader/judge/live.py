@@ -11,6 +11,7 @@ from contextlib import redirect_stderr, redirect_stdout, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 from kernellab import nn
 from kernellab.faults import Diagnosis, Fault
@@ -113,11 +114,11 @@ class LiveNotebook:
         self.client = client = self.run.reach(part)  # type: ignore[assignment]
         if client:
             client.start_clock()
+            client.link.has_met_subclass = False
             around = client.surroundings
             around.theirs = theirs
             for name in self.sides.given - theirs.keys() if part.role is Role.TEST else ():
-                around.watched[name] = self.names.get(name, ABSENT)
-                around.originals.setdefault(name, around.watched[name])
+                around.expect_variable(name)
             for name in self.run.lacking() & self.names.keys():
                 around.watched[name] = ABSENT
             around.watched |= dict.fromkeys(theirs, ABSENT)
@@ -131,7 +132,7 @@ class LiveNotebook:
         missing = {name: self.run.missing(cell) for name, cell in theirs.items() if name not in self.names}
         self.answers.values[part] = missing
         if self._lost & (theirs.keys() | self.sides.given):
-            self.answers.restarted.add(part)
+            self.answers.doubts[part] = "the notebook had to start again, without what earlier tests had done to it"
         return missing
 
     def before_statement(self) -> None:
@@ -143,7 +144,11 @@ class LiveNotebook:
         if not (client := self.client):
             return error
         self.client, around, where = None, client.surroundings, error and error.__traceback__
-        kept = {name for name, value in around.originals.items() if self.names.get(name, ABSENT) is not value}
+        kept = {
+            name
+            for name in self.sides.given & around.originals.keys()
+            if self.names.get(name, ABSENT) is not around.originals[name]
+        }
         variables = {name for name in around.theirs if not callable(self.names.get(name, len))}
         self._used |= kept | variables if part.role is Role.TEST else set()
         with suppress(Exception):  # the client has noted it
@@ -161,6 +166,10 @@ class LiveNotebook:
             case BaseException() if "_fault" in vars(error):  # it may be a SystemExit, which would end the judge
                 fault = vars(error)["_fault"]
             case _:
+                if error and not isinstance(error, AssertionError) and client.link.has_met_subclass:
+                    self.answers.doubts[part] = (
+                        "it gave the test a subclass of a list, an array or the like, as a handle"
+                    )
                 return error
         return KernelError(fault).with_traceback(where)
 
@@ -179,7 +188,19 @@ class LiveNotebook:
         self.names.update(isinstance=_where_it_is(isinstance), issubclass=_where_it_is(issubclass))
         vars(unittest.case)["isinstance"] = self.names["isinstance"]
         self.names.update(eval=self._in_sandbox(eval), exec=self._in_sandbox(exec))
+        mock._patch.__enter__ = self._announced(inspect.unwrap(mock._patch.__enter__))  # type: ignore[method-assign]
         return LiveClient(sandbox, limits, JudgeSurroundings(self.names, self.lessons_files))
+
+    def _announced(self, enter: Callable[..., Any]) -> Callable[..., Any]:
+        """Every kind of `mock.patch` but `patch.dict` begins here."""
+
+        @functools.wraps(enter)
+        def announced(patch: Any) -> Any:
+            if self.client:
+                self.client.surroundings.expect_patch(patch.getter(), patch.attribute)
+            return enter(patch)
+
+        return announced
 
     def _in_sandbox(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """The text may be the student's, as it is in `eval(repr(point))`."""

@@ -64,7 +64,8 @@ class Sides:
     def _set_up(self, part: Part, cell: MasterCell) -> None:
         left, needed = set(), set()
         for node, code in _statements(cell):
-            reached = self._reached(code.reads)
+            heads = [*node.bases, *node.decorator_list] if isinstance(node, ast.ClassDef) else None
+            reached = self._reached(code.reads if heads is None else _reads(map(ast.unparse, heads)))
             is_shared_class = isinstance(node, ast.ClassDef) and code.defines & self._used
             shared = self._objects if self.has_questions else self._theirs.keys()
             if not isinstance(node, _DEFINITIONS) and (is_shared_class or reached & shared):
@@ -99,9 +100,13 @@ class Sides:
             return
         theirs = dict(self._theirs) if reached & _SEE_ALL else self._among(reached | code.defines)
         self.live[part] = LiveCell(theirs, theirs.keys() - self._objects if self.has_questions else set())
-        hidden = {name for node, each in _statements(cell) if node.lineno in cell.hidden_lines for name in each.defines}
+        hidden = {
+            name
+            for node, each in _statements(cell)
+            if node.lineno in cell.hidden_lines
+            for name in each.defines - each.imports
+        }
         self.given |= code.defines & (self._used | self._tools) | (code.defines - hidden) & self._students_use
-        self.given |= {text.removeprefix("__main__.") for text in strings if text.startswith("__main__.")}
 
     def _among(self, names: Iterable[str]) -> dict[str, Part]:
         return {name: self._theirs[name] for name in names if name in self._theirs}
@@ -138,13 +143,10 @@ def _imported_from_us(statement: ast.stmt) -> Iterator[str]:
 
 
 def _patched(statement: ast.stmt) -> Iterator[tuple[str, str]]:
-    """What it may replace in a module or a class, as in `patch("random.random")` and in `np.sum = None`."""
+    """What it may replace in a module or a class without `mock`, as `np.sum = None` does."""
     for node in ast.walk(statement):
         match node:
             case ast.Attribute(ctx=ast.Store() | ast.Del()):
                 yield ast.unparse(node.value), node.attr
-            case ast.Call(args=[ast.Constant(value=str(target)), *_]) if ast.unparse(node.func).endswith("patch"):
-                yield target.rpartition(".")[0], target.rpartition(".")[2]
-            case ast.Call(args=[owner, ast.Constant(value=str(name)), *_]):
-                if ast.unparse(node.func).endswith(("patch.object", "setattr", "delattr")):
-                    yield ast.unparse(owner), name
+            case ast.Call(ast.Name("setattr" | "delattr"), [owner, ast.Constant(str(name)), *_]):
+                yield ast.unparse(owner), name

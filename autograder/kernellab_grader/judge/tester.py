@@ -133,7 +133,7 @@ class Tester:
         if code.reads & self.depend_on_student:
             self.depend_on_student |= code.defines - code.imports
         lines = cell.hidden_lines
-        if not any(statement.lineno in lines for statement in code.statements):
+        if not (self.notebook.sides.has_questions and any(statement.lineno in lines for statement in code.statements)):
             return list(code.statements)
         # The hidden part decides the points, so the visible checks would only cost time.
         return [statement for statement in code.statements if statement.lineno in lines or not is_check(statement)]

@@ -37,10 +37,9 @@ WORK = {
 
 
 def quickstart(folder, autotest=False):
-    """In this process. Of the commands that it starts, only the one that writes into the course is run."""
-    call = subprocess.call
+    """In this process, and without the commands that it starts: they write comments, and a gradebook elsewhere."""
     with chdir(folder), pytest.MonkeyPatch.context() as patch:
-        patch.setattr(subprocess, "call", lambda command, **options: "db" in command or call(command, **options))
+        patch.setattr(subprocess, "call", lambda *_, **__: (folder / "old/nbgrader_config.py").touch())
         QuickStartApp(extra_args=["old"], autotest=autotest).start()
     return folder / "old"
 
@@ -166,6 +165,6 @@ def test_what_cant_move_is_named_and_nothing_is_left(old, tmp_path, setting, cau
 def test_autotest_lines_become_tests(tmp_path, course):
     old = quickstart(tmp_path, autotest=True)
     shutil.copytree(old / "source/ps1", course.folder("ps1"))
-    assert "AUTOTEST" in tiny.refusal(course.root, "release", "ps1")
+    assert "AUTOTEST" in tiny.kernellab(course.root, "release", "ps1", status=2)
     tiny.kernellab(tmp_path, "init", "new", "--from", old)
     assert "ps1: proven" in tiny.kernellab(tmp_path / "new", "release")

@@ -10,6 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from nbgrader.api import Gradebook
+from nbgrader.converters import Autograde, GenerateAssignment, GenerateFeedback
+from nbgrader.coursedir import CourseDirectory
 
 from kernellab_grader import judge
 from kernellab_grader.course import joining
@@ -140,8 +142,10 @@ def test_the_other_ways_to_its_points(course, lab, tmp_path):
     classroom.write_tree(course.submitted("sample-01", "lab").parent, {f"{name}.ipynb": lab[name] for name in lab})
     shutil.rmtree(folder)
     (course.folder("lab") / "draft.ipynb").unlink()
-    for command in ("generate_assignment", "autograde", "generate_feedback"):
-        subprocess.run([tiny.BIN / "nbgrader", command, "lab"], cwd=course.root, env=activated, check=True)
+    config = course.config
+    config.CourseDirectory.assignment_id = "lab"
+    for command in (GenerateAssignment, Autograde, GenerateFeedback):
+        command(CourseDirectory(config=config), config=config).start()
     assert {f"lab/{path}" for path in tiny.snapshot(folder)} == HANDED_OUT
     pages = tiny.snapshot(course.root / "feedback/sample-01/lab")
     assert sorted(map(str, pages)) == ["one.html", "two.html"]

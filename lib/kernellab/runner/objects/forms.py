@@ -104,6 +104,7 @@ FORMS: dict[type, Form] = {
     type(NotImplemented): Form(lambda _: [], lambda: NotImplemented),
     type(...): Form(lambda _: [], lambda: ...),
 }
+DATA_TYPES = (*ATOMS, *FORMS, tuple)
 NAMED = {kind.__name__: form for kind, form in FORMS.items()}
 # The only classes that a student's process can put into the judge's hands, besides exceptions.
 HARMLESS = {*ATOMS, *FORMS, *np.sctypeDict.values(), *CODE_TYPES, tuple, object, type}

@@ -88,6 +88,7 @@ class Link:
         self._described: list[Any] = []
         self._dropped: list[int] = []
         self._reading = 0
+        self.has_met_subclass = False  # of a type of data, whose stand-in compiled code may refuse
         self.broken: LinkError | None = None
 
     def request(self, operation: str, *args: Any) -> Any:
@@ -132,7 +133,7 @@ class Link:
         self.lent[id(value)] = value
         if issubclass(type(value), type):
             return "class", self._describe(value)
-        return "lent", id(value), self._describe(type(value))
+        return "lent", id(value), self._describe(type(value)), issubclass(type(value), forms.DATA_TYPES)
 
     def decode_other(self, tag: str, *fields: Any) -> Any:
         raise ValueError(f"unknown tag {tag!r}")
@@ -230,7 +231,8 @@ class Link:
                 return self.lent[number]
             case ("class", number):
                 return self._classes[number][0]
-            case ("lent", number, kind):
+            case ("lent", number, kind, is_subclass):
+                self.has_met_subclass |= bool(is_subclass)
                 if (stand_in := self._remotes.get(number)) is None:
                     stand_in = self._remotes[number] = remote(self._classes[kind][1], Place(self.request, number))
                     weakref.finalize(stand_in, self._gone.append, number).atexit = False
