@@ -197,7 +197,8 @@ def _as_result(job: Job, work: dict[str, bytes], graded: dict[str, list[dict]], 
                 verdicts[part] = {"unanswered": True}
         notebooks[name] = autograded.write(parts, outputs, verdicts, [])
     notebook = autograded.join(job.lesson, notebooks)
-    return Result(Status.OK, "", old.points, old.unanswered, notebook=notebook, outcomes=tuple(outcomes))
+    result = Result(Status.OK, "", old.points, old.unanswered, notebook=notebook, outcomes=tuple(outcomes))
+    return replace(result, absent=tuple(name for name in notebooks if name not in work))
 
 
 def _harmless(outputs: list[dict], job: Job) -> list:

@@ -49,7 +49,7 @@ def read(content: bytes, notes: list[str]) -> list[Cell]:
         raise TooLargeError(f"the notebook has {len(cells):,} cells; the limit is {MAX_CELLS:,}")
 
     kernel = _get(_get(_get(notebook, "metadata", dict), "kernelspec", dict), "name", str)
-    if kernel not in ("", "python3"):
+    if kernel not in ("", "python", "python3"):
         notes.append(f"The notebook asks for the kernel {clean(kernel)[:40]!r}. It was run with the course's Python.")
     found = [_cell(cell) for cell in cells if isinstance(cell, dict)]
     if sum(len(cell.source) for cell in found) > MAX_TEXT:
