@@ -29,7 +29,7 @@ from kernellab_grader.notebooks.master import read_master
 Student = dict[str, str]  # what they wrote in each answer cell
 Disguise = Callable[[str, random.Random], str]
 HERE = Path(__file__).parent
-ALL = [disguises.renamed, disguises.reordered, disguises.reformatted, disguises.recommented]
+ALL: list[Disguise] = [disguises.renamed, disguises.reordered, disguises.reformatted, disguises.recommented]
 # What is copied, and what is done to it. The rest is the copier's own work.
 COPIES: dict[str, tuple[str, list[Disguise]]] = {
     "all code, unchanged": ("code", []),
