@@ -88,6 +88,8 @@ def test_no_working_line_of_a_solution_is_in_any_release(lesson):
     assert working and not working & visible
 
 
+@pytest.mark.slow
+@pytest.mark.takes_turns(4)
 @every_lesson
 def test_validate_finds_an_untouched_lesson_unanswered_and_nothing_else_wrong(lesson, tmp_path):
     notebook = released(lesson)
@@ -120,6 +122,7 @@ def test_the_proof_holds_in_the_judge_and_only_the_solution_gets_pictures(lesson
 
 
 @pytest.mark.slow
+@pytest.mark.takes_turns(4)
 @pytest.mark.parametrize("lesson", CHANGED)
 def test_a_stored_masters_solution_gets_every_point(lesson, tmp_path):
     (tmp_path / "master.py").write_text(stored_text(lesson), encoding="utf-8")
@@ -129,6 +132,7 @@ def test_a_stored_masters_solution_gets_every_point(lesson, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.takes_turns(5)
 @pytest.mark.parametrize(("edition", "lesson"), [*product([master], LESSONS), *product([stored_master], CHANGED)])
 def test_the_solution_passes_every_check_and_draws_every_picture(edition, lesson, tmp_path):
     notebook = edition(lesson)
