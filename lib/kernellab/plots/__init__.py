@@ -9,12 +9,14 @@ from kernellab.plots import diagrams
 from kernellab.plots.arrays import filters, gallery, pixels
 from kernellab.plots.digits import confusion, mistakes, predictions, predictions_cuda, predictions_nhwc
 from kernellab.plots.gradients import saliency
+from kernellab.plots.language import attention_maps, model_attention, next_tokens, writing
 from kernellab.plots.layers import feature_maps, journey, result
 from kernellab.plots.speeds import race, speeds
 
 __all__ = [
     "Note",
     "Picture",
+    "attention_maps",
     "confusion",
     "diagrams",
     "feature_maps",
@@ -22,6 +24,8 @@ __all__ = [
     "gallery",
     "journey",
     "mistakes",
+    "model_attention",
+    "next_tokens",
     "pixels",
     "predictions",
     "predictions_cuda",
@@ -30,4 +34,5 @@ __all__ = [
     "result",
     "saliency",
     "speeds",
+    "writing",
 ]

@@ -1,5 +1,13 @@
 """Teaching diagrams, each a `Picture`. Their numbers come from golden, so none can disagree with the check."""
 
+from kernellab.plots.diagrams.attention import (
+    attention_blend,
+    attention_weights,
+    key_value_cache,
+    layer_norm,
+    stable_softmax,
+    transformer,
+)
 from kernellab.plots.diagrams.backward import (
     chain,
     convolution_backward,
@@ -17,6 +25,8 @@ from kernellab.plots.diagrams.threads import thread_line, thread_overlap, thread
 from kernellab.plots.diagrams.windows import channels, convolution, filter_bank, pooling
 
 __all__ = [
+    "attention_blend",
+    "attention_weights",
     "chain",
     "channels",
     "convolution",
@@ -26,6 +36,8 @@ __all__ = [
     "fusion",
     "hwio",
     "im2col",
+    "key_value_cache",
+    "layer_norm",
     "layouts",
     "linear",
     "linear_backward",
@@ -41,12 +53,14 @@ __all__ = [
     "resize",
     "resize_backward",
     "softmax",
+    "stable_softmax",
     "strides",
     "thread_line",
     "thread_overlap",
     "thread_rows",
     "thread_tile",
     "thread_windows",
+    "transformer",
     "vectors",
     "views",
 ]

@@ -1,0 +1,130 @@
+"""The parts of a transformer."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from scipy import special
+
+from kernellab.display.picture import Picture
+from kernellab.display.style import BLUE, GREEN, GREY, ORANGE
+from kernellab.plots.diagrams.canvas import Box, Canvas, number, products
+
+_WORDS = ("the", "cat", "sat")
+_Q = np.array([[1, 0, 2, 0], [0, 2, 1, 1], [2, 0, 1, 1]])
+_K = np.array([[0, 1, 1, 1], [2, 1, 0, 2], [1, 0, 2, 0]])
+_V = np.array([[4, 0, 1, 2], [0, 5, 3, 2], [1, 1, 9, 2]])
+_SCORES = _Q @ _K.T / 2
+_SEEN = np.tri(3, dtype=bool)
+_WEIGHTS = special.softmax(np.where(_SEEN, _SCORES, -np.inf), axis=1)
+
+
+def stable_softmax() -> Picture:
+    """Two rows of scores that differ by 1000, step by step to the same probabilities."""
+    scores = np.array([[1, 3, 0, 2], [1001, 1003, 1000, 1002]])
+    less = scores - scores.max(axis=1, keepdims=True)
+    steps = {"scores": scores, "less the largest": less, "exp": np.exp(less), "over the sum": special.softmax(less, 1)}
+    return _steps("Softmax, row by row", steps)
+
+
+def layer_norm() -> Picture:
+    """Two rows of very different sizes, step by step to a mean of 0 and a variance of 1."""
+    x = np.array([[1, 3, 5, 7], [90, 10, 10, 10]])
+    centred = x - x.mean(axis=1, keepdims=True)
+    unit = centred / x.std(axis=1, keepdims=True)
+    steps = {"x": x, "less the mean": centred, "over √variance": unit, "· scale + shift": unit * [1, 1, 2, 2] + 1}
+    return _steps("Layer norm, with scale [1, 1, 2, 2] and shift [1, 1, 1, 1]", steps)
+
+
+def attention_weights() -> Picture:
+    """Three queries and keys, their scores, the mask and the weights."""
+    canvas = Canvas(24, 7.6, "From queries and keys to weights")
+    q, k = _tokens(canvas, _Q, 1.6, "q"), canvas.grid(_K, 6.4, 2.4, "k")
+    scores = canvas.grid(_SCORES, 11.8, 2.4, "scores")
+    masked = canvas.grid(np.where(_SEEN, np.vectorize(number)(_SCORES), "−∞"), 16.2, 2.4, "masked")
+    weights = canvas.grid(_WEIGHTS.round(2), 20.6, 2.4, "weights")
+    for box in (scores, masked, weights):
+        canvas.arrow((box.x - 1.2, box.middle), (box.x - 0.2, box.middle))
+    canvas.mark_product(q.part(2, 0, cols=4), k.part(1, 0, cols=4), scores.part(2, 1))
+    working = f"score[2, 1] = ({products(_Q[2], _K[1])}) / √4 = {number(_SCORES[2, 1])}"
+    canvas.text(12, 6.5, working)
+    return canvas.picture(
+        f"The queries and keys of three tokens give a 3 by 3 grid of scores, such as {working}. The scores above the "
+        f"diagonal become minus infinity. A softmax of each row gives the weights: {_WEIGHTS.round(2).tolist()}."
+    )
+
+
+def attention_blend() -> Picture:
+    """One head's weights and values, and the blend that each token gets."""
+    out = (_WEIGHTS @ _V).round(2)
+    canvas = Canvas(17.6, 7.6, "In one head, each token gets a blend of the values")
+    weights, v = _tokens(canvas, _WEIGHTS.round(2), 2, "weights"), canvas.grid(_V, 6.4, 2.4, "v")
+    blend = canvas.grid(out, 12.4, 2.4, "out")
+    canvas.arrow((v.right + 0.4, v.middle), (blend.x - 0.4, v.middle))
+    canvas.mark_product(weights.part(2, 0, cols=3), v.part(0, 1, rows=3), blend.part(2, 1))
+    working = f"out[2, 1] = {products(_WEIGHTS[2].round(2), _V[:, 1])} ≈ {out[2, 1]:.1f}"
+    canvas.text(8.8, 6.5, working)
+    return canvas.picture(f"A token's row of weights meets a column of the values to give one output: {working}.")
+
+
+def key_value_cache() -> Picture:
+    """A third token joins the cache of two, and gets the last row of the full attention."""
+    out = (_WEIGHTS @ _V)[2:].round(2)
+    canvas = Canvas(24, 7.6, "“sat” arrives, in one head")
+    keys, values = _tokens(canvas, _K, 1.6, "keys"), canvas.grid(_V, 6.2, 2.4, "values")
+    for box in (keys, values):
+        canvas.mark(box.part(0, 0, 2, 4), GREY)
+        canvas.mark(box.part(2, 0, cols=4), ORANGE)
+    canvas.mark(canvas.grid(_Q[2:], 11.2, 4.4, "q"), BLUE)
+    canvas.grid(_WEIGHTS[2:].round(2), 15.9, 4.4, "weights")
+    canvas.mark(canvas.grid(out, 19.6, 4.4, "out"), GREEN)
+    canvas.text(12, 6.5, "The first two rows come from the cache. The last are the new k and v.")
+    return canvas.picture(
+        "The cache holds the keys and values of two tokens, and the new token's go below them. Its query alone meets "
+        f"all three keys, which gives the weights {_WEIGHTS[2].round(2).tolist()} and the output {out[0].tolist()}."
+    )
+
+
+def transformer() -> Picture:
+    """The layers of distilgpt2, with those that the student writes picked out."""
+    layers = [
+        ("look up a vector for each token and place", False),
+        ("layer norm", True),
+        ("linear: queries, keys and values", False),
+        ("attention, in 12 heads", True),
+        ("linear, added to the token's vector", False),
+        ("layer norm", True),
+        ("linear, GELU, linear, added likewise", False),
+        ("layer norm", True),
+        ("linear: a score for each of 50,257 tokens", False),
+        ("softmax", True),
+    ]
+    canvas = Canvas(19, 13.8, "distilgpt2, from the text so far to the next token")
+    for index, (label, is_yours) in enumerate(layers):
+        box = Box(4.2, 1.6 + 1.2 * index, 0.8, 11.4)
+        canvas.mark(box, GREEN if is_yours else GREY, label, line=2.4 if is_yours else 0.6)
+        canvas.text(
+            box.right + 0.4, box.middle, "yours" if is_yours else "NumPy", ha="left", weight=700 if is_yours else 400
+        )
+        if index:
+            canvas.arrow((box.centre, box.y - 0.47), (box.centre, box.y + 0.07))
+    canvas.mark(Box(3.6, 2.8, 6.8, 0.1), BLUE, line=1)
+    canvas.text(3.2, 6.2, "one block,\nof six", ha="right")
+    listed = "; ".join(f"{label} ({'yours' if is_yours else 'NumPy'})" for label, is_yours in layers)
+    return canvas.picture(f"The layers of distilgpt2: {listed}. The second to the seventh are one block, of six.")
+
+
+def _tokens(canvas: Canvas, values: np.ndarray, x: float, title: str) -> Box:
+    box = canvas.grid(values, x, 2.4, title)
+    for row, word in enumerate(_WORDS):
+        canvas.text(x - 0.2, box.y + row + 0.5, word, ha="right")
+    return box
+
+
+def _steps(title: str, steps: Mapping[str, np.ndarray]) -> Picture:
+    canvas = Canvas(5.6 * len(steps), 5, title)
+    for index, (name, values) in enumerate(steps.items()):
+        box = canvas.grid(values.round(2), 0.8 + 5.6 * index, 2.4, name)
+        if index:
+            canvas.arrow((box.x - 1.3, box.middle), (box.x - 0.3, box.middle))
+    listed = "; ".join(f"{name}: {values.round(2).tolist()}" for name, values in steps.items())
+    return canvas.picture(f"{title}. {listed}.")
