@@ -11,6 +11,7 @@ from nbgrader import api
 from kernellab_grader.grading import deadlines, marks, scores, submitted
 from kernellab_grader.grading.judgements import Judgement, Rubrics
 from kernellab_grader.grading.keys import give_keys
+from kernellab_grader.grading.owners import Owners
 from kernellab_grader.grading.term import Term
 from kernellab_grader.judge.job import Result
 from kernellab_grader.records.edits import Marking
@@ -51,7 +52,7 @@ def settle(
     maxima = {assignment.name: assignment.max_score for assignment in gradebook.assignments}
     placed = [each for each in standings if each.counted and each.lesson in maxima and not _is_nobodys(each)]
     keys, entries = give_keys(term, placed), term.store.entries()
-    grades, shown, marking = [], {}, Marking(term.store.edits())
+    grades, shown, marking, owners = [], {}, Marking(term.store.edits()), Owners(term.store, placed)
     with all_notebooks(gradebook, keys.get(only.counted.id) if only and only.counted else None) as notebooks:
         for standing in [only] if only else standings:
             attempt, grade = standing.counted, Grade(standing, Status.OK, maxima.get(standing.lesson))
@@ -63,7 +64,7 @@ def settle(
                 status = attempt.problem or Status.UNFINISHED
                 grades.append(replace(grade, status=status, reason=attempt.reason or _NOT_REACHED))
                 continue
-            where, judgement = (keys[attempt.id], standing.lesson), Judgement.load(term.store, attempt)
+            where, judgement = (keys[attempt.id], standing.lesson), owners.judgement(standing)
             if judgement and judgement.notebook and where not in notebooks:
                 notebooks[where] = scores.add_notebook(gradebook, *where)
             notebook, is_first = notebooks.get(where), where not in shown  # the members of a group share one
