@@ -169,7 +169,7 @@ def test_a_lesson_has_the_answers_that_set_its_scale_and_says_what_they_count_as
 def test_a_speed_just_short_of_a_tier_is_not_rounded_up_to_it(monkeypatch):
     monkeypatch.setattr(stopwatch, "best", lambda *_: stopwatch.Reading(9.99e9, 1e9, {}))
     verdict = kl.questions.Speed(linear, "linear", tiers={10: 1}).ask(1)
-    assert verdict.summary == f"9.9× the speed of a loop with one sum, at 20.0 GFLOP/s. {FORECAST}"
+    assert verdict.summary == f"9.9× the speed of a loop with one sum, at 10.0 GFLOP/s. {FORECAST}"
 
 
 def test_a_picture_times_again_only_its_last_kernel_and_those_edited(monkeypatch):
@@ -186,7 +186,7 @@ def test_a_picture_times_again_only_its_last_kernel_and_those_edited(monkeypatch
     monkeypatch.setattr(module, "check", lambda *_, **__: SimpleNamespace(passed=True))
     monkeypatch.setattr(module, "_readings", {})
     monkeypatch.setattr(stopwatch, "best", measure)
-    assert picture(linear).endswith("linear: 6.0 GFLOP/s, 3.0×; conv2d: 6.0 GFLOP/s, 3.0×.")
+    assert picture(linear).endswith("linear: 3.0 GFLOP/s, 3.0×; conv2d: 3.0 GFLOP/s, 3.0×.")
     picture(linear)
     picture(remembering())
     assert timed == ["linear", "conv2d", "conv2d", "linear", "conv2d"]
