@@ -4,6 +4,7 @@ import json
 import shutil
 
 import pytest
+from nbgrader.api import Gradebook
 
 from kernellab_grader import judge
 from kernellab_grader.commands.sample_class import sample_notebook
@@ -83,7 +84,10 @@ def test_a_copy_keeps_its_points_and_waits_until_a_person_has_looked(tmp_path, m
     assert "'first', as is that of first" in tiny.rows(course.results_folder)["second"]["attention"]
     (roster := tmp_path / "roster.csv").write_text("student_id,group\nfirst,a\nsecond,a\n")
     partnered = shutil.copytree(course.root, tmp_path / "partnered")
-    tiny.kernellab(partnered, "export", "--roster", roster, "--group-size", 2)
+    tiny.kernellab(partnered, "export", "--lesson", tiny.LESSON, "--roster", roster, "--group-size", 2)
     assert [row["final"] for row in tiny.rows(partnered / "results").values()] == ["yes", "yes"]
-    tiny.mark_by_hand(course, "second", 0, "Not your hunt.", cell="test_own")
+    with Gradebook(course.db_url) as gradebook:
+        grade = gradebook.find_grade("test_own", tiny.LESSON, tiny.LESSON, "second")
+        grade.manual_score, grade.needs_manual_grade = 0, False
+        gradebook.db.commit()
     assert finals("export") == {"first": ("3", "yes"), "second": ("0", "yes")}
