@@ -7,6 +7,7 @@ The time is CPU time, of the judge and the sandbox together.
 
 import json
 import time
+from typing import Any
 
 from kernellab_grader import judge
 
@@ -64,8 +65,8 @@ seconds = time.process_time() - started[0] + own_seconds() - started[1]
 
 
 def notebook(answer: str, tests: list[str]) -> bytes:
-    roles = [{"solution": True}, *[{"grade": True, "points": 1}] * len(tests)]
-    cells = [
+    roles: list[dict[str, Any]] = [{"solution": True}, *[{"grade": True, "points": 1}] * len(tests)]
+    cells: list[dict[str, Any]] = [
         {"cell_type": "code", "source": source, "outputs": [], "execution_count": None}
         | {"metadata": {"nbgrader": {"grade_id": f"cell-{number}", **role}}}
         for number, (source, role) in enumerate(zip([answer, *tests], roles, strict=True))
@@ -80,7 +81,7 @@ def main() -> None:
     assert result.notebook and all(result.points.values()), (result.traceback, result.outcomes)
     printed = [cell["outputs"][0]["text"] for cell in json.loads(result.notebook)["cells"][-len(tests) :]]
     for (name, (*_, times)), test, text in zip(TESTS.items(), tests, printed, strict=True):
-        exec(ANSWER, names := {})
+        exec(ANSWER, names := dict[str, Any]())
         started = time.process_time()
         exec(test, names)
         across, alone = (1e3 * each / times for each in (float("".join(text)), time.process_time() - started))

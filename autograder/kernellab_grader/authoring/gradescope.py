@@ -4,6 +4,7 @@ import shlex
 from pathlib import Path
 
 from kernellab_grader.authoring.overwriting import require_zip_name
+from kernellab_grader.authoring.proof import reminders
 from kernellab_grader.authoring.release import prepare
 from kernellab_grader.authoring.scaffold import template
 from kernellab_grader.authoring.wheels import grader_wheel
@@ -14,7 +15,8 @@ from kernellab_grader.course.paths import CONFIG
 from kernellab_grader.notebooks.pairs import as_json
 
 
-def pack_autograder(course: Course, lesson: str, out: Path, visibility: str) -> None:
+def pack_autograder(course: Course, lesson: str, out: Path, visibility: str) -> list[str]:
+    """Returns warnings."""
     require_zip_name(out)
     masters, _ = prepare(course, [lesson])
     course.secret()
@@ -31,3 +33,4 @@ def pack_autograder(course: Course, lesson: str, out: Path, visibility: str) -> 
         f"wheels/{wheel.filename}": wheel.content,
     } | {f"course/{path.relative_to(course.root).as_posix()}": data for path, data in contents.items()}
     files.write(out, files.zip_bytes(members))
+    return reminders(course, [masters[lesson]])

@@ -120,5 +120,6 @@ def gradescope(lesson: str, out: Path, visibility: str) -> None:
     from kernellab_grader.authoring.gradescope import pack_autograder
 
     course = _upgraded_course()
-    pack_autograder(course, course.choose([lesson])[0], out, visibility)
+    for reminder in pack_autograder(course, course.choose([lesson])[0], out, visibility):
+        click.echo(f"Warning: {reminder}")
     click.echo(f"Wrote {out}. It holds the solutions and the secret, so upload it to Gradescope and nowhere else.")

@@ -9,6 +9,7 @@ from kernellab.faults import Diagnosis
 from kernellab_grader.judge import gaps
 from kernellab_grader.judge.answers import Answers, Missing
 from kernellab_grader.judge.job import CellOutcome
+from kernellab_grader.judge.sides import with_needs
 from kernellab_grader.notebooks.code import analyse, analyse_statement
 from kernellab_grader.notebooks.master import Role
 from kernellab_grader.notebooks.matching import Part
@@ -40,7 +41,7 @@ def review(parts: list[Part], answers: Answers, outcomes: Mapping[Part, CellOutc
         values = answers.values.get(test, {})
         missing = {name: value for name, value in values.items() if name in asked[test] and isinstance(value, Missing)}
         reasons = [
-            *_unseen(_with_helpers(asked[test], uses), found, is_blank=outcome.diagnosis == Diagnosis.NOT_IMPLEMENTED),
+            *_unseen(with_needs(asked[test], uses), found, is_blank=outcome.diagnosis == Diagnosis.NOT_IMPLEMENTED),
             *(f"`{name}`: {value.message}" for name, value in missing.items() if value.is_judges_limit),
         ]
         reasons += [reason for sign, reason in _FAILED_CALLS.items() if sign in outcome.text]
@@ -90,12 +91,3 @@ def _uses(parts: list[Part]) -> dict[str, set[str]]:
             for name in code.defines:
                 uses[name] |= code.reads - libraries
     return uses
-
-
-def _with_helpers(names: set[str], uses: Mapping[str, set[str]]) -> set[str]:
-    reached, pending = set(names), list(names)
-    while pending:
-        new = uses.get(pending.pop(), set()) - reached
-        reached |= new
-        pending += new
-    return reached

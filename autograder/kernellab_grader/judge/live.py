@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection
 from contextlib import redirect_stderr, redirect_stdout, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 from unittest import mock
 
 from kernellab import nn
@@ -33,8 +33,17 @@ from kernellab_grader.notebooks.reading import clean
 from kernellab_grader.sandbox import Sandbox
 
 # These must run where the student's object is. A file's name that it gave could be any of the judge's.
-_INSPECTING = ("getsource", "getsourcelines", "findsource", "getdoc", "signature", "getfullargspec", "getmembers")
-_INSPECTING += ("isgeneratorfunction", "isabstract")
+_INSPECTING = (
+    "getsource",
+    "getsourcelines",
+    "findsource",
+    "getdoc",
+    "signature",
+    "getfullargspec",
+    "getmembers",
+    "isgeneratorfunction",
+    "isabstract",
+)
 _COMPILE_SECONDS = 120
 
 
@@ -111,7 +120,7 @@ class LiveNotebook:
         theirs, exported = self.sides.live[part].theirs, self.answers.values.get(part, {})
         for name in theirs:
             self.names.pop(name, None)
-        self.client = client = self.run.reach(part)  # type: ignore[assignment]
+        self.client = client = cast(LiveClient | None, self.run.reach(part))
         if client:
             client.start_clock()
             client.link.has_met_subclass = False
@@ -143,7 +152,7 @@ class LiveNotebook:
         """Tell the notebook what the cell has left changed. Returns the error that the cell ends with."""
         if not (client := self.client):
             return error
-        self.client, around, where = None, client.surroundings, error and error.__traceback__
+        self.client, around, where = None, client.surroundings, error.__traceback__ if error else None
         kept = {
             name
             for name in self.sides.given & around.originals.keys()

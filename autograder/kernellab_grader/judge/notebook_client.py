@@ -35,6 +35,7 @@ class NotebookClient(Notebook):
 
     def send_quickly(self, message: dict[str, Any]) -> None:
         """`send` starts a thread, which takes longer than most of a test's calls. This one only if it could block."""
+        assert self.process.stdin
         data = wire.encode(message)
         if len(data) + 8 <= select.PIPE_BUF and select.select([], [self.process.stdin], [], 0)[1]:
             self._restart_clock()

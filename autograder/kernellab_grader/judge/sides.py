@@ -6,7 +6,7 @@ A student's code can give a value only to the names that are theirs, so it can't
 import ast
 import builtins
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from kernellab_grader.notebooks.code import Code, analyse, analyse_statement
@@ -62,7 +62,7 @@ class Sides:
                 self._objects |= code.defines
 
     def _set_up(self, part: Part, cell: MasterCell) -> None:
-        left, needed = set(), set()
+        left, needed = set(), set[str]()
         for node, code in _statements(cell):
             heads = [*node.bases, *node.decorator_list] if isinstance(node, ast.ClassDef) else None
             reached = self._reached(code.reads if heads is None else _reads(map(ast.unparse, heads)))
@@ -113,12 +113,17 @@ class Sides:
 
     def _reached(self, names: Iterable[str]) -> set[str]:
         """With all that the judge's own functions and variables of those names were made from."""
-        reached, pending = set(names), list(names)
-        while pending:
-            new = self._needs.get(pending.pop(), set()) - reached
-            reached |= new
-            pending += new
-        return reached
+        return with_needs(names, self._needs)
+
+
+def with_needs(names: Iterable[str], needs: Mapping[str, set[str]]) -> set[str]:
+    reached = set(names)
+    pending = list(reached)
+    while pending:
+        new = needs.get(pending.pop(), set()) - reached
+        reached |= new
+        pending += new
+    return reached
 
 
 def _skip(part: Part, cell: MasterCell) -> None:

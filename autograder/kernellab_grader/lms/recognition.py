@@ -57,7 +57,7 @@ class Lessons:
 
     def compare(self, data: bytes, filename: str) -> Likeness:
         text = as_text(data)
-        lines, shares, notebooks = set(_submitted_lines(text)), {}, {}
+        lines, shares, notebooks = set(_submitted_lines(text)), dict[str, float](), dict[str, str]()
         for lesson, names in self.notebooks.items():
             own = {name: len(known & lines) / len(known) for name in names if (known := self._own_lines[lesson, name])}
             shares |= {lesson: max(own.values())} if own else {}

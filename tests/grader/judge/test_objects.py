@@ -291,6 +291,15 @@ def relu(x):
 def peek():
     from kernellab.golden import relu
 """
+QUESTION = """
+class Slope:
+    diagnosis, exercise, to_text, to_html = None, "slope", (lambda self: "half"), (lambda self: "half")
+    def ask(self, seed):
+        factor, x = np.random.default_rng(seed).random(), Tensor(np.ones(2))
+        (factor * x).backward()
+        self.score = np.allclose(x.grad, factor) / 2
+        return self
+"""
 
 
 def test_objects_and_questions_in_one_lesson():
@@ -300,7 +309,10 @@ def test_objects_and_questions_in_one_lesson():
         code(TENSOR + "def biased(): return BIAS", "tensor", solution=True),
         check("steps", f"start = np.zeros(3)\nw = Tensor(start)\n{steps}\nassert (start == -50).all() and not tape"),
         check("packed", "from kernellab import runner\nassert runner.pack(relu)(-w.data)[0] == 50 > relu(w.data)[0]"),
+        check("question", f"from kernellab_grader import hidden{QUESTION}hidden.score(Slope(), points=1)"),
         check("no_golden", "np.testing.assert_raises(ImportError, peek)\nassert biased().sum() == 3"),
     ]
     result = grade(master, handed_in(master, tensor=TENSOR + "def biased(): return BIAS"))
-    assert [(each.points, each.text) for each in result.outcomes] == [(1, "")] * 3, result.traceback
+    assert [(each.points, each.text) for each in result.outcomes] == [(1, ""), (1, ""), (0.5, "half"), (1, "")], (
+        result.traceback
+    )

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from kernellab.runner.objects import forms
-from kernellab.runner.objects.remotes import Place, class_here, place_of, remote, remote_class, special_methods
+from kernellab.runner.objects.remotes import Whereabouts, class_here, place_of, remote, remote_class, special_methods
 from kernellab.runner.objects.surroundings import Surroundings
 
 Message = dict[str, Any]
@@ -234,7 +234,7 @@ class Link:
             case ("lent", number, kind, is_subclass):
                 self.has_met_subclass |= bool(is_subclass)
                 if (stand_in := self._remotes.get(number)) is None:
-                    stand_in = self._remotes[number] = remote(self._classes[kind][1], Place(self.request, number))
+                    stand_in = self._remotes[number] = remote(self._classes[kind][1], Whereabouts(self.request, number))
                     weakref.finalize(stand_in, self._gone.append, number).atexit = False
                 return stand_in
             case ("copy", name, header, parts):
@@ -291,8 +291,10 @@ class Link:
         errors = () if is_own else self.decode(bases)
         if not all(type.__subclasscheck__(BaseException, base) for base in errors):
             raise ValueError("a base that is no exception")
-        stand_in = remote_class(Place(self.request, number, module, name, own if is_own else None), methods, errors)
-        self._classes[number] = (own if is_own else stand_in, stand_in)
+        stand_in = remote_class(
+            Whereabouts(self.request, number, module, name, own if is_own else None), methods, errors
+        )
+        self._classes[number] = (own if own and is_own else stand_in, stand_in)
 
 
 def _error(kind: Any, args: tuple[Any, ...], attributes: tuple[tuple[str, Any], ...], text: str) -> BaseException:

@@ -21,7 +21,7 @@ SPECIAL |= {f"__{side}{name}__" for name in _ARITHMETIC.split() for side in ("",
 _NAMELESS = {("builtins", kind.__name__): kind for kind in (*CODE_TYPES, types.NoneType)}
 
 
-class Place(NamedTuple):
+class Whereabouts(NamedTuple):
     request: Callable[..., Any]  # of the link
     number: int
     module: str = ""  # of a class
@@ -29,7 +29,7 @@ class Place(NamedTuple):
     own: type | None = None  # the class here that its objects pass for
 
 
-def place_of(value: Any) -> Place | None:
+def place_of(value: Any) -> Whereabouts | None:
     """Where the real thing is, if the value stands in for one."""
     if type(value) is RemoteClass:
         return type.__getattribute__(value, "_class_place")
@@ -38,7 +38,7 @@ def place_of(value: Any) -> Place | None:
 
 def class_here(module: str, name: str) -> type | None:
     """This process's own class of that name, if it is loaded. Nothing is imported."""
-    found = _NAMELESS.get((module, name)) or getattr(sys.modules.get(module), "__dict__", {}).get(name)
+    found: Any = _NAMELESS.get((module, name)) or getattr(sys.modules.get(module), "__dict__", {}).get(name)
     is_class = issubclass(type(found), type) and type(found) is not RemoteClass
     return found if is_class and (found.__module__, found.__qualname__) == (module, name) else None
 
@@ -122,7 +122,7 @@ def special_methods(kind: type) -> tuple[str, ...]:
     return tuple("-" * (found[name] is None) + name for name in found.keys() & {*SPECIAL, "__array_ufunc__"})
 
 
-def remote_class(place: Place, methods: Collection[str], errors: tuple[type, ...]) -> type:
+def remote_class(place: Whereabouts, methods: Collection[str], errors: tuple[type, ...]) -> type:
     """`errors` are the bases of a class of exceptions, whose objects are copied, so that `except` can catch them."""
     members: dict[str, Any] = {"_class_place": place, "__module__": place.module, "__qualname__": place.name}
     if errors:
@@ -135,7 +135,7 @@ def remote_class(place: Place, methods: Collection[str], errors: tuple[type, ...
     return type.__new__(RemoteClass, place.name.rpartition(".")[2], errors or (Remote,), members)
 
 
-def remote(kind: type, place: Place) -> Remote:
+def remote(kind: type, place: Whereabouts) -> Remote:
     stand_in: Remote = object.__new__(kind)
     object.__setattr__(stand_in, "_place", place)
     return stand_in

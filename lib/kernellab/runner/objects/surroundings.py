@@ -57,11 +57,11 @@ class Surroundings:
         if name in self.watched:
             self.watched[name] = value
 
-    def take_generators(self, pythons: Any, words: bytes, position: int, *spare: Any) -> None:
+    def take_generators(self, pythons: Any, words: bytes, position: int, has_spare: int, spare: float) -> None:
         if type(position) is not int or not 0 <= position <= _STATE_WORDS:  # NumPy would read beyond its state
             raise ValueError("no state of a generator")
         random.setstate(pythons)
-        np.random.set_state(("MT19937", np.frombuffer(words, np.uint32), position, *spare))
+        np.random.set_state(("MT19937", np.frombuffer(words, np.uint32), position, has_spare, spare))
         self._generators = _generator_states()
 
     def take_file(self, name: str, data: bytes | None) -> None:
@@ -90,5 +90,5 @@ class Surroundings:
 
 
 def _generator_states() -> tuple[Any, ...]:
-    _, words, *rest = np.random.get_state()
-    return random.getstate(), words.tobytes(), *rest  # type: ignore[union-attr]
+    state: Any = np.random.get_state()
+    return random.getstate(), state[1].tobytes(), *state[2:]
