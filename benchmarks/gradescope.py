@@ -24,6 +24,7 @@ def measure(course: Course, lesson: str, root: Path) -> str:
     shutil.unpack_archive(root.with_suffix(".zip"), root / "source")
     (root / "submission").mkdir()
     (root / "submission" / f"{lesson}.ipynb").write_text(sample_notebook(course, lesson, []), encoding="utf-8")
+    (root / "submission_metadata.json").write_text(json.dumps({"users": [{"name": "sample-01"}]}), encoding="utf-8")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.defpath}"
     with caps(MEMORY_MB, CORES) as (capped, memory):
         start, peak = time.monotonic(), 0
