@@ -40,7 +40,7 @@ def photos(network: Model | Expr, *photos: Photo, mean: ArrayLike = 0, std: Arra
     """
     if not photos:
         raise KernellabError("give at least one photo")
-    return InputSource(network).fitted([_image(photo) for photo in photos], mean, std)
+    return InputSource(network).fitted([upright(photo) for photo in photos], mean, std)
 
 
 def given(network: Model | Expr, args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[np.ndarray]:
@@ -107,7 +107,7 @@ class InputSource:
         with path.open("rb") as file:
             is_arrays = file.read(6).startswith((b"PK", b"\x93NUMPY"))
         if not is_arrays:
-            return [self.fitted([_image(path)])]
+            return [self.fitted([upright(path)])]
         if self.low is not None:
             raise KernellabError(f"{path}: arrays are fed as they are, so leave out MIN and MAX")
         found, specs = _arrays(path), self._specs()
@@ -212,7 +212,7 @@ def _arrays(path: Path) -> dict[str, np.ndarray]:
         raise KernellabError(f"{path}: it can't be read as NumPy arrays ({error})") from error
 
 
-def _image(photo: Photo) -> Image.Image:
+def upright(photo: Photo) -> Image.Image:
     """Upright, 8 bits deep, and white where it was transparent, as a viewer shows it."""
     try:
         with photo.copy() if isinstance(photo, Image.Image) else Image.open(Path(photo).expanduser()) as file:

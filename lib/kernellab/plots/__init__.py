@@ -11,6 +11,7 @@ from kernellab.plots.digits import confusion, mistakes, predictions, predictions
 from kernellab.plots.gradients import saliency
 from kernellab.plots.language import attention_maps, model_attention, next_tokens, writing
 from kernellab.plots.layers import feature_maps, journey, result
+from kernellab.plots.photos import named_photo
 from kernellab.plots.speeds import race, speeds
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "journey",
     "mistakes",
     "model_attention",
+    "named_photo",
     "next_tokens",
     "pixels",
     "predictions",

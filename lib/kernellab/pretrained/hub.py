@@ -2,7 +2,9 @@
 
 import os
 import re
-from contextlib import suppress
+import sys
+import warnings
+from contextlib import redirect_stderr, suppress
 from pathlib import Path
 from types import ModuleType
 
@@ -21,7 +23,10 @@ def file(source: Source, name: str) -> Path:
     """The path of the model's file `name`. It is downloaded once, with a progress bar, and then needs no network."""
     folder = Path(source).expanduser()
     if isinstance(source, str) and re.fullmatch(r"\w[\w.-]*/[\w.-]+", source) and not folder.exists():
-        return _downloaded(source, name)
+        # A notebook shows stderr as an error, and Validate counts it as one.
+        with redirect_stderr(sys.stdout), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "IProgress not found")  # The bar is then drawn as text.
+            return _downloaded(source, name)
     if not (folder / name).is_file():
         raise Unavailable(f"{source}: expected a folder that holds {name}")
     return folder / name

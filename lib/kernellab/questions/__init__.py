@@ -8,6 +8,7 @@ from kernellab.questions.fused import fused_cnn
 from kernellab.questions.kernel import Kernel
 from kernellab.questions.layouts import FullSize, Reshape, reshaping
 from kernellab.questions.networks import Labels, Logits, Outputs
+from kernellab.questions.residual import Residual, blocks
 from kernellab.questions.scoring import Question, Score, Verdict, score
 from kernellab.questions.speed import Speed
 from kernellab.questions.steps import practice
@@ -23,12 +24,14 @@ __all__ = [
     "Outputs",
     "Question",
     "Reshape",
+    "Residual",
     "Score",
     "Speed",
     "Steps",
     "Technique",
     "Verdict",
     "assembly",
+    "blocks",
     "built",
     "fused_cnn",
     "practice",

@@ -54,11 +54,16 @@ def assembly(build: Callable[[], nn.Expr], *, like: nn.Expr) -> Finding:
     return _compared(getattr(build, "__name__", "your network"), built(build), like)
 
 
+def no_network(name: str, words: object) -> Finding:
+    """The verdict on what `built` gave in place of a network."""
+    summary, _, evidence = (words[:2000] if isinstance(words, str) else "it isn't a network.").partition("\n")
+    slug = {_UNWRITTEN: Diagnosis.NOT_IMPLEMENTED, _RAISED: Diagnosis.EXCEPTION}.get(summary, Diagnosis.OTHER)
+    return Finding(name, 0.0, slug, summary, evidence)
+
+
 def _compared(name: str, network: object, like: nn.Expr) -> Finding:
     if not isinstance(network, nn.Expr):
-        summary, _, evidence = (network[:2000] if isinstance(network, str) else "it isn't a network.").partition("\n")
-        slug = {_UNWRITTEN: Diagnosis.NOT_IMPLEMENTED, _RAISED: Diagnosis.EXCEPTION}.get(summary, Diagnosis.OTHER)
-        return Finding(name, 0.0, slug, summary, evidence)
+        return no_network(name, network)
 
     matched: list[str] = []
     for yours, expected in zip_longest(in_order([network]), in_order([like])):

@@ -19,6 +19,7 @@ from kernellab.plots.diagrams.backward import (
 )
 from kernellab.plots.diagrams.layers import network
 from kernellab.plots.diagrams.memory import hwio, resize, strides, views
+from kernellab.plots.diagrams.resnet import batch_norm, depthwise, folding, residual, statistics
 from kernellab.plots.diagrams.rows import flatten, layouts, linear, nchw, neuron, relu
 from kernellab.plots.diagrams.speed import fusion, im2col, loop_order, register_tile, vectors
 from kernellab.plots.diagrams.threads import thread_line, thread_overlap, thread_rows, thread_tile, thread_windows
@@ -27,12 +28,15 @@ from kernellab.plots.diagrams.windows import channels, convolution, filter_bank,
 __all__ = [
     "attention_blend",
     "attention_weights",
+    "batch_norm",
     "chain",
     "channels",
     "convolution",
     "convolution_backward",
+    "depthwise",
     "filter_bank",
     "flatten",
+    "folding",
     "fusion",
     "hwio",
     "im2col",
@@ -50,10 +54,12 @@ __all__ = [
     "register_tile",
     "relu",
     "relu_backward",
+    "residual",
     "resize",
     "resize_backward",
     "softmax",
     "stable_softmax",
+    "statistics",
     "strides",
     "thread_line",
     "thread_overlap",
