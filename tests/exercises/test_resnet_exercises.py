@@ -6,6 +6,7 @@ import torch
 from torch.nn import functional
 
 from kernellab import exercises
+from kernellab.checker.tracing.probing import expected_of
 
 
 def batch_norm(x, scale, shift, mean, variance, epsilon):
@@ -35,3 +36,9 @@ def test_pytorch_is_within_the_tolerance_of_golden_in_every_case(name, seed):
         bounds = exercise.tolerance(case.args, expected)
         for theirs, ours, bound in zip(got if isinstance(got, tuple) else [got], expected, bounds, strict=True):
             assert theirs.shape == ours.shape and (abs(theirs.detach().numpy() - ours) <= bound).all(), case
+
+
+def test_a_variance_of_zero_gives_no_trace_that_blames_every_element():
+    one = np.ones(1)
+    with pytest.raises(ValueError, match="no value near"):
+        expected_of(exercises.get("batch_norm2d"), (np.ones((1, 1, 2, 3)), *[one] * 3, 0 * one, 1e-5), 0, (0, 0, 0, 0))

@@ -91,7 +91,9 @@ def test_no_working_line_of_a_solution_is_in_any_release(lesson):
 @pytest.mark.slow
 @pytest.mark.takes_turns(4)
 @every_lesson
-def test_validate_finds_an_untouched_lesson_unanswered_and_nothing_else_wrong(lesson, tmp_path):
+def test_validate_finds_an_untouched_lesson_unanswered_and_nothing_else_wrong(lesson, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")  # A lesson must run with no network, and no model from an earlier run.
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "models"))
     notebook = released(lesson)
     nbformat.write(carrying(notebook), tmp_path / "lesson.ipynb")
     patient = Config({"Execute": {"timeout": 600}})

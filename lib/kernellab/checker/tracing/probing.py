@@ -24,7 +24,7 @@ class Expected:
 
 
 def expected_of(exercise: Exercise, args: Sequence[object], output: int, index: tuple[int, ...]) -> Expected:
-    """Raises ValueError if that takes over MOST_CALLS calls of golden."""
+    """Raises ValueError if that takes over MOST_CALLS calls of golden, or if golden gives NaN."""
     probe = _Probe(exercise, args, output, index)
     near = probe.nudged()
     local = probe.movers(near, probe.steps)
@@ -68,7 +68,8 @@ class _Probe:
 
     def movers(self, point: np.ndarray, steps: np.ndarray) -> list[int]:
         """The elements whose step changes the result, found by halving."""
-        base = self(point)
+        if np.isnan(base := self(point)):  # as when a variance of 0 is nudged. Every step would seem to change it.
+            raise ValueError("golden has no value near these arguments")
 
         def search(start: int, stop: int) -> list[int]:
             moved = point.copy()
