@@ -9,6 +9,7 @@ from itertools import islice
 from typing import Any, ParamSpec, Self, TypeVar
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from kernellab import exercises, runner
 from kernellab.checker.compare import Flaw, Trial
@@ -43,9 +44,11 @@ class _Kernels:
         self.functions = {name: partial(self._call, name, exercises.get(name)) for name in self._packed}
 
     def __enter__(self) -> Self:
+        self._limits = threadpool_limits(1, user_api="blas")  # Idle threads would spin while each kernel runs.
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._limits.restore_original_limits()
         self._session.close()
 
     def credit(self) -> str:
@@ -210,7 +213,7 @@ def _maps(
     titles = titles or [f"head {head}" for head in range(len(weights))]
     cols = min(len(weights), _MAPS_IN_A_ROW)
     rows = -(-len(weights) // cols)
-    caption = f"Each row is a token's query. The darker an element, the more it attends to that column's key. {credit}"
+    caption = f"The darker an element, the more its row's token attends to its column's. {credit}"
     figure = captioned(2.7 * cols + 1.4, 2.7 * rows + 0.9, caption, title)
     grid = figure.subplots(rows, cols, squeeze=False)
     described = []
