@@ -122,6 +122,11 @@ def test_a_download_of_several_files_or_only_some(course, lab, tmp_path):
 
     (course.folder("lab") / "lesson.toml").write_text('notebooks = ["one.ipynb"]')
     assert "'two/written' is gone" in tiny.refusal(course.root, "release", "lab", "--no-proof")
+    tiny.kernellab(course.root, "release", "lab", "--no-proof", "--drop-marks")
+    (course.folder("lab") / "lesson.toml").write_text(LESSON["lesson.toml"])
+    tiny.kernellab(course.root, "release", "lab", "--no-proof")
+    tiny.kernellab(course.root, "grade")
+    assert tiny.scores(out) == {"101": 4, "102": 4, "103": 4}
 
 
 @pytest.mark.slow
