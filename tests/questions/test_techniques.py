@@ -18,6 +18,7 @@ def shown(kernel, step):
     return {name for name, judge in TECHNIQUES.items() if judge(report.probed.accesses)[0]} - {"conv2d_relu"}
 
 
+@pytest.mark.takes_turns(3)
 @pytest.mark.parametrize(
     ("lesson", "step", "techniques"),
     [
