@@ -7,6 +7,7 @@ from kernellab.errors import KernellabError
 from kernellab.faults import Fault
 
 MARKED = -180.0  # Reads of this float32 are counted, which shows whether a sum that comes to it ever lay in memory.
+CACHE_VARIABLE = "KERNELLAB_SIMULATED_CACHE"
 
 
 class Accesses(NamedTuple):
@@ -16,6 +17,7 @@ class Accesses(NamedTuple):
     trips_in_threads: int = 0  # those in a prange, after its first iteration
     writes_in_a_row: int = 0  # elements that lie just after the one that the same statement wrote last
     marked_reads: int = 0
+    misses: int = 0  # of a simulated cache, which only a child with `CACHE_VARIABLE` set has
 
 
 @dataclass(frozen=True)

@@ -108,6 +108,10 @@ class CheckedLower(lowering.Lower):
         elif callee.module == "builtins" and callee.name in ("sum", "min", "max"):
             for argument in arguments:
                 self.whole(m.READ, argument)
+        elif callee.module == "builtins" and callee.name in ("zip", "enumerate"):
+            for argument in arguments:
+                if self.flow.is_array(argument) and self.typeof(argument.name).ndim == 1:
+                    self.whole(m.PEEK, argument)
         elif isinstance(callee.target, Dispatcher):
             self.uses([argument for argument in arguments if not self.flow.is_array(argument)])
 

@@ -33,9 +33,15 @@ FOUND, ROUND, POISONED, UNTAGGED, LOOP, BY_THREAD, ELEMENTS, PINS, INPUT_COUNT, 
 MAX_INPUTS = 32
 # What the call has done, as `runner.outcome.Accesses` explains. MARK has the bits of the float32 to look out for.
 _COUNTS = INPUTS + 2 * MAX_INPUTS
-TRIPS, TRIPS_IN_THREADS, WRITES_IN_A_ROW, MARKED_READS, MARK, _LAST_WRITES = range(_COUNTS, _COUNTS + 6)
+TRIPS, TRIPS_IN_THREADS, WRITES_IN_A_ROW, MARKED_READS, MISSES, MARK = range(_COUNTS, _COUNTS + 6)
+HAS_CACHE, _LAST_WRITES = MARK + 1, MARK + 2
 _WRITERS = 256  # each site's last address is kept apart, for a loop that walks several rows at once
-EPOCH = _LAST_WRITES + _WRITERS  # all before this is cleared for each call
+# A simulated cache. Its lines form a ring in order of use, around an empty line 0, and a chain for each bucket.
+LINE_BYTES, CACHE_LINES = 64, 512
+_TAG, _OLDER, _NEWER, _NEXT, _LINE_WORDS = range(5)
+_LINES = _LAST_WRITES + _WRITERS
+_BUCKETS = _LINES + (1 + CACHE_LINES) * _LINE_WORDS
+EPOCH = _BUCKETS + 2 * CACHE_LINES  # all before this is cleared for each call
 
 # Beyond this many elements in one prange, further elements are not watched for races.
 MAX_ELEMENTS = 1 << 20
@@ -184,8 +190,39 @@ def _is_unset(address: int, size: int) -> bool:
 
 
 @_inlined
-def _count(m: Any, address: int) -> None:
-    """Count one element that is read or written. A vector is one trip."""
+def _bucket(tag: int) -> int:
+    return _BUCKETS + (tag // LINE_BYTES * 0x9E3779B1 >> 16 & 2 * CACHE_LINES - 1)
+
+
+@_helper
+def _use_line(m: Any, tag: int) -> None:
+    """Make this the cache's newest line. If it isn't there, count a miss, and put it in the oldest one's place."""
+    line = m[_bucket(tag)]
+    while line and m[_LINES + line + _TAG] != tag:
+        line = m[_LINES + line + _NEXT]
+    is_unused = not line and m[MISSES] < CACHE_LINES
+    if not line:
+        m[MISSES] += 1
+        line = m[MISSES] * _LINE_WORDS if is_unused else m[_LINES + _NEWER]
+        if not is_unused:
+            link = _bucket(m[_LINES + line + _TAG])
+            while m[link] != line:
+                link = _LINES + m[link] + _NEXT
+            m[link] = m[_LINES + line + _NEXT]
+        m[_LINES + line + _TAG], m[_LINES + line + _NEXT], m[_bucket(tag)] = tag, m[_bucket(tag)], line
+    if not is_unused:
+        older, newer = m[_LINES + line + _OLDER], m[_LINES + line + _NEWER]
+        m[_LINES + older + _NEWER], m[_LINES + newer + _OLDER] = newer, older
+    newest = m[_LINES + _OLDER]
+    m[_LINES + line + _OLDER], m[_LINES + line + _NEWER] = newest, 0
+    m[_LINES + newest + _NEWER] = m[_LINES + _OLDER] = line
+
+
+@_inlined
+def _count(m: Any, address: int, low: int) -> None:
+    """Count one element that is read or written, of an array that starts at `low`. A vector is one trip."""
+    if m[HAS_CACHE]:  # Lines are counted from the array's start, so it doesn't matter where that was allocated.
+        _use_line(m, address - (address - low) % LINE_BYTES)
     if m[AXES + KIND] != RUN or m[AXES + AT] == m[AXES + FIRST]:
         m[TRIPS] += 1
         m[TRIPS_IN_THREADS] += m[LOOP] != 0 and m[ITERATION] > 0
@@ -218,10 +255,10 @@ def _access(m: Any) -> int:
                 _note(m, INPUT_WRITTEN)
         elif m[POISONED] and _is_unset(address, size):
             _note(m, UNSET_READ)
-        if action <= WRITE:
-            _count(m, address)
-            if m[LOOP] and not in_input:
-                _share(m, address)
+        if action <= WRITE or (action == PEEK and m[NDIM] == 1):  # A loop over a higher rank only makes views.
+            _count(m, address, low)
+        if action <= WRITE and m[LOOP] and not in_input:
+            _share(m, address)
 
         visits = 0
         for axis in range(m[NDIM] - 1, -1, -1):
@@ -248,7 +285,7 @@ def _is_harmless_read(m: Any) -> bool:
         return False
     if m[POISONED] and _is_unset(address, size):
         return False
-    _count(m, address)
+    _count(m, address, low)
     return True
 
 

@@ -1,5 +1,6 @@
 """Sets the monitor up for a call, and puts what it found into words."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 from kernellab.faults import Diagnosis, Fault
 from kernellab.numba_internals.checked import monitor as m
 from kernellab.numba_internals.checked import sites
-from kernellab.runner.outcome import MARKED, Accesses
+from kernellab.runner.outcome import CACHE_VARIABLE, MARKED, Accesses
 
 UNSET_HINT = "np.empty holds whatever was in memory before. Does every element get a value before it is used?"
 INPUT_HINT = "The caller still needs its arrays. Allocate a new one for the result."
@@ -27,6 +28,7 @@ def begin(inputs: list[np.ndarray], fill_round: int) -> None:
     """Clear the monitor for a call that mustn't write to `inputs`. `fill_round` picks what np.empty holds."""
     m.words[: m.EPOCH] = 0
     m.words[m.ROUND], m.words[m.MARK] = fill_round, np.float32(MARKED).view(np.int32)
+    m.words[m.HAS_CACHE] = CACHE_VARIABLE in os.environ
     spans = [np.lib.array_utils.byte_bounds(array) for array in inputs[: m.MAX_INPUTS]]
     m.words[m.INPUT_COUNT] = len(spans)
     m.words[m.INPUTS : m.INPUTS + 2 * len(spans)] = np.ravel(spans)
