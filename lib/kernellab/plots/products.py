@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator
 
 from kernellab import exercises, runner
 from kernellab.checker import VISIBLE_SEED, check
@@ -21,9 +22,10 @@ from kernellab.system import processes
 Kernels = Mapping[str, Callable[..., Any]]
 
 _BLAS = "BLAS (a @ b)"
-_SIDES, _ROWS = (80, 176, 368, 752, 1520, 3056), 64  # Near a power of two, rows would crowd each other out of a cache.
+# Rows whose length is a multiple of a large power of two would crowd each other out of a real cache.
+_SIDES, _ROWS = (80, 176, 368, 752, 1520, 3056), 64
 _ROOFLINE_ROWS = (1, 4, 16, 64, 256)
-_MOST_CALLS, _ENOUGH_SECONDS = 20, 0.05
+_MOST_CALLS, _ENOUGH_SECONDS = 10, 0.06
 _LONGEST_SECONDS = 0.15  # A line ends at a call as long as this, since the next would take four times as long.
 
 
@@ -75,12 +77,13 @@ def roofline(exercise: str, **kernels: Callable[..., Any]) -> Picture:
     calls = [(_matrix(rows, len(b)), b) for rows in _ROOFLINE_ROWS]
     lines, (peak, bandwidth) = _timed({**passing, _BLAS: np.matmul}, calls, [roofs.arithmetic(), roofs.reading(b)])
     intensities = [2 * len(a) * b.size / (2 * a.nbytes + b.nbytes) for a, _ in calls]  # The output is as large as a.
-    rows = min(len(line) for line in (lines[list(passing)[-1]], lines[_BLAS])) - 1
-    last, blas = lines[list(passing)[-1]][rows], lines[_BLAS][rows]
+    name = list(passing)[-1]
+    end = min(len(lines[name]), len(lines[_BLAS])) - 1
+    speed, most = lines[name][end], min(peak, bandwidth * intensities[end])
     caption = (
-        f"One core, float32, and a b of 36 MB. With {_ROOFLINE_ROWS[rows]} rows, {list(passing)[-1]} does {last:.0f} "
-        f"GFLOP/s: {last / min(peak, bandwidth * intensities[rows]):.0%} of the roof, and {last / blas:.0%} of BLAS's "
-        f"speed. A line ends where a call takes long.{left_out}"
+        f"One core, float32, and a b of 36 MB. With {_ROOFLINE_ROWS[end]} rows, {name} does {speed:.1f} GFLOP/s: "
+        f"{speed / most:.0%} of the roof, and {speed / lines[_BLAS][end]:.0%} of BLAS's speed. "
+        f"A line ends where a call takes long.{left_out}"
     )
     figure = captioned(8, 4.2, caption)
     axes = figure.subplots()
@@ -90,6 +93,7 @@ def roofline(exercise: str, **kernels: Callable[..., Any]) -> Picture:
     corners = np.sort([intensities[0] / 1.5, peak / bandwidth, intensities[-1] * 1.5])
     roof = f"the roof:\n{bandwidth:.1f} GB/s,\n{peak:.0f} GFLOP/s"
     axes.plot(corners, np.minimum(peak, bandwidth * corners), color=INK, lw=2.5, label=roof)
+    axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.yaxis.set_major_formatter("{x:g}")
     words = _draw(axes, intensities, lines)
     limits = f"Its slope is {bandwidth:.1f} GB/s, and its top {peak:.0f} GFLOP/s."
@@ -147,7 +151,7 @@ def _seconds(call: Callable[[], object], inspect: Callable[[Any], object] = id) 
     """The best of several calls, in CPU time where that is fine enough. `inspect` gets the last result."""
     clock = time.thread_time if processes.cpu_time_is_fine() else time.perf_counter
     times: list[float] = []
-    while len(times) < 2 or (len(times) < _MOST_CALLS and sum(times) < _ENOUGH_SECONDS):
+    while len(times) < _MOST_CALLS and sum(times) < _ENOUGH_SECONDS:
         start = clock()
         result = call()
         times.append(clock() - start)

@@ -50,7 +50,8 @@ def cache_blocks() -> Picture:
     canvas = Canvas(24, 9.2)
     a, b, out = _blank(canvas, 5, 6, 7, 1.2)
     for block, (row, col) in enumerate(np.ndindex(3, 3), 1):
-        canvas.mark(b.part(2 * row, 3 * col, 2, min(3, 7 - 3 * col)), GREY, str(block), line=1)
+        canvas.mark(b.part(2 * row, 3 * col, 2, min(3, 7 - 3 * col)), GREY, line=2)
+        canvas.text(b.x + 3 * col + 0.5, b.y + 2 * row + 0.5, str(block))
     canvas.mark_product(a.part(0, 2, 5, 2), b.part(2, 3, 2, 3), out.part(0, 3, 5, 3))
     canvas.text(12, 8.3, "Block 5 stays in the cache while every row of a meets it. Blocks 2 and 8 add to the same sums.", size=10)
     return canvas.picture(
