@@ -12,6 +12,7 @@ from kernellab.plots.gradients import saliency
 from kernellab.plots.language import attention_maps, model_attention, next_tokens, writing
 from kernellab.plots.layers import feature_maps, journey, result
 from kernellab.plots.photos import named_photo
+from kernellab.plots.products import misses, roofline, speed_by_size
 from kernellab.plots.speeds import race, speeds
 
 __all__ = [
@@ -24,6 +25,7 @@ __all__ = [
     "filters",
     "gallery",
     "journey",
+    "misses",
     "mistakes",
     "model_attention",
     "named_photo",
@@ -34,7 +36,9 @@ __all__ = [
     "predictions_nhwc",
     "race",
     "result",
+    "roofline",
     "saliency",
+    "speed_by_size",
     "speeds",
     "writing",
 ]

@@ -116,7 +116,9 @@ def _matrix(rows: int, cols: int) -> np.ndarray:
 
 
 def _timed(
-    kernels: Kernels, calls: Iterable[tuple[np.ndarray, np.ndarray]], limits: Iterable[tuple[Callable[[], object], int]] = ()
+    kernels: Kernels,
+    calls: Iterable[tuple[np.ndarray, np.ndarray]],
+    limits: Iterable[tuple[Callable[[], object], int]] = (),
 ) -> tuple[dict[str, list[float]], list[float]]:
     """Each kernel's GFLOP/s on each call, and each limit's best rate in between, in billions a second.
 

@@ -4,6 +4,7 @@
 """
 
 from kernellab.questions.architecture import Assembly, assembly, built
+from kernellab.questions.caches import Traffic, traffic
 from kernellab.questions.fused import fused_cnn
 from kernellab.questions.kernel import Kernel
 from kernellab.questions.layouts import FullSize, Reshape, reshaping
@@ -29,6 +30,7 @@ __all__ = [
     "Speed",
     "Steps",
     "Technique",
+    "Traffic",
     "Verdict",
     "assembly",
     "blocks",
@@ -38,4 +40,5 @@ __all__ = [
     "reshaping",
     "score",
     "technique",
+    "traffic",
 ]

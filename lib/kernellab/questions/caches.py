@@ -91,11 +91,15 @@ class Traffic:
         if not report.passed:
             also = f"It earns no share yet, because {says}"
             return replace(report, score=0.0, warnings=(*report.warnings, also)) if over else report
-        summary = " ".join([f"all {report.cases} cases pass, {'but' if over else 'and'} {says}", *map(_ADVICE.__getitem__, over)])
+        summary = " ".join(
+            [f"all {report.cases} cases pass, {'but' if over else 'and'} {says}", *map(_ADVICE.__getitem__, over)]
+        )
         diagnosis = Diagnosis.NO_TECHNIQUE if over else None
         return Finding(self.exercise, float(not over), diagnosis, summary, "\n".join(report.warnings))
 
 
-def traffic(kernel: Callable[..., Any], exercise: str, *, misses: float | None = None, trips: float | None = None) -> Verdict:
+def traffic(
+    kernel: Callable[..., Any], exercise: str, *, misses: float | None = None, trips: float | None = None
+) -> Verdict:
     """Ask `Traffic` on the visible inputs, as a step's check."""
     return Traffic(kernel, exercise, misses=misses, trips=trips).ask(VISIBLE_SEED)

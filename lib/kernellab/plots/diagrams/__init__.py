@@ -17,6 +17,14 @@ from kernellab.plots.diagrams.backward import (
     resize_backward,
     softmax,
 )
+from kernellab.plots.diagrams.caches import (
+    cache_blocks,
+    cache_lines,
+    matrix_product,
+    memory_levels,
+    panels,
+    product_tile,
+)
 from kernellab.plots.diagrams.layers import network
 from kernellab.plots.diagrams.memory import hwio, resize, strides, views
 from kernellab.plots.diagrams.resnet import batch_norm, depthwise, folding, residual, statistics
@@ -29,6 +37,8 @@ __all__ = [
     "attention_blend",
     "attention_weights",
     "batch_norm",
+    "cache_blocks",
+    "cache_lines",
     "chain",
     "channels",
     "convolution",
@@ -46,11 +56,15 @@ __all__ = [
     "linear",
     "linear_backward",
     "loop_order",
+    "matrix_product",
+    "memory_levels",
     "nchw",
     "network",
     "neuron",
+    "panels",
     "pooling",
     "pooling_backward",
+    "product_tile",
     "register_tile",
     "relu",
     "relu_backward",

@@ -41,7 +41,9 @@ def cache_lines() -> Picture:
             canvas.mark(b.part(row, 0, 1, 4), GREY, line=1.5)
         for step, (row, col) in enumerate(np.ndindex(rows, cols), 1):
             canvas.mark(b.part(row, col), ORANGE, str(step))
-    canvas.text(10, 6.2, "Grey: fetched, and not used yet. A line is drawn with 4 elements; a real one has 16.", size=10)
+    canvas.text(
+        10, 6.2, "Grey: fetched, and not used yet. A line is drawn with 4 elements; a real one has 16.", size=10
+    )
     return canvas.picture("Four reads down a column of b fetch four cache lines. Four reads along a row fetch one.")
 
 
@@ -53,7 +55,12 @@ def cache_blocks() -> Picture:
         canvas.mark(b.part(2 * row, 3 * col, 2, min(3, 7 - 3 * col)), GREY, line=2)
         canvas.text(b.x + 3 * col + 0.5, b.y + 2 * row + 0.5, str(block))
     canvas.mark_product(a.part(0, 2, 5, 2), b.part(2, 3, 2, 3), out.part(0, 3, 5, 3))
-    canvas.text(12, 8.3, "Block 5 stays in the cache while every row of a meets it. Blocks 2 and 8 add to the same sums.", size=10)
+    canvas.text(
+        12,
+        8.3,
+        "Block 5 stays in the cache while every row of a meets it. Blocks 2 and 8 add to the same sums.",
+        size=10,
+    )
     return canvas.picture(
         "b is cut into nine blocks, of which those at the right edge are narrower. The middle block meets two columns "
         "of a, in every row, and adds to three columns of the output."
@@ -81,11 +88,15 @@ def panels() -> Picture:
     canvas = Canvas(22.4, 5.8)
     source = canvas.grid(b, 0.6, 1.2, "b")
     canvas.arrow((8.9, 2.7), (10.3, 2.7))
-    for panel, (part, colour) in enumerate(zip(np.hsplit(np.pad(b, [(0, 0), (0, 1)]), 3), (BLUE, ORANGE, GREEN), strict=True)):
+    for panel, (part, colour) in enumerate(
+        zip(np.hsplit(np.pad(b, [(0, 0), (0, 1)]), 3), (BLUE, ORANGE, GREEN), strict=True)
+    ):
         real = min(3, 8 - 3 * panel)
         canvas.mark(source.part(0, 3 * panel, 3, real), colour)
         canvas.mark(canvas.grid(part, 10.6 + 4 * panel, 1.2, f"panels[{panel}]").part(0, 0, 3, real), colour)
-    canvas.text(11.2, 5.1, "With a width of 3. In memory the panels read 1, 2, 3, 9, 10, 11, 17, 18, 19, 4, 5, 6, …", size=10)
+    canvas.text(
+        11.2, 5.1, "With a width of 3. In memory the panels read 1, 2, 3, 9, 10, 11, 17, 18, 19, 4, 5, 6, …", size=10
+    )
     return canvas.picture("A 3 by 8 matrix is cut into three panels of 3 columns. The last ends in a column of zeros.")
 
 
