@@ -44,8 +44,8 @@ NAMES = {
         vectors views
     """,
     "kernellab.questions": """
-        Assembly FullSize Kernel Labels Logits Outputs Reshape Speed Steps Technique assembly built fused_cnn practice
-        reshaping technique
+        Assembly Autograd FullSize Kernel Labels Logits Optimiser Outputs Reshape Speed Steps Technique assembly
+        autograd built fused_cnn optimiser practice reshaping technique
     """,
     "kernellab.runner": "Fault Kernel KernelError Limits Outcome Session configure pack unpack",
     "kernellab.simd": """
