@@ -162,6 +162,7 @@ def test_what_cant_move_is_named_and_nothing_is_left(old, tmp_path, setting, cau
 
 
 @pytest.mark.slow
+@pytest.mark.takes_turns(3)
 def test_autotest_lines_become_tests(tmp_path, course):
     old = quickstart(tmp_path, autotest=True)
     shutil.copytree(old / "source/ps1", course.folder("ps1"))
