@@ -9,6 +9,7 @@ from kernellab.plots import diagrams
 from kernellab.plots.arrays import filters, gallery, pixels
 from kernellab.plots.digits import confusion, mistakes, predictions, predictions_cuda, predictions_nhwc
 from kernellab.plots.gradients import saliency
+from kernellab.plots.int8 import int8_cnn
 from kernellab.plots.language import attention_maps, model_attention, next_tokens, writing
 from kernellab.plots.layers import feature_maps, journey, result
 from kernellab.plots.photos import named_photo
@@ -24,6 +25,7 @@ __all__ = [
     "feature_maps",
     "filters",
     "gallery",
+    "int8_cnn",
     "journey",
     "misses",
     "mistakes",

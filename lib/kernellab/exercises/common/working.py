@@ -6,6 +6,8 @@ MOST_TERMS = 9
 
 
 def number(value: float, digits: int = 4) -> str:
+    if isinstance(value, np.integer):  # It must be exact, so every digit counts.
+        return str(value)
     return f"{value + 0:.{digits}g}"  # Adding 0 turns −0 into 0.
 
 

@@ -25,6 +25,14 @@ from kernellab.plots.diagrams.caches import (
     panels,
     product_tile,
 )
+from kernellab.plots.diagrams.integers import (
+    channel_scales,
+    int8_neuron,
+    int8_padding,
+    int8_ranges,
+    quantizing,
+    requantizing,
+)
 from kernellab.plots.diagrams.layers import network
 from kernellab.plots.diagrams.memory import hwio, resize, strides, views
 from kernellab.plots.diagrams.resnet import batch_norm, depthwise, folding, residual, statistics
@@ -40,6 +48,7 @@ __all__ = [
     "cache_blocks",
     "cache_lines",
     "chain",
+    "channel_scales",
     "channels",
     "convolution",
     "convolution_backward",
@@ -50,6 +59,9 @@ __all__ = [
     "fusion",
     "hwio",
     "im2col",
+    "int8_neuron",
+    "int8_padding",
+    "int8_ranges",
     "key_value_cache",
     "layer_norm",
     "layouts",
@@ -65,9 +77,11 @@ __all__ = [
     "pooling",
     "pooling_backward",
     "product_tile",
+    "quantizing",
     "register_tile",
     "relu",
     "relu_backward",
+    "requantizing",
     "residual",
     "resize",
     "resize_backward",
