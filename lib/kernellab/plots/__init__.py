@@ -15,6 +15,7 @@ from kernellab.plots.layers import feature_maps, journey, result
 from kernellab.plots.photos import named_photo
 from kernellab.plots.products import misses, roofline, speed_by_size
 from kernellab.plots.speeds import race, speeds
+from kernellab.plots.tapes import learning, tape
 
 __all__ = [
     "Note",
@@ -27,6 +28,7 @@ __all__ = [
     "gallery",
     "int8_cnn",
     "journey",
+    "learning",
     "misses",
     "mistakes",
     "model_attention",
@@ -42,5 +44,6 @@ __all__ = [
     "saliency",
     "speed_by_size",
     "speeds",
+    "tape",
     "writing",
 ]

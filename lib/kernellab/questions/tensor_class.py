@@ -69,6 +69,11 @@ CASES: dict[str, list[tuple[Any, ...]]] = {
     ],
 }
 STEPS = ("record", *CASES)
+# The earlier steps that can cause each of backward's diagnoses. For any other, they all can.
+_CAUSES: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(("hang", "crash", "gradient-overwritten"), ()),
+    **dict.fromkeys(("rule-too-early", "rule-repeated", "no-seed", "too-deep"), ("tape",)),
+}
 
 
 class Autograd:
@@ -85,9 +90,8 @@ class Autograd:
     def ask(self, seed: int) -> Finding:
         with driving(self.kind) as drive:
             finding = _ask(drive, self.steps, seed)
-            if self.steps == ("backward",) and finding.diagnosis and finding.diagnosis not in ("hang", "crash"):
-                # It is made of the earlier steps, and their reports are nearer to the cause.
-                earlier = (_ask(drive, (step,), seed) for step in STEPS[:-1])
+            if self.steps == ("backward",) and finding.diagnosis:
+                earlier = (_ask(drive, (step,), seed) for step in _CAUSES.get(finding.diagnosis, STEPS[:-1]))
                 if cause := next((each for each in earlier if not each.passed), None):
                     summary = f"{finding.summary.partition('. ')[0]}. Mend an earlier step first."
                     return replace(finding, diagnosis=cause.diagnosis, summary=summary, evidence=cause.to_text())
