@@ -45,6 +45,7 @@ nav:
       - student.md
       - diagnoses.md
       - training.md
+      - autograd.md
       - gpu.md
   - Teach the course:
       - instructor.md

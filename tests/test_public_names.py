@@ -34,8 +34,8 @@ NAMES = {
         Softmax Squeeze ToNCHW ToNHWC differentiate
     """,
     "kernellab.plots": """
-        confusion diagrams feature_maps filters gallery journey mistakes pixels predictions predictions_cuda
-        predictions_nhwc race result saliency speeds
+        confusion diagrams feature_maps filters gallery journey learning mistakes pixels predictions predictions_cuda
+        predictions_nhwc race result saliency speeds tape
     """,
     "kernellab.plots.diagrams": """
         chain channels convolution convolution_backward filter_bank flatten fusion hwio im2col layouts linear

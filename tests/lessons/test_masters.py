@@ -35,7 +35,7 @@ pytestmark = pytest.mark.spread
 every_lesson = pytest.mark.parametrize("lesson", LESSONS)
 # The other stored masters have today's code, so today's tests are theirs too.
 CHANGED = [lesson for lesson in LESSONS[:9] if code_of(stored_master(lesson)) != code_of(master(lesson))]
-CHECK = re.compile(r"^(\w+ = )?kl\.(check|questions\.(practice|assembly|technique))\(", re.MULTILINE)
+CHECK = re.compile(r"^(\w+ = )?kl\.(check|questions\.(autograd|optimiser|practice|assembly|technique))\(", re.MULTILINE)
 ALT_TEXT = r'alt="[^"]{20,}"'
 
 
