@@ -69,7 +69,7 @@ class Diagnosis(StrEnum):
     UNSTABLE_SOFTMAX = "unstable-softmax", "What can you subtract from a whole row so that its largest exp is 1?"
     OTHER = "other", "Work the element above out by hand, then follow your loops for that one element."
     NOT_RUN = "not-run"  # the debugger's
-    NO_TECHNIQUE = "no-technique"  # a step's of lesson 7 or 8
+    NO_TECHNIQUE = "no-technique"  # a step's of lesson 7, 8 or 11
     NOT_LOCATED = "not-located"  # a bug hunt's
     # fmt: on
 
