@@ -21,7 +21,7 @@ def cases(draw):
     for offsets in ([HUGE], [HUGE, HUGE]):
         yield Case("huge scores", draw.whole(0, 3, len(offsets), 4) + np.array(offsets)[:, None])
     yield Case("huge scores", HUGE * 2 * np.eye(4) + draw.uniform(-3, 3, 4, 4))
-    for offsets in ([-HUGE], [HUGE, 0, -HUGE]):
+    for offsets in ([-HUGE], [0, HUGE, -HUGE]):
         yield Case("very negative scores", draw.whole(0, 3, len(offsets), 4) + np.array(offsets)[:, None])
     # Numba stops at a sum of 0. Here exp is nearly 0, so such a kernel returns the numbers that name its bug.
     faint = -740 if draw.dtype == np.float64 else -HUGE
