@@ -47,6 +47,7 @@ nav:
       - training.md
       - autograd.md
       - gpu.md
+      - resnet.md
       - attention.md
   - Teach the course:
       - instructor.md
