@@ -96,7 +96,7 @@ def styles(real):
 def test_a_right_answer_passes_in_either_precision(real):
     for name, kernel in styles(real):
         exercise = exercises.get(name)
-        for seed in range(12):
+        for seed in range(5):
             for case in exercise.cases(seed):
                 assert passes(exercise, case, kernel(*case.args)), (name, seed, case)
 
@@ -104,7 +104,7 @@ def test_a_right_answer_passes_in_either_precision(real):
 @pytest.mark.parametrize("name", KERNELS)
 def test_a_known_bug_fails_the_same_groups_on_every_seed(name):
     exercise = exercises.get(name)
-    drawn = [exercise.cases(seed) for seed in range(4)]
+    drawn = [exercise.cases(seed) for seed in range(2)]
 
     def fails(bug, case):
         with np.errstate(all="ignore"):

@@ -48,7 +48,7 @@ def int8_cnn(count: int = 1000, *, calibration: int = 200, **kernels: Any) -> Pi
     credit = f"Computed by your {', '.join(yours)}." if yours else "Computed by golden alone."
     if yours and (filled := [name for name in KERNELS if name not in yours]):
         credit += f" Golden filled in {', '.join(filled)}."
-    return _draw(network, labels, floats, logits, f"Calibrated on {calibration:,} training images. {credit}")
+    return _draw(network, labels, floats, logits, f"Training images for calibration: {calibration:,}. {credit}")
 
 
 @contextmanager
