@@ -34,17 +34,17 @@ NAMES = {
         Softmax Squeeze ToNCHW ToNHWC differentiate
     """,
     "kernellab.plots": """
-        attention_maps confusion diagrams feature_maps filters gallery journey learning misses mistakes model_attention
-        named_photo next_tokens pixels predictions predictions_cuda predictions_nhwc race result roofline saliency
-        speed_by_size speeds tape writing
+        attention_maps confusion diagrams feature_maps filters gallery int8_cnn journey learning misses mistakes
+        model_attention named_photo next_tokens pixels predictions predictions_cuda predictions_nhwc race result
+        roofline saliency speed_by_size speeds tape writing
     """,
     "kernellab.plots.diagrams": """
-        attention_blend attention_weights batch_norm cache_blocks cache_lines chain channels convolution
-        convolution_backward depthwise filter_bank flatten folding fusion hwio im2col key_value_cache layer_norm layouts
-        linear linear_backward loop_order matrix_product memory_levels nchw network neuron panels pooling
-        pooling_backward product_tile register_tile relu relu_backward residual resize resize_backward softmax
-        stable_softmax statistics strides thread_line thread_overlap thread_rows thread_tile thread_windows transformer
-        vectors views
+        attention_blend attention_weights batch_norm cache_blocks cache_lines chain channel_scales channels convolution
+        convolution_backward depthwise filter_bank flatten folding fusion hwio im2col int8_neuron int8_padding
+        int8_ranges key_value_cache layer_norm layouts linear linear_backward loop_order matrix_product memory_levels
+        nchw network neuron panels pooling pooling_backward product_tile quantizing register_tile relu relu_backward
+        requantizing residual resize resize_backward softmax stable_softmax statistics strides thread_line
+        thread_overlap thread_rows thread_tile thread_windows transformer vectors views
     """,
     "kernellab.pretrained": "GPT2 Unavailable file weights resnet",
     "kernellab.pretrained.resnet": "class_names forward normalized parameters pixels",
