@@ -38,7 +38,7 @@ class SimulatedBuilder(RunnerBuilder):
             return super().call(name, args, shape, checked=False)
 
 
-def note_on_fault(plot: Callable[Arguments, Picture]) -> Callable[Arguments, Picture | Note]:
+def note_on_fault(plot: Callable[Arguments, Picture | Note]) -> Callable[Arguments, Picture | Note]:
     """Make a plot return a note, and no traceback, when a kernel is missing or breaks."""
 
     @wraps(plot)

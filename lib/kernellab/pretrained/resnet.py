@@ -73,8 +73,8 @@ def forward(params: Mapping[str, np.ndarray], images: np.ndarray) -> list[np.nda
     def layer(x: np.ndarray, conv: str, norm: str, stride: int) -> np.ndarray:
         weight = params[f"{conv}.weight"]
         x = golden.conv2d(x, weight, params[f"{conv}.bias"], stride, weight.shape[2] // 2)
-        numbers = (params[f"{norm}.{key}"][:, None, None].astype(x.dtype) for key in _STATISTICS)
-        return operators.batch_norm.golden(x, *numbers, 1e-5)
+        scale, shift, mean, variance = (params[f"{norm}.{key}"][:, None, None].astype(x.dtype) for key in _STATISTICS)
+        return operators.batch_norm.golden(x, scale, shift, mean, variance, 1e-5)
 
     stops = [golden.relu(layer(images.transpose(0, 3, 1, 2), "conv1", "bn1", 2))]
     x = golden.max_pool2d(stops[0], 3, 2, padding=1)
