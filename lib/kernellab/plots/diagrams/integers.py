@@ -62,7 +62,7 @@ def channel_scales() -> Picture:
     shared, (scale,) = quantize(weight.reshape(1, -1))
     canvas = Canvas(24, 10)
     for row, col in np.ndindex(weight.shape):
-        canvas.mark(Box(7.8 + _COLUMN * col, 1.2 + row, 1, _COLUMN), GREY, number(weight[row, col]), line=0.6)
+        canvas.mark(Box(7.8 + _COLUMN * col, 1.2 + row, 1, _COLUMN), GREY, number(weight.item(row, col)), line=0.6)
     canvas.text(12, 0.6, "weights: one row for each channel", weight="bold")
     left = canvas.grid(shared.reshape(weight.shape), 3.5, 6.4, f"one scale for all: {number(scale)}")
     right = canvas.grid(each, 14.5, 6.4, "a scale for each")
