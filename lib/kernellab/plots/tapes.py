@@ -84,7 +84,7 @@ def _draw(formula: Calculation, order: list[int], values: Any, grads: Any, right
         way, span = np.sign(end - start), abs(end - start)
         inset, colour = way * max(0.3 - 0.11 * span, -0.35), GREY if way > 0 else RED
         bend = f"arc3,rad={-way * min(0.5, 1.5 / span)}"
-        style = {"arrowstyle": "-|>", "mutation_scale": 13, "color": colour, "lw": 1.3 if way > 0 else 2.4}
+        style: dict[str, Any] = {"arrowstyle": "-|>", "mutation_scale": 13, "color": colour, "lw": 1.8 - way / 2}
         axes.add_patch(FancyArrowPatch((start + inset, 0), (end - inset, 0), connectionstyle=bend, **style))
     axes.text(-0.44, -1.6, "forward: the tape is written →", color=INK, size=10, va="center")
     axes.text(len(order) - 0.56, -1.6, "← backward: it is read", color=BLUE, size=10, va="center", ha="right")

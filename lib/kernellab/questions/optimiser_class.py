@@ -16,7 +16,7 @@ from kernellab.questions.finding import Finding
 
 COUNT = "count"
 # The group, the number of steps, and the parameters' shapes.
-CASES = [
+CASES: list[tuple[str, int, list[tuple[int, ...]]]] = [
     ("one step", 1, [(3,)]),
     ("one step", 1, [(2, 3)]),
     ("several steps", 2, [(3,)]),
