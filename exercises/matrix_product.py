@@ -30,9 +30,8 @@ def cases(draw):
 
 def explain(output, index, a, b):
     row, col = index
-    terms = [f"{x:.4g}·{y:.4g}" for x, y in zip(a[row, :6], b[:6, col], strict=True)] + ["…"] * (len(b) > 6)
-    arithmetic = f"{' + '.join(terms)} = {a[row] @ b[:, col]:.6g}"
-    return Working({f"a[{row}]": a[row], f"b[:, {col}]": b[:, col]}, arithmetic)
+    terms = [f"({x + 0:.4g})·({y + 0:.4g})" for x, y in zip(a[row, :6], b[:6, col], strict=True)] + ["…"] * (len(b) > 6)
+    return Working({f"a[{row}]": a[row], f"b[:, {col}]": b[:, col]}, " + ".join(terms))
 
 
 exercise = Exercise(
@@ -42,8 +41,8 @@ exercise = Exercise(
     tolerance=lambda a, b: rounding(a.dtype, len(b), np.abs(a) @ np.abs(b)),
     outputs={"out": ("row", "column")},
     explain=explain,
-    # For counting misses: a column of b has more lines than the simulated cache. It is too small to time.
-    workload=lambda draw: (draw.signed(32, 576), draw.signed(576, 192)),
+    # For counting misses: neither the output nor a column of b fits in the simulated cache. It is too small to time.
+    workload=lambda draw: (draw.signed(40, 528), draw.signed(528, 224)),
     operations=lambda a, b: 2 * a.size * b.shape[1],
 )
 

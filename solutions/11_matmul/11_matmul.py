@@ -96,14 +96,14 @@ kl.plots.diagrams.cache_lines()
 
 # %% [markdown]
 # You can count your misses. The next cell runs your kernel with a **simulated cache** of 32 KB, or 512 lines, which sees
-# every read and write, and always drops the line that was used longest ago. Here `a` is 32 by 576, and `b` is 576 by 192.
+# every read and write, and always drops the line that was used longest ago. Here `a` is 40 by 528, and `b` is 528 by 224.
 # The count is the same on every computer, so this lesson's points rest on it, and never on the clock.
 
 # %% tags=["demo"]
 kl.plots.misses("matrix_product", matmul_plain=matmul_plain)
 
 # %% [markdown]
-# About one miss for every multiply-add! A column of `b` lies in 576 lines. The next column lies in the same ones, but by
+# About one miss for every multiply-add! A column of `b` lies in 528 lines. The next column lies in the same ones, but by
 # the time you start on it, the first of them has been dropped.
 #
 # **Your turn.** Write `matmul_rows`, whose innermost loop walks along a row of `b`. It needs the same three loops, in

@@ -65,9 +65,9 @@ def test_a_block_that_fits_earns_the_points_in_any_loop_order():
     assert (verdict.score, verdict.diagnosis) == (0, "no-technique")
 
 
-def test_a_block_that_is_too_large_earns_nothing():
-    verdict = kl.questions.traffic(in_blocks(128, 128), "matrix_product", misses=25)
-    assert (verdict.score, verdict.diagnosis) == (0, "no-technique") and "(at most 25)" in verdict.to_text()
+@pytest.mark.parametrize("block", [(128, 128), (1, 4096)], ids=["too large", "only another loop order"])
+def test_a_block_that_keeps_nothing_in_the_cache_is_counted_so(block):
+    assert caches.rates(runner.pack(in_blocks(*block)), kl.exercises.get("matrix_product"), 0).misses > 50
 
 
 def test_a_wrong_kernel_is_told_its_bug():
