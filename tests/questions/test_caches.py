@@ -33,7 +33,7 @@ def test_the_simulated_cache_misses_as_pythons_own_lru_cache_does():
 
 def in_blocks(depth, width, restarts=False):
     @njit
-    def matmul(a, b):
+    def matmul_blocked(a, b):
         out = np.zeros((len(a), b.shape[1]), a.dtype)
         for left in range(0, b.shape[1], width):
             for top in range(0, len(b), depth):
@@ -45,7 +45,7 @@ def in_blocks(depth, width, restarts=False):
                         out[row, col] = total
         return out
 
-    return matmul
+    return matmul_blocked
 
 
 @njit
@@ -73,6 +73,7 @@ def test_a_block_that_keeps_nothing_in_the_cache_is_counted_so(block):
 def test_a_wrong_kernel_is_told_its_bug():
     verdict = kl.questions.traffic(in_blocks(32, 32, restarts=True), "matrix_product", misses=25)
     assert (verdict.score, verdict.diagnosis) == (0, "last-block-only")
+    assert verdict.to_text().endswith("matmul_blocked(*report.failure.args)")
 
 
 def test_reads_by_an_iterator_are_counted():

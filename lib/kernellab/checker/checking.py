@@ -64,7 +64,7 @@ def check(
     _reports[key] = expires, report
     for oldest in list(_reports)[:-REMEMBERED_REPORTS]:
         _reports.pop(oldest, None)
-    return replace(report, warnings=packed.warnings + report.warnings)
+    return replace(report, warnings=packed.warnings + report.warnings, kernel_name=packed.name)
 
 
 def assert_kernel(

@@ -71,6 +71,7 @@ class CheckResult:
     account: Account | None = None
     places: tuple[Line, ...] = ()
     probed: Outcome | None = None  # the call on the exercise's probe, with `loops=True`. It has no say in the score
+    kernel_name: str = ""
 
     @property
     def lines(self) -> list[str]:

@@ -179,8 +179,10 @@ def try_it(report: CheckResult) -> str:
     risky = report.fault and report.fault.slug in UNSAFE | {Diagnosis.CRASH, Diagnosis.HANG}
     if risky or not shows_case(report):
         return ""
-    call = f"{report.function}(*report.failure.args)"
+    # A lesson may ask for one exercise in several ways, as matmul_rows and matmul_blocked.
+    name = report.kernel_name if report.kernel_name.startswith(f"{report.function}_") else report.function
+    call = f"{name}(*report.failure.args)"
     if report.exercise not in exercises.names():
         return call
     options = "".join(f", {option}=True" for option in report.options)
-    return f'report = kl.check({report.function}, "{report.exercise}"{options}); {call}'
+    return f'report = kl.check({name}, "{report.exercise}"{options}); {call}'
