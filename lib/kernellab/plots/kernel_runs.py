@@ -2,18 +2,19 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
-from typing import Any, ParamSpec
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
 from kernellab import runner
-from kernellab.display.picture import Note, Picture
+from kernellab.display.picture import Note
 from kernellab.faults import Diagnosis, Fault
 from kernellab.graph import Graph
 from kernellab.nn.dispatch import Dispatch
 from kernellab.questions.runner_builder import RunnerBuilder, Stopped
 
 Arguments = ParamSpec("Arguments")
+Shown = TypeVar("Shown")
 
 _REASONS = {
     Diagnosis.NOT_IMPLEMENTED: ("isn't written yet", "aren't written yet"),
@@ -38,11 +39,11 @@ class SimulatedBuilder(RunnerBuilder):
             return super().call(name, args, shape, checked=False)
 
 
-def note_on_fault(plot: Callable[Arguments, Picture | Note]) -> Callable[Arguments, Picture | Note]:
+def note_on_fault(plot: Callable[Arguments, Shown]) -> Callable[Arguments, Shown | Note]:
     """Make a plot return a note, and no traceback, when a kernel is missing or breaks."""
 
     @wraps(plot)
-    def attempt(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Picture | Note:
+    def attempt(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Shown | Note:
         try:
             return plot(*args, **kwargs)
         except NothingToShow as missing:

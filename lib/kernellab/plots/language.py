@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial, wraps
 from html import escape
 from itertools import islice
-from typing import Any, ParamSpec, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -20,26 +20,24 @@ from kernellab.display.style import BLUE
 from kernellab.errors import KernellabError, ShapeError
 from kernellab.exercises import Case
 from kernellab.faults import Diagnosis, Fault
-from kernellab.plots.kernel_runs import note_on_fault
+from kernellab.plots.kernel_runs import Arguments, Shown, note_on_fault
 from kernellab.pretrained import GPT2, Unavailable
 from kernellab.questions.runner_builder import Stopped
 
-Arguments = ParamSpec("Arguments")
-Shown = TypeVar("Shown")
-
 MOST_TOKENS = 20  # in a map, whose labels must stay legible
 _MAPS_IN_A_ROW = 3
+_kept = runner.Session(None)  # Its child starts at first use, and stays, so that the next prompt needs no compile.
 
 
 class _Kernels:
     """A student's kernels as functions that run in the runner. Every call is compared with golden's."""
 
-    def __init__(self, **kernels: Any) -> None:
+    def __init__(self, session: runner.Session = _kept, **kernels: Any) -> None:
         self._packed = {name: runner.pack(kernel) for name, kernel in kernels.items() if kernel is not None}
         for name, packed in self._packed.items():
             if packed.unwritten:  # Stop before a model is downloaded for nothing.
                 raise Stopped(name, packed.unwritten)
-        self._session = runner.Session(None, fresh=False)
+        self._session = session
         self._calls, self._wrong = Counter[str](), Counter[str]()
         self.functions = {name: partial(self._call, name, exercises.get(name)) for name in self._packed}
 
@@ -47,9 +45,10 @@ class _Kernels:
         self._limits = threadpool_limits(1, user_api="blas")  # Idle threads would spin while each kernel runs.
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, error: object, *_: object) -> None:
         self._limits.restore_original_limits()
-        self._session.close()
+        if error or self._wrong:  # A wrong kernel may have damaged the child.
+            self._session.close()
 
     def credit(self) -> str:
         """Whose code ran, and whether it was right."""
@@ -101,7 +100,7 @@ def attention_maps(
     if attention_weights is None:
         weights = list(map(exercises.get("attention_weights").golden, q, k))
         return _maps(words, weights, titles, "Attention maps", "Computed by golden alone.")
-    with _Kernels(attention_weights=attention_weights) as yours:
+    with runner.Session(None, fresh=False) as session, _Kernels(session, attention_weights=attention_weights) as yours:
         weights = list(map(yours.functions["attention_weights"], q, k))
     return _maps(words, weights, titles, "Attention maps", yours.credit())
 
