@@ -116,6 +116,8 @@ def course(tmp_path_factory):
     write(root / "solutions/lesson/answers.csv", "beside the master")
     write(root / "submitted/sample-01/lesson/lesson.ipynb", "{ not JSON")
     write(root / "submitted/sample-02/lesson/lesson.ipynb", damaged_and_full_of_scripts())
+    write(root / "policy.toml", 'timezone = "UTC"\nlate_penalty = 10\n[lessons.lesson]\ndue = 2027-03-05 12:00:00\n')
+    write(root / "submitted/sample-02/lesson/timestamp.txt", "2027-03-05 13:00:00 UTC")
     write(root / "submitted/sample-02/lesson/numba.py", "raise SystemExit")
     write(root / "submitted/sample-02/lesson/page.html", SCRIPT)
     (root / "submitted/sample-03/lesson").mkdir(parents=True)
@@ -125,7 +127,6 @@ def course(tmp_path_factory):
     with Gradebook(f"sqlite:///{root}/gradebook.db") as gradebook:
         gradebook.find_grade("written", "lesson", "lesson", "sample-02").manual_score = 1.5
         gradebook.find_comment("written", "lesson", "lesson", "sample-02").manual_comment = "Say *why*."
-        gradebook.find_submission_notebook("lesson", "lesson", "sample-02").late_submission_penalty = 0.25
         gradebook.db.commit()
     run = nbgrader(root, "generate_feedback", "lesson")
     assert run.returncode == 0, run.stderr
@@ -167,7 +168,7 @@ def test_feedback_in_a_browser(course, page):
     page.goto(course.page.as_uri())
     assert_inert(page, "html")
     assert requests == [course.page.as_uri()]
-    assert page.inner_text(".total p").split() == ["5.25", "/", "9"]
+    assert page.inner_text(".total p").split() == ["4.6", "/", "9"]  # 4 + 1.5, less a tenth of 9
     for shown in ("Late penalty", "Say why.", "asks for the kernel", "def negate(x):", "A hidden test failed."):
         assert shown in page.inner_text("main")
 
