@@ -115,6 +115,7 @@ def test_an_exercise_may_take_integers_and_return_views():
 
 
 @pytest.mark.slow
+@pytest.mark.takes_turns(2)
 @pytest.mark.parametrize("mutant", mutation.choose(8), ids=lambda mutant: mutant.name)
 def test_a_mechanical_mutant_fails_or_is_equivalent(mutant, tmp_path):
     assert mutation.fate(mutant, tmp_path) != "MISSED"
@@ -125,9 +126,12 @@ def test_the_search_for_a_difference_can_find_one(tmp_path):
     assert not mutation.is_equivalent(WRONG["conv2d__clipped_tiles__whole_tiles"].load(tmp_path), "conv2d")
 
 
-def test_the_shared_samples_are_judged_as_labelled(shared):
+@pytest.mark.slow
+@pytest.mark.takes_turns(3)
+@pytest.mark.parametrize("third", range(3))
+def test_the_shared_samples_are_judged_as_labelled(shared, third):
     misses = {}
-    for entry in json.loads((shared / "kernels/index.json").read_text(encoding="utf-8")):
+    for entry in json.loads((shared / "kernels/index.json").read_text(encoding="utf-8"))[third::3]:
         kernel = runpy.run_path(str(shared / "kernels" / entry["file"]))[entry["exercise"]]
         diagnosis = kl.check(kernel, entry["exercise"]).diagnosis
         if diagnosis not in (entry["accept"] or [None]):

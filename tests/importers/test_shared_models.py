@@ -51,6 +51,7 @@ def test_layers_have_their_own_names_and_few_are_transposes(shared, manifest, fi
 
 
 @pytest.mark.slow
+@pytest.mark.takes_turns(3)
 @pytest.mark.parametrize("file", MNIST)
 def test_mnist_accuracy_is_the_recorded_one(shared, manifest, builder, file):
     (images, labels), entry = datasets.mnist_test(), manifest[file]

@@ -10,7 +10,7 @@ from tests.runner.bank import refused, right, unsafe
 from tests.runner.bank.entries import arguments
 
 # On the oldest Numba, which `make test-colab` has, CI runs a share.
-pytestmark = pytest.mark.takes_turns(6 if numba.version_info.short == (0, 61) else 1)
+pytestmark = pytest.mark.takes_turns(6 if numba.version_info.short == (0, 61) else 2)
 MARKED = {
     (number, text.strip())
     for path in Path(right.__file__).parent.glob("*.py")
