@@ -69,7 +69,12 @@ def comparisons(course: Course, grades: Sequence[Grade]) -> Iterator[Comparison]
     """`grades` are in the order of their lessons. A lesson that has left the course has no stub to discount."""
     earlier, masters = earlier_works(course), []
     for lesson, group in groupby(grades, key=lambda grade: grade.lesson):
-        digests = {grade.key: grade.standing.counted.digest for grade in group if grade.key and grade.standing.counted}
+        # Only what has been graded, or the leads would stay as they were when its turn came.
+        digests = {
+            grade.key: grade.digest
+            for grade in group
+            if grade.key and course.autograded(grade.key, lesson).parent.is_dir()
+        }
         if digests and course.is_saved(lesson):
             masters.append(course.saved_master(lesson))
             yield Comparison(course, lesson, digests, earlier.get(lesson, []), tuple(masters))

@@ -10,10 +10,11 @@ from datetime import UTC, datetime
 from nbgrader import api
 
 from kernellab.errors import KernellabError
+from kernellab_grader.grading import marks
 from kernellab_grader.grading.term import Term
 from kernellab_grader.records.changes import not_undone
 from kernellab_grader.records.facts import Change
-from kernellab_grader.records.gradebook import Submission, cell_of, mark_of
+from kernellab_grader.records.gradebook import Submission, cell_of
 from kernellab_grader.records.grades import Grade
 from kernellab_grader.records.wording import points
 
@@ -43,7 +44,10 @@ def adjust(term: Term, gradebook: api.Gradebook, grade: Grade, asked: Adjustment
     )
     change = replace(change, digest=grade.digest, max_score=grade.max_score, key=grade.key)
     if asked.cell:
-        change = _mark(_find_cell(gradebook, grade, asked.cell), grade, replace(change, cell=asked.cell))
+        cell, entry = _find_cell(gradebook, grade, asked.cell), term.store.entries()[grade.key, grade.lesson]
+        change = _mark(cell, marks.by_hand(cell, entry), grade, replace(change, cell=asked.cell))
+        if asked.score is not None:
+            term.store.set_entry(marks.pinned(entry, asked.cell, asked.score))
     elif change.is_undo and not not_undone(grade.history):
         raise KernellabError(
             f"{grade.student_id} has no change to the score of {grade.lesson}. For a cell's, give --cell."
@@ -74,29 +78,32 @@ def _find_cell(gradebook: api.Gradebook, grade: Grade, name: str) -> api.Grade:
     return cells[name]
 
 
-def _mark(cell: api.Grade, grade: Grade, change: Change) -> Change:
+def _mark(cell: api.Grade, before: tuple[float | None, ...], grade: Grade, change: Change) -> Change:
     """Give the cell its new mark. Returns the change, with the marks before and after."""
-    before = manual, extra = tuple(mark_of(cell))
-    _check(change, grade, cell.auto_score if manual is None else manual, cell.max_score)
+    manual, extra = before
+    _check(change, grade, cell.auto_score if cell.manual_score is None else cell.manual_score, cell.max_score)
     if change.added is not None and (extra or 0) + change.added < 0:
         raise KernellabError("--add: a cell's extra credit can't be below 0. Give --score, or leave --cell out.")
     if change.is_undo:
-        after = _earlier_mark(cell, grade, change)
+        after = _earlier_mark(cell, before, grade, change)
     else:
         after = (manual, (extra or 0) + change.added) if change.added is not None else (change.score, extra)
-    cell.manual_score, cell.extra_credit = after
+    cell.manual_score, cell.extra_credit = cell.manual_score if after[0] == manual else after[0], after[1]
     cell.needs_manual_grade = cell.manual_score is None and cell.auto_score is None
     return replace(change, before=before, after=after)
 
 
-def _earlier_mark(cell: api.Grade, grade: Grade, undo: Change) -> tuple[float | None, ...]:
+def _earlier_mark(
+    cell: api.Grade, mark: tuple[float | None, ...], grade: Grade, undo: Change
+) -> tuple[float | None, ...]:
     """What the last change replaced. One that was typed in Formgrader replaced the test's own points."""
-    mark, made = tuple(mark_of(cell)), not_undone(grade.history, undo.cell)
-    if made and made[-1].after != mark:
-        raise KernellabError(f"{undo.cell} was changed in Formgrader since. Change it there, or give --score.")
-    if made and made[-1].before != mark:
-        return made[-1].before if made[-1].digest == undo.digest else (None, None)
-    earlier = (cell.manual_score if cell.auto_score is None else None, None)
+    for last in not_undone(grade.history, undo.cell)[-1:]:
+        if last.after[last.part] != mark[last.part]:
+            raise KernellabError(f"{undo.cell} was changed in Formgrader since. Change it there, or give --score.")
+        if last.before[last.part] != mark[last.part]:
+            old = last.before[last.part] if last.digest == undo.digest else None
+            return (mark[0], old) if last.part else (old, mark[1])
+    earlier = (mark[0] if cell.auto_score is None else None, None)
     if earlier == mark:
         raise KernellabError(f"{grade.student_id} has no change to {undo.cell} in {grade.lesson}")
     return earlier

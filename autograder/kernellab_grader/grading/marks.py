@@ -3,6 +3,8 @@
 from dataclasses import replace
 from functools import cache
 
+from nbgrader import api
+
 from kernellab_grader.course import files
 from kernellab_grader.grading.term import Term
 from kernellab_grader.notebooks.questions import Answer, written_in
@@ -29,7 +31,11 @@ def show(term: Term, marking: Marking, notebook: Submission, entry: Entry) -> En
         if name not in comments or not (grade.max_score or before.out_of):
             continue
         answer = before.answer if before.graded == entry.graded else answers().get(name, "")
-        now = replace(before, graded=entry.graded, answer=answer if grade.max_score else "", out_of=grade.max_score)
+        written = files.digest(entry.digest, entry.answers.get(name, ""))
+        if answer and before.answer and written == before.written:
+            answer = before.answer  # text that the instructor has reworded since seems to be a cell of the student's
+        now = replace(before, graded=entry.graded, written=written, out_of=grade.max_score)
+        now = replace(now, answer=answer if grade.max_score else "")
         if (now.answer, now.out_of) != (before.answer, before.out_of):
             now = _with_typed(now, grade.id, before.score, before.comment)
         after = _decided(term, marking, entry, name, now)
@@ -49,6 +55,20 @@ def show(term: Term, marking: Marking, notebook: Submission, entry: Entry) -> En
         grade.needs_manual_grade = bool(after.given.hold) or name in reviews or is_unmarked
         slips[name] = after
     return replace(entry, slips=slips, reviews=reviews)
+
+
+def by_hand(grade: api.Grade, entry: Entry) -> tuple[float | None, float | None]:
+    """A cell's manual score, unless the page gave it, and its extra credit."""
+    given = entry.slips.get(cell_of(grade), Slip()).given
+    return None if grade.manual_score == given.score else grade.manual_score, grade.extra_credit
+
+
+def pinned(entry: Entry, question: str, score: float) -> Entry:
+    """The entry, with this score as a person's own. In the gradebook it may not differ from the page's."""
+    if (slip := entry.slips.get(question)) is None or slip.given.score != score:
+        return entry
+    typed = Typed(files.digest(slip.typed.id, entry.digest, slip.answer, repr(score))[:20], score, slip.typed.comment)
+    return replace(entry, slips=entry.slips | {question: replace(slip, typed=typed)})
 
 
 def holds(entry: Entry) -> list[str]:

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from nbgrader import api
 
+from kernellab_grader.course import joining
 from kernellab_grader.grading import deadlines, marks, scores, submitted
 from kernellab_grader.grading.judgements import Judgement, Rubrics
 from kernellab_grader.grading.keys import give_keys
@@ -29,6 +30,7 @@ from kernellab_grader.records.grades import CellScore, Grade
 from kernellab_grader.records.standing import Standing
 from kernellab_grader.records.status import Status
 from kernellab_grader.records.store import Entry
+from kernellab_grader.records.wording import points
 
 UNTOUCHED = "Every answer is as it was handed out, which usually means the wrong file."
 _NOT_REACHED = "Grading hasn't reached it. Run `kernellab grade`."
@@ -74,7 +76,7 @@ def settle(
                     show_name(gradebook.update_or_create_student(where[0]), standing.sender)  # Formgrader lists it
                 if notebook and shown[where].graded:
                     shown[where] = marks.show(term, marking, notebook, shown[where])
-            grades.append(_grade(replace(grade, key=where[0]), judgement, notebook, shown[where], rubrics))
+            grades.append(_grade(term, replace(grade, key=where[0]), judgement, notebook, shown[where], rubrics))
             if is_first and notebook:
                 deadlines.show_lateness(term, notebook, grades[-1])
             # In this order: after a kill between the two, the next run compares with the older entry again.
@@ -82,9 +84,11 @@ def settle(
             term.store.set_entry(shown[where])
             term.store.commit()
 
-        # Such as the second id of a student who came by two ways.
-        for where in [] if only else entries.keys() - shown.keys():
-            term.store.set_entry(scores.clear(term, notebooks.get(where), entries[where]))
+        # Such as a partner's id, or the second id of a student who came by two ways.
+        for where in [] if only else sorted(entries.keys() - shown.keys()):
+            if notebook := notebooks.get(where):
+                grades = [_with_marks_left(grade, notebook, entries[where]) for grade in grades]
+            term.store.set_entry(scores.clear(term, notebook, entries[where]))
         gradebook.db.commit()
         term.store.commit()
     return grades
@@ -107,7 +111,7 @@ def _is_nobodys(standing: Standing) -> bool:
 
 
 def _grade(
-    grade: Grade, judgement: Judgement | None, notebook: Submission | None, entry: Entry, rubrics: Rubrics
+    term: Term, grade: Grade, judgement: Judgement | None, notebook: Submission | None, entry: Entry, rubrics: Rubrics
 ) -> Grade:
     attempt = grade.standing.counted
     if attempt and attempt.problem:
@@ -137,11 +141,44 @@ def _grade(
     answers = notebook.answers
     is_untouched = answers and answers <= set(result.unanswered) and not any(map(is_marked, notebook.grades))
     slips = [UNTOUCHED] if is_untouched else []
-    slips += [f"{name}.ipynb wasn't handed in, and counts as zero." for name in result.absent]
-    holds = (*grade.standing.holds, *(slip for slip in slips if slip not in grade.standing.accepted))
-    grade = replace(grade, standing=replace(grade.standing, holds=holds))
-    grade = replace(grade, marks=marks_of(notebook), name_in_gradebook=name_of(notebook.student))
+    slips += [_absence(term, grade, name) for name in result.absent]
+    grade = replace(_held(grade, slips), marks=marks_of(notebook), name_in_gradebook=name_of(notebook.student))
     return replace(grade, cells=tuple(cells), repairs=tuple(result.repairs), reviews=tuple(reviews))
+
+
+def _held(grade: Grade, reasons: Sequence[str]) -> Grade:
+    holds = (*grade.standing.holds, *(reason for reason in reasons if reason not in grade.standing.accepted))
+    return replace(grade, standing=replace(grade.standing, holds=holds))
+
+
+def _absence(term: Term, grade: Grade, name: str) -> str:
+    """Students often hand in again only the notebook that they changed, and partners one each."""
+    for other in reversed(grade.standing.attempts):
+        if term.store.has(other.digest) and name in joining.unpack(grade.lesson, term.store.read(other.digest)):
+            path = term.course.submitted(grade.key, grade.lesson, name).relative_to(term.course.root).as_posix()
+            return (
+                f"{name}.ipynb counts as zero, but came in another attempt ({other.file}). "
+                f"To count it, save it as {path} and run `kernellab grade`."
+            )
+    return f"{name}.ipynb wasn't handed in, and counts as zero."
+
+
+def _with_marks_left(grade: Grade, notebook: Submission, entry: Entry) -> Grade:
+    """Held, if a person gave points to one of its attempts under another id, and none to those cells since."""
+    if not any(attempt.id == entry.attempt for attempt in grade.standing.attempts):
+        return grade
+    given = {cell.cell: (cell.manual_score, cell.extra_credit) for cell in grade.cells}
+    reasons = []
+    for row in sorted((row for row in notebook.grades if cell_of(row) in given), key=cell_of):
+        (score, extra), (new_score, new_extra) = marks.by_hand(row, entry), given[cell_of(row)]
+        lost = [f"{points(score)} by hand"] * (score is not None and new_score is None)
+        lost += [f"{points(extra)} extra credit"] * bool(extra and not new_extra)
+        if lost:
+            reasons.append(
+                f"{cell_of(row)} got {' and '.join(lost)} under {entry.key}, but the work under {grade.key} "
+                "counts now. Give that again, or accept the grade."
+            )
+    return _held(grade, reasons)
 
 
 def _is_settled_by_hand(notebook: Submission, result: Result) -> bool:

@@ -69,13 +69,14 @@ class Upload:
                 continue
             handle, score = f"{kind}:{account}", round(grade.final_score * out_of / self.max_score, 2)
             earlier, there = self.store.uploaded(self.lesson, handle), entered.get(account, "")
-            if number(there) == score:
+            since = [old for old, made_from in earlier if made_from == edition]
+            is_there = number(there) == score
+            if is_there and not since:  # else a change that was taken back may have been uploaded
                 continue
-            if there and number(there) not in [old for old, _ in earlier]:
+            if there and not is_there and number(there) not in [old for old, _ in earlier]:
                 kept.append(grade)
                 continue
-            since = [old for old, made_from in earlier if made_from == edition]
-            replaced += [grade] if there else []
+            replaced += [grade] if there and not is_there else []
             repeated += [grade] if since else []
             changed += [grade] if set(since) - {score} else []
             scores[account] = score

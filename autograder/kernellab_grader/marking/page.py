@@ -43,9 +43,9 @@ def gather(term: Term, gradebook: Gradebook, grades: Sequence[Grade]) -> list[Sh
     for where, people in partners.items():
         entry = entries[where]
         answers = answers_of(term, entry)
-        for name in entry.slips:
+        for name, slip in entry.slips.items():
             if (entry.lesson, name) in questions and name in answers:
-                alike[entry.lesson, name, answers[name].digest].append((entry, people, answers[name]))
+                alike[entry.lesson, name, slip.answer].append((entry, people, answers[name]))
             elif (entry.lesson, name) in questions:
                 questions[entry.lesson, name]["blank"] += len(people)
 

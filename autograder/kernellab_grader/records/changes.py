@@ -14,15 +14,21 @@ def not_undone(changes: Iterable[Change], cell: str = "") -> list[Change]:
     return left
 
 
-def in_force(changes: Iterable[Change], digest: str, max_score: float | None) -> tuple[list[Change], Change | None]:
-    """The changes to a lesson's score that apply, from the last that set it; and the newest, if it no longer does.
+def in_force(changes: Iterable[Change], digest: str, max_score: float | None) -> tuple[list[Change], list[Change]]:
+    """Of the changes to a lesson's score, from the last that set it: those that apply, and those that no longer do.
 
     A change holds only for the work that it was made for, and a score only for the maximum that it was given out of.
+    One that is repeated for other work counts once.
     """
-    made = not_undone(changes)
-    fitting = [each for each in made if each.digest == digest and (each.score is None or each.max_score == max_score)]
-    start = max((index for index, change in enumerate(fitting) if change.score is not None), default=0)
-    return fitting[start:], made[-1] if made and made[-1] not in fitting else None
+    left: list[Change] = []
+    for change in not_undone(changes):
+        if change.score is not None:
+            left = []
+        elif repeated := [each for each in left if each.added == change.added and each.digest != change.digest]:
+            left.remove(repeated[0])
+        left.append(change)
+    fitting = [each for each in left if each.digest == digest and (each.score is None or each.max_score == max_score)]
+    return fitting, [each for each in left if each not in fitting]
 
 
 def changed(score: float | None, changes: Sequence[Change]) -> float | None:

@@ -63,6 +63,7 @@ class Slip:
     comment: str = ""
     given: Given = Given()  # as far as it is in force
     typed: Typed = Typed()  # kept even if it was overruled, which another marker may yet dispute
+    written: str = ""  # a digest of the student's file, and of what the answer's cell was found to hold
 
 
 def starting_items(out_of: float) -> dict[str, dict[str, Any]]:

@@ -158,9 +158,14 @@ class Change:
     max_score: float = 0  # of the lesson, then
     key: str = ""  # of that work in the gradebook, which partners share
     cell: str = ""  # a grade_id; empty for a change to one student's score in the lesson
-    before: tuple[float | None, ...] = ()  # the cell's manual score and extra credit
+    before: tuple[float | None, ...] = ()  # the cell's manual score, unless the marking page's, and extra credit
     after: tuple[float | None, ...] = ()
 
     @property
     def is_undo(self) -> bool:
         return self.score is None and self.added is None
+
+    @property
+    def part(self) -> int:
+        """Which of a cell's two numbers it changed, as an index of `before` and `after`."""
+        return int(self.added is not None)

@@ -8,7 +8,7 @@ from kernellab_grader.records.facts import Change
 from kernellab_grader.records.people import Person
 from kernellab_grader.records.standing import Standing
 from kernellab_grader.records.status import Status
-from kernellab_grader.records.wording import sentence
+from kernellab_grader.records.wording import points, sentence
 
 
 @dataclass(frozen=True)
@@ -125,11 +125,10 @@ class Grade:
             holds = self.standing.holds if self.is_graded else ()
         else:
             holds = (*self.standing.holds, *self.reviews) if self.is_graded or self.status is Status.MISSING else ()
-        if outgrown := in_force(self.standing.changes, self.digest, self.max_score)[1]:
-            what = "another maximum" if outgrown.digest == self.digest else "other work"
-            holds += (
-                f"A change was made for {what} ({outgrown.reason}). Repeat it, or run `kernellab adjust --undo`.",
-            )
+        for old in in_force(self.standing.changes, self.digest, self.max_score)[1]:
+            what = "another maximum" if old.digest == self.digest else "other work"
+            given = f"--add {points(old.added)}" if old.score is None else f"--score {points(old.score)}"
+            holds += (f"`kernellab adjust {given}` was for {what} ({old.reason}). Repeat it, or give --undo.",)
         return holds
 
     @property

@@ -21,9 +21,9 @@ def history(grade: Grade, zone: tzinfo) -> Iterator[str]:
         elif change not in made:
             state = "taken back"
         elif change.cell:
-            manual, extra = made[-1].after
-            is_current = marks.get(change.cell, (None, 0)) == (manual, extra or 0)
-            explained |= {change.cell} if is_current else set()
+            last = [each for each in made if each.part == change.part][-1]
+            is_current = marks.get(change.cell, (None, 0))[last.part] == last.after[last.part]
+            explained |= {(change.cell, change.part)} if is_current else set()
             state = (
                 "changed in Formgrader since"
                 if not is_current
@@ -36,12 +36,14 @@ def history(grade: Grade, zone: tzinfo) -> Iterator[str]:
                 ""
                 if change in grade.changes
                 else "replaced"
+                if change.digest == grade.digest and (change.score is None or change.max_score == grade.max_score)
+                else "made for another maximum, so not applied"
                 if change.digest == grade.digest
                 else "made for other work, so not applied"
             )
         yield describe(change, zone) + (f" ({state})" if state else "")
     for cell in grade.cells:
-        if cell.cell not in explained and (typed := _typed(cell)):
+        if typed := " and ".join(text for part, text in _typed(cell) if (cell.cell, part) not in explained):
             comment = grade.marks[cell.cell].comment if cell.cell in grade.marks else ""
             reason = comment or f"no reason given; `kernellab adjust --cell {cell.cell}` records one"
             yield f"In Formgrader, which keeps no time or name: {cell.cell} {typed}. Reason: {reason}"
@@ -58,7 +60,8 @@ def describe(change: Change, zone: tzinfo) -> str:
     return f"{clock(change.time, zone)}, {change.by} {what}. Reason: {change.reason}"
 
 
-def _typed(cell: CellScore) -> str:
-    is_overruled = cell.is_automatic and cell.manual_score not in (None, cell.automatic_score)
-    parts = [f"was set to {points(cell.manual_score)}"] * is_overruled
-    return " and ".join(parts + [f"got {points(cell.extra_credit)} extra credit"] * bool(cell.extra_credit))
+def _typed(cell: CellScore) -> Iterator[tuple[int, str]]:
+    if cell.is_automatic and cell.manual_score not in (None, cell.automatic_score):
+        yield 0, f"was set to {points(cell.manual_score)}"
+    if cell.extra_credit:
+        yield 1, f"got {points(cell.extra_credit)} extra credit"
