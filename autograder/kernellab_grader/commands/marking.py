@@ -109,8 +109,6 @@ def _questions(course: Course, lesson: str | None, question: str | None) -> list
         lessons = course.choose([lesson] if lesson else sorted(waiting & set(course.lessons)))
         found = gather(term, gradebook, [grade for grade in grades if grade.lesson in lessons])
     found = [each for each in found if each["answers"]]
-    if not found and not lesson and any(grade.is_graded for grade in grades):
-        raise KernellabError("nothing is left to mark. To see or change a lesson's marks, give --lesson.")
     if not found:
         raise KernellabError(f"{lesson or course.root} has no graded work with an answer for a person to mark.")
     if question not in (None, *(names := sorted({each["name"] for each in found}))):

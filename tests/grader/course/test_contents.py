@@ -120,6 +120,11 @@ def test_a_download_of_several_files_or_only_some(course, lab, tmp_path):
     assert tiny.scores(out) == {"101": 5.5, "102": 4, "103": 4}
     assert "wasn't handed in" not in tiny.kernellab(course.root, "explain", "103")
 
+    (tmp_path / "again.zip").write_bytes(classroom.zipped({"one_101_5_two.ipynb": lab["two"]}))
+    tiny.kernellab(course.root, "grade", tmp_path / "again.zip")
+    said = tiny.rows(out)["101"]["attention"]
+    assert "another attempt (one_101_1_one.ipynb" in said and "as submitted/101/lab/one.ipynb" in said
+
     (course.folder("lab") / "lesson.toml").write_text('notebooks = ["one.ipynb"]')
     assert "'two/written' is gone" in tiny.refusal(course.root, "release", "lab", "--no-proof")
     tiny.kernellab(course.root, "release", "lab", "--no-proof", "--drop-marks")

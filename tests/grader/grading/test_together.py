@@ -17,18 +17,17 @@ def folders(notebook, *students):
 
 def test_marks_outlast_a_rewording_of_the_text_below_the_answer(room):
     hint = "# ### END SOLUTION\n\n# %% [markdown]\n# Next come the tets.\n"
-    tiny.edit(room.course.source(LINEAR), "# ### END SOLUTION\n\n# %% nb", f"{hint}\n# %% nb")
+    tiny.edit(room.course.master(LINEAR), "# ### END SOLUTION\n\n# %% nb", f"{hint}\n# %% nb")
     room.run("release", LINEAR, "--no-proof")
     room.grade(folders(tiny.sample_notebook(room.course, LINEAR, []), "s01"))
     data = packet(room)
-    tiny.edit(room.course.source(LINEAR), "tets", "tests")
-    tiny.edit(room.course.source(LINEAR), "[7]) == 7", "[8]) == 8")
+    tiny.edit(room.course.master(LINEAR), "tets", "tests")
+    tiny.edit(room.course.master(LINEAR), "[7]) == 7", "[8]) == 8")
     room.grade()
     (answer,) = data["questions"][0]["answers"]
     assert packet(room)["questions"][0]["answers"][0]["id"] == answer["id"]
     room.run("merge", room.file(saved(data, mark("marker-1", answer["id"], [RIGHT]))))
     assert room.finals() == {"s01": 6}
-    assert "nothing is left" in room.refusal("mark")
 
 
 def test_changes_to_an_answer_that_the_page_has_marked(room):
