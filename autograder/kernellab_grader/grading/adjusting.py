@@ -30,6 +30,7 @@ class Adjustment:
     score: float | None = None
     added: float | None = None
     cell: str | None = None
+    is_for_lateness: bool = False  # then it holds only while the late penalty stays as it is
 
 
 def adjust(term: Term, gradebook: api.Gradebook, grade: Grade, asked: Adjustment) -> None:
@@ -43,6 +44,7 @@ def adjust(term: Term, gradebook: api.Gradebook, grade: Grade, asked: Adjustment
         grade.lesson, grade.person.handles[0], reason, asked.by, datetime.now(UTC), asked.score, asked.added
     )
     change = replace(change, digest=grade.digest, max_score=grade.max_score, key=grade.key)
+    change = replace(change, lateness=grade.lateness if asked.is_for_lateness else None)
     if asked.cell:
         cell, entry = _find_cell(gradebook, grade, asked.cell), term.store.entries()[grade.key, grade.lesson]
         change = _mark(cell, marks.by_hand(cell, entry), grade, replace(change, cell=asked.cell))

@@ -80,7 +80,8 @@ def inherit(course: Course, old_autograded: Path, late_penalty: float | None) ->
                 term.store.add_decision(Decision(grade.standing.counted.id, holds=grade.standing.holds))
                 if grade.score is not None and abs(score - grade.score) > 1e-9:
                     reason = "nbgrader had given another late penalty."
-                    adjust(term, gradebook, grade, Adjustment(reason, "nbgrader", added=score - grade.score))
+                    asked = Adjustment(reason, "nbgrader", added=score - grade.score, is_for_lateness=True)
+                    adjust(term, gradebook, grade, asked)
         term.store.commit()
 
     lines = [f"Submissions that keep nbgrader's scores: {len(kept)}."] if earlier else []
@@ -193,7 +194,7 @@ def _as_result(job: Job, work: dict[str, bytes], graded: dict[str, list[dict]], 
                 outcomes.append(CellOutcome(called, called, points, most, diagnosis, text))
                 verdicts[part] = {"exercise": cell.grade_id, "points": points, "diagnosis": diagnosis}
                 outputs[part] = [shown({"text/plain": text})] if text else []
-            elif called in old.unanswered:
+            elif called in old.unanswered or (name not in work and cell.grade_id):
                 verdicts[part] = {"unanswered": True}
         notebooks[name] = autograded.write(parts, outputs, verdicts, [])
     notebook = autograded.join(job.lesson, notebooks)

@@ -14,21 +14,28 @@ def not_undone(changes: Iterable[Change], cell: str = "") -> list[Change]:
     return left
 
 
-def in_force(changes: Iterable[Change], digest: str, max_score: float | None) -> tuple[list[Change], list[Change]]:
+def in_force(
+    changes: Iterable[Change], digest: str, max_score: float | None, lateness: float
+) -> tuple[list[Change], list[Change]]:
     """Of the changes to a lesson's score, from the last that set it: those that apply, and those that no longer do.
 
     A change holds only for the work that it was made for, and a score only for the maximum that it was given out of.
-    One that is repeated for other work counts once.
+    One that is repeated counts once.
     """
     left: list[Change] = []
     for change in not_undone(changes):
         if change.score is not None:
             left = []
-        elif repeated := [each for each in left if each.added == change.added and each.digest != change.digest]:
+        elif repeated := [each for each in left if _repeats(change, each)]:
             left.remove(repeated[0])
         left.append(change)
     fitting = [each for each in left if each.digest == digest and (each.score is None or each.max_score == max_score)]
+    fitting = [each for each in fitting if each.lateness in (None, lateness)]
     return fitting, [each for each in left if each not in fitting]
+
+
+def _repeats(change: Change, earlier: Change) -> bool:
+    return change.added == earlier.added and (change.digest, change.lateness) != (earlier.digest, earlier.lateness)
 
 
 def changed(score: float | None, changes: Sequence[Change]) -> float | None:

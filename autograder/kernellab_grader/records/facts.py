@@ -160,6 +160,7 @@ class Change:
     cell: str = ""  # a grade_id; empty for a change to one student's score in the lesson
     before: tuple[float | None, ...] = ()  # the cell's manual score, unless the marking page's, and extra credit
     after: tuple[float | None, ...] = ()
+    lateness: float | None = None  # if it corrects a late penalty: that penalty, in percent
 
     @property
     def is_undo(self) -> bool:

@@ -75,8 +75,12 @@ class Grade:
     @property
     def penalty(self) -> float:
         """Each started day costs a share of the lesson's points, down to a score of zero."""
-        full = (self.standing.days_late or 0) * self.standing.late_penalty * (self.max_score or 0) / 100
-        return max(0.0, min(self.raw_score or 0, full))
+        return max(0.0, min(self.raw_score or 0, self.lateness * (self.max_score or 0) / 100))
+
+    @property
+    def lateness(self) -> float:
+        """The late penalty, in percent of the lesson's points."""
+        return (self.standing.days_late or 0) * self.standing.late_penalty
 
     @property
     def unchanged_score(self) -> float | None:
@@ -93,7 +97,14 @@ class Grade:
     @property
     def changes(self) -> list[Change]:
         """Those to the lesson's score that apply."""
-        return in_force(self.standing.changes, self.digest, self.max_score)[0]
+        return in_force(self.standing.changes, self.digest, self.max_score, self.lateness)[0]
+
+    @property
+    def outgrown(self) -> dict[Change, str]:
+        """The changes to the lesson's score that no longer apply, each with what it was made for."""
+        old = in_force(self.standing.changes, self.digest, self.max_score, self.lateness)[1]
+        same_work = {each: "another late penalty" if each.score is None else "another maximum" for each in old}
+        return {each: same_work[each] if each.digest == self.digest else "other work" for each in old}
 
     @property
     def digest(self) -> str:
@@ -125,8 +136,7 @@ class Grade:
             holds = self.standing.holds if self.is_graded else ()
         else:
             holds = (*self.standing.holds, *self.reviews) if self.is_graded or self.status is Status.MISSING else ()
-        for old in in_force(self.standing.changes, self.digest, self.max_score)[1]:
-            what = "another maximum" if old.digest == self.digest else "other work"
+        for old, what in self.outgrown.items():
             given = f"--add {points(old.added)}" if old.score is None else f"--score {points(old.score)}"
             holds += (f"`kernellab adjust {given}` was for {what} ({old.reason}). Repeat it, or give --undo.",)
         return holds

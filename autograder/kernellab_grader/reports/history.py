@@ -31,16 +31,10 @@ def history(grade: Grade, zone: tzinfo) -> Iterator[str]:
                 if change.digest == grade.digest
                 else "made for other work"
             )
+        elif change in grade.outgrown:
+            state = f"made for {grade.outgrown[change]}, so not applied"
         else:
-            state = (
-                ""
-                if change in grade.changes
-                else "replaced"
-                if change.digest == grade.digest and (change.score is None or change.max_score == grade.max_score)
-                else "made for another maximum, so not applied"
-                if change.digest == grade.digest
-                else "made for other work, so not applied"
-            )
+            state = "" if change in grade.changes else "replaced"
         yield describe(change, zone) + (f" ({state})" if state else "")
     for cell in grade.cells:
         if typed := " and ".join(text for part, text in _typed(cell) if (cell.cell, part) not in explained):

@@ -126,6 +126,12 @@ def test_a_course_moves_with_every_grade(old, tmp_path):
     page = (new.results_folder / "feedback/right/ps1/ps1.html").read_text(encoding="utf-8")
     assert "Name the base cases." in page and "Sample" in page
 
+    tiny.kernellab(new.root, "mark", "--for", "marker-1")
+    assert "No answer was found" not in (new.results_folder / "marking/marker-1.html").read_text(encoding="utf-8")
+    tiny.kernellab(new.root, "export", "--late-penalty", 0)
+    row = tiny.rows(new.results_folder)["partly"]
+    assert (row["score"], row["final"]) == ("4.5", "no") and "another late penalty" in row["attention"]
+
     tiny.kernellab(new.root, "release", "--no-proof")
     ours, theirs = (
         nbformat.read(path / "ps1/problem2.ipynb", 4) for path in (new.root / "assignments", old / "release")
