@@ -52,7 +52,7 @@ def gather(term: Term, gradebook: Gradebook, grades: Sequence[Grade]) -> list[Sh
     for (lesson, name, digest), found in sorted(alike.items(), key=lambda each: (-len(each[1]), each[0])):
         authors, answer = [person for _, people, _ in found for person in people], found[0][2]
         hide = partial(without_names, [names, naming(authors, with_ids=True)])
-        typed = [
+        typed: list[dict[str, Any]] = [
             asdict(each) | {"comment": hide(each.comment), "students": len(people), "is_stale": name in entry.reviews}
             for entry, people, _ in found
             if (each := entry.slips[name].typed).score is not None or each.comment
