@@ -22,7 +22,7 @@ from kernellab import nn
 
 
 def norm(name, channels):
-    """A batch norm layer, for step 6. Its four arrays are stand-ins until the trained ones are loaded."""
+    """A batch norm layer, for step 6. The trained arrays will replace these four."""
     ones, zeros = np.ones(channels), np.zeros(channels)
     return nn.Custom("batch_norm2d", name, scale=ones, shift=zeros, mean=zeros, variance=ones, epsilon=1e-5)
 
@@ -129,7 +129,13 @@ kl.plots.diagrams.batch_norm()
 # %% nbgrader={"grade": false, "grade_id": "batch_norm2d", "locked": false, "schema_version": 3, "solution": true, "task": false}
 @njit
 def batch_norm2d(x, scale, shift, mean, variance, epsilon):
-    """x: (batch, channels, height, width). scale, shift, mean, variance: (channels,). Returns the shape of x."""
+    """Normalize each channel with its stored statistics, then scale and shift it.
+
+    x: (batch, channels, height, width)
+    scale, shift, mean, variance: (channels,)
+    epsilon: one number
+    Returns an array with the shape of x.
+    """
     ### BEGIN SOLUTION
     out = np.empty_like(x)
     for image in range(x.shape[0]):
@@ -154,7 +160,8 @@ report
 # %% tags=["demo"]
 cat = kl.pretrained.resnet.pixels().transpose(2, 0, 1)[None, :, ::3, ::3] / 255
 scale, shift = np.array([1.0, 1.0, 1.0]), np.array([0.0, 0.0, 0.0])
-kl.plots.result(batch_norm2d, "batch_norm2d", cat, scale, shift, cat.mean((0, 2, 3)), cat.var((0, 2, 3)), 1e-5)
+mean, variance = cat.mean(axis=(0, 2, 3)), cat.var(axis=(0, 2, 3))  # step 1, in NumPy
+kl.plots.result(batch_norm2d, "batch_norm2d", cat, scale, shift, mean, variance, 1e-5)
 
 # %% [markdown]
 # ## Step 3: depthwise convolution (3 points)
@@ -169,8 +176,8 @@ kl.plots.diagrams.convolution(shape=(4, 6), stride=2, padding=1, at=[(0, 0), (1,
 
 # %% [markdown]
 # In an ordinary convolution, every filter reads every channel. In a **depthwise** one, each channel has one filter, which
-# reads that channel alone. With 512 channels, that is 512 times less work. ResNet-18 has no such layer, but networks for
-# phones, such as MobileNet, are residual blocks built around it.
+# reads that channel alone. With 512 channels, that is 512 times less work.
+# ResNet-18 has no such layer, but its relatives for phones, such as MobileNetV2, have one in every block.
 
 # %% tags=["demo"]
 kl.plots.diagrams.depthwise()
@@ -178,7 +185,7 @@ kl.plots.diagrams.depthwise()
 # %% [markdown]
 # **Your turn.** Write `depthwise_conv2d`, in loops of your own. Go in three rounds, and run the check after each: first
 # with no thought of stride or padding, then with the stride, then with the padding. Each group of cases earns its share.
-# Neither the image nor the filter need be square.
+# Neither the image nor the filter need be square. The first picture has no bias, but your kernel adds one, as in the second.
 #
 # <details><summary>Hint: how big is the output?</summary>
 #
@@ -204,6 +211,7 @@ def depthwise_conv2d(x, weight, bias, stride, padding):
     x: (batch, channels, height, width)
     weight: (channels, 1, filter_height, filter_width)
     bias: (channels,)
+    stride, padding: one int each, for both rows and columns
     Returns (batch, channels, out_height, out_width).
     """
     ### BEGIN SOLUTION
@@ -243,13 +251,14 @@ kl.plots.result(depthwise_conv2d, "depthwise_conv2d", cat, filters, np.zeros(3),
 # ## Step 4: fold batch norm away (3 points)
 #
 # ResNet's convolutions are ordinary ones. A filter has a grid of weights for each input channel, and all their products
-# go into one sum. So each filter makes one output channel, and the weight's shape is (filters, channels, height, width).
+# go into one sum. So each filter makes one output channel. The weight's first axis picks the filter, and its second the
+# input channel: the picture calls them `out_channels` and `in_channels`.
 
 # %% tags=["demo"]
 kl.plots.diagrams.filter_bank()
 
 # %% [markdown]
-# A batch norm follows each of them. With stored statistics, it only multiplies a channel by one number and adds another.
+# A batch norm follows each convolution. With stored statistics, it only multiplies a channel by one number and adds another.
 # A convolution multiplies and adds too, so with other weights and another bias it can do both jobs at once. This is
 # **folding**. It is done once, before any photo arrives, and from then on the batch norm costs nothing.
 
@@ -261,9 +270,13 @@ kl.plots.diagrams.folding()
 # place of x in step 2's formula, and rearrange it into `something * sum + something else`. Try your rule on the picture,
 # where epsilon is 0. Then write `fold_batch_norm`.
 #
+# Mind the dtype: `epsilon` is a float64, and in Numba a float32 array plus a float64 is a float64 array. Store your results
+# in arrays that you made with the right dtype, or convert them with `.astype(weight.dtype)`.
+#
 # <details><summary>Hint: the weights</summary>
 #
-# What must happen to each weight for the sum to come out three times as large? Where does the picture's 3 come from?
+# What must happen to each weight for the sum to come out three times as large? The picture's weights all grow by that
+# factor: which of batch norm's numbers make a 3?
 # </details>
 # <details><summary>Hint: the bias</summary>
 #
@@ -278,7 +291,8 @@ def fold_batch_norm(weight, bias, scale, shift, mean, variance, epsilon):
 
     weight: (filters, channels, filter_height, filter_width)
     bias, scale, shift, mean, variance: (filters,)
-    Returns new_weight, new_bias, with the shapes of weight and bias.
+    epsilon: one number
+    Returns new_weight, new_bias, with the shapes and dtype of weight and bias.
     """
     ### BEGIN SOLUTION
     new_weight, new_bias = np.empty_like(weight), np.empty_like(bias)
@@ -354,7 +368,7 @@ join("example.join")(left, right).shape
 
 # %% [markdown]
 # **Your turn.** Write `residual_block`, with no `@njit`. Start with the picture in step 5, which earns half of the points.
-# Each layer's name is the block's, a dot, and its own: `f"{name}.conv1"`. Give `join` the block's own name.
+# Each layer's name is the block's, a dot, and its own: `f"{name}.conv1"`. Give `join` the block's own name. A ReLU needs none.
 #
 # | convolution | channels | filter | stride | padding | its batch norm |
 # | --- | --- | --- | --- | --- | --- |
@@ -402,7 +416,8 @@ report
 #
 # This is the whole network. One convolution and a **pooling** layer, which keeps the largest element of each window, shrink
 # the photo. Eight of your blocks follow. Then each feature map is averaged into one number, and a **linear** layer turns
-# those 512 into 1,000 **logits**: a score for each thing that the network knows.
+# those 512 into 1,000 **logits**: a score for each thing that the network knows. The bars show the five highest, after
+# **softmax** has turned all the scores into shares of 100%.
 #
 # **Yours** are the wiring of the blocks, all 20 batch norms, and the 8 sums with their ReLUs. **Golden** runs the ordinary
 # convolutions, the other ReLUs, the pooling and the linear layer. The caption compares your logits with golden's: if all is
@@ -441,7 +456,8 @@ kl.plots.named_photo(network, PHOTO, source=SOURCE, fold=fold_batch_norm, maps=F
 # 1. A classmate's batch norm ignores the stored statistics, and measures each batch with step 1's kernel. Why does their
 #    answer for the cat now depend on the other photos in its batch? Why can't their layer be folded?
 # 2. Another network has its layers in the order convolution, ReLU, batch norm. Would `fold_batch_norm` on that convolution
-#    keep its answers the same? Show it with one number.
+#    keep its answers the same? Choose one output of the convolution and a simple batch norm, and work out what the network
+#    makes of it before and after folding.
 
 # %% [markdown] nbgrader={"grade": true, "grade_id": "written", "locked": false, "points": 2, "schema_version": 3, "solution": true, "task": false}
 # ### BEGIN SOLUTION

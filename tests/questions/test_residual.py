@@ -59,6 +59,11 @@ def test_a_mistake_costs_its_cases_and_is_shown(mistake, score, says):
     assert found.score == pytest.approx(score) and not found.passed and says in found.to_text()
 
 
+def test_paths_of_two_shapes_are_named_as_the_cause():
+    text = verdict(wired(nn.Custom("add_relu", "block"), reshapes=lambda a, b, s: s > 1)).to_text()
+    assert "(1, 6, 8, 10), (1, 4, 8, 10)\nHint: The two paths" in text and "number of inputs" not in text
+
+
 def test_a_stride_that_is_ignored_on_both_paths_is_caught():
     found = verdict(lambda x, name, channels, filters, stride: wired()(x, name, channels, filters, 1))
     assert found.score == pytest.approx(4 / 6) and "conv1 is wrong" in found.summary

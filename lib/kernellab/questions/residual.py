@@ -51,7 +51,7 @@ def _failure(plain: Any, channels: int, filters: int, stride: int) -> Finding | 
     try:
         block = nn.Expr.from_plain(plain) if isinstance(plain, list) else None
         if block is None:
-            return no_network("", plain)
+            return no_network("", _with_join_hint(plain))
         layers, formula = [expr.layer for expr in in_order([block])], _formula(block)
     except (ValueError, TypeError):
         return no_network("", None)
@@ -82,6 +82,14 @@ def _failure(plain: Any, channels: int, filters: int, stride: int) -> Finding | 
     if formula != _joined("bn2(conv2(relu(bn1(conv1(x)))))", skipped):
         return wrong("it has the right layers, but isn't wired as in the picture.", "Where are the ReLUs, and the sum?")
     return None
+
+
+def _with_join_hint(words: object) -> object:
+    """Where the paths don't fit each other, the usual hint, on a layer's number of inputs, would mislead."""
+    if not isinstance(words, str) or "add_relu can't take" not in words:
+        return words
+    error = words.partition(": operands")[0].partition("\nHint: ")[0]
+    return f"{error}\nHint: The two paths must end with the same shape. What changes it on one, but not on the other?"
 
 
 def _formula(block: nn.Expr) -> str:
