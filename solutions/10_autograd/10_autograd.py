@@ -22,9 +22,9 @@ import kernellab as kl
 # %% [markdown]
 # Here is what you are about to build. While a formula is worked out, each result remembers what it was made from. The list
 # of these results, oldest first, is the **tape**. Reading it backward gives every value its **gradient**: how fast the
-# output grows when that value grows. (**Golden** is the course's own NumPy version of each answer.)
+# output grows when that value grows. The picture is worked out by **golden**, the course's own NumPy version of each answer.
 #
-# Check one by hand. `a.grad` is 4. If `a` goes from 2 to 2.01, what does `out` become?
+# Check one by hand. The picture says that the gradient of `a` is 4. If `a` goes from 2 to 2.01, what does `out` become?
 
 # %% tags=["demo"]
 kl.plots.tape("h = a * b; out = h + a", a=2, b=3)
@@ -42,9 +42,10 @@ kl.plots.tape("h = a * b; out = h + a", a=2, b=3)
 # | `rule` | a function that step 2 explains. An input has `None` |
 #
 # Python turns `a + b` into `a.__add__(b)`, and likewise for `*` and `@`. Each method below passes its work to a function
-# that you will write in a later cell, so that you can write and check them one at a time.
+# that you will write in a later cell, so that you can write and check them one at a time. Both sides must be tensors:
+# to double `a`, write `a * Tensor(2)`.
 #
-# **Your turn.** Finish `__init__`. This step is practice, but all the others need it.
+# **Your turn.** Finish `__init__`. This step earns no points, but all the others need it.
 
 
 # %% nbgrader={"grade": false, "grade_id": "tensor", "locked": false, "schema_version": 3, "solution": true, "task": false}
@@ -106,7 +107,8 @@ kl.plots.tape("h = a.relu(); i = h * b; out = i * c", a=2, b=3, c=5)
 
 # %% [markdown]
 # **Your turn.** `total` is written for you. Its rule is defined inside it, so the rule can still see `x` when it is called,
-# much later. Write `relu` and `exp` in the same way, with NumPy and no loops. Change no array in place.
+# much later. Write `relu` and `exp` in the same way, with NumPy and no loops. Change no array in place. At
+# exactly 0, where ReLU has a corner, take its slope to be 0.
 #
 # <details><summary>Hint</summary>
 #
@@ -149,7 +151,7 @@ report
 #
 # NumPy can add or multiply arrays of different shapes, which is called **broadcasting**. It lines the shapes up at their
 # right ends. Then it makes copies in two ways: it gives the shorter shape **new axes** in front, and it **stretches** any
-# axis of length 1. That is how one bias is added to every sample of a batch.
+# axis of length 1. That is how a network adds one row of numbers, its **bias**, to every row of a **batch** of samples.
 
 # %% tags=["demo"]
 row, column = np.array([1, 2, 3]), np.array([[10], [20]])
@@ -170,8 +172,9 @@ kl.plots.tape("h = row + column; out = h.sum()", row=row, column=column)
 # </details>
 # <details><summary>Hint: unbroadcast</summary>
 #
-# Undo the two ways of copying one after the other. How many axes too many has `grad`, and where are they? Once the ranks
-# agree, compare the shapes axis by axis. See what `axis=` and `keepdims=` do in `np.sum`.
+# Undo the two ways of copying one after the other. How many axes too many has `grad`, and where are they? Once those are
+# gone, compare the shapes axis by axis. A stretched axis must stay, with length 1. See what
+# `axis=` and `keepdims=` do in `np.sum`.
 # </details>
 
 
@@ -301,7 +304,8 @@ kl.plots.tape(diamond, Tensor, a=2, b=3)
 # its gradient into a part of each parent's. In the diamond, `h` gets 18 from `left` and 12 from `right`, which makes 30.
 #
 # **Your turn.** Write `backward`. It adds to what the inputs' `grad` already holds, as PyTorch's does, so that two
-# passes give the sum of their gradients.
+# passes give the sum of their gradients. Each pass works its formula out afresh from the inputs. You need not handle a
+# second `backward` through the same results, whose old gradients would be counted again.
 #
 # <details><summary>Hint</summary>
 #
@@ -311,7 +315,7 @@ kl.plots.tape(diamond, Tensor, a=2, b=3)
 
 # %% nbgrader={"grade": false, "grade_id": "backward", "locked": false, "schema_version": 3, "solution": true, "task": false}
 def backward(output):
-    """output: a Tensor of one number. Adds its gradient to the grad of each tensor on its tape, and returns nothing."""
+    """output: a Tensor of one number. Gives each tensor on its tape its gradient. Returns nothing."""
     ### BEGIN SOLUTION
     output.grad = np.ones_like(output.data)
     for tensor in output.tape()[::-1]:
@@ -327,7 +331,7 @@ report
 
 # %% [markdown]
 # Your tape again, now with your gradients. A wrong one is red. Try formulas of your own, and then break `backward` on
-# purpose: read the tape from the other end, and see how far the gradient gets.
+# purpose: read the tape from the other end, and see how far the gradient gets. Mend it before you go on.
 
 # %% tags=["demo"]
 kl.plots.tape(diamond, Tensor, a=2, b=3)
@@ -340,12 +344,13 @@ kl.plots.tape(diamond, Tensor, a=2, b=3)
 # When each gradient comes from a small random batch of samples, this is **stochastic gradient descent** (SGD).
 #
 # Such gradients are noisy. With **momentum**, each element has a **velocity** that keeps a share of its past. What the
-# gradients agree on builds up, and their noise cancels:
+# gradients agree on builds up, and their noise cancels. For a parameter $p$ with gradient $g$ and velocity $v$:
 #
 # $$v \leftarrow \text{momentum} \cdot v + g \qquad\text{and then}\qquad p \leftarrow p - \text{rate} \cdot v$$
 #
 # **Your turn.** Write this update as a **kernel**: a function that Numba compiles, because it has `@njit` above it. Return
-# new arrays of the inputs' dtype, and leave the inputs as they were.
+# new arrays of the inputs' dtype, and leave the inputs as they were. The check tries `float32` too. Beware that in Numba, a
+# `float32` array times a Python float, such as `rate`, gives `float64`.
 #
 # <details><summary>Hint</summary>
 #
@@ -408,7 +413,8 @@ report
 # ## Step 8: Adam
 #
 # Some weights get large gradients and others tiny ones, so no one rate suits them all. **Adam** divides each element's step
-# by the usual size of its gradient. It keeps two running means: $m$ of the gradient, and $s$ of its square.
+# by the usual size of its gradient. It keeps two running means: $m$ of the gradient, and $s$ of its square. The
+# settings $\beta_1$ and $\beta_2$, a little under 1, are the shares of its past that each one keeps.
 #
 # $$m \leftarrow \beta_1 m + (1 - \beta_1)\, g \qquad\qquad s \leftarrow \beta_2 s + (1 - \beta_2)\, g^2$$
 #
@@ -427,7 +433,8 @@ for t in range(1, 6):
 # $$\hat m = \frac{m}{1 - \beta_1^t} \qquad \hat s = \frac{s}{1 - \beta_2^t} \qquad
 # p \leftarrow p - \text{rate} \cdot \frac{\hat m}{\sqrt{\hat s} + \epsilon}$$
 #
-# **Your turn.** Write the kernel. $m$ is `mean`, $s$ is `square`, and $t$ is `count`.
+# **Your turn.** Write the kernel. $m$ is `mean`, $s$ is `square`, and $t$ is `count`. As before, return new arrays of the
+# inputs' dtype.
 
 
 # %% nbgrader={"grade": false, "grade_id": "adam_step", "locked": false, "schema_version": 3, "solution": true, "task": false}
@@ -451,7 +458,7 @@ report = kl.check(adam_step, "adam_step")
 report
 
 # %% [markdown]
-# **Your turn.** Write its class, on the pattern of `SGD`.
+# **Your turn.** Write its class, on the pattern of `SGD`. Its `step` clears the gradients too.
 #
 # <details><summary>Hint</summary>
 #
@@ -489,7 +496,8 @@ report
 # **logits**, and the largest is its answer. The loss is the **cross-entropy**: it turns the logits into probabilities, and
 # is small when the right digit's is near 1. To your framework, it is one more operation with a rule.
 #
-# Read `train`. Nobody has worked out this network's gradient: you can add a layer, and it will still learn.
+# Read `train`. It has no formula for the whole network's gradient, since your tape finds that. So you can add a layer, put
+# its weights in the optimiser's list, and it will still learn.
 
 
 # %% tags=["demo"]

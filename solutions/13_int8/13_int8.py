@@ -24,6 +24,7 @@ import kernellab as kl
 # Here is what you are about to build. The course's convolutional network (CNN) reads handwritten digits from MNIST. It
 # gives each image ten scores, the **logits**, and the largest is its answer. Below it runs in both forms, for now on
 # **golden**, the course's NumPy version of each kernel. A dot on the diagonal is a logit that came through unchanged.
+# These are just 200 digits: on more, both forms make a few mistakes.
 
 # %% tags=["demo"]
 kl.plots.int8_cnn(200)
@@ -46,24 +47,25 @@ kl.plots.diagrams.int8_ranges((-1, 4.1))
 # To quantize a value is to find its nearest mark. Measure it in steps, round, and then add the zero point. Two things
 # need a rule:
 #
-# - A **tie** lies halfway between two steps. It goes to the even one, so 2.5 becomes 2 and 3.5 becomes 4. If ties always
-#   went up, their errors would pile up in a long sum. Python's `round` and `np.rint` both keep this rule.
+# - A **tie** lies halfway between two marks. It goes to the even number of steps, so 2.5 steps become 2 and 3.5 become 4.
+#   If ties always went up, their errors would pile up in a long sum. Python's `round` and `np.rint` both keep this rule.
 # - A value beyond the ruler gets the mark at that end, −128 or 127. This is called **saturation**.
 
 # %% tags=["demo"]
 kl.plots.diagrams.quantizing([0, 1.4, -1.4, 1.25, 1.75, 70, -90], scale=0.5, zero_point=5)
 
 # %% [markdown]
-# An array does neither for you. It cuts the fraction off, and a number that is too large **wraps around** to the other
-# end, with no warning:
+# An int8 array neither rounds nor saturates for you. It cuts the fraction off, and a number that is too large **wraps
+# around** to the other end, with no warning:
 
 # %% tags=["demo"]
 print("2.9 and -2.9 become", np.array([2.9, -2.9]).astype(np.int8))
 print("127, 128 and 200 become", np.array([127, 128, 200]).astype(np.int8))
 
 # %% [markdown]
-# **Your turn.** Write `quantize`. Like every kernel here, it returns a new array and leaves its input as it was. The
-# cell after it checks it, and names your mistake if it knows it.
+# **Your turn.** Write `quantize`. Like every kernel here, it leaves its input as it was. `np.empty(length, np.int8)`
+# makes an array for the result. In Numba, `np.clip` takes only arrays, so use `min` and `max` on a single number. The
+# cell after yours checks it, and names your mistake if it knows it.
 #
 # <details><summary>Hint: the ties are wrong</summary>
 #
@@ -109,7 +111,8 @@ kl.plots.diagrams.int8_ranges((-1, 4.1), (2, 5.1), (-10.2, -3))
 # If 0 falls between two marks, the zero point is the nearer one. That shifts the ruler by half a step at most, and
 # leaves the scale as it is.
 #
-# **Your turn.** Write `calibrate`. If `x` holds nothing but zeros, any scale would do: return 1.0 and −128.
+# **Your turn.** Write `calibrate`. If `x` holds nothing but zeros, any scale would do: return 1.0 and −128. The zero
+# point must be an integer, which `round` gives and `np.rint` doesn't.
 #
 # <details><summary>Hint: the scale</summary>
 #
@@ -155,7 +158,8 @@ kl.plots.diagrams.channel_scales()
 # <details><summary>Hint</summary>
 #
 # In the picture's second row, which weight decides the scale? Once you have a row's scale, you have already written the
-# rest: a kernel may call another `@njit` function of yours.
+# rest: a kernel may call another `@njit` function of yours. If you change that function later, run this kernel's cell
+# again too, or it keeps the old one.
 # </details>
 
 
@@ -187,8 +191,8 @@ report
 # In a **linear layer**, each channel multiplies the inputs by its row of weights, and adds up the products and one more
 # number, its **bias**. A **batch** of samples goes through at once, and every sample meets the same weights.
 #
-# Put in what the integers stand for. With $s_x$ and $z$ for the input's ruler and $s_w$ for the channel's scale, one
-# product is
+# Put in what the integers stand for. An input is the integer $q_x$, on a ruler with scale $s_x$ and zero point $z$. A
+# weight is the integer $q_w$, with its channel's scale $s_w$. So one product is
 #
 # $$s_x\,(q_x - z) \;\times\; s_w\,q_w \;=\; s_x s_w \;\times\; (q_x - z)\,q_w.$$
 #
@@ -250,8 +254,9 @@ report
 # ## Step 5: a convolution in integers
 #
 # A **convolution** makes the same kind of sum at every place of an image. It slides a **filter**, a small grid of
-# weights, over the image, and the elements under the filter are its **window**. The window moves by the **stride**, as
-# far as it fits. **Padding** is a border of zeros, that many elements thick, on all four sides. In real numbers:
+# weights, over the image, and the elements under the filter are its **window**. The window moves **stride** elements at a
+# time, as far as it fits. The image first gets a border of zeros on all four sides, **padding** elements thick. In real
+# numbers:
 
 # %% tags=["demo"]
 kl.plots.diagrams.convolution(shape=(4, 6), stride=2, padding=1, at=[(0, 0), (1, 2)])
@@ -326,7 +331,7 @@ report
 # ## Step 6: back to eight bits
 #
 # The sums are int32, and the next layer wants int8, on a ruler of its own with scale $s_\text{next}$. To **requantize**
-# is to move them there. A sum stands for $s_x s_w$ times itself, so to measure it in the new steps, multiply it by
+# is to move them there. A sum counts steps of size $s_x s_w$, so to measure it in the new steps, multiply it by
 #
 # $$\text{multiplier} = \frac{s_x\,s_w}{s_\text{next}}.$$
 #
@@ -366,7 +371,7 @@ report
 # ## Your kernels read digits
 #
 # Here is the float network. **ReLU** turns negative values into 0, and **max pooling** keeps the largest value of each
-# 2×2 block.
+# 2×2 block. N is the number of images in the batch.
 
 # %% tags=["demo"]
 kl.plots.diagrams.network(kl.datasets.course_cnn())
@@ -381,7 +386,7 @@ kl.plots.diagrams.network(kl.datasets.course_cnn())
 # | once | work out the integer biases and the multipliers | NumPy |
 # | for each image | turn the pixels into int8 | your `quantize` |
 # | | four times, convolve and go back to int8 | your `int8_conv2d` and `requantize` |
-# | | pool the integers, since the largest integer stands for the largest value | NumPy |
+# | | after every second time, pool: the largest integer is the largest value | NumPy |
 # | | make ten sums | your `int8_linear` |
 # | | multiply each by its $s_x s_w$, which gives the logits | NumPy |
 
@@ -400,9 +405,10 @@ kl.plots.int8_cnn(500, calibration=200, **mine)
 # The weights take exactly a quarter of their old bytes. The whole takes a little more, because each channel also keeps
 # a bias and a multiplier of four bytes each.
 #
-# Among 500 digits, a single one is worth 0.2 percentage points. Change the count to `10000` for the whole test set,
-# which can take a minute: right kernels stay within 0.3 points of float32. Then break something on purpose: take
-# the saturation out of `requantize`, and run its cell and this one again. How much is left? Mend it before you go on.
+# Among 500 digits, a single one is worth 0.2 percentage points. Change the `500` to `10000` for the whole test set,
+# which can take a minute: right kernels stay within 0.3 points of float32. Change it back, and then break something on
+# purpose: take the saturation out of `requantize`, and run its cell and the one above again. How many digits are still
+# read right? Mend it before you go on.
 #
 # ## A question in words (2 points)
 #
