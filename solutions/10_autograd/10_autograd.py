@@ -11,7 +11,7 @@
 #
 # To train a network, you need to know how its error would change if each weight changed a little. PyTorch works that out
 # for any formula that you type, and the machinery is called **autograd**. Today you write one, with two optimisers, and
-# train a network on it. You need NumPy, Python's classes, and the slope of a function. Allow two hours.
+# train a network on it. You need NumPy, Python's classes, and the slope of a function. Allow three hours.
 
 # %% nbgrader={"grade": false, "grade_id": "setup", "locked": true, "schema_version": 3, "solution": false, "task": false}
 import numpy as np

@@ -11,7 +11,7 @@
 #
 # Pile up a few dozen convolutions, and a network becomes very hard to train. Two ideas from 2015 changed that:
 # **batch norm** and the **residual block**. You will write both, and two ways to make such a network cheaper to run.
-# Then **ResNet-18**, a network that was trained on over a million photos, will name one of yours. Allow two hours.
+# Then **ResNet-18**, a network that was trained on over a million photos, will name one of yours. Allow two and a half hours.
 
 # %% nbgrader={"grade": false, "grade_id": "setup", "locked": true, "schema_version": 3, "solution": false, "task": false}
 import numpy as np

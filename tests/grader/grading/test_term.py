@@ -126,7 +126,7 @@ def test_the_same_downloads_give_the_same_grades_whatever_happens_between(room, 
             if self.given:
                 assert self.room.finals() == self.expected()
                 scores = {student: f"{2 * score:g}" for student, score in self.expected().items() if score != "waits"}
-                assert self.room.on_canvas() == scores
+                assert self.room.on_canvas() == (scores or None)  # With no final grade there is no file.
 
     run_state_machine_as_test(
         Term, settings=settings(max_examples=int(os.environ.get("KERNELLAB_TERMS", 8)), stateful_step_count=10)
