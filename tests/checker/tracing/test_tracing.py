@@ -108,6 +108,42 @@ def test_a_formula_that_doubles_each_round_stays_short(check):
     assert len(check(smoother(rounds), SMOOTH).account.yours) < 300
 
 
+ATTENTION = """
+@njit
+def attend(q, k, v):
+    heads, tokens, size = q.shape
+    out = np.zeros_like(v)
+    for h in range(heads):
+        for i in range(tokens):
+            powers, total = np.zeros(tokens), 0.0
+            for j in range(tokens):
+                score = 0.0
+                for d in range(size):
+                    score += q[h, i, d] * k[h, j, d] / np.sqrt(size)
+                powers[j] = np.exp(score)
+                total += powers[j]
+            for j in range(tokens):
+                for d in range(size):
+                    out[h, i, d] += powers[j] / total * v[h, j, d]
+    return out
+"""
+
+
+def test_a_formula_of_nested_calls_spells_out_only_its_start(check):
+    def cases(draw):
+        return [Case("all", *draw.signed(3, 1, 4, 4))]
+
+    exercise = Exercise(lambda q, k, v: v, cases, function="attend", dtypes=[np.float64])
+    yours = check(Sample("attend", "attend", HEADER + ATTENTION), exercise).account.yours
+    assert re.match(r"v\[0,0,\d\]·\(+exp\(+q\[0,\d,0\]·k\[0,0,0\] \+ ", yours)
+    assert re.search(r" / \(exp\(…\) \+ exp\(…\).* \+ v\[0,3,\d\]·\(…\)$", yours)
+    assert len(yours) < 200
+
+
+def test_a_masked_score_is_written_as_minus_infinity(check):
+    assert check(smoother("x[i] + np.exp(-np.inf - x[i + 1])"), SMOOTH).account.yours == "x[0] + exp(−inf)"
+
+
 def test_an_unsafe_index_gets_its_cause_and_its_line(check):
     report = check(WRONG["relu__loop__runs_over"])
     assert report.lines == ["for i in range(flat.size + 1):", "if flat[i] > 0:"]

@@ -9,6 +9,7 @@ from kernellab.exercises.common.working import number
 
 MOST_TERMS, MOST_FACTORS = 400, 6  # Beyond these, making a formula raises ValueError.
 SHOWN_TERMS, DEEPEST = 6, 2
+ROOM = 50  # A call that starts after this many characters of a formula is only named.
 SAME = 1e-6  # Expected coefficients are measured, so they are only this exact.
 
 
@@ -29,13 +30,15 @@ class Call:
     name: str
     operands: tuple["Formula", ...]
 
-    def written(self, depth: int) -> str:
-        """The deeper it lies in other calls, the less of it is written."""
-        if depth > DEEPEST:
+    def written(self, depth: int, room: int) -> str:
+        """The deeper it lies in other calls, the less of it is written. With no `room` left, only its name is."""
+        if depth > DEEPEST or room <= 0:
             return "(…)" if self.name in _SIGNS else f"{self.name}(…)"
         most = 2 if depth else 9
         shown = self.operands if len(self.operands) <= most else (*self.operands[: most - 1], None, self.operands[-1])
-        parts = [operand.written(most=3, depth=depth + 1) if operand else "…" for operand in shown]
+        parts: list[str] = []
+        for operand in shown:
+            parts.append(operand.written((), 3, depth + 1, room - len("".join(parts))) if operand else "…")
         if self.name in _SIGNS:
             joined = f" {_SIGNS[self.name]} ".join(f"({part})" if " " in part else part for part in parts)
             return f"({joined})"
@@ -115,9 +118,10 @@ class Formula:
                 return call.operands
         return [self]
 
-    def written(self, first: Iterable[Term] = (), most: int = SHOWN_TERMS, depth: int = 0) -> str:
+    def written(self, first: Iterable[Term] = (), most: int = SHOWN_TERMS, depth: int = 0, room: int = ROOM) -> str:
         """As a student would write it. A long sum is cut to `most` terms, which include those in `first`."""
-        terms = list(self.terms)
+        is_masked = depth and math.isinf(self.terms.get((), 0))  # as in exp(−inf − x), where x makes no difference
+        terms: list[Term] = [()] if is_masked else list(self.terms)
         wanted = [term for term in first if term in self.terms][: most - 2]
         shown = set(terms if len(terms) <= most + 1 else list(dict.fromkeys([*wanted, *terms]))[:most])
         coefficients = set(self.terms.values())
@@ -126,7 +130,8 @@ class Formula:
         for term in terms:
             if term in shown:
                 coefficient = self.terms[term] * divisor
-                parts += ["−" if coefficient < 0 else "+", written_term(term, abs(coefficient), depth)]
+                left = room - len(" ".join(parts))
+                parts += ["−" if coefficient < 0 else "+", written_term(term, abs(coefficient), depth, left)]
             elif parts[-1:] != ["…"]:
                 parts += ["+", "…"]
         text = ("−" if parts[:1] == ["−"] else "") + " ".join(parts[1:]) or "0"
@@ -142,9 +147,11 @@ def product(factors: Iterable[InputElement | Call]) -> Term:
     return (*elements, *(factor for factor in factors if isinstance(factor, Call)))
 
 
-def written_term(term: Term, coefficient: float = 1, depth: int = 0) -> str:
-    scale = [] if term and is_near(coefficient, 1) else [number(coefficient)]
-    return "·".join([*scale, *(str(each) if isinstance(each, InputElement) else each.written(depth) for each in term)])
+def written_term(term: Term, coefficient: float = 1, depth: int = 0, room: int = ROOM) -> str:
+    parts = [] if term and is_near(coefficient, 1) else [number(coefficient)]
+    for each in term:
+        parts.append(str(each) if isinstance(each, InputElement) else each.written(depth, room - len("·".join(parts))))
+    return "·".join(parts)
 
 
 def is_near(first: float, second: float) -> bool:
