@@ -14,7 +14,8 @@
 # memory. At the end you will measure the limits of your own processor, and see how near to them you are, beside
 # **BLAS**, the tuned library that NumPy calls for `a @ b`.
 #
-# You need to be at home with loops in `@njit`. Lesson 8 makes step 4 easier, but all that you need is here. Allow two hours.
+# You need to be at home with loops in `@njit`. Lesson 8 makes step 4 easier, but all that you need is here.
+# Allow three hours: steps 4 and 6 are the long ones.
 
 # %% nbgrader={"grade": false, "grade_id": "setup", "locked": true, "schema_version": 3, "solution": false, "task": false}
 import numpy as np
@@ -32,9 +33,9 @@ kl.plots.diagrams.cache_blocks()
 # %% [markdown]
 # ## Step 1: the product (1 point)
 #
-# A **matrix** is an array of rank 2. If `a` has shape `(rows, inner)` and `b` has shape `(inner, cols)`, their product
+# A **matrix** is an array with two axes. If `a` has shape `(rows, inner)` and `b` has shape `(inner, cols)`, their product
 # has shape `(rows, cols)`. Each of its elements comes from one row of `a` and one column of `b`: multiply them element by
-# element, and add up.
+# element, and add up. This lesson calls the index along `inner` `k`.
 
 # %% tags=["demo"]
 kl.plots.diagrams.matrix_product()
@@ -79,7 +80,8 @@ report
 #
 # A processor's **core**, the part that runs your code, can do dozens of operations in one tick of its clock. But a read
 # from main memory takes hundreds of ticks. So the processor keeps copies of what was used lately in **caches**: small,
-# fast memories, usually in three levels. The numbers being worked on are in **registers**, inside the core itself.
+# fast memories, usually in three levels, called **L1**, **L2** and **L3**. The numbers being worked on are in
+# **registers**, inside the core itself.
 
 # %% tags=["demo"]
 kl.plots.diagrams.memory_levels()
@@ -158,7 +160,8 @@ kl.plots.speed_by_size("matrix_product", matmul_plain=matmul_plain, matmul_rows=
 kl.plots.diagrams.cache_blocks()
 
 # %% [markdown]
-# A block shares the cache with the pieces of `a` and of the output that pass through, so let it fill about half:
+# Aim for L1, which is as large as the simulated cache.
+# A block shares it with the pieces of `a` and of the output that pass through, so let it fill about half:
 # 16 KB, or 4,096 elements of float32. Make it wide, because the innermost loop is only fast if it is long. But give it
 # 8 rows or more, because the sums are fetched again for every block.
 #
@@ -166,7 +169,7 @@ kl.plots.diagrams.cache_blocks()
 # before that. A write to a slice lands in the array itself.
 #
 # **Your turn.** Write `matmul_blocked`, with at most 25 misses for 1,000 multiply-adds. Once it passes, try blocks of 128
-# by 128, which don't fit, and see what the check counts.
+# by 128, which don't fit, and see what the check counts. Then put your own sizes back.
 #
 # <details><summary>Hint: which loops?</summary>
 #
@@ -214,8 +217,8 @@ report
 kl.plots.speed_by_size("matrix_product", matmul_rows=matmul_rows, matmul_blocked=matmul_blocked)
 
 # %% [markdown]
-# Blocking doesn't make a small product faster: its `b` was in a cache all along, and the extra loops cost a little. It
-# keeps a *large* product from slowing down. Nor does a sixth of the misses mean six times the speed. A real processor sees
+# Compare the two lines at the left and at the right: the question at the end asks you to explain them.
+# A sixth of the misses doesn't mean six times the speed. A real processor sees
 # that you are walking along a row and fetches ahead, and most misses of L1 only go as far as L2 or L3. If your caches are
 # very large and your memory fast, the two lines stay close. The faster the kernel, the more blocking matters, as you will see.
 #
@@ -226,7 +229,8 @@ kl.plots.speed_by_size("matrix_product", matmul_rows=matmul_rows, matmul_blocked
 # a small block of the *output* in registers, until its sums are finished. Such a block is a **tile**.
 #
 # A register can hold a **vector**: several neighbouring elements, one in each of its **lanes**, on which one instruction
-# works at once. `simd` gives you vectors inside `@njit`. Its arrays have rank 1, so pass it a row, such as `b[k]`.
+# works at once. `simd` gives you vectors inside `@njit`. It loads, broadcasts and stores along one axis, so pass those
+# calls a row, such as `b[k]`. `lanes` and `zeros` look only at the dtype, and take any array.
 #
 # | call | gives or does |
 # | --- | --- |
@@ -246,8 +250,8 @@ def column_sums(x):
     result = np.empty(x.shape[1], dtype=x.dtype)
     for start in range(0, len(result), simd.lanes(x)):
         remaining, running = len(result) - start, simd.zeros(x)
-        for line in range(len(x)):
-            running = running + simd.load_partial(x[line], start, remaining)
+        for which in range(len(x)):
+            running = running + simd.load_partial(x[which], start, remaining)
         simd.store_partial(result, start, running, remaining)
     return result
 
@@ -256,7 +260,7 @@ column_sums(np.arange(33.0).reshape(3, 11))
 
 # %% [markdown]
 # Your tile is 4 rows high and 2 vectors wide. For each `k` it loads two vectors of `b`, and broadcasts four elements of `a`.
-# Those 6 trips feed 8 multiply-adds of whole vectors.
+# A whole vector takes one trip, so 6 trips feed 8 multiply-adds of whole vectors.
 
 # %% tags=["demo"]
 kl.plots.diagrams.product_tile()
@@ -340,7 +344,8 @@ kl.plots.speed_by_size("matrix_product", matmul_blocked=matmul_blocked, matmul_t
 kl.plots.diagrams.panels()
 
 # %% [markdown]
-# **Your turn.** Write `pack_panels`. It will be timed as a part of your last kernel, so read `b` along its rows.
+# **Your turn.** Write `pack_panels`. Your last kernel will call it, so make it quick: read `b` along its rows, and keep
+# `//` and `%` out of the innermost loop, since dividing is slow.
 #
 # <details><summary>Hint: how many panels?</summary>
 #
@@ -386,15 +391,16 @@ report
 # | over rows of `a` | one tile of the output | registers |
 # | over `k` | two vectors of the panel, and four elements of `a` | |
 #
-# **Your turn.** Write `matmul`, from your `matmul_tiles` and `pack_panels`. It must keep both limits: 15 misses, and 230
-# trips, which leaves room for the packing.
+# **Your turn.** Write `matmul`. Start from a copy of the code of `matmul_tiles`, and call `pack_panels` on a slice of
+# rows, such as `b[128:256]`, with the tile's width. For 1,000 multiply-adds it may take 15 misses and 230 trips, which
+# leaves room for the packing. If you change `pack_panels` later, run `matmul`'s cell again too, or it keeps the old one.
 #
 # <details><summary>Hint: what changes in the tile?</summary>
 #
 # It reads a panel where it read `b`, and `k` counts within the block. Which columns of `a` belong to those rows?
 # And a tile is no longer finished in one go, since every block adds to it.
 # </details>
-# <details><summary>Hint: the last row is too large</summary>
+# <details><summary>Hint: the numbers in the last row are too large</summary>
 #
 # If a short tile repeats a row, and you add each sum to the output at the end, that row gets its sum several times.
 # Let the sums *start* from what the output holds.
@@ -457,6 +463,8 @@ report
 kl.plots.speed_by_size("matrix_product", matmul_tiles=matmul_tiles, matmul=matmul)
 
 # %% [markdown]
+# While `b` is small, packing is only extra work, and `matmul_tiles` may win. It pays at the right, where the cliff was.
+#
 # ## Your kernel on the roofline
 #
 # How fast *could* it be? A core has two limits. Its **peak** is the GFLOP/s of a loop that does nothing but multiply-adds
@@ -475,8 +483,9 @@ kl.plots.speed_by_size("matrix_product", matmul_tiles=matmul_tiles, matmul=matmu
 kl.plots.roofline("matrix_product", matmul_rows=matmul_rows, matmul=matmul)
 
 # %% [markdown]
-# Under the slope, a product is **memory-bound**: only fewer bytes would help. Under the flat top it is **compute-bound**.
-# A kernel that fetches `b` again for every row gains nothing from intensity, and its line stays level.
+# Under the slope, a product is **memory-bound**: the bandwidth limits it. Under the flat top it is **compute-bound**.
+# A kernel that fetches `b` again for every row gains nothing from intensity, and its line stays level. With few rows,
+# your `matmul` is far below the roof, because it packs all of `b` and then hardly uses the copy.
 #
 # BLAS has a larger tile, packs `a` too, and fetches ahead by hand. For one row it has another kernel, which packs nothing.
 # If it is *above* your roof, it is using a separate unit for matrices, as on Apple's processors.
@@ -486,7 +495,7 @@ kl.plots.roofline("matrix_product", matmul_rows=matmul_rows, matmul=matmul)
 # 1. `matmul_rows` and `matmul_blocked` have the same innermost loop. From your picture in step 3, give their speeds for a
 #    small `b` and for the largest. Explain why blocking does more for one size than for the other.
 # 2. A language model that writes for one user multiplies a single row by large matrices of weights. Use your roofline to
-#    work out the most GFLOP/s that it can reach. Would a better tile help? Name one thing that would.
+#    work out the most GFLOP/s that it can reach. Would a better tile raise that limit? Name one thing that would.
 
 # %% [markdown] nbgrader={"grade": true, "grade_id": "written", "locked": false, "points": 2, "schema_version": 3, "solution": true, "task": false}
 # ### BEGIN SOLUTION

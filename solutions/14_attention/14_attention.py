@@ -9,7 +9,7 @@
 # %% [markdown]
 # # 14. Attention
 #
-# You will write the kernels that set a language model apart from the networks that read images: softmax, layer norm,
+# You will write the kernels at the heart of a language model: softmax, layer norm,
 # attention, and a cache that saves most of the work. Then a real model, distilgpt2, will write on them. Given "The best
 # way to learn programming is", it goes on:
 #
@@ -47,6 +47,7 @@ kl.plots.attention_maps(words, toy_q, toy_k, toy_titles)
 # A model that is built around attention is called a **transformer**. Here is ours. It repeats one **block** of layers six
 # times, each with its own learnt numbers. You write the layers in green. The **linear** layers, which are large matrix
 # products, are left to NumPy. So is **GELU**, which keeps positive numbers much as they are and brings the others near 0.
+# Steps 3 and 4 explain the picture's queries, keys, values and heads.
 
 # %% tags=["demo"]
 kl.plots.diagrams.transformer()
@@ -77,7 +78,8 @@ kl.plots.diagrams.stable_softmax()
 
 # %% [markdown]
 # **Your turn.** Write `softmax`, for each row on its own. Every kernel in this lesson returns new arrays with the dtype
-# of its input, and uses loops of your own: `np.exp` and `np.sqrt` of one number are fine, but `np.sum`, `np.max` and `@`
+# of its input, as `np.zeros(shape, dtype=x.dtype)` makes them.
+# It uses loops of your own: `np.exp` and `np.sqrt` of one number are fine, but `np.sum`, `np.max` and `@`
 # are not. A score may be `-np.inf`, whose `exp` is 0, but each row has a finite one.
 #
 # <details><summary>Hint: how many loops?</summary>
@@ -172,7 +174,7 @@ report
 #
 # A linear layer gives each token a **query**, which says what it is looking for, and a **key**, which says what it has to
 # offer. Both are vectors of `size` numbers. Three moves turn them into **weights**, which say how much each token attends
-# to each:
+# to each. Unlike a layer's weights, these aren't learnt, but worked out afresh for every text:
 #
 # 1. **Score.** Multiply the query of token `i` by the key of token `j`, element by element, and add the products. This is
 #    their *dot product*, and it is large where the two are alike. Divide it by √`size`, or longer vectors would give
@@ -220,9 +222,9 @@ report = kl.check(attention_weights, "attention_weights", loops=True)
 report
 
 # %% [markdown]
-# Now the maps from the top of the page are yours. Their queries and keys are set in the first cell, where each word and
+# Now the maps from the top of the page are yours. Their queries and keys are set beside the imports, where each word and
 # each place has a row with a single 1. In the third map, a token's query is its own word, and its key is the word
-# *before* it. So "cat" finds the token that followed the last "cat". A query that matches nothing spreads its weight
+# *before* it. So "cat" finds the token that followed the earlier "cat". A query that matches nothing spreads its weight
 # evenly. The 20 makes the queries long: try `toy_q / 10` and `toy_q * 0` here.
 
 # %% tags=["demo"]
@@ -233,14 +235,14 @@ kl.plots.attention_maps(words, toy_q, toy_k, toy_titles, attention_weights=atten
 #
 # Each token has a third vector, its **value**, which is what it hands to those who attend to it. A token's output is a
 # blend: each value times the weight that the token gives it, all added up.
+#
+# One map can follow only one kind of clue. So a layer has several **heads**, each with its own queries, keys and values,
+# and so its own map. The three maps above are three heads. Heads never mix inside attention.
 
 # %% tags=["demo"]
 kl.plots.diagrams.attention_blend()
 
 # %% [markdown]
-# One map can follow only one kind of clue. So a layer has several **heads**, each with its own queries, keys and values,
-# and so its own map. The three maps above are three heads. Heads never mix inside attention.
-#
 # **Your turn.** Write `causal_attention`. Its arrays have a new first axis, for the heads.
 #
 # <details><summary>Hint: what can you reuse?</summary>
@@ -289,9 +291,9 @@ report
 kl.plots.diagrams.key_value_cache()
 
 # %% [markdown]
-# **Your turn.** Write `cached_attention`. It returns three arrays: the new token's output, and the longer cache. Leave
-# the old cache as it is. It may be empty, with `past` equal to 0. (Large systems set room aside and write in place,
-# which saves the copy.)
+# **Your turn.** Write `cached_attention`. It returns three arrays: the new token's output, and the longer `keys` and
+# `values`. Leave the old cache as it is. It holds `past` tokens, which may be 0. (Large systems set room aside and write
+# in place, which saves the copy.)
 #
 # <details><summary>Hint: how does the cache grow?</summary>
 #
@@ -342,8 +344,8 @@ report
 
 # %% [markdown]
 # That is enough for a tiny writer, with one head and nothing learnt. It is the third map again: the query is the word,
-# the key is the word before, and the value is the word. So the output says what followed this word last time. Give it a
-# pattern of your own.
+# the key is the word before, and the value is the word. So the output says what has most often followed this word.
+# Give it a pattern of your own, whose last word has come before.
 
 # %% tags=["demo"]
 from kernellab import runner
@@ -403,8 +405,9 @@ kl.plots.writing(gpt, story, 16, **mine, cached_attention=cached_attention, temp
 
 # %% [markdown]
 # Last, look inside. These maps were learnt, and nobody set their queries and keys. Yet two of these heads do what our
-# third did: which? Our other two have their likes in blocks 0 and 2, whose heads are numbered 0 to 11. Many heads rest on
-# the first token when they find nothing, because the weights must add up to 1.
+# third map did, and attend to what followed this word before: which? Then try `block=0` and `block=2`, with
+# `heads=range(12)`, and look for heads like our other two maps. Many heads rest on the first token when they find
+# nothing, because the weights must add up to 1.
 
 # %% tags=["demo"]
 inside = {"layer_norm": layer_norm, "attention_weights": attention_weights, "causal_attention": causal_attention}
@@ -416,7 +419,8 @@ kl.plots.model_attention(gpt, "The red cat saw a dog. The red cat saw a", block=
 # 1. A classmate takes the mask out of a model with six blocks, so that every token attends to every token. Their text now
 #    differs with and without the cache. Why was the cache exact with the mask, and why isn't it now?
 # 2. distilgpt2 has 6 blocks of 12 heads, with a `size` of 64, in float32. How many bytes does its cache hold for 1,000
-#    tokens? Show your working, and say why the queries needn't be kept.
+#    tokens? Show your working, and say why the queries needn't be kept. Write a product as `2 x 3 x 4`, since Markdown
+#    turns `*` into italics.
 
 # %% [markdown] nbgrader={"grade": true, "grade_id": "written", "locked": false, "points": 2, "schema_version": 3, "solution": true, "task": false}
 # ### BEGIN SOLUTION
