@@ -6,7 +6,7 @@ import re
 
 from nbformat import NotebookNode, v4
 
-_TITLE = "# @title Run this cell first. On Colab, it installs kernellab.\n"  # Colab shows it as a heading
+_TITLE = "# @title On Colab, run this cell first. It installs kernellab.\n"  # Colab shows it as a heading
 _TEXT = r'"(?:[^"\\\n]|\\.)*"'
 _ANY_VERSION = re.compile(re.escape(_TITLE) + rf"def _install\(.*\n(?:(?: .*)?\n)*+_install\({_TEXT}, {_TEXT}\)")
 
