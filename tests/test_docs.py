@@ -120,7 +120,7 @@ def test_the_commands_that_release_a_lesson_run(course):
 
 
 def test_the_test_cell_that_is_shown_is_a_masters():
-    _, shown = examples(ROOT / "docs/lessons.md", "text")
+    (shown,) = (text for text in examples(ROOT / "docs/lessons.md", "text") if "HIDDEN TESTS" in text)
     assert shown.strip() in [cell.source for cell in master("01_linear").cells]
 
 

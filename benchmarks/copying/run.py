@@ -22,7 +22,7 @@ from copydetect import CodeFingerprint, compare_files, defaults
 
 from benchmarks.copying import disguises, habits
 from kernellab_grader.copying import leads
-from kernellab_grader.copying.answers import Answer, Work
+from kernellab_grader.copying.answers import AnswerText, Work
 from kernellab_grader.course.layout import Course
 from kernellab_grader.notebooks.master import read_master
 
@@ -47,14 +47,14 @@ COPIES: dict[str, tuple[str, list[Disguise]]] = {
 class Trial:
     def __init__(self, lesson: str, students: list[Student]) -> None:
         cells = read_master(Course.find(HERE).handout(lesson).read_bytes())
-        self.students, self.given = students, [Answer(cell.grade_id, cell.is_code, cell.source) for cell in cells]
+        self.students, self.given = students, [AnswerText(cell.grade_id, cell.is_code, cell.source) for cell in cells]
         self.stubs = {each.name: each.text.partition("    # YOUR CODE")[0] for each in self.given if each.is_code}
 
-    def answers(self, student: Student) -> tuple[Answer, ...]:
+    def answers(self, student: Student) -> tuple[AnswerText, ...]:
         return tuple(
-            Answer(name, True, self.stubs[name] + textwrap.indent(text, "    "))
+            AnswerText(name, True, self.stubs[name] + textwrap.indent(text, "    "))
             if name in self.stubs
-            else Answer(name, False, text)
+            else AnswerText(name, False, text)
             for name, text in student.items()
         )
 

@@ -18,7 +18,7 @@ OWN_CELLS = "added cells"
 
 
 @dataclass(frozen=True)
-class Answer:
+class AnswerText:
     name: str  # its cell's, or OWN_CELLS
     is_code: bool
     text: str
@@ -29,12 +29,12 @@ class Work:
     """One student's answers to a lesson, or one group's."""
 
     key: str  # its id in the gradebook
-    answers: tuple[Answer, ...]
+    answers: tuple[AnswerText, ...]
     term: str = ""  # if it is of an earlier one
     digest: str = ""  # of the file that was handed in
 
 
-def read_answers(folder: Path) -> tuple[Answer, ...]:
+def read_answers(folder: Path) -> tuple[AnswerText, ...]:
     """From autograded/<key>/<lesson>/, of kernellab or of plain nbgrader. Blank answers are left out."""
     texts: dict[tuple[str, bool], str] = {}
     for path in sorted(folder.glob("*.ipynb")):
@@ -43,7 +43,7 @@ def read_answers(folder: Path) -> tuple[Answer, ...]:
                 texts[name, is_code] = f"{texts.get((name, is_code), '')}\n\n{text}".strip("\n")[:MAX_CHARACTERS]
         except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise KernellabError(f"{path}: not an autograded notebook ({error})") from error
-    return tuple(Answer(name, is_code, text) for (name, is_code), text in texts.items() if text.strip())
+    return tuple(AnswerText(name, is_code, text) for (name, is_code), text in texts.items() if text.strip())
 
 
 def _written_in(path: Path) -> Iterator[tuple[str, bool, str]]:

@@ -7,7 +7,7 @@ from importlib.metadata import version
 from itertools import groupby
 from pathlib import Path
 
-from kernellab_grader.copying.answers import Answer, Work, read_answers
+from kernellab_grader.copying.answers import AnswerText, Work, read_answers
 from kernellab_grader.copying.earlier import earlier_works
 from kernellab_grader.copying.leads import Lead, find_leads
 from kernellab_grader.course import files
@@ -19,7 +19,7 @@ from kernellab_grader.records.names import hashed_key
 
 
 @dataclass(frozen=True)
-class Comparison:
+class LessonComparison:
     course: Course
     lesson: str
     digests: dict[str, str]  # of what was handed in, by key. Partners have one key, so they are never a pair
@@ -42,7 +42,7 @@ class Comparison:
         except (OSError, ValueError, LookupError, TypeError):
             pass
         cells = [cell for master in self.masters for cell in read_master(master)]
-        leads = find_leads(self.works(), (Answer("", cell.is_code, cell.handed_out) for cell in cells))
+        leads = find_leads(self.works(), (AnswerText("", cell.is_code, cell.handed_out) for cell in cells))
         files.write(path, json.dumps({state: [asdict(lead) for lead in leads]}))
         return leads
 
@@ -50,7 +50,7 @@ class Comparison:
         """For MOSS, JPlag and Dolos: <lesson>/<code or written>/<base, class or earlier>/, a file for each work."""
         folder = out / self.lesson
         stubs = [cell for cell in read_master(self.masters[-1]) if cell.role is Role.ANSWER]
-        sources = {"base/stub": tuple(Answer("", cell.is_code, cell.handed_out) for cell in stubs)}
+        sources = {"base/stub": tuple(AnswerText("", cell.is_code, cell.handed_out) for cell in stubs)}
         for work in self.works():
             sources[f"earlier/{hashed_key(work.term)}-{work.key}" if work.term else f"class/{work.key}"] = work.answers
         wanted = {}
@@ -65,7 +65,7 @@ class Comparison:
         return folder
 
 
-def comparisons(course: Course, grades: Sequence[Grade]) -> Iterator[Comparison]:
+def comparisons(course: Course, grades: Sequence[Grade]) -> Iterator[LessonComparison]:
     """`grades` are in the order of their lessons. A lesson that has left the course has no stub to discount."""
     earlier, masters = earlier_works(course), []
     for lesson, group in groupby(grades, key=lambda grade: grade.lesson):
@@ -77,7 +77,7 @@ def comparisons(course: Course, grades: Sequence[Grade]) -> Iterator[Comparison]
         }
         if digests and course.is_saved(lesson):
             masters.append(course.saved_master(lesson))
-            yield Comparison(course, lesson, digests, earlier.get(lesson, []), tuple(masters))
+            yield LessonComparison(course, lesson, digests, earlier.get(lesson, []), tuple(masters))
 
 
 def _as_python(source: str) -> str:

@@ -5,7 +5,7 @@ from dataclasses import astuple
 from pathlib import Path
 
 from kernellab.errors import KernellabError
-from kernellab_grader.copying.answers import Answer, Work, read_answers
+from kernellab_grader.copying.answers import AnswerText, Work, read_answers
 from kernellab_grader.course import files
 from kernellab_grader.course.layout import Course
 from kernellab_grader.records.names import hashed_key
@@ -40,7 +40,8 @@ def earlier_works(course: Course) -> dict[str, list[Work]]:
             kept = json.loads(path.read_bytes())
             for lesson, works in kept["lessons"].items():
                 found.setdefault(lesson, []).extend(
-                    Work(key, tuple(Answer(*each) for each in answers), kept["term"]) for key, answers in works.items()
+                    Work(key, tuple(AnswerText(*each) for each in answers), kept["term"])
+                    for key, answers in works.items()
                 )
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise KernellabError(f"{path} is damaged. Delete it, and give its course to --earlier again.") from error

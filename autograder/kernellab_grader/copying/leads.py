@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import minimum_spanning_tree
 
-from kernellab_grader.copying.answers import Answer, Work
+from kernellab_grader.copying.answers import AnswerText, Work
 from kernellab_grader.copying.traits import Kind, Span, Trait, traits_of
 
 MAX_SHOWN = 50  # pairs of one lesson that have `sides`
@@ -51,7 +51,7 @@ class Lead:
     sides: list[tuple[str, bool, Pieces, Pieces]]  # each answer's name, whether it is code, and both texts
 
 
-def find_leads(works: Sequence[Work], given: Iterable[Answer]) -> list[Lead]:
+def find_leads(works: Sequence[Work], given: Iterable[AnswerText]) -> list[Lead]:
     """The strongest first. `works` has this term's before earlier ones, and `given` is what was handed out.
 
     Where n works are all alike, there are n − 1 leads that link them, and not one for every two.
@@ -124,7 +124,7 @@ def _strength(traits: Sequence[_Traits], current: int, holders: Counter[Trait], 
 
 
 def _marked(work: Work, traits: _Traits, rare: set[Trait]) -> dict[str, Pieces]:
-    def pieces(answer: Answer) -> Iterator[tuple[str, bool]]:
+    def pieces(answer: AnswerText) -> Iterator[tuple[str, bool]]:
         own = traits.get(answer.name, {})
         marked = {at for trait in rare & own.keys() for span in own[trait] for at in range(*span)}
         for is_marked, run in groupby(enumerate(answer.text), key=lambda each: each[0] in marked):

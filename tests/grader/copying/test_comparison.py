@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from kernellab_grader.copying import comparison
-from kernellab_grader.copying.answers import Answer, read_answers
+from kernellab_grader.copying.answers import AnswerText, read_answers
 from kernellab_grader.notebooks.autograded import inert
 from tests.grader import tiny
 from tests.grader.classroom import LINEAR, write_tree
@@ -88,7 +88,7 @@ def test_each_notebooks_answers_and_added_functions_are_read(tmp_path):
     one = notebook(("code", "x = 1", answer), ("code", "print(x)", own), ("code", "def helper(): ...", own))
     two = notebook(("markdown", inert("1 < $x^2$ & *so*", {}), answer | {"kernellab": {"role": "answer"}}))
     assert read_answers(write_tree(tmp_path / "ps1", {"one.ipynb": one, "two.ipynb": two})) == (
-        Answer("one/a", True, "x = 1"),
-        Answer("added cells", True, "def helper(): ..."),
-        Answer("two/a", False, "1 < $x^2$ & so"),
+        AnswerText("one/a", True, "x = 1"),
+        AnswerText("added cells", True, "def helper(): ..."),
+        AnswerText("two/a", False, "1 < $x^2$ & so"),
     )

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from benchmarks.copying import disguises
 from benchmarks.copying.run import ALL, Trial, written_out
-from kernellab_grader.copying.answers import Answer, Work
+from kernellab_grader.copying.answers import AnswerText, Work
 from kernellab_grader.copying.leads import find_leads
 from kernellab_grader.copying.traits import Kind, traits_of
 
@@ -45,13 +45,16 @@ def test_a_comment_is_a_lead_unless_the_lesson_or_much_of_the_class_has_it(trial
 
     assert trial.listed(remarking(0, 8)) == {frozenset((0, 8))}
     assert trial.listed(remarking(*range(14))) == set()
-    assert find_leads(works_of(trial, remarking(0, 8)), [*trial.given, Answer("", False, REMARK)]) == []
+    assert find_leads(works_of(trial, remarking(0, 8)), [*trial.given, AnswerText("", False, REMARK)]) == []
 
 
 def test_a_ring_is_linked_and_earlier_terms_are_not_compared_with_each_other(trial):
     works = works_of(trial, [*trial.students, *[trial.students[3]] * 3])
-    old = (Answer("written", False, disguises.reworded(trial.students[11]["written"], random.Random(0))),)
-    works += [Work("old", old, "spring"), *(Work(key, (Answer("written", False, REMARK),), "spring") for key in "ab")]
+    old = (AnswerText("written", False, disguises.reworded(trial.students[11]["written"], random.Random(0))),)
+    works += [
+        Work("old", old, "spring"),
+        *(Work(key, (AnswerText("written", False, REMARK),), "spring") for key in "ab"),
+    ]
     leads = find_leads(works, trial.given)
     assert {key for lead in leads[:3] for key in (lead.one, lead.other)} == {"3", "20", "21", "22"}
     assert [(lead.one, lead.other, lead.term) for lead in leads[3:]] == [("11", "old", "spring")]
@@ -69,7 +72,7 @@ def test_swapped_indices_are_told_apart_under_any_names():
 @settings(max_examples=25)
 @given(st.text(st.sampled_from("ab1 \n\t#\"'\\()[:=.%é漢")), st.booleans(), st.integers(2, 4))
 def test_the_same_file_is_always_a_lead_and_its_text_is_shown_whole(text, is_code, size):
-    works = [Work(str(number), (Answer("a", is_code, text),), digest="same") for number in range(size)]
+    works = [Work(str(number), (AnswerText("a", is_code, text),), digest="same") for number in range(size)]
     leads = find_leads(works, [])
     assert [lead.reason for lead in leads] == ["the same file, byte for byte"] * (size - 1)
     assert "".join(piece for piece, _ in leads[0].sides[0][2]) == text

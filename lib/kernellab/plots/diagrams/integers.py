@@ -8,7 +8,7 @@ from kernellab import exercises
 from kernellab.display.picture import Picture
 from kernellab.display.style import BLUE, GREEN, GREY, ORANGE, RED
 from kernellab.errors import KernellabError
-from kernellab.plots.diagrams.canvas import Box, Canvas, number, products
+from kernellab.plots.diagrams.paper import Box, Paper, number, products
 
 _MOST_VALUES, _COLUMN = 8, 2.1
 
@@ -19,21 +19,21 @@ def int8_ranges(*ranges: tuple[float, float]) -> Picture:
         np.shape(each) != (2,) or not -np.inf < each[0] < each[1] < np.inf for each in ranges
     ):
         raise KernellabError("give 1 to 4 ranges, each a pair such as (-1, 4.1) with the smaller number first")
-    canvas, alt = Canvas(24, 0.3 + 4 * len(ranges)), []
+    paper, alt = Paper(24, 0.3 + 4 * len(ranges)), []
     for at, (low, high) in enumerate(ranges):
         scale, zero_point = exercises.get("calibrate").golden(np.array([low, high], float))
         y, start, end = 2.4 + 4 * at, low / scale + zero_point, high / scale + zero_point
         alt.append(f"data from {number(low)} to {number(high)}: scale {number(scale)}, zero point {number(zero_point)}")
-        canvas.text(13, y - 1.6, alt[-1], weight="bold")
-        canvas.text(2.6, y - 0.5, "real", ha="right", color=GREY)
-        canvas.text(2.6, y + 1, "int8", ha="right", color=GREY)
-        canvas.mark(Box(_along(-128), y, 0.4, _along(127) - _along(-128)), GREY, line=0.8)
-        canvas.mark(Box(_along(start), y, 0.4, _along(end) - _along(start)), BLUE, line=1)
+        paper.text(13, y - 1.6, alt[-1], weight="bold")
+        paper.text(2.6, y - 0.5, "real", ha="right", color=GREY)
+        paper.text(2.6, y + 1, "int8", ha="right", color=GREY)
+        paper.mark(Box(_along(-128), y, 0.4, _along(127) - _along(-128)), GREY, line=0.8)
+        paper.mark(Box(_along(start), y, 0.4, _along(end) - _along(start)), BLUE, line=1)
         for integer in {zero_point, *(end for end in (-128, 127) if abs(end - zero_point) > 20)}:
-            canvas.mark(Box(_along(integer), y - 0.1, 0.6, 0), ORANGE if integer == zero_point else GREY)
-            canvas.text(_along(integer), y - 0.5, number(scale * (integer - zero_point)))
-            canvas.text(_along(integer), y + 1, number(integer))
-    return canvas.picture(f"Rulers with real numbers above and the integers −128 to 127 below. For {'; '.join(alt)}.")
+            paper.mark(Box(_along(integer), y - 0.1, 0.6, 0), ORANGE if integer == zero_point else GREY)
+            paper.text(_along(integer), y - 0.5, number(scale * (integer - zero_point)))
+            paper.text(_along(integer), y + 1, number(integer))
+    return paper.picture(f"Rulers with real numbers above and the integers −128 to 127 below. For {'; '.join(alt)}.")
 
 
 def quantizing(values: Sequence[float], scale: float, zero_point: int) -> Picture:
@@ -60,19 +60,19 @@ def channel_scales() -> Picture:
     quantize = exercises.get("quantize_weights").golden
     each, scales = quantize(weight)
     shared, (scale,) = quantize(weight.reshape(1, -1))
-    canvas = Canvas(24, 10)
+    paper = Paper(24, 10)
     for row, col in np.ndindex(weight.shape):
-        canvas.mark(Box(7.8 + _COLUMN * col, 1.2 + row, 1, _COLUMN), GREY, number(weight.item(row, col)), line=0.6)
-    canvas.text(12, 0.6, "weights: one row for each channel", weight="bold")
-    left = canvas.grid(shared.reshape(weight.shape), 3.5, 6.4, f"one scale for all: {number(scale)}")
-    right = canvas.grid(each, 14.5, 6.4, "a scale for each")
-    canvas.mark(left.part(2, 0, 1, 4), RED)
-    canvas.mark(right.part(2, 0, 1, 4), GREEN)
-    canvas.arrow((9.5, 4.4), (7.5, 5.4))
-    canvas.arrow((14.5, 4.4), (15.8, 5.4))
+        paper.mark(Box(7.8 + _COLUMN * col, 1.2 + row, 1, _COLUMN), GREY, number(weight.item(row, col)), line=0.6)
+    paper.text(12, 0.6, "weights: one row for each channel", weight="bold")
+    left = paper.grid(shared.reshape(weight.shape), 3.5, 6.4, f"one scale for all: {number(scale)}")
+    right = paper.grid(each, 14.5, 6.4, "a scale for each")
+    paper.mark(left.part(2, 0, 1, 4), RED)
+    paper.mark(right.part(2, 0, 1, 4), GREEN)
+    paper.arrow((9.5, 4.4), (7.5, 5.4))
+    paper.arrow((14.5, 4.4), (15.8, 5.4))
     for row, own in enumerate(scales):
-        canvas.text(right.right + 0.3, right.y + row + 0.5, f"scale {own:.2g}", ha="left")
-    return canvas.picture(
+        paper.text(right.right + 0.3, right.y + row + 0.5, f"scale {own:.2g}", ha="left")
+    return paper.picture(
         f"Three channels of weights, of very different sizes. With one scale the last becomes {shared[0, -4:].tolist()}"
         f". With a scale of its own it becomes {each[-1].tolist()}."
     )
@@ -91,12 +91,12 @@ def int8_padding() -> Picture:
     """An image with a border of real zeros, and the same in int8."""
     image, scale, zero_point = np.pad([[1.5, 0, 3], [-1, 2, 0.5]], 1), 0.5, -9
     integers = exercises.get("quantize").golden(image, scale, zero_point)
-    canvas = Canvas(22, 7.6, f"A padding of 1, with scale {scale} and zero point {number(zero_point)}")
+    paper = Paper(22, 7.6, f"A padding of 1, with scale {scale} and zero point {number(zero_point)}")
     for x, values, title in [(1, image, "real values"), (8.5, integers, "int8"), (16, image / scale, "steps from 0")]:
-        canvas.mark(canvas.grid(values, x, 2.8, title, border=1).part(0, 0, 3, 3), BLUE)
+        paper.mark(paper.grid(values, x, 2.8, title, border=1).part(0, 0, 3, 3), BLUE)
     for x in (6.4, 13.9):
-        canvas.arrow((x, 4.8), (x + 1.7, 4.8))
-    return canvas.picture(
+        paper.arrow((x, 4.8), (x + 1.7, 4.8))
+    return paper.picture(
         f"An image with a border of zeros. In int8 the border holds the zero point, {number(zero_point)}, which is 0 "
         "steps from 0. The first window covers five elements of the border."
     )
@@ -118,12 +118,12 @@ def _stages(steps: np.ndarray, zero_point: int) -> dict[str, np.ndarray]:
 def _table(title: str, rows: Mapping[str, np.ndarray], working: str = "") -> Picture:
     """Rows of numbers, each with its label. A row of int8 is green."""
     width = _COLUMN * max(map(len, rows.values()))
-    canvas = Canvas(max(width + 6.6, 18), len(rows) + 2 + bool(working), title)
+    paper = Paper(max(width + 6.6, 18), len(rows) + 2 + bool(working), title)
     for row, (label, values) in enumerate(rows.items()):
-        canvas.text(5.6, 2 + row, label, ha="right")
+        paper.text(5.6, 2 + row, label, ha="right")
         for col, value in enumerate(values):
             colour = GREEN if values.dtype == np.int8 else GREY
-            canvas.mark(Box(6 + _COLUMN * col, 1.5 + row, 1, _COLUMN), colour, number(float(value)), line=0.6)
-    canvas.text(9, len(rows) + 2.3, working)
+            paper.mark(Box(6 + _COLUMN * col, 1.5 + row, 1, _COLUMN), colour, number(float(value)), line=0.6)
+    paper.text(9, len(rows) + 2.3, working)
     lines = (f"{label}: {', '.join(number(float(value)) for value in values)}" for label, values in rows.items())
-    return canvas.picture(f"{title}. {'. '.join(lines)}. {working}".strip())
+    return paper.picture(f"{title}. {'. '.join(lines)}. {working}".strip())

@@ -4,7 +4,7 @@ from kernellab import nn
 from kernellab.display.picture import Picture
 from kernellab.display.style import BLUE, GREEN, GREY, ORANGE
 from kernellab.graph import in_order
-from kernellab.plots.diagrams.canvas import Box, Canvas
+from kernellab.plots.diagrams.paper import Box, Paper
 
 _ROW_HEIGHT = 1.2
 
@@ -12,17 +12,17 @@ _ROW_HEIGHT = 1.2
 def network(output: nn.Expr) -> Picture:
     """Draw the layers that lead to `output`, in running order. They need no parameters yet."""
     steps = [(*_describe(expr), expr.shape or "any shape") for expr in in_order([output])]
-    canvas = Canvas(16.5, 1.6 + _ROW_HEIGHT * len(steps))
-    canvas.text(5.2, 0.7, "layer", weight="bold")
-    canvas.text(10.6, 0.7, "shape of its output", weight="bold", ha="left")
+    paper = Paper(16.5, 1.6 + _ROW_HEIGHT * len(steps))
+    paper.text(5.2, 0.7, "layer", weight="bold")
+    paper.text(10.6, 0.7, "shape of its output", weight="bold", ha="left")
     for index, (label, colour, shape) in enumerate(steps):
         box = Box(0.5, 1.4 + _ROW_HEIGHT * index, 0.8, 9.4)
-        canvas.mark(box, colour, label, line=1)
-        canvas.text(10.6, box.middle, str(shape), ha="left")
+        paper.mark(box, colour, label, line=1)
+        paper.text(10.6, box.middle, str(shape), ha="left")
         if index:
-            canvas.arrow((box.centre, box.y - 0.47), (box.centre, box.y + 0.07))
+            paper.arrow((box.centre, box.y - 0.47), (box.centre, box.y + 0.07))
     layers = "; ".join(f"{label}, giving shape {shape}" for label, _, shape in steps)
-    return canvas.picture(f"A network, from its input to its output: {layers}.")
+    return paper.picture(f"A network, from its input to its output: {layers}.")
 
 
 def _describe(expr: nn.Expr) -> tuple[str, str]:

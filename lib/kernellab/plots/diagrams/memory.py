@@ -6,23 +6,23 @@ from kernellab import golden
 from kernellab.display.picture import Picture
 from kernellab.display.style import BLUE, GREEN, GREY, ORANGE, RED
 from kernellab.golden.forward import nearest_sources
-from kernellab.plots.diagrams.canvas import Canvas
+from kernellab.plots.diagrams.paper import Paper
 
 
 def views() -> Picture:
     """A view shares an array's memory, and a copy has its own."""
-    canvas = Canvas(23, 7.4, "A view is another shape for the same memory")
+    paper = Paper(23, 7.4, "A view is another shape for the same memory")
     elements = np.arange(6)[None]
-    shared, own = canvas.grid(elements, 4.2, 5), canvas.grid(elements, 15.8, 5)
-    canvas.mark(shared, BLUE)
-    canvas.mark(own, ORANGE)
-    canvas.text(shared.centre, 6.7, "the memory of x")
-    canvas.text(own.centre, 6.7, "new memory")
+    shared, own = paper.grid(elements, 4.2, 5), paper.grid(elements, 15.8, 5)
+    paper.mark(shared, BLUE)
+    paper.mark(own, ORANGE)
+    paper.text(shared.centre, 6.7, "the memory of x")
+    paper.text(own.centre, 6.7, "new memory")
     arrays = [("x", (1, 2, 1, 3), 3.2, 6), ("a view", (2, 3), 11, 8.4), ("a copy", (2, 3), own.centre, own.centre)]
     for name, shape, x, target in arrays:
-        canvas.text(x, 2.4, f"{name}\nshape {shape}")
-        canvas.arrow((x, 3.3), (target, 4.85))
-    return canvas.picture(
+        paper.text(x, 2.4, f"{name}\nshape {shape}")
+        paper.arrow((x, 3.3), (target, 4.85))
+    return paper.picture(
         "x, of shape (1, 2, 1, 3), and a view of shape (2, 3) share the same six elements. A copy has six of its own."
     )
 
@@ -32,16 +32,16 @@ def strides() -> Picture:
     colours = {"R": RED, "G": GREEN, "B": BLUE}
     labels = np.array([[[f"{name}{2 * row + col}" for col in range(2)] for row in range(2)] for name in colours])
     layouts = {"NCHW": (labels, (4, 1, 2)), "NHWC": (labels.transpose(1, 2, 0), (1, 3, 6))}
-    canvas = Canvas(20, 11, "From R0, how many elements to the next channel, column and row?")
+    paper = Paper(20, 11, "From R0, how many elements to the next channel, column and row?")
     for line, (title, (elements, steps)) in enumerate(layouts.items()):
-        memory = canvas.grid(elements.reshape(1, -1), 4, 1.8 + 4.7 * line, label=title)
+        memory = paper.grid(elements.reshape(1, -1), 4, 1.8 + 4.7 * line, label=title)
         for col, label in enumerate(elements.flat):
-            canvas.mark(memory.part(0, col), colours[label[0]], line=1)
+            paper.mark(memory.part(0, col), colours[label[0]], line=1)
         for down, (axis, step) in enumerate(zip(("channel", "column", "row"), steps, strict=True)):
             y = memory.bottom + 0.6 + 0.85 * down
-            canvas.arrow((memory.x + 0.4, y), (memory.x + 0.6 + step, y))
-            canvas.text(memory.x + 0.8 + step, y, f"next {axis}: {step}", ha="left", size=10)
-    return canvas.picture(
+            paper.arrow((memory.x + 0.4, y), (memory.x + 0.6 + step, y))
+            paper.text(memory.x + 0.8 + step, y, f"next {axis}: {step}", ha="left", size=10)
+    return paper.picture(
         "Four pixels of three channels in memory. In NCHW the next channel is 4 elements on, the next column 1 and the "
         "next row 2. In NHWC they are 1, 3 and 6 elements on."
     )
@@ -50,16 +50,16 @@ def strides() -> Picture:
 def hwio() -> Picture:
     """What one place of the window adds to one output pixel."""
     pixel, taps = np.array([[2, 0, 1]]), np.array([[1, 0, -1, 2], [3, 1, 0, -2], [0, 2, 1, 1]])
-    canvas = Canvas(23, 7.6, "One place of the window: a pixel's channels meet a small matrix")
-    canvas.mark(canvas.grid(pixel, 2, 4, "one pixel of x"), BLUE)
-    canvas.mark(matrix := canvas.grid(taps, 9, 3, "its weights"), ORANGE)
-    canvas.mark(canvas.grid(pixel @ taps, 17, 4, "added to one output pixel"), GREEN)
-    canvas.text(7, 4.5, "×", size=16)
-    canvas.arrow((13.6, 4.5), (16.4, 4.5))
+    paper = Paper(23, 7.6, "One place of the window: a pixel's channels meet a small matrix")
+    paper.mark(paper.grid(pixel, 2, 4, "one pixel of x"), BLUE)
+    paper.mark(matrix := paper.grid(taps, 9, 3, "its weights"), ORANGE)
+    paper.mark(paper.grid(pixel @ taps, 17, 4, "added to one output pixel"), GREEN)
+    paper.text(7, 4.5, "×", size=16)
+    paper.arrow((13.6, 4.5), (16.4, 4.5))
     notes = [(3.5, 5.6, "3 channels"), (matrix.centre, 6.6, "3 channels by 4 filters"), (19, 5.6, "4 filters")]
     for x, y, note in notes:
-        canvas.text(x, y, note, size=10, color=GREY)
-    return canvas.picture("A pixel's 3 channels times a 3 by 4 matrix of weights give 4 sums, one for each filter.")
+        paper.text(x, y, note, size=10, color=GREY)
+    return paper.picture("A pixel's 3 channels times a 3 by 4 matrix of weights give 4 sums, one for each filter.")
 
 
 def resize(scale: float = 1.5) -> Picture:
@@ -68,13 +68,13 @@ def resize(scale: float = 1.5) -> Picture:
     out = golden.resize_nearest(row[None, None], 1, scale)[0, 0]
     sources = nearest_sources(row.size, scale)
     width = max(out.size + 6, 18)
-    canvas = Canvas(width, 8, f"Scale {scale:g}: output element i copies element int(i / {scale:g})")
-    source = canvas.grid(row, (width - row.size) / 2, 2.2, label="input")
-    target = canvas.grid(out, (width - out.size) / 2, 5.8, label="output")
-    canvas.indices(source, rows=False)
+    paper = Paper(width, 8, f"Scale {scale:g}: output element i copies element int(i / {scale:g})")
+    source = paper.grid(row, (width - row.size) / 2, 2.2, label="input")
+    target = paper.grid(out, (width - out.size) / 2, 5.8, label="output")
+    paper.indices(source, rows=False)
     for col, origin in enumerate(sources):
-        canvas.arrow((source.x + origin + 0.5, source.bottom), (target.x + col + 0.5, target.y))
-        canvas.text(target.x + col + 0.5, target.bottom + 0.35, str(col), size=8.5, color=GREY)
-    return canvas.picture(
+        paper.arrow((source.x + origin + 0.5, source.bottom), (target.x + col + 0.5, target.y))
+        paper.text(target.x + col + 0.5, target.bottom + 0.35, str(col), size=8.5, color=GREY)
+    return paper.picture(
         f"At scale {scale:g}, a row of 6 elements becomes {out.size}, copies of elements {sources.tolist()}."
     )

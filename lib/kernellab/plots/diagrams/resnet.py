@@ -5,7 +5,7 @@ import numpy as np
 from kernellab import golden
 from kernellab.display.picture import Picture
 from kernellab.display.style import BLUE, GREEN, GREY, ORANGE
-from kernellab.plots.diagrams.canvas import Box, Canvas, digits, number, products, term
+from kernellab.plots.diagrams.paper import Box, Paper, digits, number, products, term
 
 # (batch, channels, height, width), chosen so that every step gives a short number.
 _X = np.array([[[[2, 4], [4, 4]], [[0, 2], [2, 0]]], [[[5, 5], [7, 9]], [[2, 2], [0, 0]]]])
@@ -14,21 +14,21 @@ _SCALE, _SHIFT = 6, 1
 
 def statistics() -> Picture:
     """The mean and the variance of one channel, over a batch of two images."""
-    canvas = Canvas(23, 8.6, f"x has shape {_X.shape}: batch, channels, height, width")
+    paper = Paper(23, 8.6, f"x has shape {_X.shape}: batch, channels, height, width")
     for image, channel in np.ndindex(_X.shape[:2]):
         title, label = f"channel {channel}" * (image == 0), f"image {image}" * (channel == 0)
-        plane = canvas.grid(_X[image, channel], 3 + 3.2 * channel, 2.6 + 3 * image, title, label=label)
+        plane = paper.grid(_X[image, channel], 3 + 3.2 * channel, 2.6 + 3 * image, title, label=label)
         if channel == 0:
-            canvas.mark(plane, BLUE)
+            paper.mark(plane, BLUE)
     values = _X[:, 0].reshape(1, -1)
     distances = values - values.mean()
-    canvas.mark(canvas.grid(values, 12, 2.6, label="channel 0"), BLUE)
-    canvas.grid(distances, 12, 4.6, label="− mean")
-    canvas.grid(distances**2, 12, 6.6, label="squared")
+    paper.mark(paper.grid(values, 12, 2.6, label="channel 0"), BLUE)
+    paper.grid(distances, 12, 4.6, label="− mean")
+    paper.grid(distances**2, 12, 6.6, label="squared")
     results = {"mean": (3.1, values.mean()), "variance": (7.1, values.var())}
     for name, (y, value) in results.items():
-        canvas.text(21.5, y, f"{name}\n{number(value)}", weight="bold")
-    return canvas.picture(
+        paper.text(21.5, y, f"{name}\n{number(value)}", weight="bold")
+    return paper.picture(
         f"Channel 0 of two images holds {', '.join(map(number, values[0]))}. Their average, the mean, is "
         f"{number(values.mean())}. Their squared distances from it average {number(values.var())}, the variance."
     )
@@ -42,32 +42,32 @@ def batch_norm() -> Picture:
     rows[f"divide by the root of the variance, √{number(variance)}"] = normal = (values - mean) / np.sqrt(variance)
     rows[f"multiply by the scale, {_SCALE}"] = normal * _SCALE
     rows[f"add the shift, {_SHIFT}"] = out = normal * _SCALE + _SHIFT
-    canvas = Canvas(22.5, 9.4, "Batch norm")
+    paper = Paper(22.5, 9.4, "Batch norm")
     for index, (label, row) in enumerate(rows.items()):
-        box = canvas.grid(row, 8.9, 1.6 + 1.5 * index, label=label)
+        box = paper.grid(row, 8.9, 1.6 + 1.5 * index, label=label)
         if index % 2 == 0:
-            canvas.mark(box, (BLUE, ORANGE, GREEN)[index // 2])
+            paper.mark(box, (BLUE, ORANGE, GREEN)[index // 2])
             spread = f"mean {number(row.mean())}, variance {number(row.var())}"
-            canvas.text(box.right + 0.4, box.middle, spread, ha="left", color=GREY)
-    return canvas.picture(f"Batch norm takes {'; '.join(rows)}. It gives {', '.join(map(number, out[0]))}.")
+            paper.text(box.right + 0.4, box.middle, spread, ha="left", color=GREY)
+    return paper.picture(f"Batch norm takes {'; '.join(rows)}. It gives {', '.join(map(number, out[0]))}.")
 
 
 def depthwise() -> Picture:
     """Three channels, each with its own filter, bias and output."""
     x, weight, bias = digits(3, 3, 4, high=4), digits(3, 2, 2, low=-1, high=3, seed=1), np.array([5, 1, 2])
     out = golden.conv2d(x[None] * 1.0, weight[:, None] * 1.0, bias * 1.0, groups=3)[0]
-    canvas, workings = Canvas(23.5, 14.6, "Depthwise convolution: the channels never meet"), []
+    paper, workings = Paper(23.5, 14.6, "Depthwise convolution: the channels never meet"), []
     for channel in range(3):
         y = 2.4 + 4.3 * channel
-        plane = canvas.grid(x[channel], 0.8, y, f"input channel {channel}")
-        taps = canvas.grid(weight[channel], 6.6, y, f"filter {channel}")
-        target = canvas.grid(out[channel], 19, y, f"output channel {channel}")
-        canvas.mark_product(plane.part(0, 0, 2, 2), taps, target.part(0, 0))
-        canvas.text(5.7, y + 1, "×", size=15)
+        plane = paper.grid(x[channel], 0.8, y, f"input channel {channel}")
+        taps = paper.grid(weight[channel], 6.6, y, f"filter {channel}")
+        target = paper.grid(out[channel], 19, y, f"output channel {channel}")
+        paper.mark_product(plane.part(0, 0, 2, 2), taps, target.part(0, 0))
+        paper.text(5.7, y + 1, "×", size=15)
         workings.append(f"{products(x[channel, :2, :2], weight[channel])} + bias {bias[channel]}")
-        canvas.text(13.7, y + 0.4, workings[-1], size=10)
-        canvas.arrow((9.2, y + 1), (18.4, y + 1))
-    return canvas.picture(
+        paper.text(13.7, y + 0.4, workings[-1], size=10)
+        paper.arrow((9.2, y + 1), (18.4, y + 1))
+    return paper.picture(
         "Each of three channels meets its own 2 by 2 filter, and makes its own output channel. "
         f"The first element is {workings[0]} = {number(out[0, 0, 0])}."
     )
@@ -80,20 +80,20 @@ def folding() -> Picture:
     gain, total = _SCALE / np.sqrt(variance), (window * weight).sum() + bias
     out = (total - mean) * gain + _SHIFT
     new_bias = out - (window * weight * gain).sum()
-    canvas = Canvas(23, 9, "Two layers, or one")
+    paper = Paper(23, 9, "Two layers, or one")
     for y, name, taps, added in [(2.4, "weight", weight, bias), (6.2, "new weight", weight * gain, new_bias)]:
-        values, factors = canvas.grid(window, 0.8, y, "window"), canvas.grid(taps, 4.4, y, name)
-        canvas.mark_product(values, factors, canvas.grid(np.array([[out]]), 21, y + 0.5))
-        canvas.text(3.6, y + 1, "×", size=15)
-        canvas.text(6.8, y + 1, f"+ {name.replace('weight', 'bias')} {term(added)}", ha="left")
-    canvas.arrow((9.2, 3.4), (10.4, 3.4))
-    canvas.grid(np.array([[total]]), 10.6, 2.9)
-    canvas.arrow((11.8, 3.4), (12.8, 3.4))
+        values, factors = paper.grid(window, 0.8, y, "window"), paper.grid(taps, 4.4, y, name)
+        paper.mark_product(values, factors, paper.grid(np.array([[out]]), 21, y + 0.5))
+        paper.text(3.6, y + 1, "×", size=15)
+        paper.text(6.8, y + 1, f"+ {name.replace('weight', 'bias')} {term(added)}", ha="left")
+    paper.arrow((9.2, 3.4), (10.4, 3.4))
+    paper.grid(np.array([[total]]), 10.6, 2.9)
+    paper.arrow((11.8, 3.4), (12.8, 3.4))
     norm = f"batch norm\nmean {number(mean)}, variance {number(variance)}\nscale {_SCALE}, shift {_SHIFT}"
-    canvas.mark(Box(13, 2.3, 2.2, 6.4), GREY, norm, line=1)
-    canvas.arrow((19.6, 3.4), (20.8, 3.4))
-    canvas.arrow((11.2, 7.2), (20.8, 7.2))
-    return canvas.picture(
+    paper.mark(Box(13, 2.3, 2.2, 6.4), GREY, norm, line=1)
+    paper.arrow((19.6, 3.4), (20.8, 3.4))
+    paper.arrow((11.2, 7.2), (20.8, 7.2))
+    return paper.picture(
         f"A convolution gives {total}, which batch norm turns into {number(out)}. "
         f"With weights {number(gain)} times as large and a bias of {number(new_bias)}, it gives {number(out)} at once."
     )
@@ -102,24 +102,24 @@ def folding() -> Picture:
 def residual(*, reshaping: bool = False) -> Picture:
     """A residual block. If it is `reshaping`, its shortcut has layers too."""
     title = "A block that changes the shape" if reshaping else "A residual block"
-    canvas = Canvas(24, 6.4, title)
-    canvas.text(0.7, 2.5, "x", weight="bold")
+    paper = Paper(24, 6.4, title)
+    paper.text(0.7, 2.5, "x", weight="bold")
     main = {"conv1": ORANGE, "bn1": BLUE, "ReLU": GREEN, "conv2": ORANGE, "bn2": BLUE, "add, then\nReLU": GREEN}
     for index, (label, colour) in enumerate(main.items()):
-        canvas.mark(box := Box(2.2 + 3.5 * index, 1.8, 1.4, 2.5), colour, label, line=1)
-        canvas.arrow((box.x - 1, box.middle), (box.x, box.middle))
-    canvas.arrow((box.right, 2.5), (23.6, 2.5))
-    canvas.arrow((0.7, 3), (0.7, 5.1))
+        paper.mark(box := Box(2.2 + 3.5 * index, 1.8, 1.4, 2.5), colour, label, line=1)
+        paper.arrow((box.x - 1, box.middle), (box.x, box.middle))
+    paper.arrow((box.right, 2.5), (23.6, 2.5))
+    paper.arrow((0.7, 3), (0.7, 5.1))
     start = 0.7
     for x, label, colour in [(6.6, "shortcut", ORANGE), (11.6, "shortcut_bn", BLUE)] if reshaping else []:
-        canvas.mark(Box(x, 4.4, 1.4, 3.6), colour, label, line=1)
-        canvas.arrow((start, 5.1), (x, 5.1))
+        paper.mark(Box(x, 4.4, 1.4, 3.6), colour, label, line=1)
+        paper.arrow((start, 5.1), (x, 5.1))
         start = x + 3.6
-    canvas.arrow((start, 5.1), (box.centre, 5.1))
-    canvas.arrow((box.centre, 5.1), (box.centre, box.bottom))
-    canvas.text(10.8, 4.6, "" if reshaping else "the shortcut: x itself", color=GREY)
+    paper.arrow((start, 5.1), (box.centre, 5.1))
+    paper.arrow((box.centre, 5.1), (box.centre, box.bottom))
+    paper.text(10.8, 4.6, "" if reshaping else "the shortcut: x itself", color=GREY)
     shortcut = "x through the layers shortcut and shortcut_bn" if reshaping else "x itself"
-    return canvas.picture(
+    return paper.picture(
         f"{title}. The main path takes x through conv1, bn1, ReLU, conv2 and bn2. The shortcut is {shortcut}. "
         "The two are added, and a ReLU follows."
     )

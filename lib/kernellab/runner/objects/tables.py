@@ -5,10 +5,12 @@ import pickle
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from kernellab.errors import import_extra
 from kernellab.runner.objects.forms import Form
 from kernellab.runner.objects.remotes import place_of
+
+pd = import_extra("pandas", "pandas")
 
 
 def _column(values: Any) -> Any:
@@ -16,19 +18,19 @@ def _column(values: Any) -> Any:
     return values.to_numpy() if isinstance(values.dtype, np.dtype) else values.array
 
 
-def _fill_series(series: pd.Series, parts: list[Any]) -> None:
+def _fill_series(series: Any, parts: list[Any]) -> None:
     values, index, name = parts
     series._update_inplace(pd.Series(values, index, values.dtype))  # what pandas's own inplace=True does
     series.name = name
 
 
-def _fill_frame(frame: pd.DataFrame, parts: list[Any]) -> None:
+def _fill_frame(frame: Any, parts: list[Any]) -> None:
     index, names, *columns = parts
     numbered = {number: pd.Series(values, dtype=values.dtype) for number, values in enumerate(columns)}
     frame._update_inplace(pd.DataFrame(numbered, range(len(index))).set_axis(index).set_axis(names, axis="columns"))
 
 
-def _index(values: Any, name: Any, frequency: str | None) -> pd.Index:
+def _index(values: Any, name: Any, frequency: str | None) -> Any:
     index = pd.Index(values, values.dtype, name=name, tupleize_cols=False)
     return type(index)(index, freq=frequency) if frequency else index
 

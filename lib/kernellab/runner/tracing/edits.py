@@ -16,7 +16,7 @@ MOST_TWINS = 4
 MOST_NODES = 2_500  # A longer function has too many edits to list quickly.
 
 
-class Change(NamedTuple):
+class Replacement(NamedTuple):
     """`new` takes the place of `holder[key]`. The holder is a list of nodes, or a node's attributes."""
 
     holder: Any
@@ -25,11 +25,11 @@ class Change(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Edit:
+class SourceEdit:
     part: TracedFunction
     cost: float
     lines: tuple[int, ...]
-    changes: tuple[Change, ...]
+    changes: tuple[Replacement, ...]
 
     @contextmanager
     def applied(self) -> Iterator[None]:
@@ -50,20 +50,20 @@ class Edit:
             return self.part.compiled()
 
 
-def edits_of(part: TracedFunction) -> list[Edit]:
+def edits_of(part: TracedFunction) -> list[SourceEdit]:
     """Edits of one place, edits of several alike, since a slip is often made for rows and columns both, and moves."""
     if part.size > MOST_NODES:
         return []
     edits = []
     seen: Counter[tuple[Any, ...]] = Counter()
-    alike: dict[tuple[Any, ...], list[Edit]] = defaultdict(list)
+    alike: dict[tuple[Any, ...], list[SourceEdit]] = defaultdict(list)
     for holder, key, scope in _positions(part.tree, Scope.of(part)):
         node = holder[key]
         shape = _shape(node)
         seen[shape, scope.role] += 1
         for cost, label, new in variations(node, scope):
             label = Nth(label.variable - seen[shape, scope.role]) if isinstance(label, Nth) else label
-            edits.append(edit := Edit(part, cost, (node.lineno,), (Change(holder, key, new),)))
+            edits.append(edit := SourceEdit(part, cost, (node.lineno,), (Replacement(holder, key, new),)))
             alike[label, shape, scope.role].append(edit)
     for group in alike.values():
         edits += map(_together, _twins(group))
@@ -87,29 +87,31 @@ def _shape(node: ast.AST) -> tuple[Any, ...]:
     return type(node), getattr(node, "value", None) if isinstance(node, ast.Constant) else None, *children
 
 
-def _twins(group: Sequence[Edit]) -> Iterator[Sequence[Edit]]:
+def _twins(group: Sequence[SourceEdit]) -> Iterator[Sequence[SourceEdit]]:
     yield from (pair for pair in itertools.pairwise(group) if abs(pair[1].lines[0] - pair[0].lines[0]) <= 1)
     if 2 < len(group) <= MOST_TWINS or (len(group) == 2 and abs(group[1].lines[0] - group[0].lines[0]) > 1):
         yield group
 
 
-def _together(edits: Sequence[Edit]) -> Edit:
+def _together(edits: Sequence[SourceEdit]) -> SourceEdit:
     lines = tuple(dict.fromkeys(edit.lines[0] for edit in edits))
-    return Edit(edits[0].part, max(edit.cost for edit in edits) + 1, lines, tuple(edit.changes[0] for edit in edits))
+    return SourceEdit(
+        edits[0].part, max(edit.cost for edit in edits) + 1, lines, tuple(edit.changes[0] for edit in edits)
+    )
 
 
-def _moves(part: TracedFunction) -> Iterator[Edit]:
+def _moves(part: TracedFunction) -> Iterator[SourceEdit]:
     """A statement at another depth: before or after a loop that holds it, or first or last in a loop beside it."""
 
-    def within(block: Any, outer: list[tuple[Any, ast.stmt]]) -> Iterator[Edit]:
+    def within(block: Any, outer: list[tuple[Any, ast.stmt]]) -> Iterator[SourceEdit]:
         for statement in block.body:
             if isinstance(statement, ast.For | ast.While | ast.If):
                 yield from within(statement, [*outer, (block, statement)])
             elif not is_tick(statement):
                 rest = [each for each in block.body if each is not statement] or [located(ast.Pass(), statement)]
                 for target, at in _destinations(block, statement, outer):
-                    moved = Change(vars(target), "body", [*target.body[:at], statement, *target.body[at:]])
-                    yield Edit(part, 1.5, (statement.lineno,), (Change(vars(block), "body", rest), moved))
+                    moved = Replacement(vars(target), "body", [*target.body[:at], statement, *target.body[at:]])
+                    yield SourceEdit(part, 1.5, (statement.lineno,), (Replacement(vars(block), "body", rest), moved))
 
     return within(part.tree, [])
 

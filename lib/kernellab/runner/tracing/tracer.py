@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from kernellab.runner.tracing import recording
-from kernellab.runner.tracing.edits import Edit, edits_of
+from kernellab.runner.tracing.edits import SourceEdit, edits_of
 from kernellab.runner.tracing.origins import Origins
 from kernellab.runner.tracing.program import Place, Program, quietly
 
@@ -21,7 +21,7 @@ SUSPECT_BONUS = 1.2
 class Tracer:
     def __init__(self, contents: Mapping[str, Any]) -> None:
         self.contents = contents
-        self.edits: list[Edit] = []
+        self.edits: list[SourceEdit] = []
         self.codes: dict[int, CodeType] = {}
 
     @cached_property
@@ -65,7 +65,7 @@ class Tracer:
         self.program.learn_kinds(args, steps)
         lines = {(function, line) for function, line, _ in suspects}
 
-        def cost(edit: Edit) -> float:
+        def cost(edit: SourceEdit) -> float:
             return edit.cost - SUSPECT_BONUS * any((edit.part.tree.name, line) in lines for line in edit.lines)
 
         ran = [part for part in self.program.parts if part.kinds]

@@ -59,7 +59,7 @@ class Box:
         return self.y + self.rows / 2
 
 
-class Canvas:
+class Paper:
     def __init__(self, width: float, height: float, title: str = "") -> None:
         self._figure = Figure(figsize=(width * _INCHES_PER_ELEMENT, height * _INCHES_PER_ELEMENT))
         self._axes = self._figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(height, 0))
