@@ -4,7 +4,6 @@ import _thread
 import ctypes
 import os
 import pickle
-import signal
 import subprocess
 import sys
 import threading
@@ -129,10 +128,7 @@ def test_the_standard_streams_do_not_reach_the_conversation():
     assert pack(noisy)() == ""
 
 
-def test_the_interrupt_button_stops_the_call_and_the_child(request):
-    # A shell starts a background job with interrupts ignored. A notebook's kernel has this handler.
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+def test_the_interrupt_button_stops_the_call_and_the_child():
     with Session(misbehave, rules=False) as session:
         pid = session.call(["nothing"]).value
         threading.Timer(0.5, _thread.interrupt_main).start()
