@@ -71,7 +71,8 @@ def test_single_elements_are_counted_too():
 
     with Session(clip_in_place) as session:
         accesses = session.call([np.array([1, -90, 3, -90, 5], np.float32)]).accesses
-    assert accesses._asdict() == {"trips": 20, "trips_in_threads": 0, "writes_in_a_row": 8, "marked_reads": 2}
+    counts = {"trips": 20, "trips_in_threads": 0, "writes_in_a_row": 8, "marked_reads": 2, "misses": 0}
+    assert accesses._asdict() == counts
 
 
 def test_the_picture_says_why_a_kernel_that_passed_was_not_timed(monkeypatch):

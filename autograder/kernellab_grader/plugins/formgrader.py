@@ -13,7 +13,6 @@ from kernellab_grader.course.layout import Course
 from kernellab_grader.notebooks.autograded import inert
 from kernellab_grader.notebooks.master import read_master
 from kernellab_grader.notebooks.questions import is_marked_by_hand, scheme_of
-from kernellab_grader.records.people import value_of
 from kernellab_grader.records.store import open_store
 from kernellab_grader.reports.history import describe
 
@@ -46,7 +45,8 @@ def _changes(course: Course, key: str, lesson: str) -> list[str]:
         return []
     with open_store(course.records_file) as store:
         changes = [change for change in store.changes() if (change.key, change.lesson) == (key, lesson)]
-    return [("" if each.cell else f"For {value_of(each.student)}: ") + describe(each, UTC) for each in changes]
+    # The page names nobody, since the marker may have chosen to hide names.
+    return [("" if each.cell else "For one student, and no partner: ") + describe(each, UTC) for each in changes]
 
 
 def _box(html: str) -> NotebookNode:

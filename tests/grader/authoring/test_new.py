@@ -49,7 +49,8 @@ def test_inside_the_course_the_file_is_found_and_an_edit_counts_at_once(course, 
         exercises.get("squares")
 
 
-def test_a_notebook_carries_what_its_exercise_builds_on_and_no_more(course, squares):
+def test_a_notebook_carries_what_its_exercise_builds_on_and_no_more(course, squares, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # As a student is, it is in no course. The repository is one.
     for name in ("base", "unused"):
         files.write(squares.with_stem(name), squares.read_text(encoding="utf-8").replace("squares", name))
     edit(squares, "import numpy as np", "import numpy as np\nimport kernellab as kl\nbase = kl.exercises.get('base')")

@@ -131,7 +131,8 @@ def test_a_download_of_several_files_or_only_some(course, lab, tmp_path):
     (course.folder("lab") / "lesson.toml").write_text(LESSON["lesson.toml"])
     tiny.kernellab(course.root, "release", "lab", "--no-proof")
     tiny.kernellab(course.root, "grade")
-    assert tiny.scores(out) == {"101": 4, "102": 4, "103": 4}
+    assert tiny.scores(out) == {"101": 2, "102": 4, "103": 4}
+    assert tiny.rows(out)["101"]["final"] == "no"  # Their last attempt still lacks a notebook.
 
 
 @pytest.mark.slow

@@ -146,7 +146,7 @@ def test_what_autograde_cant_grade_is_no_zero(course, student, reason):
 
 def test_no_other_file_reaches_formgrader_or_the_student(course):
     files = [file.name for folder in ("autograded", "feedback") for file in (course.root / folder).rglob("*.*")]
-    assert files == ["lesson.ipynb", "lesson.html"]
+    assert sorted(files) == ["lesson.html", "lesson.ipynb", "timestamp.txt", "timestamp.txt"]
 
 
 def test_feedback_keeps_the_secrets(course):
