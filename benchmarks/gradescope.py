@@ -18,6 +18,13 @@ from tests.grader.container import caps
 MEMORY_MB, CORES, SECONDS = 768, 0.5, 600
 
 
+def forget_libraries() -> None:
+    """Linux charges a file's pages to whoever read them first, and in a container that is the autograder."""
+    for path in filter(Path.is_file, Path(sys.prefix).rglob("*.so*")):
+        with path.open("rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def measure(course: Course, lesson: str, root: Path) -> str:
     """One row of the table, for a notebook with the master's answers."""
     pack_autograder(course, lesson, root.with_suffix(".zip"), "visible")
@@ -26,6 +33,7 @@ def measure(course: Course, lesson: str, root: Path) -> str:
     (root / "submission" / f"{lesson}.ipynb").write_text(sample_notebook(course, lesson, []), encoding="utf-8")
     (root / "submission_metadata.json").write_text(json.dumps({"users": [{"name": "sample-01"}]}), encoding="utf-8")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.defpath}"
+    forget_libraries()
     with caps(MEMORY_MB, CORES) as (capped, memory):
         start, peak = time.monotonic(), 0
         run = subprocess.Popen([*capped, "bash", root / "source/run_autograder"], env=os.environ | {"PATH": path})

@@ -157,7 +157,7 @@ def test_without_a_sandbox_student_code_runs_as_a_user_who_cant_reach_the_answer
     shutil.move(submit(course, tmp_path, "sample-01", [("def total(values):", program)]), root / "submission")
     status, results = run(root, KERNELLAB_ISOLATION="user", TMPDIR="/tmp")
     assert status == 0 and results["extra_data"]["isolation"] == "user"
-    assert "notebook ['golden', 'own folder'], runner ['own folder']" in results["tests"][0]["output"]
+    assert "notebook ['own folder'], runner ['own folder']" in results["tests"][0]["output"]
 
     root.chmod(0o700)  # now that user can't start Python
     assert run(root, KERNELLAB_ISOLATION="user") == (1, None)
