@@ -1,9 +1,10 @@
 import numpy as np
+import pytest
 
 import kernellab_engine
 from kernellab import golden
-from kernellab_engine.builder import Executable
-from tests.engine.networks import random_network
+from kernellab_engine.executable import Executable
+from tests.engine.networks import BLOCKS, LAYERS, random_network
 
 
 def assert_matches_golden(graph, *inputs, dtype=np.float32, threads=1):
@@ -18,12 +19,34 @@ def assert_matches_golden(graph, *inputs, dtype=np.float32, threads=1):
         assert got.shape == want.shape
         bound = 200 * np.finfo(dtype).eps * np.abs(want).max(initial=1)
         np.testing.assert_allclose(got, want, rtol=0, atol=bound, err_msg=str(graph.layers))
+    return run
 
 
-def assert_random_networks_match(seeds, dtype=np.float32):
+def assert_random_networks_match(seeds, dtype=np.float32, threads=1, **settings):
+    runs = []
     for seed in seeds:
         try:
-            assert_matches_golden(*random_network(seed), dtype=dtype)
+            runs.append(assert_matches_golden(*random_network(seed, **settings), dtype=dtype, threads=threads))
         except Exception as error:
             error.add_note(f"seed {seed}")
             raise
+    return runs
+
+
+def assert_match_as_if_large(seeds, dtype=np.float32):
+    """With a tiny cache and tiny jobs, small networks get the plans of large ones."""
+    shrunk = {
+        "executable.WORTH_WAKING": 0,
+        "planning.plan.SMALLEST_JOB": 1,
+        "planning.slices.LARGE_BYTES": 0,
+        "planning.slices.SLICE_BYTES": 4000,
+        "planning.slices.FEWEST_ROWS": 2,
+        "planning.streaming.CACHED_BYTES": 0,
+        "planning.winograd_patches.CACHED_BYTES": 20_000,
+    }
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in shrunk.items():
+            patch.setattr(f"kernellab_engine.{name}", value)
+        return assert_random_networks_match(
+            seeds, dtype, threads=2, layers=LAYERS + 3 * BLOCKS, batches=(1, 1, 1, 2, 16)
+        )

@@ -83,15 +83,55 @@ LAYERS = [
 ]
 
 
-def random_network(seed):
+def plus(x, y):
+    return op.binary(x, y, kind="add")
+
+
+def inverted_block(rng, x):
+    wide = op.unary(conv(rng, x, filters=int(rng.choice([16, 35])), size=(1, 1)), kind="clip", a=0.0, b=2.0)
+    spread = op.relu(conv(rng, wide, groups=wide.shape[1], filters=wide.shape[1], size=(3, 3), padding=1))
+    return plus(x, conv(rng, spread, filters=x.shape[1], size=(1, 1)))
+
+
+def attention(rng, x):
+    scores = op.binary(op.matmul(x, op.transpose(x, order=(0, 1, 3, 2))), np.sqrt(x.shape[-1]), kind="divide")
+    return op.matmul(op.softmax(plus(scores, rng.normal(size=scores.shape[-1])), axis=3), x)
+
+
+def times_matrix(rng, x, columns):
+    return plus(op.matmul(x, rng.normal(size=(x.shape[-1], columns)) / np.sqrt(x.shape[-1])), rng.normal(size=columns))
+
+
+def gelu(x):
+    gate = plus(op.unary(op.binary(x, 2**0.5, kind="divide"), kind="erf"), 1.0)
+    return op.binary(op.binary(x, gate, kind="multiply"), 0.5, kind="multiply")
+
+
+# The shapes that real networks are made of, which the engine fuses or takes in slices.
+BLOCKS = [
+    lambda rng, x, y: op.relu(plus(conv(rng, x, filters=x.shape[1], size=(3, 3), padding=1), x)),
+    lambda rng, x, y: plus(op.relu(x), conv(rng, x, filters=x.shape[1], groups=x.shape[1], size=(3, 3), padding=1)),
+    lambda rng, x, y: inverted_block(rng, x),
+    lambda rng, x, y: op.max_pool2d(op.relu(conv(rng, x, filters=20, **window(rng))), size=3, stride=2, padding=1),
+    lambda rng, x, y: op.avg_pool2d(
+        conv(rng, x, filters=16, size=(1, 1)), size=3, stride=1, padding=ints(rng, 0, 1, 4)
+    ),
+    lambda rng, x, y: conv(rng, op.relu(conv(rng, x, filters=33, **window(rng))), filters=17, **window(rng)),
+    lambda rng, x, y: attention(rng, x),
+    lambda rng, x, y: plus(x, times_matrix(rng, gelu(times_matrix(rng, x, 400)), x.shape[-1])),
+    lambda rng, x, y: times_matrix(rng, dense(rng, x), 37),
+]
+
+
+def random_network(seed, layers=LAYERS, batches=(1, 2, 5, 16, 19, 32)):
     rng = np.random.default_rng(seed)
-    shape = (int(rng.choice([1, 2, 5, 16, 19, 32])), int(rng.choice(CHANNELS)), *ints(rng, 1, 18, 2))
+    shape = (int(rng.choice(batches)), int(rng.choice(CHANNELS)), *ints(rng, 1, 18, 2))
     source = placeholder("x", shape)
     nodes = [op.transpose(source, order=(0, 3, 1, 2)) if rng.random() < 0.3 else source]
     for _ in range(rng.integers(1, 10)):
         x = nodes[-1] if rng.random() < 0.8 else nodes[rng.integers(len(nodes))]
         try:
-            node = LAYERS[rng.integers(len(LAYERS))](rng, x, nodes[rng.integers(len(nodes))])
+            node = layers[rng.integers(len(layers))](rng, x, nodes[rng.integers(len(nodes))])
         except ShapeError:
             continue
         if 0 < np.prod(node.shape[1:]) < 30_000:

@@ -12,7 +12,7 @@ from kernellab import datasets, golden
 from kernellab.golden import operators as op
 from kernellab.golden.operators.elementwise import UNARY
 from kernellab.graph import Graph, placeholder
-from tests.engine.compare import assert_matches_golden, assert_random_networks_match
+from tests.engine.compare import assert_match_as_if_large, assert_matches_golden, assert_random_networks_match
 from tests.engine.networks import conv
 
 FLOAT32 = np.dtype(np.float32)
@@ -20,17 +20,27 @@ FLOAT32 = np.dtype(np.float32)
 
 def kernels_of(graph):
     run = kernellab_engine.Builder().build(graph, FLOAT32)
-    return {step.kernel.__name__ for step in run.plan.steps}, run.chunks
+    return {call.kernel.__name__ for call in run.plan.calls}, run.chunks
 
 
 def test_random_networks():
     assert_random_networks_match(range(150))
 
 
+def test_random_networks_in_slices_and_streams_on_two_threads():
+    plans = [run.plan for run in assert_match_as_if_large(range(60))]
+    assert {"stream", "to_points", "slide"} <= {call.kernel.__name__ for plan in plans for call in plan.calls}
+    if kernellab_engine.Builder().threads > 1:
+        jobs = [job for plan in plans for stage in plan.stages if len(stage) > 1 for job in stage]
+        heads = {call.layers[0].op.name for job in jobs if job[0].layers != job[-1].layers for call in job}
+        assert {"conv2d", "max_pool2d", "matmul", "softmax"} <= heads
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(("bits", "dtype"), [(128, "float32"), (512, "float32"), (256, "float64")])
 def test_random_networks_at_other_widths(bits, dtype):
     code = f"from tests.engine.compare import *; assert_random_networks_match(range(150, 250), np.{dtype})"
+    code += f"; assert_match_as_if_large(range(60, 80), np.{dtype})"
     subprocess.run([sys.executable, "-c", code], env=os.environ | {"KERNELLAB_VECTOR_BITS": str(bits)}, check=True)
 
 

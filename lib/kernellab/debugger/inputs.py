@@ -94,7 +94,11 @@ class InputSource:
             batched = [(self.count or NOISE_SAMPLES, *shape[1:]) for shape in known]
             known = batched if self.count or _accepts(model, batched) else known
         _refuse_huge(sum(map(math.prod, known)), "these inputs")
-        return [rng.uniform(low, high, shape).astype(self.dtype) for shape in known]
+        arrays = (
+            rng.integers(spec.vocabulary, size=shape) if spec.vocabulary else rng.uniform(low, high, shape)
+            for spec, shape in zip(model.inputs, known, strict=True)
+        )
+        return [array.astype(self.dtype) for array in arrays]
 
     def digits(self) -> list[np.ndarray]:
         images, _ = datasets.mnist_test()

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from kernellab.errors import KernellabError, ShapeError
+from kernellab.graph.arrays import working_dtype
 from kernellab.graph.interpreter import Builder, Run
 from kernellab.graph.nodes import Graph, Node, placeholder
 
@@ -15,11 +16,22 @@ BUILDS_KEPT = 8
 
 @dataclass(frozen=True)
 class InputSpec:
-    """None stands for any size, or any shape. A `static` input's values decide shapes, as a resize's scales do."""
+    """None stands for any size, or any shape. A `static` input's values decide shapes, as a resize's scales do.
+
+    An input with a `vocabulary` holds tokens, each the number of a row in a table of so many rows.
+    """
 
     name: str
     shape: tuple[int | None, ...] | None = None
     static: bool = False
+    vocabulary: int = 0
+
+    def tokens(self, array: np.ndarray) -> np.ndarray:
+        """The array, if all of it is tokens. As in NumPy, a negative one counts from the end."""
+        size = self.vocabulary
+        if (strays := array[~((-size <= array) & (array < size) & (array == array.round()))]).size:
+            raise KernellabError(f"input {self.name}: expected tokens from 0 to {size - 1}, but got {strays[0]}")
+        return array
 
     def accepts(self, shape: tuple[int, ...]) -> bool:
         if self.shape is None:
@@ -49,8 +61,10 @@ class Model:
         return arrays
 
     def fed(self, arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
-        """The arrays that the graph takes: all but the static ones."""
-        return [array for spec, array in zip(self.inputs, arrays, strict=True) if not spec.static]
+        """The arrays that the graph takes: all but the static ones. Tokens take the dtype that the others decide."""
+        given = [(spec, array) for spec, array in zip(self.inputs, arrays, strict=True) if not spec.static]
+        dtype = working_dtype([array for spec, array in given if not spec.vocabulary] or [array for _, array in given])
+        return [spec.tokens(array).astype(dtype) if spec.vocabulary else array for spec, array in given]
 
     def graph(self, arrays: Sequence[np.ndarray]) -> Graph:
         """The graph for inputs like these. A file saved for one sample takes a batch too, if samples never mix."""
@@ -101,5 +115,8 @@ class CompiledModel:
             given = [*(spec.name for spec in specs[: len(args)]), *kwargs]
             run = self._builder.build(self._model.graph(arrays), self._builder.dtype(self._model.fed(arrays)))
             self._known = dict(list(self._known.items())[1 - BUILDS_KEPT :])
-            self._known[key] = [given.index(spec.name) for spec in specs if not spec.static], run
+            if any(spec.vocabulary for spec in specs):  # Tokens are checked at every call.
+                self._known[key] = [given.index(spec.name) for spec in specs], lambda *x: run(*self._model.fed(x))
+            else:
+                self._known[key] = [given.index(spec.name) for spec in specs if not spec.static], run
         return self._known[key]

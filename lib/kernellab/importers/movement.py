@@ -81,6 +81,10 @@ def gather(x: Value, indices: Known, *, axis: int = 0) -> Value:
     return reshape(picked, (*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :]))
 
 
+def lookup(table: Value, x: Value, *, axis: int = 0) -> Value:
+    return apply(operators.lookup, x, table)
+
+
 def cut(x: Value, axis: int, part: slice) -> Value:
     kept = range(x.shape[axis])[part]
     limits.check_elements([len(kept)])

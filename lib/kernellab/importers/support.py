@@ -31,6 +31,9 @@ class Refusals:
     def __init__(self) -> None:
         self._layers: defaultdict[str, dict[str, None]] = defaultdict(dict)
 
+    def __bool__(self) -> bool:
+        return bool(self._layers)
+
     def add(self, what: str, layer: str) -> None:
         self._layers[brief(what)][brief(layer)] = None
 

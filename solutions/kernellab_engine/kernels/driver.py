@@ -1,7 +1,7 @@
 """Runs a whole plan in one call from Python.
 
-A step is a row of int64: a kernel's address, its number of items, whether threads should share them, and a pair
-(base, offset) for each argument, whose value is bases[base] + offset.
+A call is a row of int64: a kernel's address, its first and last item, and a pair (base, offset) for each argument,
+whose value is bases[base] + offset. Calls make up jobs, and jobs make up stages, as `planning/plan.py` tells.
 """
 
 from collections.abc import Callable
@@ -11,15 +11,16 @@ from typing import Any
 import numpy as np
 from numba import njit, prange
 
-from kernellab.numba_internals.instructions.unrolling import caller, claim
+from kernellab.numba_internals.instructions.calls import caller, claim, watch
 from kernellab_engine.kernels.jit import cached
 
-KERNEL, ITEMS, SHARED, HEADER = 0, 1, 2, 3
-ARGUMENTS = 14
-# The bases: zero, the thread's scratch memory, and then the graph's inputs and outputs.
-ABSOLUTE, SCRATCH, EXTERNAL = 0, 1, 2
+HEADER, ARGUMENTS = 3, 18
+# The bases: zero, the scratch memory of all threads and of this one, and then the graph's inputs and outputs.
+ABSOLUTE, SHARED, PRIVATE, EXTERNAL = 0, 1, 2, 3
+# Each counter has a cache line to itself, or threads would pass the line to and fro.
+COUNTER_SIZE = 8
 
-call = caller(KERNEL, range(HEADER, HEADER + 2 * ARGUMENTS, 2))
+call = caller(range(HEADER, HEADER + 2 * ARGUMENTS, 2))
 
 
 def compiled(**options: bool) -> Callable[..., Any]:
@@ -32,50 +33,48 @@ def address(array: np.ndarray) -> int:
 
 
 @compiled()
-def aim(bases: np.ndarray, arrays: np.ndarray, sample: int) -> None:
-    """`arrays` has a row (address, bytes a sample) for each input and output."""
-    for array in range(len(arrays)):
-        bases[EXTERNAL + array] = arrays[array, 0] + sample * arrays[array, 1]
+def run_chunks(calls: np.ndarray, bases: np.ndarray, arrays: np.ndarray, starts: np.ndarray) -> None:
+    """Takes each chunk of the batch through these calls. `arrays` has a row (address, bytes a sample) for each."""
+    for sample in starts:
+        for array in range(len(arrays)):
+            bases[EXTERNAL + array] = arrays[array, 0] + sample * arrays[array, 1]
+        for row in range(len(calls)):
+            call(calls[row], bases)
 
 
 @compiled()
-def run_chunks(steps: np.ndarray, bases: np.ndarray, arrays: np.ndarray, starts: np.ndarray) -> None:
-    """Takes each chunk of the batch through the whole network, while it is in the cache."""
-    for sample in starts:
-        aim(bases, arrays, sample)
-        for step in range(len(steps)):
-            call(steps[step], bases, 0, steps[step, ITEMS])
+def run_stages(
+    calls: np.ndarray, bases: np.ndarray, arrays: np.ndarray, jobs: np.ndarray, shares: np.ndarray,
+    counters: np.ndarray, thread: int, starts: np.ndarray,
+) -> None:  # fmt: skip
+    """One thread's part. It takes jobs from its own share, whose input is in its cache, and then from the others'.
 
-
-@compiled()
-def run_claimed(
-    steps: np.ndarray, bases: np.ndarray, arrays: np.ndarray, starts: np.ndarray, taken: np.ndarray, count: int
-) -> None:
-    own = bases.copy()  # or the threads' rows would share a cache line
-    while True:
-        first = claim(taken, count)
-        if first >= len(starts):
-            return
-        run_chunks(steps, own, arrays, starts[first : first + count])
-
-
-@compiled(parallel=True)
-def share_chunks(steps: np.ndarray, bases: np.ndarray, arrays: np.ndarray, starts: np.ndarray, threads: int) -> None:
-    """`bases` has a row for each thread. Chunks are claimed a few at a time, since cores are seldom equally free."""
-    taken, count = np.zeros(1, np.int64), 1 + len(starts) // (32 * threads)
-    for thread in prange(threads):
-        run_claimed(steps, bases[thread], arrays, starts, taken, count)
+    It waits for jobs, and never for threads, so it can't hang if Numba starts fewer threads than it was asked to.
+    """
+    threads = shares.shape[1] - 1
+    for stage in range(len(shares)):
+        done = 0
+        for turn in range(threads):
+            owner = (thread + turn) % threads
+            while True:
+                job = shares[stage, owner] + claim(counters[stage, owner], 1)
+                if job >= shares[stage, owner + 1]:
+                    break
+                run_chunks(calls[jobs[job, 0] : jobs[job, 1]], bases, arrays, starts[jobs[job, 2] : jobs[job, 3]])
+                done += 1
+        claim(counters[stage, threads], done)
+        while watch(counters[stage, threads]) < shares[stage, threads] - shares[stage, 0]:
+            pass
 
 
 @compiled(parallel=True)
-def share_steps(steps: np.ndarray, bases: np.ndarray, arrays: np.ndarray, starts: np.ndarray, threads: int) -> None:
-    """For fewer chunks than threads: the threads share each step that is worth it."""
-    for sample in starts:
-        aim(bases, arrays, sample)
-        for step in steps:
-            items = step[ITEMS]
-            if step[SHARED]:
-                for thread in prange(threads):
-                    call(step, bases, items * thread // threads, items * (thread + 1) // threads)
-            else:
-                call(step, bases, 0, items)
+def run_on_threads(
+    calls: np.ndarray, bases: np.ndarray, arrays: np.ndarray, jobs: np.ndarray, shares: np.ndarray,
+    counters: np.ndarray, starts: np.ndarray,
+) -> None:  # fmt: skip
+    """A job is a range of calls and a range of `starts`. Thread t's are from shares[stage, t] to the next thread's.
+
+    `bases` has a row for each thread. `counters` is zeros, in the shape of `shares` with `COUNTER_SIZE` added.
+    """
+    for thread in prange(len(bases)):
+        run_stages(calls, bases[thread], arrays, jobs, shares, counters, np.int64(thread), starts)

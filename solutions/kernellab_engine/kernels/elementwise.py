@@ -1,4 +1,4 @@
-"""Kernels that visit each output element once: formulas, reductions and transposes.
+"""Kernels that visit each output element once: formulas, reductions, look-ups and transposes.
 
 An element's offset is the sum of an entry of `outer` and one of `inner`. An entry has one offset for each array, the
 output's first.
@@ -7,39 +7,50 @@ output's first.
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import count
 
 from kernellab.numba_internals.instructions.unrolling import Pointer, moved, unrolled
 from kernellab.numba_internals.instructions.vector import Vector
 from kernellab_engine.kernels.formulas import FORMULAS
 from kernellab_engine.kernels.jit import Floats, Table, kernel
-from kernellab_engine.kernels.product import clamped
+
+MOST_SOURCES = 4
 
 
 @unrolled
-def moved_each(pointers: list[Pointer], entry: Pointer, count: int) -> list[Pointer]:
-    return [pointers[array] + entry[array] for array in range(count)]
+def moved_each(pointers: list[Pointer], entry: Pointer, arrays: int) -> list[Pointer]:
+    return [pointers[array] + entry[array] for array in range(arrays)]
 
 
 @unrolled
-def apply_formula(pointers: list[Pointer], limits: Pointer, formula: str, lanes: int, widths: str) -> None:
+def apply_formula(pointers: list[Pointer], numbers: Pointer, formula: str, lanes: int, widths: str) -> None:
     out, *sources = pointers
-    vectors = [source.fetch(lanes if width == "v" else 1, lanes) for source, width in zip(sources, widths, strict=True)]
-    out.store(clamped(FORMULAS[formula](*vectors), limits))
+    values = {
+        str(position): source.fetch(lanes if width == "v" else 1, lanes)
+        for position, (source, width) in enumerate(zip(sources, widths, strict=True))
+    }
+    scalars = ((numbers + position).fetch(1, lanes) for position in count())
+    for name, *operands in map(str.split, formula.split(",")):
+        values["_"] = FORMULAS[name](*(next(scalars) if operand == "n" else values[operand] for operand in operands))
+    out.store(values["_"])
 
 
 @kernel
 def map_elements(formula: str, lanes: int, widths: str) -> Callable[..., None]:
-    """`widths` has a letter for each of up to three sources: v to load a vector, or s to repeat a single element."""
+    """A formula reads like "subtract 0 1, multiply _ n". A digit is a source, _ the last result, n the next number.
+
+    `widths` has a letter for each source: v to load a vector, or s to repeat a single element.
+    """
     arrays = 1 + len(widths)
 
     def map_elements(
-        first: int, last: int, outer: Table, inner: Table, inner_count: int, limits: Floats,
-        out: Floats, a: Floats, b: Floats, c: Floats,
+        first: int, last: int, outer: Table, inner: Table, inner_count: int, numbers: Floats,
+        out: Floats, a: Floats, b: Floats, c: Floats, d: Floats,
     ) -> None:  # fmt: skip
         for item in range(first, last):
-            starts = moved_each((out, a, b, c), moved(outer, item * arrays), arrays)
+            starts = moved_each((out, a, b, c, d), moved(outer, item * arrays), arrays)
             for entry in range(inner_count):
-                apply_formula(moved_each(starts, moved(inner, entry * arrays), arrays), limits, formula, lanes, widths)
+                apply_formula(moved_each(starts, moved(inner, entry * arrays), arrays), numbers, formula, lanes, widths)
 
     return map_elements
 
@@ -55,29 +66,57 @@ def combine(result: Vector, element: Pointer, formula: str) -> Vector:
 
 
 @unrolled
-def store_divided(out: Pointer, result: Vector, divisor: Vector) -> None:
-    out.store(result / divisor)
+def fold(result: Vector, formula: str, lanes: int) -> Vector:
+    return result if result.lanes == lanes else result.folded(FORMULAS[formula])
+
+
+@unrolled
+def store_result(out: Pointer, result: Vector, divisor: Pointer, formula: str) -> None:
+    out.store(result / divisor.fetch(1, result.lanes) if formula == "add" else result)
 
 
 @kernel
-def reduce_elements(formula: str, lanes: int) -> Callable[..., None]:
-    """Combines the elements at `taps`. `settings` holds the value to start from, and the divisor of the result."""
+def reduce_elements(formula: str, lanes: int, lanes_out: int) -> Callable[..., None]:
+    """Combines the elements at `taps`. `settings` holds the value to start from, and the divisor of a sum.
+
+    If the output has one lane, the first `vector_count` taps are vectors, whose lanes are combined too.
+    """
 
     def reduce_elements(
         first: int, last: int, outer: Table, inner: Table, inner_count: int, settings: Floats,
-        out: Floats, x: Floats, taps: Table, tap_count: int,
+        out: Floats, x: Floats, taps: Table, vector_count: int, tap_count: int,
     ) -> None:  # fmt: skip
-        start, divisor = fetch(settings, 1, lanes), fetch(moved(settings, 1), 1, lanes)
+        start = fetch(settings, 1, lanes)
         for item in range(first, last):
             starts = moved_each((out, x), moved(outer, item * 2), 2)
             for entry in range(inner_count):
                 target, window = moved_each(starts, moved(inner, entry * 2), 2)
-                result = start
-                for tap in range(tap_count):
+                vector = start
+                for tap in range(vector_count):
+                    vector = combine(vector, moved(window, taps[tap]), formula)
+                result = fold(vector, formula, lanes_out)
+                for tap in range(vector_count, tap_count):
                     result = combine(result, moved(window, taps[tap]), formula)
-                store_divided(target, result, divisor)
+                store_result(target, result, moved(settings, 1), formula)
 
     return reduce_elements
+
+
+@kernel
+def pick_rows() -> Callable[..., None]:
+    """An item copies the row of the table that an element of `x` names."""
+
+    def pick_rows(
+        first: int, last: int, x: Floats, tokens: Table, out: Floats, rows_out: Table,
+        table: Floats, height: int, width: int,
+    ) -> None:  # fmt: skip
+        for item in range(first, last):
+            token = x[tokens[item]]
+            row = int(token) % height if -height <= token < height else 0  # never beyond the table, whatever x holds
+            for column in range(width):
+                out[rows_out[item] + column] = table[row * width + column]
+
+    return pick_rows
 
 
 @unrolled

@@ -24,12 +24,13 @@ Table: TypeAlias = Any
 def source_digest() -> str:
     """Numba's disk cache watches only a function's own file, so the names of kernels carry a digest of the rest."""
     files = sorted([*Path(__file__).parent.glob("*.py"), *Path(instructions.__file__).parent.glob("*.py")])
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:8]
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
 def cached(decorator: Callable[..., Any], function: Callable[..., Any], *variant: object) -> Any:
     """Compiles under a name of its own, and keeps the result on disk if there is anywhere to write."""
-    function.__qualname__ = "_".join(map(str, (function.__name__, *variant, source_digest())))
+    digest = hashlib.sha256(repr((source_digest(), variant)).encode()).hexdigest()[:16]
+    function.__qualname__ = f"{function.__name__}_{digest}"
     try:
         return decorator(cache=True)(function)
     except RuntimeError:

@@ -12,18 +12,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import reduce
 
-from kernellab.numba_internals.instructions.unrolling import Number, Pointer, keep_order, moved, unrolled
+from kernellab.numba_internals.instructions.unrolling import Pointer, keep_order, moved, unrolled
 from kernellab.numba_internals.instructions.vector import Vector
 from kernellab_engine.kernels.jit import Floats, Table, kernel
 
 Tile = list[list[Vector]]
 
-# What happens to a finished tile. To pool, each four rows are one window.
-STORE, CLAMP, POOL_AND_CLAMP = 0, 1, 2
-
-
-def clamped(vector: Vector, limits: Pointer) -> Vector:
-    return vector.maximum(limits.fetch(1, vector.lanes)).minimum((limits + 1).fetch(1, vector.lanes))
+# What happens to a finished tile, as flags. To pool, each four rows are one window.
+ADD, FLOOR, CEILING, POOL = 1, 2, 4, 8
 
 
 @unrolled
@@ -38,9 +34,10 @@ def start_tile(bias: Pointer, height: int, width: int, weight_width: int, lanes:
 
 @unrolled
 def add_tap(
-    tile: Tile, sources: list[Pointer], tap: Pointer, weights: Pointer, x_width: int, weight_width: int
+    tile: Tile, sources: list[Pointer], tap: Pointer, weights: Pointer, ahead: Pointer, x_width: int, weight_width: int
 ) -> Tile:
     height, width, lanes, offset = len(tile), len(tile[0]), tile[0][0].lanes, tap[0]
+    (ahead + tap[1]).prefetch()
 
     def element(row: int) -> Vector:
         return (sources[row] + offset).fetch(x_width, lanes)
@@ -65,21 +62,38 @@ def add_tap(
     return tile
 
 
+def corners(tile: Tile, origin: Pointer, rows: Pointer, columns: Pointer, every: int = 1) -> list[list[Pointer]]:
+    offsets = [columns[column] for column in range(len(tile[0]))]
+    starts = [origin + rows[row * every] for row in range(len(tile))]
+    return [[start + offset for offset in offsets] for start in starts]
+
+
 @unrolled
-def store_tile(tile: Tile, out: Pointer, rows_out: Pointer, columns_out: Pointer, limits: Pointer, finish: int) -> None:
-    rows: list[tuple[Number, list[Vector]]] = list(enumerate(tile))
-    if finish == POOL_AND_CLAMP:
-        rows = [
-            (row, [reduce(Vector.maximum, window) for window in zip(*tile[row : row + 4], strict=True)])
-            for row in range(0, len(tile), 4)
-        ]
-    if finish != STORE:
-        rows = [(row, [clamped(vector, limits) for vector in vectors]) for row, vectors in rows]
-    columns = [out + columns_out[column] for column in range(len(tile[0]))]
-    for row, vectors in rows:
-        offset = rows_out[row]
-        for column, vector in zip(columns, vectors, strict=True):
-            (column + offset).store(vector)
+def prefetch_tile(tile: Tile, origin: Pointer, rows: Pointer, columns: Pointer) -> None:
+    for row in corners(tile, origin, rows, columns):
+        for element in row:
+            element.prefetch()
+
+
+@unrolled
+def added(tile: Tile, residual: Pointer, rows: Pointer, columns: Pointer) -> Tile:
+    pairs = map(zip, tile, corners(tile, residual, rows, columns))
+    return [[vector + element.fetch(vector.lanes, vector.lanes) for vector, element in row] for row in pairs]
+
+
+@unrolled
+def limited(tile: Tile, limit: Pointer, how: str) -> Tile:
+    bound = limit.fetch(1, tile[0][0].lanes)
+    return [[getattr(vector, how)(bound) for vector in row] for row in tile]
+
+
+@unrolled
+def store_tile(tile: Tile, out: Pointer, rows: Pointer, columns: Pointer, window: int) -> None:
+    windows = [zip(*tile[row : row + window], strict=True) for row in range(0, len(tile) - window + 1, window)]
+    pooled = [[reduce(Vector.maximum, vectors) for vectors in row] for row in windows]
+    for row in map(zip, pooled, corners(pooled, out, rows, columns, window) if pooled else []):
+        for vector, element in row:
+            element.store(vector)
 
 
 @kernel
@@ -88,29 +102,36 @@ def product(height: int, width: int, x_width: int, weight_width: int) -> Callabl
 
     # A panel is the bias and weights of `width` columns, in order of use. An item is one panel on one chunk of rows.
     def product(
-        first: int, last: int, x: Floats, panels: Floats, out: Floats, limits: Floats, finish: int,
-        rows_in: Table, rows_out: Table, row_count: int, chunk: int, taps: Table, tap_count: int,
-        panels_in: Table, columns_out: Table, panel_count: int,
+        first: int, last: int, x: Floats, rows_in: Table, panels_in: Table, taps: Table, tap_count: int,
+        panels: Floats, panel_count: int, row_count: int, chunk: int, ahead_step: int, finish: int, limits: Floats,
+        out: Floats, rows_out: Table, columns_out: Table, residual: Floats, rows_added: Table, columns_added: Table,
     ) -> None:  # fmt: skip
         first_row, panel = first // panel_count * chunk, first % panel_count
+        panel_size = (tap_count + 1) * tap_size
         for _ in range(first, last):
-            bias = moved(panels, panel * (tap_count + 1) * tap_size)
-            source, columns = moved(x, panels_in[panel]), moved(columns_out, panel * width)
-            row = first_row
+            bias, source = moved(panels, panel * panel_size), moved(x, panels_in[panel])
+            # The next panel comes from memory a little at each tap, and is there when this one is done.
+            ahead = moved(bias, panel_size)
+            row, column = first_row, panel * width
             while row < first_row + chunk and row < row_count:
                 sources = row_pointers(source, moved(rows_in, row), height)
                 tile = start_tile(bias, height, width, weight_width, lanes)
+                if finish & ADD:
+                    prefetch_tile(tile, residual, moved(rows_added, row), moved(columns_added, column))
                 for tap in range(tap_count):
-                    tile = add_tap(
-                        tile, sources, moved(taps, tap), moved(bias, (tap + 1) * tap_size), x_width, weight_width
-                    )
-                if finish == STORE:
-                    store_tile(tile, out, moved(rows_out, row), columns, limits, STORE)
-                elif finish == CLAMP:
-                    store_tile(tile, out, moved(rows_out, row), columns, limits, CLAMP)
+                    weights = moved(bias, (tap + 1) * tap_size)
+                    tile = add_tap(tile, sources, moved(taps, 2 * tap), weights, ahead, x_width, weight_width)
+                if finish & ADD:
+                    tile = added(tile, residual, moved(rows_added, row), moved(columns_added, column))
+                if finish & FLOOR:
+                    tile = limited(tile, limits, "maximum")
+                if finish & CEILING:
+                    tile = limited(tile, moved(limits, 1), "minimum")
+                if finish & POOL:
+                    store_tile(tile, out, moved(rows_out, row), moved(columns_out, column), 4)
                 else:
-                    store_tile(tile, out, moved(rows_out, row), columns, limits, POOL_AND_CLAMP)
-                row += height
+                    store_tile(tile, out, moved(rows_out, row), moved(columns_out, column), 1)
+                row, ahead = row + height, moved(ahead, ahead_step)
             panel += 1
             if panel == panel_count:
                 first_row, panel = first_row + chunk, 0

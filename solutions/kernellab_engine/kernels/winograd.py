@@ -2,6 +2,9 @@
 
 A patch of 6×6 elements and the filter are both evaluated, as polynomials, at the points 0, ±A, ±B and infinity. There
 they are simply multiplied, and the outputs are interpolated back. These points round less than the usual ±1 and ±2.
+
+The filter's 9 weights become 36. Where memory can't deliver so many in time, F(2×2, 3×3) makes do with the points 0, ±1
+and infinity: 4 outputs from 16 multiplications. `side` is that of the square of outputs, 4 or 2.
 """
 
 from __future__ import annotations
@@ -14,22 +17,35 @@ import numpy as np
 from kernellab.numba_internals.instructions.unrolling import Number, Pointer, keep_order, moved, unrolled
 from kernellab.numba_internals.instructions.vector import Vector
 from kernellab_engine.kernels.jit import Floats, Table, kernel
-from kernellab_engine.kernels.product import clamped
 
-OUTPUTS, PATCH, POINTS = 4, 6, 36
 A2, B2 = 0.5, 2.0
 A, B = A2**0.5, B2**0.5
+FINITE_POINTS = {4: (0, A, -A, B, -B), 2: (0, 1, -1)}
+
+# A corner, and the steps to the next row and the next column.
+Image = tuple[Pointer, Number, Number]
 
 
-def transform_filters(weight: np.ndarray) -> np.ndarray:
-    """(filters, channels, 3, 3) to (POINTS, filters, channels)."""
-    points = np.array([0, A, -A, B, -B])
-    divisors = (points[:, None] - points + np.eye(5)).prod(axis=1)
+def points_of(side: int) -> int:
+    return (side + 2) ** 2
+
+
+def room_of(side: int, planes: int = 1) -> int:
+    """The vectors that the points of so many planes take. An odd number spreads a point over the cache's sets."""
+    return planes * (points_of(side) + 1) | 1
+
+
+def filter_transform(side: int) -> np.ndarray:
+    """(points, 9): times a filter's weights, it gives the filter's value at each point."""
+    points = np.array(FINITE_POINTS[side])
+    divisors = (points[:, None] - points + np.eye(len(points))).prod(axis=1)
     matrix = np.vstack([points[:, None] ** np.arange(3) / divisors[:, None], [0, 0, 1]])
-    return (np.kron(matrix, matrix) @ weight.reshape(-1, 9).T).reshape(POINTS, *weight.shape[:2])
+    return np.kron(matrix, matrix)
 
 
 def evaluate(d: Sequence[Vector]) -> list[Vector]:
+    if len(d) == 4:
+        return [d[2] - d[0], d[2] + d[1], d[2] - d[1], d[3] - d[1]]
     even_a, odd_a = d[2].fma(-B2, d[4]), d[1].fma(-B2, d[3])
     even_b, odd_b = d[2].fma(-A2, d[4]), d[1].fma(-A2, d[3])
     return [
@@ -43,6 +59,8 @@ def evaluate(d: Sequence[Vector]) -> list[Vector]:
 
 
 def interpolate(m: Sequence[Vector]) -> list[Vector]:
+    if len(m) == 4:
+        return [m[0] + m[1] + m[2], m[1] - m[2] + m[3]]
     even_a, odd_a, even_b, odd_b = m[1] + m[2], m[1] - m[2], m[3] + m[4], m[3] - m[4]
     return [
         m[0] + even_a + even_b,
@@ -52,70 +70,82 @@ def interpolate(m: Sequence[Vector]) -> list[Vector]:
     ]
 
 
+def square(image: Image, side: int) -> list[list[Pointer]]:
+    corner, row_step, col_step = image
+    return [row.every(col_step, side) for row in corner.every(row_step, side)]
+
+
 @unrolled
-def evaluate_patch(corner: Pointer, row_step: Number, col_step: Number, points: Pointer, lanes: int) -> None:
-    rows = [
-        evaluate([element.fetch(lanes, lanes) for element in row.every(col_step, PATCH)])
-        for row in corner.every(row_step, PATCH)
-    ]
+def evaluate_patch(x: Image, points: Pointer, side: int, lanes: int) -> None:
+    rows = [evaluate([element.fetch(lanes, lanes) for element in row]) for row in square(x, side + 2)]
     for col, column in enumerate(zip(*rows, strict=True)):
         for row, vector in enumerate(evaluate(column)):
-            (points + (row * PATCH + col) * lanes).store(vector)
+            (points + (row * (side + 2) + col) * lanes).store(vector)
 
 
 @unrolled
 def interpolate_patch(
-    points: Pointer, corner: Pointer, row_step: Number, col_step: Number,
-    bias: Pointer, limits: Pointer, lanes: int, bias_width: int, pool: int,
+    points: Pointer, out: Image, residual: Image, bias: Pointer, limits: Pointer,
+    side: int, lanes: int, bias_width: int, pool: int, adds: int,
 ) -> None:  # fmt: skip
     columns = [
-        interpolate([(points + (row * PATCH + col) * lanes).fetch(lanes, lanes) for row in range(PATCH)])
-        for col in range(PATCH)
+        interpolate([(points + (row * (side + 2) + col) * lanes).fetch(lanes, lanes) for row in range(side + 2)])
+        for col in range(side + 2)
     ]
     rows, shift = list(zip(*columns, strict=True)), bias.fetch(bias_width, lanes)
-    for top, target in zip(range(0, OUTPUTS, pool), corner.every(row_step, OUTPUTS // pool), strict=True):
+    low, high = limits.fetch(1, lanes), (limits + 1).fetch(1, lanes)
+    targets, others = square(out, side // pool), square(residual, side)
+    for top in range(0, side, pool):
         band = [interpolate(row) for row in rows[top : top + pool]]
-        for left, element in zip(range(0, OUTPUTS, pool), target.every(col_step, OUTPUTS // pool), strict=True):
-            best = reduce(Vector.maximum, [vector for row in band for vector in row[left : left + pool]])
-            element.store(clamped(best + shift, limits))
+        for left in range(0, side, pool):
+            vector = reduce(Vector.maximum, [vector for row in band for vector in row[left : left + pool]]) + shift
+            vector = vector + others[top][left].fetch(lanes, lanes) if adds else vector
+            targets[top // pool][left // pool].store(vector.maximum(low).minimum(high))
 
 
-# A plane is an image of vectors. `points` is (patches, planes, POINTS, lanes), and an item is a patch.
+# A plane is an image of vectors. `points` is (patches, planes, points, lanes), and an item is a patch.
 
 
 @kernel
-def to_points(lanes: int) -> Callable[..., None]:
+def to_points(side: int, lanes: int) -> Callable[..., None]:
+    size = room_of(side) * lanes
+
     def to_points(
-        first: int, last: int, x: Floats, points: Floats,
-        patches: Table, planes: Table, plane_count: int, row_step: int, col_step: int,
+        first: int, last: int, points: Floats, patch_size: int, plane_count: int,
+        x: Floats, patches: Table, planes: Table, row_step: int, col_step: int,
     ) -> None:  # fmt: skip
         for patch in range(first, last):
             for plane in range(plane_count):
-                target = moved(points, (patch * plane_count + plane) * POINTS * lanes)
-                evaluate_patch(moved(x, patches[patch] + planes[plane]), row_step, col_step, target, lanes)
+                target = moved(points, patch * patch_size + plane * size)
+                evaluate_patch((moved(x, patches[patch] + planes[plane]), row_step, col_step), target, side, lanes)
 
     return to_points
 
 
 @kernel
-def from_points(lanes: int, bias_width: int, pool: int) -> Callable[..., None]:
+def from_points(side: int, lanes: int, bias_width: int, pool: int, adds: int) -> Callable[..., None]:
+    size = room_of(side) * lanes
+
     def from_points(
-        first: int, last: int, points: Floats, out: Floats, bias: Floats, limits: Floats,
-        patches: Table, planes: Table, plane_count: int, row_step: int, col_step: int,
+        first: int, last: int, points: Floats, patch_size: int, plane_count: int, bias: Floats, limits: Floats,
+        out: Floats, patches: Table, planes: Table, row_step: int, col_step: int,
+        residual: Floats, patches_added: Table, planes_added: Table, row_step_added: int, col_step_added: int,
     ) -> None:  # fmt: skip
         for patch in range(first, last):
             for plane in range(plane_count):
-                source = moved(points, (patch * plane_count + plane) * POINTS * lanes)
-                corner, shift = moved(out, patches[patch] + planes[plane]), moved(bias, plane * bias_width)
-                interpolate_patch(source, corner, row_step, col_step, shift, limits, lanes, bias_width, pool)
+                source = moved(points, patch * patch_size + plane * size)
+                target = moved(out, patches[patch] + planes[plane]), row_step, col_step
+                other = moved(residual, patches_added[patch] + planes_added[plane]), row_step_added, col_step_added
+                shift = moved(bias, plane * bias_width)
+                interpolate_patch(source, target, other, shift, limits, side, lanes, bias_width, pool, adds)
 
     return from_points
 
 
 @unrolled
 def multiply_tile(
-    x: Pointer, weights: Pointer, out: Pointer, height: int, width: int,
-    channels: int, planes_in: int, planes_out: int, x_width: int, weight_width: int,
+    x: Pointer, weights: Pointer, out: Pointer, height: int, width: int, channels: int,
+    plane_size: int, size_in: int, size_out: int, x_width: int, weight_width: int,
 ) -> None:  # fmt: skip
     lanes = max(x_width, weight_width)
     tile: list[list[Vector]] = [[] for _ in range(height)]
@@ -125,23 +155,24 @@ def multiply_tile(
             (weights + (channel * width + column) * weight_width).fetch(weight_width, lanes) for column in range(width)
         ]
         for row, sums in enumerate(tile):
-            element = (x + ((row * planes_in + plane) * POINTS * lanes + lane)).fetch(x_width, lanes)
+            element = (x + (row * size_in + plane * plane_size + lane)).fetch(x_width, lanes)
             sums[:] = [element.fma(w, sums[column]) if channel else element * w for column, w in enumerate(held)]
             keep_order(*sums)
     for row, sums in enumerate(tile):
         for column, vector in enumerate(sums):
-            (out + (row * planes_out + column) * POINTS * lanes).store(vector)
+            (out + (row * size_out + column * plane_size)).store(vector)
 
 
 @kernel
 def multiply_points(
-    height: int, width: int, channels: int, planes_out: int, x_width: int, weight_width: int
+    side: int, height: int, width: int, channels: int, planes_out: int, x_width: int, weight_width: int
 ) -> Callable[..., None]:
     """The products between the transforms, for so few channels that `product` would spend its time starting tiles.
 
     Here every offset is a constant and the sum is written out. An item is a point.
     """
     lanes, planes_in = max(x_width, weight_width), -(-channels // weight_width)
+    plane_size, size_in, size_out = (room_of(side, planes) * lanes for planes in (1, planes_in, planes_out))
 
     def multiply_points(first: int, last: int, x: Floats, weights: Floats, out: Floats, patch_count: int) -> None:
         for point in range(first, last):
@@ -149,10 +180,20 @@ def multiply_points(
                 panel = moved(weights, (point * planes_out + plane) * channels * weight_width)
                 patch = 0
                 while patch < patch_count:
-                    source = moved(x, (patch * planes_in * POINTS + point) * lanes)
-                    target = moved(out, ((patch * planes_out + plane) * POINTS + point) * lanes)
+                    source = moved(x, patch * size_in + point * lanes)
+                    target = moved(out, patch * size_out + plane * plane_size + point * lanes)
                     multiply_tile(
-                        source, panel, target, height, width, channels, planes_in, planes_out, x_width, weight_width
+                        source,
+                        panel,
+                        target,
+                        height,
+                        width,
+                        channels,
+                        plane_size,
+                        size_in,
+                        size_out,
+                        x_width,
+                        weight_width,
                     )
                     patch += height
 

@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kernellab.graph.shapes import Shape
-from kernellab_engine.kernels.driver import EXTERNAL, SCRATCH
+from kernellab_engine.kernels.driver import EXTERNAL, SHARED
 
 
 @dataclass(eq=False)
@@ -21,7 +21,7 @@ class Buffer:
     """`size` elements, `offset` bytes beyond one of the driver's bases."""
 
     size: int
-    base: int = SCRATCH
+    base: int = SHARED
     offset: int = 0
 
     @property

@@ -8,7 +8,7 @@ from kernellab_engine.planning.addresses import Placement, grid, lanes_used, vec
 from kernellab_engine.planning.fusion import Chain
 from kernellab_engine.planning.layout import CHANNELS, COLUMNS, Layout, with_last
 from kernellab_engine.planning.plan import Limits, Plan
-from kernellab_engine.planning.products import Columns, Product, filter_vectors
+from kernellab_engine.planning.products import Columns, Matrix, Product, filter_vectors
 from kernellab_engine.planning.windows import PlannedWindow
 
 Value = Placement | np.ndarray
@@ -16,7 +16,9 @@ Value = Placement | np.ndarray
 LONGEST_STRIP = 14
 
 
-def convolve(plan: Layout, chain: Chain, x: Placement, weights: Value, bias: Value) -> Placement:
+def convolve(
+    plan: Layout, chain: Chain, x: Placement, weights: Value, bias: Value, residual: Placement | None
+) -> Placement:
     """`weights` is (filters, channels of a group × window)."""
     node, lanes = chain.nodes[0], plan.lanes
     window = PlannedWindow.of(node)
@@ -25,9 +27,9 @@ def convolve(plan: Layout, chain: Chain, x: Placement, weights: Value, bias: Val
     if (
         isinstance(weights, np.ndarray)
         and isinstance(bias, np.ndarray)
-        and winograd_patches.pay(plan, window, x, len(bias), axis)
+        and (side := winograd_patches.best_side(plan, window, x, len(bias), axis))
     ):
-        return winograd_patches.convolve(plan, chain, window, x, weights, bias, axis)
+        return winograd_patches.convolve(plan, chain, window, x, weights, bias, residual, axis, side)
 
     groups, filters = node.attrs.get("groups", 1), node.shape[1]
     depthwise = groups == x.shape[1] > 1
@@ -53,7 +55,7 @@ def convolve(plan: Layout, chain: Chain, x: Placement, weights: Value, bias: Val
 
     slides = axis == CHANNELS and x.shape[1] in (1, filters * depthwise) and chain.pool == 1 and node.shape[COLUMNS] > 3
     slides = slides and (window.size, window.dilation) == ((3, 3), (1, 1)) and window.stride[1] <= 2
-    if slides and isinstance(weights, np.ndarray) and isinstance(bias, np.ndarray):
+    if slides and not residual and isinstance(weights, np.ndarray) and isinstance(bias, np.ndarray):
         return in_strips(plan, window, x, np.column_stack([bias, weights]), out, chain.limits)
 
     if axis == CHANNELS and depthwise:
@@ -66,12 +68,16 @@ def convolve(plan: Layout, chain: Chain, x: Placement, weights: Value, bias: Val
             x = plan.padded(x, [(0, 0)] * 4, 0.0, axis)
         by_group = x.tables[CHANNELS].reshape(groups, -1)
         offsets_in, channels = by_group[:, 0], by_group[0] - by_group[0, 0]
-    columns = Columns(lane_filters, offsets_in, out.tables[CHANNELS][lane_filters[..., 0]])
 
-    rows_in, rows_out = rows_of(window.corners(x), out, axis, lanes, chain.pool)
-    x_width = 1 if axis == CHANNELS and not depthwise else lanes
-    product = Product(plan, weights, bias, grid(channels, window.taps(x)), columns, x_width, len(rows_in), chain.pool)
-    product.apply(x, rows_in, out, rows_out, chain.limits)
+    def matrix(image: Placement) -> Matrix:
+        images, _, rows, cols = vectors_of(image, axis, lanes).tables
+        return Matrix(image, grid(images, rows, cols), image.tables[CHANNELS][lane_filters[..., 0]])
+
+    rows_in = windows_of(vectors_of(window.corners(x), axis, lanes), chain.pool)
+    x_width, taps = 1 if axis == CHANNELS and not depthwise else lanes, grid(channels, window.taps(x))
+    added = matrix(plan.readable(residual, axis)) if residual else None
+    product = Product(plan, weights, bias, taps, Columns(lane_filters, offsets_in), x_width, len(rows_in), chain.pool)
+    product.apply(x, rows_in, matrix(out), added, chain.limits)
     return out
 
 
@@ -93,11 +99,13 @@ def in_strips(
     return out
 
 
-def rows_of(corners: Placement, out: Placement, axis: int, lanes: int, pool: int) -> tuple[np.ndarray, np.ndarray]:
-    """The offsets of each output pixel's window and of the pixel, or of the first in each vector of them."""
-    if axis != CHANNELS:
-        starts = vector_starts(out.shape[axis], lanes)
-        corners, out = corners.take(axis, starts), out.take(axis, starts)
-    (images, _, rows, cols), (height, width) = corners.tables, out.shape[2:]
-    within = grid(rows[:pool] - rows[0], cols[:pool] - cols[0])
-    return grid(images, rows[::pool][:height], cols[::pool][:width], within), grid(out.tables[0], *out.tables[2:])
+def vectors_of(image: Placement, axis: int, lanes: int) -> Placement:
+    """The first pixel of each vector, if pixels or images are in the lanes."""
+    return image if axis == CHANNELS else image.take(axis, vector_starts(image.shape[axis], lanes))
+
+
+def windows_of(corners: Placement, pool: int) -> np.ndarray:
+    """The offset of each window. Those that are pooled together come together."""
+    images, _, *sides = corners.tables
+    rows, cols = (side[: len(side) // pool * pool : pool] for side in sides)
+    return grid(images, rows, cols, *(side[:pool] - side[0] for side in sides))

@@ -3,15 +3,21 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from kernellab_engine.kernels import elementwise
 from kernellab_engine.planning.addresses import Placement, grid, vector_starts
-from kernellab_engine.planning.plan import NO_LIMITS, Limits, Plan
+from kernellab_engine.planning.plan import Plan
 
 # The inner loop is long enough to hide its start, and its table short enough to stay in the nearest cache.
 SHORTEST_INNER, LONGEST_INNER = 32, 256
+
+# A step of a formula is a name from `FORMULAS` and its operands, of which RESULT stands for the step before.
+RESULT = None
+Operand = Placement | np.ndarray | float | None
+Step = tuple[str, Sequence[Operand]]
 
 STARTS = {"add": 0.0, "maximum": -np.inf, "minimum": np.inf}
 
@@ -71,28 +77,42 @@ class Loops:
         return Loops(outer, inner, lanes, "".join("v" if step and lanes > 1 else "s" for step in steps[1:]))
 
 
-def apply(
-    plan: Plan, formula: str, sources: Sequence[Placement | np.ndarray], out: Placement, limits: Limits = NO_LIMITS
-) -> Placement:
-    """out = formula(*sources), with NumPy's broadcasting."""
+def apply(plan: Plan, steps: Sequence[Step], out: Placement) -> Placement:
+    """Works out a formula, with NumPy's broadcasting."""
     if 0 in out.shape:
         return out
-    placements = [out]
-    for source in sources:
-        if not isinstance(source, Placement):
-            source = plan.constant(np.reshape(source, (1,) * (len(out.shape) - source.ndim) + source.shape), out.order)
-        placements.append(source.broadcast(out.shape))
-    loops = Loops.over(placements, plan.lanes)
-    if loops.lanes == 1 and formula == "copy" and limits == NO_LIMITS and transposed(plan, placements[1], out):
+    numbers: list[float] = []
+    sources: dict[int, Placement] = {}
+
+    def word(operand: Operand) -> str:
+        if operand is RESULT:
+            return "_"
+        if not isinstance(operand, Placement) and np.size(operand) == 1:
+            numbers.append(np.ravel(operand)[0])
+            return "n"
+        if id(operand) not in sources:
+            sources[id(operand)] = spread(plan, operand, out)
+        return str(list(sources).index(id(operand)))
+
+    formula = ", ".join(" ".join([name, *map(word, operands)]) for name, operands in steps)
+    loops = Loops.over([out, *sources.values()], plan.lanes)
+    if loops.lanes == 1 and formula == "copy 0" and transposed(plan, *sources.values(), out):
         return out
     kernel = elementwise.map_elements(plan.dtype, formula, loops.lanes, loops.widths)
-    args = loops.outer, loops.inner, len(loops.inner), plan.constant(limits)
-    plan.call(kernel, *args, *placements, items=len(loops.outer), work=4 * len(loops.outer) * len(loops.inner))
+    args = loops.outer, loops.inner, len(loops.inner), plan.constant(numbers), out, *sources.values()
+    plan.call(kernel, *args, items=len(loops.outer), work=4 * len(steps) * len(loops.outer) * len(loops.inner))
     return out
 
 
-def copy(plan: Plan, source: Placement | np.ndarray, out: Placement) -> Placement:
-    return apply(plan, "copy", [source], out)
+def spread(plan: Plan, source: Any, out: Placement) -> Placement:
+    """The source in the output's shape. A constant is stored in the output's order too."""
+    if not isinstance(source, Placement):
+        source = plan.constant(np.reshape(source, (1,) * (len(out.shape) - source.ndim) + source.shape), out.order)
+    return source.broadcast(out.shape)
+
+
+def copy(plan: Plan, source: Operand, out: Placement) -> Placement:
+    return apply(plan, [("copy", [source])], out)
 
 
 def transposed(plan: Plan, x: Placement, out: Placement) -> bool:
@@ -129,7 +149,7 @@ def fill_border(plan: Plan, whole: Placement, widths: Sequence[tuple[int, int]],
     for axis, (before, after) in enumerate(widths):
         if before or after:
             size = whole.shape[axis]
-            copy(plan, np.array(value), whole.take(axis, np.r_[:before, size - after : size]))
+            copy(plan, value, whole.take(axis, np.r_[:before, size - after : size]))
             whole = whole.take(axis, slice(before, size - after))
     return whole
 
@@ -138,11 +158,15 @@ def reduce(
     plan: Plan, formula: str, corners: Placement, taps: np.ndarray, out: Placement, divisor: float = 1
 ) -> Placement:
     """Each element of `out` combines the elements at `taps` from the same position of `corners`."""
-    loops = Loops.over([out, corners], plan.lanes)
+    loops, lanes, vectors = Loops.over([out, corners], plan.lanes), plan.lanes, len(taps)
     if "v" not in loops.widths:
-        loops = Loops.over([out, corners], 1)
+        # Neighbouring outputs don't read neighbouring elements, but neighbouring taps may.
+        loops, vectors = Loops.over([out, corners], 1), len(taps) // lanes
+        runs = taps[: vectors * lanes].reshape(vectors, lanes)
+        vectors *= bool((np.diff(runs) == 1).all())
+        taps = np.concatenate([runs[:vectors, 0], taps[vectors * lanes :]])
     args = loops.outer, loops.inner, len(loops.inner), plan.constant([STARTS[formula], divisor]), out, corners
-    work = 2 * len(loops.outer) * len(loops.inner) * len(taps)
-    kernel = elementwise.reduce_elements(plan.dtype, formula, loops.lanes)
-    plan.call(kernel, *args, taps, len(taps), items=len(loops.outer), work=work)
+    work = len(loops.outer) * len(loops.inner) * (2 * len(taps) + 8)
+    kernel = elementwise.reduce_elements(plan.dtype, formula, lanes, loops.lanes)
+    plan.call(kernel, *args, taps, vectors, len(taps), items=len(loops.outer), work=work)
     return out

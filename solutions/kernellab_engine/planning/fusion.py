@@ -5,78 +5,100 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from kernellab.golden import operators
-from kernellab.golden.operators.products import Weighted
 from kernellab.golden.operators.windows import window_of
 from kernellab.graph import Graph, Node
+from kernellab_engine.kernels.elementwise import MOST_SOURCES
 from kernellab_engine.planning.plan import NO_LIMITS, Limits
 
+PRODUCTS = (operators.conv2d, operators.linear, operators.matmul)
+ELEMENTWISE = (operators.relu, operators.unary, operators.binary, operators.batch_norm)
+LONGEST_FORMULA = 8
 
-@dataclass
+
+@dataclass(eq=False)
 class Chain:
-    """The first node, then times `scale`, plus `shift`, held within `limits`, and max pooled over `pool`² elements."""
+    """Layers that work element by element make one formula.
+
+    A product goes on: times `scale`, plus `shift`, plus `residual`, held within `limits`, max pooled over `pool`².
+    """
 
     nodes: list[Node]
     scale: np.ndarray = field(default_factory=lambda: np.ones(()))
     shift: np.ndarray | None = None
+    residual: Node | None = None
     limits: Limits = NO_LIMITS
     pool: int = 1
 
+    @property
+    def sources(self) -> list[Node]:
+        """The values that its rule is given."""
+        if self.nodes[0].op in ELEMENTWISE:
+            return outside(self.nodes)
+        return [*self.nodes[0].inputs, *([self.residual] if self.residual else [])]
+
     def absorb(self, node: Node) -> bool:
-        """Takes in the next layer, if it can."""
+        """Takes in a layer that reads the last one, if it can."""
         head = self.nodes[0]
-        if head.op not in (operators.conv2d, operators.linear, operators.binary, operators.unary, operators.batch_norm):
+        fits = self._finishes(node) if head.op in PRODUCTS else head.op in ELEMENTWISE and self._extends(node)
+        if fits:
+            self.nodes.append(node)
+        return fits
+
+    def _extends(self, node: Node) -> bool:
+        if node.op not in ELEMENTWISE or node.shape != self.nodes[-1].shape or len(self.nodes) == LONGEST_FORMULA:
             return False
+        arrays = [source for source in outside([*self.nodes, node]) if source.value is None or source.value.size > 1]
+        return len(arrays) <= MOST_SOURCES
+
+    def _finishes(self, node: Node) -> bool:
         if limits := limits_of(node):
-            if self.limits != NO_LIMITS or limits_of(head):
+            if self.limits != NO_LIMITS:
                 return False
             self.limits = limits
-        elif halves(node) and head.op is operators.conv2d and self.pool == 1:
-            self.pool = 2
-        elif not (self.limits == NO_LIMITS and self.pool == 1 and self._fold(node)):
+            return True
+        if self.pool > 1 or self.residual:
             return False
-        self.nodes.append(node)
-        return True
+        if halves(node) and self.nodes[0].op is operators.conv2d:
+            self.pool = 2
+            return True
+        if self.limits != NO_LIMITS or node.shape != self.nodes[-1].shape:
+            return False
+        if node.op is operators.batch_norm:
+            return self._fold(*factor_and_offset(node))
+        return node.op is operators.binary and self._take_arithmetic(node)
 
-    def _fold(self, node: Node) -> bool:
-        if node.op is not operators.batch_norm:
-            return node.op is operators.binary and self._fold_arithmetic(node)
-        factor, offset = factor_and_offset(node)
-        if not (np.isfinite([factor, offset]).all() and self._takes(offset)):
+    def _take_arithmetic(self, node: Node) -> bool:
+        """Biases and scales arrive as arithmetic with constants."""
+        (left, right), kind, last = node.inputs, node.attrs["kind"], self.nodes[-1]
+        other = right if left is last else left
+        if other.value is None:
+            self.residual = other if kind == "add" and other.shape == node.shape else None
+            return self.residual is not None
+        value = other.value.astype(np.float64)
+        one, zero = np.ones_like(value), np.zeros_like(value)
+        with np.errstate(all="ignore"):
+            forms = {"add": (one, value), "multiply": (value, zero)}
+            forms |= {"subtract": (one, -value), "divide": (1 / value, zero)} if left is last else {}
+        return kind in forms and self._fold(*forms[kind])
+
+    def _fold(self, factor: np.ndarray, offset: np.ndarray) -> bool:
+        """Works them into stored weights, if there is one of each for each output channel."""
+        head = self.nodes[0]
+        by_matrix = head.op is operators.matmul
+        sizes = (1,) * (len(head.shape) - offset.ndim) + offset.shape
+        stored = all(source.value is not None for source in head.inputs[1:])
+        if not stored or (by_matrix and len(head.inputs[1].shape) != 2) or offset.size != sizes[-1 if by_matrix else 1]:
+            return False
+        if not np.isfinite([factor, offset]).all():
             return False
         self.scale = self.scale * factor.ravel()
         self.shift = (0 if self.shift is None else self.shift) * factor.ravel() + offset.ravel()
         return True
 
-    def _takes(self, numbers: np.ndarray) -> bool:
-        """Whether they are one for each output channel, and the weights are there to be changed."""
-        head = self.nodes[0]
-        sizes = (1,) * (len(head.shape) - numbers.ndim) + numbers.shape
-        stored = isinstance(head.op, Weighted) and all(source.value is not None for source in head.inputs[1:])
-        return stored and numbers.size == sizes[1]
 
-    def _fold_arithmetic(self, node: Node) -> bool:
-        """Biases and scales, which arrive as arithmetic with constants."""
-        head, last, kind = self.nodes[0], self.nodes[-1], node.attrs["kind"]
-        left, right = node.inputs
-        other = (right if left is last else left).value
-        if other is None or node.shape != last.shape or not np.isfinite(other).all():
-            return False
-        other = other.astype(np.float64)
-        if head.op is operators.binary:
-            fits = kind == "add" and head.attrs["kind"] == "multiply" and self.shift is None
-        else:
-            fits, other = self._takes(other), other.ravel()
-        if not fits:
-            return False
-        shift = np.zeros(()) if self.shift is None else self.shift
-        if kind == "add" or (kind == "subtract" and left is last):
-            self.shift = shift + (other if kind == "add" else -other)
-        elif kind == "multiply" or (kind == "divide" and left is last and other.all()):
-            factor = other if kind == "multiply" else 1 / other
-            self.scale, self.shift = self.scale * factor, shift * factor
-        else:
-            return False
-        return True
+def outside(nodes: list[Node]) -> list[Node]:
+    """What these layers read, apart from each other."""
+    return list(dict.fromkeys(source for node in nodes for source in node.inputs if source not in nodes))
 
 
 def factor_and_offset(node: Node) -> tuple[np.ndarray, ...]:
@@ -98,14 +120,10 @@ def halves(node: Node) -> bool:
 
 
 def chains(graph: Graph) -> list[Chain]:
-    """Every layer in exactly one chain, in an order in which they can run."""
-    found: list[Chain] = []
-    open_ends: dict[Node, Chain] = {}
+    """Every layer in exactly one chain. They are in the order of their last layers, in which they can run."""
+    ends: dict[Node, Chain] = {}
     for node in graph.layers:
-        chain = next((open_ends.pop(source) for source in node.inputs if source in open_ends), None)
-        if chain is None or not chain.absorb(node):
-            chain = Chain([node])
-            found.append(chain)
-        if len(graph.readers[node]) == 1 and node not in graph.outputs:
-            open_ends[node] = chain
-    return found
+        alone = [s for s in node.inputs if s in ends and len(graph.readers[s]) == 1 and s not in graph.outputs]
+        taker = next((source for source in reversed(alone) if ends[source].absorb(node)), None)
+        ends[node] = ends.pop(taker) if taker else Chain([node])
+    return list(ends.values())

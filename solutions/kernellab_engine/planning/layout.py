@@ -1,7 +1,8 @@
 """Decides where each layer's output goes, so that the layers that read it need no copy."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
@@ -25,8 +26,8 @@ def with_last(rank: int, axis: int) -> list[int]:
 class Layout(Plan):
     """A plan that knows its graph. With `images_in_lanes`, the batch is one vector long and is the fastest axis."""
 
-    def __init__(self, graph: Graph, dtype: np.dtype, images_in_lanes: bool) -> None:
-        super().__init__(dtype)
+    def __init__(self, graph: Graph, dtype: np.dtype, images_in_lanes: bool, threads: int) -> None:
+        super().__init__(dtype, threads)
         self.graph, self.images_in_lanes = graph, images_in_lanes
         externals = [
             replace(Placement.new(node.shape), buffer=Buffer(math.prod(node.shape), EXTERNAL + position))
@@ -34,6 +35,13 @@ class Layout(Plan):
         ]
         self.inputs, self.outputs = externals[: len(graph.inputs)], externals[len(graph.inputs) :]
         self._joined: dict[Node, Placement] = {}
+
+    @contextmanager
+    def inside(self, graph: Graph, outputs: list[Placement]) -> Iterator[None]:
+        """Lays out another graph for a while, whose results are wanted in these places."""
+        outer, self.graph, self.outputs = (self.graph, self.outputs), graph, outputs
+        yield
+        self.graph, self.outputs = outer
 
     def lane_axis(self, shape: Shape, otherwise: int) -> int:
         return IMAGES if self.images_in_lanes and shape[0] == self.lanes else otherwise
@@ -105,15 +113,21 @@ class Layout(Plan):
         return [whole.with_axis(axis, AxisOffsets(offsets)) for offsets in np.split(whole.tables[axis], ends[:-1])]
 
     def padded(self, x: Placement, widths: Widths, value: float, lane_axis: int | None = None) -> Placement:
-        """`x` with a border, and with vectors along `lane_axis`. Each reader fills the border anew, as it needs."""
+        """`x` with a border of this value. Each reader fills the border anew, as it needs."""
+        whole = self.readable(x, lane_axis, widths)
+        elementwise.fill_border(self, whole, widths, value)
+        return whole
+
+    def readable(self, x: Placement, lane_axis: int | None, widths: Widths | None = None) -> Placement:
+        """`x`, or else a copy, with vectors along `lane_axis` and a border that holds anything."""
+        widths = widths or [(0, 0)] * len(x.shape)
         whole = x.widened(widths)
         readable = lane_axis is None or (
             x.axes[lane_axis].step == 1 and (x.shape[lane_axis] >= self.lanes or x.buffer.forgiving)
         )
         if whole is None or not readable or not all(len(a.reach) == 1 or a.step is not None for a in x.axes[2:]):
-            order = x.order if lane_axis is None else with_last(4, lane_axis)
+            order = x.order if lane_axis is None else with_last(len(x.shape), lane_axis)
             x = elementwise.copy(self, x, self.scratch(x.shape, order, widths, roomy=lane_axis is not None))
             whole = x.widened(widths)
             assert whole is not None
-        elementwise.fill_border(self, whole, widths, value)
         return whole

@@ -1,4 +1,4 @@
-"""Turns each operator into steps of a plan."""
+"""Turns each operator into calls of a plan."""
 
 import math
 from collections.abc import Callable
@@ -11,36 +11,25 @@ from kernellab.golden.forward import nearest_sources
 from kernellab.golden.operators.elementwise import BINARY, UNARY
 from kernellab.golden.operators.reductions import REDUCE
 from kernellab.graph import Graph, Node, placeholder
+from kernellab_engine.kernels.elementwise import pick_rows
 from kernellab_engine.kernels.formulas import FORMULAS
 from kernellab_engine.planning import elementwise
 from kernellab_engine.planning.addresses import SINGLE, Placement, grid
 from kernellab_engine.planning.convolution import Value, convolve
-from kernellab_engine.planning.fusion import Chain, chains, factor_and_offset, limits_of
+from kernellab_engine.planning.fusion import Chain, chains, factor_and_offset
 from kernellab_engine.planning.layout import CHANNELS, Layout, with_last
 from kernellab_engine.planning.plan import Plan
-from kernellab_engine.planning.products import Columns, Product, filter_vectors
+from kernellab_engine.planning.products import Columns, Matrix, Product, filter_vectors
+from kernellab_engine.planning.streaming import Streamed
 from kernellab_engine.planning.windows import PlannedWindow
 
 REDUCTIONS = {"mean": "add", "sum": "add", "max": "maximum", "min": "minimum"}
 
 
-def plan_graph(graph: Graph, dtype: np.dtype, images_in_lanes: bool) -> Plan:
-    plan = Layout(graph, dtype, images_in_lanes)
-    for value, output in zip(lower(plan, graph, plan.inputs), plan.outputs, strict=True):
-        copy_unless_there(plan, value, output)
-    return plan
-
-
-def lower(plan: Layout, graph: Graph, inputs: list[Placement]) -> list[Value]:
-    values: dict[Node, Value] = dict(graph.constants)
-    values.update(zip(graph.inputs, inputs, strict=True))
-    for chain in chains(graph):
-        head, last = chain.nodes[0], chain.nodes[-1]
-        if 0 in last.shape:
-            values[last] = Placement.new(last.shape)
-        else:
-            values[last] = RULES[head.op](plan, chain, *(values[source] for source in head.inputs))
-    return [values[node] for node in graph.outputs]
+def lower(plan: Layout, chain: Chain, values: dict[Node, Value]) -> None:
+    """Plans the chain, and adds its result to `values`."""
+    last, sources = chain.nodes[-1], (values[source] for source in chain.sources)
+    values[last] = Placement.new(last.shape) if 0 in last.shape else RULES[chain.nodes[0].op](plan, chain, *sources)
 
 
 def copy_unless_there(plan: Plan, value: Value, out: Placement) -> None:
@@ -70,57 +59,94 @@ def folded(plan: Plan, chain: Chain, weight: Value, bias: Value) -> tuple[Value,
     return weight * chain.scale[..., None], bias * chain.scale + chain.shift  # type: ignore[operator]
 
 
-def conv2d(plan: Layout, chain: Chain, x: Value, weight: Value, bias: Value) -> Value:
-    return convolve(plan, chain, plan.placed(x), *folded(plan, chain, weight, bias))
+def conv2d(
+    plan: Layout, chain: Chain, x: Value, weight: Value, bias: Value, residual: Placement | None = None
+) -> Value:
+    return convolve(plan, chain, plan.placed(x), *folded(plan, chain, weight, bias), residual)
 
 
-def linear(plan: Layout, chain: Chain, x: Value, weight: Value, bias: Value) -> Value:
-    return dense(plan, chain, plan.placed(x), *folded(plan, chain, weight, bias), stacked=0)
+def linear(
+    plan: Layout, chain: Chain, x: Value, weight: Value, bias: Value, residual: Placement | None = None
+) -> Value:
+    return dense(plan, chain, plan.placed(x), *folded(plan, chain, weight, bias), residual, stacked=0)
 
 
-def matmul(plan: Layout, chain: Chain, a: Value, b: Value) -> Value:
+def matmul(plan: Layout, chain: Chain, a: Value, b: Value, residual: Placement | None = None) -> Value:
     *stack, _, filters = chain.nodes[0].shape
     if len(b.shape) == 2:
-        return dense(plan, chain, plan.placed(a), b.transpose((1, 0)), np.zeros(filters), stacked=0)
+        return linear(plan, chain, a, b.transpose((1, 0)), np.zeros(filters), residual)
     a, b = (plan.placed(value).broadcast((*stack, *value.shape[-2:])) for value in (a, b))
     weight = reshaped(plan, b.transpose(with_last(len(b.shape), len(stack))), (math.prod(stack) * filters, a.shape[-1]))
-    return dense(plan, chain, a, weight, np.zeros(weight.shape[0]), stacked=len(stack))
+    return dense(plan, chain, a, weight, np.zeros(weight.shape[0]), residual, stacked=len(stack))
 
 
-def dense(plan: Layout, chain: Chain, x: Placement, weight: Value, bias: Value, stacked: int) -> Placement:
+def dense(
+    plan: Layout, chain: Chain, x: Placement, weight: Value, bias: Value, residual: Placement | None, stacked: int
+) -> Placement:
     """x's last axis times the weights. Each position in the first `stacked` axes has weights of its own."""
     node, lanes = chain.nodes[-1], plan.lanes
     last = len(node.shape) - 1
     by_image = not stacked and plan.lane_axis(x.shape, last) == 0 and x.holds_vectors(0, lanes)
     out = plan.destination(node, with_last(last + 1, 0 if by_image else last))
-    within = filter_vectors(node.shape[-1], 1 if by_image else lanes)
-    groups_in, groups_out = grid(*x.tables[:stacked]), grid(*out.tables[:stacked])
-    columns = Columns(
-        np.arange(len(groups_in))[:, None, None] * node.shape[-1] + within,
-        groups_in,
-        groups_out[:, None] + out.tables[-1][within[:, 0]],
-    )
-    rows_in, rows_out = (grid(*(p.take(0, slice(1)) if by_image else p).tables[stacked:-1]) for p in (x, out))
-    product = Product(plan, weight, bias, x.tables[-1], columns, lanes if by_image else 1, len(rows_in))
-    product.apply(x, rows_in, out, rows_out, chain.limits)
+    within, groups_in = filter_vectors(node.shape[-1], 1 if by_image else lanes), grid(*x.tables[:stacked])
+    columns = Columns(np.arange(len(groups_in))[:, None, None] * node.shape[-1] + within, groups_in)
+
+    def rows(p: Placement) -> np.ndarray:
+        return grid(*(p.take(0, slice(1)) if by_image else p).tables[stacked:-1])
+
+    def matrix(p: Placement) -> Matrix:
+        return Matrix(p, rows(p), grid(*p.tables[:stacked])[:, None] + p.tables[-1][within[:, 0]])
+
+    if (
+        isinstance(weight, np.ndarray)
+        and isinstance(bias, np.ndarray)
+        and not residual
+        and Streamed.suits(plan, weight, x.tables[-1], columns, rows(x))
+    ):
+        Streamed(plan, weight, bias, x.tables[-1], columns, rows(x)).apply(x, matrix(out), chain.limits)
+        return out
+    added = matrix(plan.readable(residual, 0 if by_image else last)) if residual else None
+    product = Product(plan, weight, bias, x.tables[-1], columns, lanes if by_image else 1, len(rows(x)))
+    product.apply(x, rows(x), matrix(out), added, chain.limits)
     return out
 
 
 def element_by_element(plan: Layout, chain: Chain, *sources: Value) -> Value:
-    head, node = chain.nodes[0], chain.nodes[-1]
+    values = dict(zip(chain.sources, sources, strict=True))
     placements = [source for source in sources if isinstance(source, Placement)] or [plan.placed(sources[0])]
-    out = plan.destination_like(node, max(placements, key=lambda placement: math.prod(placement.shape)))
-    if limits := limits_of(head):
-        return elementwise.apply(plan, "copy", sources, out, limits)
-    if chain.shift is not None:
-        return elementwise.apply(plan, "fma", [*sources, chain.shift], out, chain.limits)
-    settings = [np.array(head.attrs.get(name, 0.0)) for name in "ab" if head.op is operators.unary]
-    return elementwise.apply(plan, head.attrs["kind"], [*sources, *settings], out, chain.limits)
+    out = plan.destination_like(chain.nodes[-1], max(placements, key=lambda placement: math.prod(placement.shape)))
+    steps = [step_of(node, [values.get(source, elementwise.RESULT) for source in node.inputs]) for node in chain.nodes]
+    return elementwise.apply(plan, steps, out)
 
 
-def batch_norm(plan: Layout, chain: Chain, x: Value, *_: Value) -> Value:
-    out = plan.destination_like(chain.nodes[-1], plan.placed(x))
-    return elementwise.apply(plan, "fma", [x, *factor_and_offset(chain.nodes[0])], out, chain.limits)
+def step_of(node: Node, operands: list[elementwise.Operand]) -> elementwise.Step:
+    x, kind = operands[0], node.attrs.get("kind", "")
+    if node.op is operators.relu:
+        return "maximum", [x, 0.0]
+    if node.op is operators.batch_norm:
+        return "fma", [x, *factor_and_offset(node)]
+    if node.op is operators.unary:
+        return kind, [x, node.attrs.get("a", 0.0), node.attrs.get("b", 0.0)]
+    # A power or a division takes many times as long as a multiplication.
+    if (number := node.inputs[1].value) is not None and number.size == 1:
+        if kind == "power" and number.item() == 2:
+            return "multiply", [x, x]
+        if kind == "divide" and 1e-30 < abs(number.item()) < 1e30:
+            return "multiply", [x, 1 / number.item()]
+    return kind, operands
+
+
+def lookup(plan: Layout, chain: Chain, x: Value, table: Value) -> Value:
+    (node,), x = chain.nodes, plan.placed(x)
+    table = (
+        plan.constant(table)
+        if isinstance(table, np.ndarray)
+        else elementwise.copy(plan, table, Placement.new(table.shape))
+    )
+    out, tokens = plan.scratch(node.shape, range(len(node.shape))), grid(*x.tables)
+    args = x, tokens, out, grid(*out.tables[:-1]), table, *table.shape
+    plan.call(pick_rows(plan.dtype), *args, items=len(tokens), work=math.prod(node.shape))
+    return out
 
 
 def pool2d(plan: Layout, chain: Chain, x: Value) -> Value:
@@ -141,7 +167,7 @@ def pool2d(plan: Layout, chain: Chain, x: Value) -> Value:
     elements = Placement.new((1, 1, *inside.shape))
     counts = inside.ravel()[grid(*window.corners(elements).tables)[:, None] + window.taps(elements)].sum(axis=1)
     totals = elementwise.reduce(plan, "add", corners, taps, plan.scratch(node.shape, x.order))
-    return elementwise.apply(plan, "divide", [totals, counts.reshape(node.shape[2:])], out)
+    return elementwise.apply(plan, [("divide", [totals, counts.reshape(node.shape[2:])])], out)
 
 
 def reduction(plan: Layout, chain: Chain, x: Value) -> Value:
@@ -177,7 +203,7 @@ def softmax(x: Node, axis: int, log: bool = False) -> Node:
     shifted = minus(x, operators.reduce(x, kind="max", axes=(axis,)))
     powers = operators.unary(shifted, kind="exp")
     if not log:
-        return operators.binary(powers, total(powers), kind="divide")
+        return operators.binary(powers, operators.binary(1.0, total(powers), kind="divide"), kind="multiply")
     # As in golden, the largest power's 1 comes off before the small ones are added.
     large = operators.unary(powers, kind="thresholded_relu", a=0.5)
     rest = operators.binary(total(minus(powers, large)), minus(total(large), 1.0), kind="add")
@@ -206,7 +232,11 @@ def composed(build: Callable[..., Node]) -> Callable[..., Value]:
 
     def rule(plan: Layout, chain: Chain, x: Value, *constants: Value) -> Value:
         source = placeholder("x", x.shape)
-        return lower(plan, Graph((source,), (build(source, *constants, **chain.nodes[0].attrs),)), [plan.placed(x)])[0]
+        graph = Graph((source,), (build(source, *constants, **chain.nodes[0].attrs),))
+        values: dict[Node, Value] = graph.constants | {source: plan.placed(x)}
+        for part in chains(graph):
+            lower(plan, part, values)
+        return values[graph.outputs[0]]
 
     return rule
 
@@ -224,16 +254,17 @@ RULES: dict[object, Callable[..., Value]] = {
     operators.concat: concat,
     operators.pad: pad,
     operators.resize_nearest: resize_nearest,
-    operators.batch_norm: batch_norm,
+    operators.batch_norm: element_by_element,
     operators.layer_norm: composed(layer_norm),
     operators.softmax: composed(softmax),
     operators.interpolate: composed(interpolate),
     operators.reshape: lambda plan, chain, x: reshaped(plan, x, chain.nodes[0].shape),
     operators.transpose: lambda plan, chain, x: x.transpose(chain.nodes[0].attrs["order"]),
     operators.take: lambda plan, chain, x: plan.placed(x).take(**chain.nodes[0].attrs),
+    operators.lookup: lookup,
 }
 
 _lacking = [name for name, operator in operators.ALL.items() if operator not in RULES]
-_lacking += sorted({*UNARY, *BINARY, *REDUCE} - {*FORMULAS, *REDUCTIONS, "clip"})  # A clip is a copy with limits.
+_lacking += sorted({*UNARY, *BINARY, *REDUCE} - {*FORMULAS, *REDUCTIONS})
 if _lacking:
     raise ImportError(f"the engine has no kernel for {', '.join(_lacking)}")

@@ -1,60 +1,105 @@
-"""A plan: the kernel calls that compute a graph, with their tables, constants and scratch memory."""
+"""A plan: the kernel calls that compute a graph, with their tables and constants.
 
+A job is calls that one thread makes in a row. A stage is jobs that may run at once, and ends before the next begins.
+"""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from itertools import pairwise
+from typing import Any, TypeVar
 
 import numpy as np
 
 from kernellab import simd
 from kernellab.errors import KernellabError
-from kernellab_engine.kernels.driver import ABSOLUTE, ARGUMENTS, SCRATCH
+from kernellab.graph import Node
+from kernellab_engine.kernels.driver import ABSOLUTE
 from kernellab_engine.planning.addresses import Buffer, Placement
 
 CACHE_LINE = 64
-# Waking the other threads costs about as much as this many vector operations.
-WORTH_SHARING = 30_000
+# A job of fewer vector operations isn't worth handing to another thread.
+SMALLEST_JOB = 4_000
+# Several, since cores are seldom equally free, and the one that is ahead can then take from the others.
+JOBS_A_THREAD = 6
+# NumPy asks for huge pages for an array of this size, and they save the processor from looking up a page every 4 KB.
+HUGE_BYTES = 1 << 22
+SMALL_BYTES = 1 << 17
+CACHED_BYTES = 700_000
 
 Limits = tuple[float, float]
 NO_LIMITS = (-np.inf, np.inf)
+
+Part = TypeVar("Part")
 
 
 def lanes_of(dtype: np.dtype) -> int:
     return simd.lanes(np.empty(0, dtype))
 
 
-def aligned(size: int, dtype: Any) -> np.ndarray:
-    """Zeros that start on a cache line, and have a spare line after them for vectors that run over."""
-    itemsize = np.dtype(dtype).itemsize
-    raw = np.zeros(size * itemsize + 2 * CACHE_LINE, np.uint8)
-    return raw[-raw.ctypes.data % CACHE_LINE :][: size * itemsize].view(dtype)
+def whole_lines(size: int) -> int:
+    return -(-size // CACHE_LINE) * CACHE_LINE
+
+
+def aligned(size: int) -> np.ndarray:
+    """Zero bytes that start on a cache line, and have a spare line after them for vectors that run over."""
+    raw = np.zeros(size + 2 * CACHE_LINE, np.uint8)
+    return raw[-raw.ctypes.data % CACHE_LINE :][:size]
 
 
 @dataclass(frozen=True)
 class KernelCall:
     kernel: Any
-    items: int
-    work: int
+    items: range
     args: tuple[Placement | int, ...]
+    layers: tuple[Node, ...]
+
+
+Job = list[KernelCall]
 
 
 class Plan:
-    def __init__(self, dtype: np.dtype) -> None:
-        self.dtype = dtype
-        self.lanes = lanes_of(dtype)
-        self.steps: list[KernelCall] = []
-        self._kept: list[np.ndarray] = []
+    def __init__(self, dtype: np.dtype, threads: int) -> None:
+        self.dtype, self.lanes, self.threads = dtype, lanes_of(dtype), threads
+        self.stages: list[list[Job]] = []
+        self.work = 0  # vector operations
+        self.layers: tuple[Node, ...] = ()  # those that are being planned
+        self._job: Job | None = None
+        self._blocks, self._free = list[np.ndarray](), aligned(0)
+        self._addresses: dict[bytes, int] = {}
 
-    def _keep(self, values: np.ndarray, dtype: Any) -> int:
-        kept = aligned(values.size, dtype)
-        with np.errstate(over="ignore"):
-            kept.reshape(values.shape)[...] = values
-        self._kept.append(kept)
-        return kept.ctypes.data
+    @property
+    def calls(self) -> list[KernelCall]:
+        return [call for stage in self.stages for job in stage for call in job]
+
+    @property
+    def free_threads(self) -> int:
+        """How many threads can share the next call."""
+        return self.threads if self._job is None else 1
+
+    def room(self, shape: Sequence[int], dtype: Any) -> np.ndarray:
+        """Zeros that last as long as the plan. Each array follows the last, so fetching ahead runs into the next."""
+        size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+        if size > len(self._free):
+            self._free = aligned(max(size, 4 * sum(map(len, self._blocks)), HUGE_BYTES >> 6))
+            self._blocks.append(self._free)
+        taken, self._free = self._free[:size], self._free[whole_lines(size) :]
+        return taken.view(dtype).reshape(shape)
+
+    def kept(self, array: np.ndarray) -> Placement:
+        """The place of an array from `room`."""
+        return replace(Placement.new(array.shape), buffer=Buffer(array.size, ABSOLUTE, self._address(array)))
+
+    def _address(self, array: np.ndarray) -> int:
+        """Slices of a layer have equal weights and tables. If they use one copy, it stays in the cache."""
+        address = array.ctypes.data
+        return self._addresses.setdefault(array.tobytes(), address) if array.nbytes <= SMALL_BYTES else address
 
     def constant(self, values: Any, order: list[int] | None = None) -> Placement:
-        array = np.asarray(values)
-        buffer = Buffer(array.size, ABSOLUTE, self._keep(array.transpose(order) if order else array, self.dtype))
-        return replace(Placement.new(array.shape, order), buffer=buffer)
+        array = np.asarray(values).transpose(order) if order else np.asarray(values)
+        copy = self.room(array.shape, self.dtype)
+        with np.errstate(over="ignore"):
+            copy[...] = array
+        return self.kept(copy).transpose(np.argsort(order)) if order else self.kept(copy)
 
     def placed(self, value: Placement | np.ndarray) -> Placement:
         return value if isinstance(value, Placement) else self.constant(value)
@@ -63,43 +108,33 @@ class Plan:
         """The address of a lasting copy."""
         if np.abs(offsets).max(initial=0) >= 2**31:
             raise KernellabError("the engine takes at most 2**31 elements in one sample of a layer")
-        return self._keep(offsets, np.int32)
+        copy = self.room(offsets.shape, np.int32)
+        copy[...] = offsets
+        return self._address(copy)
 
     def call(self, kernel: Any, *args: Placement | np.ndarray | int, items: int, work: int) -> None:
-        """Adds a step. An array is a table, and a place is a pointer to its origin. `work` counts vector operations."""
+        """An array is a table, and a place is a pointer to its origin. `work` counts vector operations."""
         words = tuple(self.table(arg) if isinstance(arg, np.ndarray) else arg for arg in args)
-        self.steps.append(KernelCall(kernel, items, work, words))
+        self.work += work
+        threads = self.free_threads
+        count = min(items, threads * min(JOBS_A_THREAD, work // (threads * SMALLEST_JOB))) if threads > 1 else 1
+        ends = [items * job // count for job in range(1, count)]
+        calls = [KernelCall(kernel, range(*pair), words, self.layers) for pair in pairwise([0, *ends, items])]
+        if self._job is not None:
+            self._job += calls
+        elif len(calls) == 1 and self.stages and len(self.stages[-1]) == 1:
+            self.stages[-1][0] += calls
+        else:
+            self.stages.append([[call] for call in calls])
 
-    def share_scratch(self) -> int:
-        """Gives buffers their offsets, the same to those that are never alive together. Returns the bytes needed."""
-        lives: dict[Buffer, list[int]] = {}
-        for time, step in enumerate(self.steps):
-            for arg in step.args:
-                if isinstance(arg, Placement) and arg.buffer.base == SCRATCH:
-                    lives.setdefault(arg.buffer, [time, time])[1] = time
-        taken: list[tuple[int, int, int]] = []  # start, end, last use
-        needed = 0
-        for buffer, (born, last_use) in lives.items():
-            taken = sorted(span for span in taken if span[2] >= born)
-            size = -(-buffer.size * self.dtype.itemsize // CACHE_LINE) * CACHE_LINE
-            buffer.offset = 0
-            for start, end, _ in taken:
-                if buffer.offset + size <= start:
-                    break
-                buffer.offset = end
-            taken.append((buffer.offset, buffer.offset + size, last_use))
-            needed = max(needed, buffer.offset + size)
-        return needed
-
-    def encoded(self) -> np.ndarray:
-        """The steps as the driver reads them. Call `share_scratch` first."""
-        rows = []
-        for step in self.steps:
-            row = [step.kernel.address, step.items, step.items > 1 and step.work > WORTH_SHARING]
-            for arg in (*step.args, *[0] * (ARGUMENTS - len(step.args))):
-                if isinstance(arg, Placement):
-                    row += [arg.buffer.base, arg.buffer.offset + arg.origin * self.dtype.itemsize]
-                else:
-                    row += [ABSOLUTE, arg]
-            rows.append(row)
-        return np.array(rows, np.int64).reshape(len(rows), -1 if rows else 0)
+    def jobs(self, parts: Sequence[Part]) -> Iterator[Part]:
+        """Loops over independent parts of the work. The calls for each are one job, if there are enough to go round."""
+        if not 1 < self.free_threads <= len(parts):
+            yield from parts
+            return
+        self.stages.append([])
+        for part in parts:
+            self._job = []
+            self.stages[-1].append(self._job)
+            yield part
+        self._job = None

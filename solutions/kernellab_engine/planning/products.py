@@ -1,6 +1,7 @@
 """Plans a sum of products: picks the register tile, and packs the weights in the order in which it reads them."""
 
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -13,10 +14,11 @@ from kernellab_engine.planning.plan import NO_LIMITS, Limits, Plan
 # (rows, columns). Each leaves registers free for the shorter side and for one value of the longer.
 TILES = {
     16: [(6, 2), (4, 3), (3, 4), (12, 1), (8, 1), (4, 2), (1, 8), (1, 2)],
-    32: [(6, 4), (8, 3), (12, 2), (4, 6), (3, 8), (4, 4), (12, 1), (8, 1), (4, 2), (1, 8), (1, 2)],
+    32: [(6, 4), (5, 4), (8, 3), (12, 2), (10, 2), (4, 6), (3, 8), (4, 4), (12, 1), (8, 1), (4, 2), (1, 8), (1, 2)],
 }[simd.REGISTERS]
 # Rows that go through every panel before the next ones start, so that their inputs stay in the cache.
-CHUNK = 96
+CHUNK = 112
+STREAMS = 4
 
 
 def tile_cycles(tile: tuple[int, int], rows: int, columns: int) -> float:
@@ -42,7 +44,15 @@ class Columns:
 
     filters: np.ndarray  # (groups, columns, weight width): the row of the weights for each lane
     offsets_in: np.ndarray  # (groups,)
-    offsets_out: np.ndarray  # (groups, columns)
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """An output or a residual, by the offsets of its rows and of its (groups, columns)."""
+
+    placement: Placement
+    rows: np.ndarray
+    columns: np.ndarray
 
 
 class Product:
@@ -57,39 +67,61 @@ class Product:
         tiles = [tile for tile in TILES if tile[0] % self.window == 0]
         self.height, self.width = min(tiles, key=lambda tile: tile_cycles(tile, rows, count))
         self.kernel = kernels.product(plan.dtype, self.height, self.width, x_width, weight_width)
-        picks = filled(np.arange(count), self.width)
-        self.panels = self._packed(weights, bias, columns.filters[:, picks].reshape(-1, self.width * weight_width))
-        self.panel_count, self.tap_count = columns.offsets_in.size * len(picks) // self.width, len(taps)
-        self.taps = plan.table(taps)
-        self.panels_in = plan.table(columns.offsets_in.repeat(len(picks) // self.width))
-        self.columns_out = plan.table(columns.offsets_out[:, picks])
+        self.picks, order = filled(np.arange(count), self.width), np.argsort(taps, kind="stable")  # x is read in order
+        filters = columns.filters[:, self.picks].reshape(-1, self.width * weight_width)
+        self.taps, self.panels_in = taps[order], plan.table(columns.offsets_in.repeat(len(self.picks) // self.width))
+        self.panels = self._packed(weights, bias, filters, order)
 
-    def _packed(self, weights: Placement | np.ndarray, bias: Placement | np.ndarray, filters: np.ndarray) -> Placement:
+    def _packed(
+        self, weights: Placement | np.ndarray, bias: Placement | np.ndarray, filters: np.ndarray, taps: np.ndarray
+    ) -> Placement:
         """(panels, 1 + taps, filters of a panel), with the bias first."""
+        plan, shape = self.plan, (len(filters), 1 + len(taps), filters.shape[1])
         if isinstance(weights, np.ndarray) and isinstance(bias, np.ndarray):
-            return self.plan.constant(np.column_stack([bias, weights])[filters].transpose(0, 2, 1))
+            stored = plan.room(shape, plan.dtype)
+            with np.errstate(over="ignore"):
+                for panel, picks in zip(stored, filters, strict=True):
+                    panel[0], panel[1:] = bias[picks], weights[picks].T[taps]
+            return plan.kept(stored)
         # Weights that the graph computes are packed each time that it runs.
-        panels = Placement.new((len(filters), 1 + weights.shape[1], filters.shape[1]))
+        panels = Placement.new(shape)
         by_filter = Placement(panels.buffer, (AxisOffsets(grid(panels.tables[0], panels.tables[2])), panels.axes[1]))
-        biases = self.plan.placed(bias).take(0, filters.ravel()).broadcast((1, filters.size)).transpose((1, 0))
-        elementwise.copy(self.plan, biases, by_filter.take(1, slice(1)))
+        biases = plan.placed(bias).take(0, filters.ravel()).broadcast((1, filters.size)).transpose((1, 0))
+        elementwise.copy(plan, biases, by_filter.take(1, slice(1)))
         elementwise.copy(
-            self.plan, self.plan.placed(weights).take(0, filters.ravel()), by_filter.take(1, slice(1, None))
+            plan, plan.placed(weights).take(0, filters.ravel()).take(1, taps), by_filter.take(1, slice(1, None))
         )
         return panels
 
     def apply(
-        self, x: Placement, rows_in: np.ndarray, out: Placement, rows_out: np.ndarray, limits: Limits = NO_LIMITS
+        self, x: Placement, rows_in: np.ndarray, out: Matrix, residual: Matrix | None = None, limits: Limits = NO_LIMITS
     ) -> None:
-        """When pooling, `rows_in` has the four elements of a window for each entry of `rows_out`."""
-        rows_in, rows_out = (filled(t, self.height, self.window) for t in (rows_in, rows_out.repeat(self.window)))
+        """When pooling, `rows_in` has the four elements of a window for each row of `out`."""
+        plan, (panel_count, taps_and_bias, tap_size) = self.plan, self.panels.shape
+        rows_in = filled(rows_in, self.height, self.window)
         chunks = -(-len(rows_in) // CHUNK)
-        chunk = -(-len(rows_in) // (chunks * self.height)) * self.height
-        finish = kernels.POOL_AND_CLAMP if self.window > 1 else kernels.STORE if limits == NO_LIMITS else kernels.CLAMP
-        self.plan.call(
-            self.kernel, x, self.panels, out, self.plan.constant(limits), finish,
-            rows_in, rows_out, len(rows_in), chunk, self.taps, self.tap_count,
-            self.panels_in, self.columns_out, self.panel_count,
-            items=chunks * self.panel_count,
-            work=len(rows_in) * self.panel_count * self.width * (self.tap_count + 2),
+        chunks = -(-chunks // plan.free_threads) * plan.free_threads if chunks > 1 else 1
+        tiles = -(-len(rows_in) // (chunks * self.height))
+        chunk = tiles * self.height
+        order = np.arange(len(rows_in))
+        if self.window == 1 and (np.diff(self.taps) == 1).all():
+            # A tile takes its rows from far apart. Each then runs on through memory, and the core fetches ahead.
+            parts = np.array_split(order.reshape(-1, self.height), plan.free_threads if chunks > 1 else 1)
+            order = np.concatenate([part.reshape(self.height, -1).T.ravel() for part in parts])
+        rows_in = rows_in[order]
+        share = -(-taps_and_bias * tap_size // (STREAMS * tiles))
+        turn, stream = np.divmod(np.arange(len(self.taps)), STREAMS)
+        ahead = stream * share * tiles + turn * share * STREAMS // max(len(self.taps), 1)
+        flags = residual is not None, limits[0] != -np.inf, limits[1] != np.inf, self.window > 1
+        finish = sum(compress((kernels.ADD, kernels.FLOOR, kernels.CEILING, kernels.POOL), flags))
+        plan.call(
+            self.kernel, x, rows_in, self.panels_in, np.stack([self.taps, ahead], 1), taps_and_bias - 1,
+            self.panels, panel_count, len(rows_in), chunk, share, finish, plan.constant(limits),
+            *self._tables(out, order), *(self._tables(residual, order) if residual else ()),
+            items=-(-len(rows_in) // chunk) * panel_count,
+            work=len(rows_in) * panel_count * self.width * (taps_and_bias + 1),
         )  # fmt: skip
+
+    def _tables(self, matrix: Matrix, order: np.ndarray) -> tuple[Placement, np.ndarray, np.ndarray]:
+        rows = filled(matrix.rows.repeat(self.window), self.height, self.window)
+        return matrix.placement, rows[order], matrix.columns[:, self.picks]

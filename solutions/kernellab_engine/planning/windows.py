@@ -11,7 +11,7 @@ from kernellab.golden import operators
 from kernellab.golden.operators.windows import window_of
 from kernellab.graph import Node
 from kernellab.graph.shapes import pair
-from kernellab_engine.kernels.winograd import OUTPUTS
+from kernellab_engine.kernels.winograd import FINITE_POINTS
 from kernellab_engine.planning.addresses import Placement, grid
 
 # Elements (before, after) along each axis.
@@ -37,6 +37,10 @@ class PlannedWindow:
             size, stride, dilation, padding, pair(node.shape[2:]), plain and node.op is operators.conv2d
         )
 
+    @property
+    def span(self) -> tuple[int, ...]:
+        return tuple((size - 1) * gap + 1 for size, gap in zip(self.size, self.dilation, strict=True))
+
     def border(self, multiple: int = 1) -> Widths:
         """The padding, with more below and to the right until the positions are a `multiple`."""
         top, left, bottom, right = self.padding
@@ -45,7 +49,7 @@ class PlannedWindow:
 
     def margins(self) -> Widths:
         """The most spare elements that this layer can use around its input."""
-        return self.border(OUTPUTS if self.suits_winograd else 1)
+        return self.border(max(FINITE_POINTS) if self.suits_winograd else 1)
 
     def corners(self, padded: Placement) -> Placement:
         """The top left element of every window."""

@@ -13,7 +13,7 @@ conv2d, max_pool2d, avg_pool2d = windows.Conv2d(), windows.MaxPool2d(), windows.
 reduce, softmax, interpolate = reductions.Reduce(), reductions.Softmax(), reductions.Interpolate()
 batch_norm, layer_norm = norms.BatchNorm(), norms.LayerNorm()
 reshape, transpose, concat = movement.Reshape(), movement.Transpose(), movement.Concat()
-pad, take, resize_nearest = movement.Pad(), movement.Take(), movement.ResizeNearest()
+pad, take, lookup, resize_nearest = movement.Pad(), movement.Take(), movement.Lookup(), movement.ResizeNearest()
 
 ALL = {value.name: value for value in list(globals().values()) if isinstance(value, Operator)}
 

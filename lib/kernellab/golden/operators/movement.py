@@ -86,6 +86,20 @@ class Take(Movement, AlongAxis):
     name, shape, golden, reads, gradient = "take", staticmethod(shapes.take), staticmethod(np.take), Reads.PICKED, none
 
 
+class Lookup(Movement):
+    """An embedding: each element of x is the number of a row of the table, which takes its place."""
+
+    name, reads, any_layout = "lookup", Reads.EVERYTHING, False
+    gradient = mixes_samples = kinds = none
+
+    def shape(self, x: Shape, table: Shape) -> Shape:
+        require(len(table) == 2 and 0 not in table, f"expected a table of rows, but got shape {table}")
+        return *x, table[1]
+
+    def golden(self, x: Array, table: Array) -> Array:
+        return table[x.astype(np.intp)]
+
+
 class ResizeNearest(Movement):
     name, reads, any_layout, mixes_samples, kinds = "resize_nearest", Reads.SCALED, False, none, own_kind
     shape, golden = staticmethod(shapes.resize_nearest), staticmethod(forward.resize_nearest)

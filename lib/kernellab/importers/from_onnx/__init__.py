@@ -45,12 +45,16 @@ def read(path: Path) -> Network:
         if number not in get_args(RealType) and name in read_names:
             refusals.add(f"the type {tensors.type_name(number)}", name)
     kinds = {step: nodes[step].op_type for step in steps}
-    known = dataflow.needed_early(kinds)
     fed = {Ref(info.name): dtype_of(types[info.name]) for info in inputs}
-    dataflow.check_run_time_steps(kinds, {ref: dtype for ref, dtype in fed.items() if ref not in known}, refusals)
+    kinds, tokens = dataflow.with_lookups(kinds, fed, constants)
+    known = dataflow.needed_early(kinds)
+    dataflow.check_run_time_steps(kinds, fed, refusals)
     refusals.raise_any()
-    specs = [InputSpec(info.name, _shape(info), static=Ref(info.name) in known) for info in inputs]
-    return Network(specs, outputs, steps, constants)
+    specs = [
+        InputSpec(info.name, _shape(info), ref in known, 0 if ref in known else tokens.get(ref, 0))
+        for info, ref in zip(inputs, fed, strict=True)
+    ]
+    return Network(specs, outputs, list(kinds), constants)
 
 
 def _parsed(path: Path) -> Any:

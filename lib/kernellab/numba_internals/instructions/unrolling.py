@@ -13,7 +13,7 @@ from numba.core.datamodel import default_manager
 from numba.extending import intrinsic
 
 from kernellab.numba_internals.instructions import target
-from kernellab.numba_internals.instructions.vector import Vector, VectorType, repeated
+from kernellab.numba_internals.instructions.vector import INT32, Vector, VectorType, call, repeated
 
 INDEX = llvm.IntType(64)
 
@@ -49,6 +49,11 @@ class Pointer:
 
     def store(self, vector: Vector) -> None:
         vector.store(self.value)
+
+    def prefetch(self, cache: int = 2) -> None:
+        """Starts to bring this address into the first or second cache. The address needn't exist."""
+        address = self.builder.bitcast(self.value, llvm.IntType(8).as_pointer())
+        call(self.builder, "llvm.prefetch.p0", llvm.VoidType(), address, INT32(0), INT32(4 - cache), INT32(1))
 
     def every(self, step: Number, count: int) -> list[Pointer]:
         """This address and the next ones, `step` elements apart."""
@@ -126,38 +131,3 @@ def unrolled(function: Callable[..., Any]) -> Any:
 @unrolled
 def moved(pointer: Pointer, elements: Number) -> Pointer:
     return pointer + elements
-
-
-@intrinsic
-def claim(_: Any, counter: Any, count: Any) -> Any:
-    """Adds to counter[0] and returns what it held, in one step that no other thread can split."""
-
-    def emit(context: Any, builder: llvm.IRBuilder, signature: Any, args: Any) -> llvm.Value:
-        element = context.make_array(signature.args[0])(context, builder, args[0]).data
-        return builder.atomic_rmw("add", element, args[1], "monotonic")
-
-    return types.int64(counter, types.int64), emit
-
-
-def caller(address: int, pairs: range) -> Any:
-    """Makes `call(step, bases, first, last)`, which calls the C function at step[address].
-
-    Its arguments are `first`, `last`, and bases[step[i]] + step[i + 1] for each i of `pairs`.
-    """
-
-    def emit(context: Any, builder: llvm.IRBuilder, signature: Any, args: Any) -> llvm.Value:
-        row, table = (
-            Pointer(builder, context.make_array(kind)(context, builder, array).data, types.CPointer(types.int64))
-            for kind, array in zip(signature.args[:2], args[:2], strict=True)
-        )
-        words = [*args[2:], *(builder.add((table + row[i])[0], row[i + 1]) for i in pairs)]
-        # C's calling conventions let a function ignore the words beyond its own.
-        kind = llvm.FunctionType(llvm.VoidType(), [INDEX] * len(words))
-        builder.call(builder.inttoptr(row[address], kind.as_pointer()), words)
-        return context.get_dummy_value()
-
-    @intrinsic
-    def call(_: Any, step: Any, bases: Any, first: Any, last: Any) -> Any:
-        return types.void(step, bases, types.int64, types.int64), emit
-
-    return call

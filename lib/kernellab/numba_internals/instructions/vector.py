@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -144,8 +144,12 @@ class Vector:
         """Picks from this vector's lanes, followed by the other's."""
         return self.new(self.builder.shuffle_vector(self.value, other.value, constants(INT32, picks)))
 
-    def total(self) -> llvm.Value:
+    def folded(self, combine: Callable[[Vector, Vector], Vector]) -> Vector:
+        """A vector of one lane, which combines all of these."""
         vector = self
         while (half := vector.lanes // 2) > 0:
-            vector = vector.shuffle(vector, range(half)) + vector.shuffle(vector, range(half, 2 * half))
-        return self.builder.extract_element(vector.value, INT32(0))
+            vector = combine(vector.shuffle(vector, range(half)), vector.shuffle(vector, range(half, 2 * half)))
+        return vector
+
+    def total(self) -> llvm.Value:
+        return self.builder.extract_element(self.folded(Vector.__add__).value, INT32(0))

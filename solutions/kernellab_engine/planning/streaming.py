@@ -1,0 +1,48 @@
+"""Plans a product of few rows and many weights, which come from memory faster in streams."""
+
+import numpy as np
+
+from kernellab import simd
+from kernellab_engine.kernels.streams import STREAMS, stream
+from kernellab_engine.planning.addresses import Placement
+from kernellab_engine.planning.plan import CACHE_LINE, CACHED_BYTES, NO_LIMITS, Limits, Plan
+from kernellab_engine.planning.products import Columns, Matrix
+
+MOST_ROWS = simd.REGISTERS - 4
+
+
+class Streamed:
+    """Like `Product`, for stored weights with a filter in each lane."""
+
+    @staticmethod
+    def suits(plan: Plan, weights: np.ndarray, taps: np.ndarray, columns: Columns, rows: np.ndarray) -> bool:
+        if weights.size * plan.dtype.itemsize <= CACHED_BYTES or columns.filters.shape[2] != plan.lanes:
+            return False
+        if len(rows) > MOST_ROWS or len(set(np.diff(rows))) > 1 or len(taps) % STREAMS:
+            return False
+        return bool((np.diff(taps.reshape(-1, STREAMS)) == 1).all())
+
+    def __init__(
+        self, plan: Plan, weights: np.ndarray, bias: np.ndarray, taps: np.ndarray, columns: Columns, rows: np.ndarray
+    ) -> None:
+        self.plan, self.height, self.runs = plan, len(rows), taps[::STREAMS]
+        self.kernel = stream(plan.dtype, len(rows), int(np.diff(rows)[:1].sum()), plan.lanes)
+        self.columns_in = columns.offsets_in.repeat(columns.filters.shape[1]) + rows[0]
+        filters = columns.filters.reshape(-1, plan.lanes)
+        size = filters.size * len(self.runs)
+        # Streams that begin at the same place in a page would compete for one set of the cache.
+        page, gap = 4096 // plan.dtype.itemsize, 7 * CACHE_LINE // plan.dtype.itemsize
+        streams = plan.room((STREAMS, size + (gap - size) % page), plan.dtype)
+        dealt = streams[:, :size].reshape(STREAMS, len(filters), len(self.runs), plan.lanes)
+        with np.errstate(over="ignore"):
+            for column, picks in enumerate(filters):
+                dealt[:, column] = weights[picks].reshape(plan.lanes, -1, STREAMS).T
+        self.weights, self.bias = plan.kept(streams), plan.constant(bias[filters])
+
+    def apply(self, x: Placement, out: Matrix, limits: Limits = NO_LIMITS) -> None:
+        count = len(self.columns_in)
+        self.plan.call(
+            self.kernel, x, self.columns_in, self.runs, len(self.runs), self.weights, self.weights.shape[1],
+            self.bias, self.plan.constant(limits), out.placement, out.rows, out.columns,
+            items=count, work=count * len(self.runs) * STREAMS * max(self.height, 16),
+        )  # fmt: skip
