@@ -11,6 +11,7 @@ from hypothesis import HealthCheck, settings
 # Tests run on every core already, where the idle threads of BLAS and OpenMP would only spin.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 # A shell's background job ignores Ctrl-C, which some tests press.
 signal.signal(signal.SIGINT, signal.default_int_handler)

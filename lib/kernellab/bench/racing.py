@@ -23,6 +23,7 @@ from kernellab.runner import KernelError, pack, unpack
 Contender = Callable[[Workload, int], peers.Function]
 
 YARDSTICK = "ONNX Runtime"
+PEERS: dict[str, Contender] = {"PyTorch": peers.pytorch, YARDSTICK: peers.onnx_runtime, "OpenVINO": peers.openvino}
 # A peer is often faster on a large batch in parts, so it gets the best of these sizes and the whole.
 PARTS = (1, 2, 4, 8, 16, 32, 64, 128)
 # Of the largest output. The debugger has the sharp test; this one keeps wrong code out of the race.
@@ -75,7 +76,7 @@ def installed_contenders() -> dict[str, Contender]:
     for name, label in (("loops", "plain Numba"), ("engine", "engine")):
         for entry in entry_points(group="kernellab.builders", name=name):
             contenders[label] = on_builder(entry.load()())
-    return contenders | {"PyTorch": peers.pytorch, YARDSTICK: peers.onnx_runtime}
+    return contenders | PEERS
 
 
 @contextmanager
@@ -119,7 +120,7 @@ def race(workload: Workload, contenders: Mapping[str, Contender], threads: int, 
     with thread_limit(threads):
         for name, prepare in contenders.items():
             try:
-                is_peer = prepare in (peers.pytorch, peers.onnx_runtime)
+                is_peer = name in PEERS
                 call, note = best_batching(prepare(workload, threads), workload, PARTS if is_peer else ())
                 if agrees(call(), expected):
                     calls[name], timings[name] = call, Timing(None, note)

@@ -9,7 +9,7 @@ import numpy as np
 
 Key = TypeVar("Key")
 
-TURN_SECONDS = 0.05
+TURN_SECONDS, TURN_CALLS = 0.05, 5  # at least
 # Idle worker threads spin for a while before they sleep, and would slow the next contender.
 PAUSE_SECONDS = 0.05
 # Slower contenders run only once: their noise doesn't matter.
@@ -18,12 +18,12 @@ SLOW_SECONDS = 0.5
 
 def turn(call: Callable[[], object]) -> float:
     """The median time of a call, over one turn."""
-    times: list[float] = []
-    end = time.perf_counter() + TURN_SECONDS
-    while (start := time.perf_counter()) < end or not times:
+    times, end = list[float](), time.perf_counter() + TURN_SECONDS
+    while sum(times[-TURN_CALLS:]) < SLOW_SECONDS and (len(times) < TURN_CALLS or time.perf_counter() < end):
+        start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)
-    return statistics.median(times[1:] or times)  # the first call finds cold caches and sleeping threads
+    return statistics.median(times[2:] or times[-1:])  # The first two find cold caches and sleeping threads.
 
 
 def interleaved(calls: Mapping[Key, Callable[[], object]], rounds: int) -> dict[Key, float]:

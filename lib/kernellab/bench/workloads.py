@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from kernellab import datasets, exercises, nn
+from kernellab import datasets, exercises, nn, pretrained
+from kernellab.bench import networks
 from kernellab.debugger.inputs import InputSource
 from kernellab.errors import KernellabError
 from kernellab.golden import operators
@@ -55,6 +56,20 @@ def convolution(
     return Workload(f"{shape}, {filters} filters of {size}×{size}{settings}", model, [x])
 
 
+def classifier(title: str, network: Callable[[Node], Node]) -> Workload:
+    image = np.random.default_rng(0).standard_normal((1, 3, 224, 224), np.float32)
+    model = Model((InputSpec("x", (None, *image.shape[1:])),), ("logits",), lambda inputs: [network(inputs["x"])])
+    return Workload(f"{title}, one image", model, [image])
+
+
+def minilm(length: int = 128) -> Workload:
+    path = pretrained.file("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
+    model = load_model(path)
+    tokens = np.random.default_rng(0).integers(model.inputs[0].vocabulary, size=(1, length))
+    mask, segments = np.ones((1, length), np.float32), np.zeros_like(tokens)
+    return Workload(f"all-MiniLM-L6-v2, {length} tokens", model, [tokens, mask, segments], path)
+
+
 def of_exercise(name: str) -> Workload:
     """Its own workload, as a network of one layer."""
     exercise = exercises.get(name)
@@ -71,15 +86,23 @@ BUILT_IN: dict[str, Callable[[], Workload]] = {
     "stem": partial(convolution, (1, 3, 224, 224), 64, 7, stride=2, padding=3),
 }
 
+# These take minutes, so they run only when they are named.
+LARGE: dict[str, Callable[[], Workload]] = {
+    "resnet18": partial(classifier, "ResNet-18", networks.resnet18),
+    "resnet50": partial(classifier, "ResNet-50", networks.resnet50),
+    "mobilenet": partial(classifier, "MobileNetV2", networks.mobilenet_v2),
+    "minilm": minilm,
+}
+
 
 def find(name: str) -> Workload:
-    if name in BUILT_IN:
-        return BUILT_IN[name]()
+    if name in (named := BUILT_IN | LARGE):
+        return named[name]()
     if name in exercises.names():
         return of_exercise(name)
     if not (path := Path(name)).exists():
         raise KernellabError(
-            f"{name}: no such file. Name an ONNX or Keras file, an exercise, or one of {', '.join(BUILT_IN)}"
+            f"{name}: no such file. Name an ONNX or Keras file, an exercise, or one of {', '.join(named)}"
         )
     model = load_model(path)
     return Workload(

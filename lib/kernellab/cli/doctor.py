@@ -9,7 +9,7 @@ import click
 
 from kernellab.errors import has_extra
 
-EXTRAS = ("lab", "teach", "onnx", "keras", "pretrained", "dask", "bench", "torch")
+EXTRAS = ("lab", "teach", "onnx", "keras", "pretrained", "dask", "bench", "openvino", "torch")
 
 
 @dataclass(frozen=True)
