@@ -18,8 +18,8 @@ from kernellab_engine.kernels.jit import Floats, Table, kernel
 
 Tile = list[list[Vector]]
 
-# What happens to a finished tile, as flags. To pool, each four rows are one window.
-ADD, FLOOR, CEILING, POOL = 1, 2, 4, 8
+# What to fetch ahead, and what happens to a finished tile. To pool, each four rows are one window.
+FLAGS = FETCH_RESIDUAL, ADD, FLOOR, CEILING, POOL = 1, 2, 4, 8, 16
 
 
 @unrolled
@@ -69,13 +69,6 @@ def corners(tile: Tile, origin: Pointer, rows: Pointer, columns: Pointer, every:
 
 
 @unrolled
-def prefetch_tile(tile: Tile, origin: Pointer, rows: Pointer, columns: Pointer) -> None:
-    for row in corners(tile, origin, rows, columns):
-        for element in row:
-            element.prefetch()
-
-
-@unrolled
 def added(tile: Tile, residual: Pointer, rows: Pointer, columns: Pointer) -> Tile:
     pairs = map(zip, tile, corners(tile, residual, rows, columns))
     return [[vector + element.fetch(vector.lanes, vector.lanes) for vector, element in row] for row in pairs]
@@ -100,10 +93,11 @@ def store_tile(tile: Tile, out: Pointer, rows: Pointer, columns: Pointer, window
 def product(height: int, width: int, x_width: int, weight_width: int) -> Callable[..., None]:
     lanes, tap_size = max(x_width, weight_width), width * weight_width
 
+    # A tap is two entries of `taps`: its offset in x, and that of the line to fetch ahead.
     # A panel is the bias and weights of `width` columns, in order of use. An item is one panel on one chunk of rows.
     def product(
         first: int, last: int, x: Floats, rows_in: Table, panels_in: Table, taps: Table, tap_count: int,
-        panels: Floats, panel_count: int, row_count: int, chunk: int, ahead_step: int, finish: int, limits: Floats,
+        panels: Floats, panel_count: int, row_count: int, chunk: int, ahead_step: int, flags: int, limits: Floats,
         out: Floats, rows_out: Table, columns_out: Table, residual: Floats, rows_added: Table, columns_added: Table,
     ) -> None:  # fmt: skip
         first_row, panel = first // panel_count * chunk, first % panel_count
@@ -116,18 +110,18 @@ def product(height: int, width: int, x_width: int, weight_width: int) -> Callabl
             while row < first_row + chunk and row < row_count:
                 sources = row_pointers(source, moved(rows_in, row), height)
                 tile = start_tile(bias, height, width, weight_width, lanes)
-                if finish & ADD:
-                    prefetch_tile(tile, residual, moved(rows_added, row), moved(columns_added, column))
+                if flags & FETCH_RESIDUAL:
+                    ahead = moved(residual, rows_added[row] + columns_added[column])
                 for tap in range(tap_count):
                     weights = moved(bias, (tap + 1) * tap_size)
                     tile = add_tap(tile, sources, moved(taps, 2 * tap), weights, ahead, x_width, weight_width)
-                if finish & ADD:
+                if flags & ADD:
                     tile = added(tile, residual, moved(rows_added, row), moved(columns_added, column))
-                if finish & FLOOR:
+                if flags & FLOOR:
                     tile = limited(tile, limits, "maximum")
-                if finish & CEILING:
+                if flags & CEILING:
                     tile = limited(tile, moved(limits, 1), "minimum")
-                if finish & POOL:
+                if flags & POOL:
                     store_tile(tile, out, moved(rows_out, row), moved(columns_out, column), 4)
                 else:
                     store_tile(tile, out, moved(rows_out, row), moved(columns_out, column), 1)

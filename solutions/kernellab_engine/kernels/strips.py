@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from kernellab.numba_internals.instructions.unrolling import Number, Pointer, keep_order, moved, unrolled
+from kernellab_engine.kernels.elementwise import moved_each
 from kernellab_engine.kernels.jit import Floats, Table, kernel
 
 SIDE = 3
@@ -38,20 +39,19 @@ def slide_along(
 
 @kernel
 def slide(length: int, stride: int, x_width: int, lanes: int) -> Callable[..., None]:
-    """An item is a strip of `length` output pixels. A plane is a vector of filters, with its bias and weights."""
+    """It loops over strips of `length` output pixels and over planes, or vectors of filters. Either may be `outer`.
+
+    An entry of either table has offsets in x, in the panels (a plane's bias and weights) and in the output.
+    """
 
     def slide(
-        first: int, last: int, x: Floats, panels: Floats, out: Floats, limits: Floats, strips_in: Table,
-        strips_out: Table, planes_in: Table, planes_out: Table, plane_count: int, row_step: int, col_step: int,
-        out_step: int,
+        first: int, last: int, x: Floats, panels: Floats, out: Floats, limits: Floats,
+        outer: Table, inner: Table, inner_count: int, row_step: int, col_step: int, out_step: int,
     ) -> None:  # fmt: skip
-        for strip in range(first, last):
-            for plane in range(plane_count):
-                source, target = (
-                    moved(x, strips_in[strip] + planes_in[plane]),
-                    moved(out, strips_out[strip] + planes_out[plane]),
-                )
-                panel = moved(panels, plane * PANEL * lanes)
+        for item in range(first, last):
+            starts = moved_each((x, panels, out), moved(outer, item * 3), 3)
+            for entry in range(inner_count):
+                source, panel, target = moved_each(starts, moved(inner, entry * 3), 3)
                 slide_along(source, row_step, col_step, panel, target, out_step, limits, length, stride, x_width, lanes)
 
     return slide

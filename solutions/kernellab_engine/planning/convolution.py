@@ -89,12 +89,16 @@ def in_strips(
     length = -(-width // -(-width // LONGEST_STRIP))
     starts, (_, channels, rows, cols) = vector_starts(width, length), x.tables
     strips_in, strips_out = (grid(p.tables[0], p.tables[2], p.tables[3][starts]) for p in (window.corners(x), out))
+    stored = plan.constant(panels[planes].transpose(0, 2, 1))
+    by_strip = np.stack([strips_in, 0 * strips_in, strips_out], 1)
+    by_plane = np.stack([channels[planes[:, 0] * (not grey)], stored.tables[0], out.tables[CHANNELS][planes[:, 0]]], 1)
+    # Threads share the longer, as they did in the layer before.
+    inner, outer = sorted([by_plane, by_strip], key=len)
     plan.call(
         strips.slide(plan.dtype, length, window.stride[1], 1 if grey else plan.lanes, plan.lanes),
-        x, plan.constant(panels[planes].transpose(0, 2, 1)), out, plan.constant(limits), strips_in, strips_out,
-        channels[planes[:, 0] * (not grey)], out.tables[CHANNELS][planes[:, 0]], len(planes),
+        x, stored, out, plan.constant(limits), outer, inner, len(inner),
         int(rows[1] - rows[0]), int(cols[1] - cols[0]), int(out.tables[3][1] - out.tables[3][0]),
-        items=len(strips_in), work=len(strips_in) * len(planes) * length * strips.PANEL,
+        items=len(outer), work=len(outer) * len(inner) * length * strips.PANEL,
     )  # fmt: skip
     return out
 

@@ -23,8 +23,8 @@ SMALLEST_JOB = 4_000
 JOBS_A_THREAD = 6
 # NumPy asks for huge pages for an array of this size, and they save the processor from looking up a page every 4 KB.
 HUGE_BYTES = 1 << 22
-SMALL_BYTES = 1 << 17
-CACHED_BYTES = 700_000
+# Weights of this size stay in the second cache beside a layer's input and output. Slices can afford to pack the smaller.
+CACHED_BYTES, SMALL_BYTES = 700_000, 250_000
 
 Limits = tuple[float, float]
 NO_LIMITS = (-np.inf, np.inf)

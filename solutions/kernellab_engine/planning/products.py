@@ -9,16 +9,17 @@ from kernellab import simd
 from kernellab_engine.kernels import product as kernels
 from kernellab_engine.planning import elementwise
 from kernellab_engine.planning.addresses import AxisOffsets, Placement, grid, vector_starts
-from kernellab_engine.planning.plan import NO_LIMITS, Limits, Plan
+from kernellab_engine.planning.plan import CACHED_BYTES, NO_LIMITS, Limits, Plan
 
 # (rows, columns). Each leaves registers free for the shorter side and for one value of the longer.
 TILES = {
     16: [(6, 2), (4, 3), (3, 4), (12, 1), (8, 1), (4, 2), (1, 8), (1, 2)],
-    32: [(6, 4), (5, 4), (8, 3), (12, 2), (10, 2), (4, 6), (3, 8), (4, 4), (12, 1), (8, 1), (4, 2), (1, 8), (1, 2)],
+    32: [(6, 4), (8, 3), (8, 2), (7, 2), (4, 4), (8, 1), (4, 2), (1, 8), (1, 2)],
 }[simd.REGISTERS]
 # Rows that go through every panel before the next ones start, so that their inputs stay in the cache.
 CHUNK = 112
-STREAMS = 4
+# The next panel is fetched in this many parts at once, which memory delivers faster than one.
+PANEL_PARTS = 4
 
 
 def tile_cycles(tile: tuple[int, int], rows: int, columns: int) -> float:
@@ -67,61 +68,73 @@ class Product:
         tiles = [tile for tile in TILES if tile[0] % self.window == 0]
         self.height, self.width = min(tiles, key=lambda tile: tile_cycles(tile, rows, count))
         self.kernel = kernels.product(plan.dtype, self.height, self.width, x_width, weight_width)
-        self.picks, order = filled(np.arange(count), self.width), np.argsort(taps, kind="stable")  # x is read in order
+        self.picks, in_order = filled(np.arange(count), self.width), np.argsort(taps, kind="stable")
+        self.taps, self.panels_in = taps[in_order], columns.offsets_in.repeat(len(self.picks) // self.width)
         filters = columns.filters[:, self.picks].reshape(-1, self.width * weight_width)
-        self.taps, self.panels_in = taps[order], plan.table(columns.offsets_in.repeat(len(self.picks) // self.width))
-        self.panels = self._packed(weights, bias, filters, order)
-
-    def _packed(
-        self, weights: Placement | np.ndarray, bias: Placement | np.ndarray, filters: np.ndarray, taps: np.ndarray
-    ) -> Placement:
-        """(panels, 1 + taps, filters of a panel), with the bias first."""
-        plan, shape = self.plan, (len(filters), 1 + len(taps), filters.shape[1])
-        if isinstance(weights, np.ndarray) and isinstance(bias, np.ndarray):
-            stored = plan.room(shape, plan.dtype)
-            with np.errstate(over="ignore"):
-                for panel, picks in zip(stored, filters, strict=True):
-                    panel[0], panel[1:] = bias[picks], weights[picks].T[taps]
-            return plan.kept(stored)
-        # Weights that the graph computes are packed each time that it runs.
-        panels = Placement.new(shape)
-        by_filter = Placement(panels.buffer, (AxisOffsets(grid(panels.tables[0], panels.tables[2])), panels.axes[1]))
-        biases = plan.placed(bias).take(0, filters.ravel()).broadcast((1, filters.size)).transpose((1, 0))
-        elementwise.copy(plan, biases, by_filter.take(1, slice(1)))
-        elementwise.copy(
-            plan, plan.placed(weights).take(0, filters.ravel()).take(1, taps), by_filter.take(1, slice(1, None))
-        )
-        return panels
+        self.panels = packed(plan, weights, bias, filters, in_order)
 
     def apply(
         self, x: Placement, rows_in: np.ndarray, out: Matrix, residual: Matrix | None = None, limits: Limits = NO_LIMITS
     ) -> None:
         """When pooling, `rows_in` has the four elements of a window for each row of `out`."""
         plan, (panel_count, taps_and_bias, tap_size) = self.plan, self.panels.shape
-        rows_in = filled(rows_in, self.height, self.window)
         chunks = -(-len(rows_in) // CHUNK)
-        chunks = -(-chunks // plan.free_threads) * plan.free_threads if chunks > 1 else 1
-        tiles = -(-len(rows_in) // (chunks * self.height))
-        chunk = tiles * self.height
-        order = np.arange(len(rows_in))
-        if self.window == 1 and (np.diff(self.taps) == 1).all():
-            # A tile takes its rows from far apart. Each then runs on through memory, and the core fetches ahead.
-            parts = np.array_split(order.reshape(-1, self.height), plan.free_threads if chunks > 1 else 1)
-            order = np.concatenate([part.reshape(self.height, -1).T.ravel() for part in parts])
-        rows_in = rows_in[order]
-        share = -(-taps_and_bias * tap_size // (STREAMS * tiles))
-        turn, stream = np.divmod(np.arange(len(self.taps)), STREAMS)
-        ahead = stream * share * tiles + turn * share * STREAMS // max(len(self.taps), 1)
-        flags = residual is not None, limits[0] != -np.inf, limits[1] != np.inf, self.window > 1
-        finish = sum(compress((kernels.ADD, kernels.FLOOR, kernels.CEILING, kernels.POOL), flags))
+        shares = plan.free_threads if chunks > 1 or panel_count % plan.free_threads else 1
+        rows = self._row_order(len(rows_in), shares)
+        tiles = -(-len(rows) // ((chunks + -chunks % shares) * self.height))
+
+        def tables(matrix: Matrix) -> tuple[Placement, np.ndarray, np.ndarray]:
+            return matrix.placement, matrix.rows[rows // self.window], matrix.columns[:, self.picks].ravel()
+
+        # Each tap fetches one line ahead: of the next panel or, if the residual is more of a burden, of its next tile.
+        part = -(-taps_and_bias * tap_size // PANEL_PARTS)
+        turns, parts = np.divmod(np.arange(len(self.taps)), PANEL_PARTS)
+        ahead, far = parts * part + turns * PANEL_PARTS * part // max(len(self.taps) * tiles, 1), False
+        if residual and self.panels.buffer.size <= CACHED_BYTES // plan.dtype.itemsize < residual.placement.buffer.size:
+            _, starts, columns = tables(residual)
+            lines = grid(starts[: 2 * self.height][-self.height :] - starts[0], columns[: self.width] - columns[0])
+            ahead, far, tiles = lines[np.arange(len(ahead)) * len(lines) // max(len(ahead), 1)], True, 1
+
+        flags = far, residual is not None, limits[0] != -np.inf, limits[1] != np.inf, self.window > 1
         plan.call(
-            self.kernel, x, rows_in, self.panels_in, np.stack([self.taps, ahead], 1), taps_and_bias - 1,
-            self.panels, panel_count, len(rows_in), chunk, share, finish, plan.constant(limits),
-            *self._tables(out, order), *(self._tables(residual, order) if residual else ()),
-            items=-(-len(rows_in) // chunk) * panel_count,
-            work=len(rows_in) * panel_count * self.width * (taps_and_bias + 1),
+            self.kernel, x, rows_in[rows], self.panels_in, np.stack([self.taps, ahead], 1), len(self.taps),
+            self.panels, panel_count, len(rows), tiles * self.height, part // tiles,
+            sum(compress(kernels.FLAGS, flags)), plan.constant(limits),
+            *tables(out), *(tables(residual) if residual else ()),
+            items=-(-len(rows) // (tiles * self.height)) * panel_count,
+            work=len(rows) * panel_count * self.width * (taps_and_bias + 1),
         )  # fmt: skip
 
-    def _tables(self, matrix: Matrix, order: np.ndarray) -> tuple[Placement, np.ndarray, np.ndarray]:
-        rows = filled(matrix.rows.repeat(self.window), self.height, self.window)
-        return matrix.placement, rows[order], matrix.columns[:, self.picks]
+    def _row_order(self, count: int, shares: int) -> np.ndarray:
+        """Where a row is one run of memory, a tile takes its rows from far apart, within a thread's share.
+
+        Each then goes on where it ended in the tile before, and the core fetches ahead along all of them.
+        """
+        rows = filled(np.arange(count), self.height, self.window)
+        if self.window > 1 or (np.diff(self.taps) != 1).any():
+            return rows
+        parts = np.array_split(rows.reshape(-1, self.height), shares)
+        return np.concatenate([part.reshape(self.height, -1).T.ravel() for part in parts])
+
+
+def packed(
+    plan: Plan, weights: Placement | np.ndarray, bias: Placement | np.ndarray, filters: np.ndarray, taps: np.ndarray
+) -> Placement:
+    """(panels, 1 + taps, filters of a panel), with the bias first."""
+    shape = len(filters), 1 + len(taps), filters.shape[1]
+    if isinstance(weights, np.ndarray) and isinstance(bias, np.ndarray):
+        stored = plan.room(shape, plan.dtype)
+        with np.errstate(over="ignore"):
+            for panel, picks in zip(stored, filters, strict=True):
+                panel[0], panel[1:] = bias[picks], weights[picks].T[taps]
+        return plan.kept(stored)
+    # Weights that the graph computes are packed each time that it runs.
+    panels, biases = Placement.new(shape), plan.placed(bias).broadcast((1, *bias.shape)).transpose((1, 0))
+    for source, part in (biases, slice(1)), (plan.placed(weights).take(1, taps), slice(1, None)):
+        source, target = source.take(0, filters.ravel()), panels.take(1, part).transpose((0, 2, 1))
+        if by_panel := source.reshape(target.shape):  # which lets a panel's filters be copied as vectors
+            elementwise.copy(plan, by_panel, target)
+        else:
+            by_filter = AxisOffsets(grid(*target.tables[:2]))
+            elementwise.copy(plan, source, Placement(panels.buffer, (by_filter, target.axes[2])))
+    return panels

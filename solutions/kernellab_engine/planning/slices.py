@@ -20,7 +20,8 @@ from kernellab_engine.planning.plan import SMALL_BYTES, Plan
 from kernellab_engine.planning.windows import PlannedWindow
 
 HEADS, ROWS, COLUMNS = -3, -2, -1
-# A value larger than the first is cut into slices of about the second.
+# A value larger than the first is cut into slices of about the second. With more threads smaller values are cut too,
+# since a slice stays in the cache of one core.
 LARGE_BYTES, SLICE_BYTES = 500_000, 300_000
 MOST_SLICES = 32
 FEWEST_ROWS = 7  # since neighbouring bands both compute the rows at which they meet
@@ -57,7 +58,7 @@ class Stretch:
 
     def goes_on_to(self, chain: Chain, plan: Plan) -> bool:
         size = math.prod(self.nodes[-1].shape)
-        if size * plan.dtype.itemsize <= LARGE_BYTES or math.prod(chain.nodes[-1].shape) > size:
+        if size * plan.dtype.itemsize * plan.threads <= LARGE_BYTES or math.prod(chain.nodes[-1].shape) > size:
             return False
         longer = Stretch([*self.chains, chain])
         later = longer.nodes[1:]

@@ -111,7 +111,7 @@ def block_size(plan: Plan, patches: int, patch_size: int, weight_size: int) -> i
     cached = weight_bytes <= CACHED_BYTES
     budget = FIRST_CACHE if weight_bytes < FIRST_CACHE else SECOND_CACHE if cached else weight_bytes
     blocks = -(-patches // max(budget // patch_bytes, 6))
-    blocks += -blocks % plan.free_threads if cached else 0
+    blocks += -blocks % plan.free_threads if cached or patches > FAR_FETCH_COST * plan.free_threads else 0
     return -(-patches // blocks)
 
 
