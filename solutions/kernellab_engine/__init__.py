@@ -13,12 +13,14 @@ from kernellab_engine.backward import (
 )
 from kernellab_engine.builder import Builder
 from kernellab_engine.forward import avg_pool2d, conv2d, linear, max_pool2d, relu, resize_nearest
+from kernellab_engine.tape import differentiate_graph
 
 __all__ = [
     "Builder",
     "avg_pool2d",
     "conv2d",
     "conv2d_backward",
+    "differentiate_graph",
     "expand_dims",
     "linear",
     "linear_backward",

@@ -12,7 +12,7 @@ def assert_matches_golden(graph, *inputs, dtype=np.float32, threads=1):
     expected = golden.Builder().build(graph, np.dtype(np.float64))(*inputs)
     run = kernellab_engine.Builder(threads=threads).build(graph, dtype)
     assert isinstance(run, Executable)
-    for memory in run.scratch:
+    for memory in run.program.scratch:
         memory[:] = 0xFF  # NaN, so that a read of anything never written shows
     for got, want in zip(run(*inputs), expected, strict=True):
         assert got.dtype == dtype
@@ -36,7 +36,7 @@ def assert_random_networks_match(seeds, dtype=np.float32, threads=1, **settings)
 def assert_match_as_if_large(seeds, dtype=np.float32):
     """With a tiny cache and tiny jobs, small networks get the plans of large ones."""
     shrunk = {
-        "executable.WORTH_WAKING": 0,
+        "program.WORTH_WAKING": 0,
         "planning.plan.SMALLEST_JOB": 1,
         "planning.slices.LARGE_BYTES": 0,
         "planning.slices.SLICE_BYTES": 4000,

@@ -20,7 +20,7 @@ FLOAT32 = np.dtype(np.float32)
 
 def kernels_of(graph):
     run = kernellab_engine.Builder().build(graph, FLOAT32)
-    return {call.kernel.__name__ for call in run.plan.calls}, run.chunks
+    return {call.kernel.__name__ for call in run.program.plan.calls}, run.chunks
 
 
 def test_random_networks():
@@ -28,7 +28,7 @@ def test_random_networks():
 
 
 def test_random_networks_in_slices_and_streams_on_two_threads():
-    plans = [run.plan for run in assert_match_as_if_large(range(60))]
+    plans = [run.program.plan for run in assert_match_as_if_large(range(60))]
     assert {"stream", "to_points", "slide"} <= {call.kernel.__name__ for plan in plans for call in plan.calls}
     if kernellab_engine.Builder().threads > 1:
         jobs = [job for plan in plans for stage in plan.stages if len(stage) > 1 for job in stage]

@@ -1,1 +1,1 @@
-"""Times kernels beside NumPy, the engine, PyTorch and ONNX Runtime, once their outputs agree."""
+"""Times kernels beside NumPy, the engine, PyTorch, ONNX Runtime and OpenVINO, once their outputs agree."""

@@ -1,10 +1,12 @@
 """Runs one workload on every contender: first for agreement with golden, then against the clock."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from importlib.metadata import entry_points
+from types import ModuleType
 from typing import Any
 
 import numba
@@ -21,6 +23,8 @@ from kernellab.runner import KernelError, pack, unpack
 
 # Given a workload and a number of threads, it returns the function to time.
 Contender = Callable[[Workload, int], peers.Function]
+# The call to time, a note on it, and whether its result is right.
+Entry = tuple[Callable[[], Any], str, bool]
 
 YARDSTICK = "ONNX Runtime"
 PEERS: dict[str, Contender] = {"PyTorch": peers.pytorch, YARDSTICK: peers.onnx_runtime, "OpenVINO": peers.openvino}
@@ -45,10 +49,10 @@ class Race:
     flops: int
     timings: dict[str, Timing]
 
-    def ratio(self, contender: str) -> float | None:
-        """The contender's speed as a multiple of ONNX Runtime's."""
-        own, other = (self.timings.get(name, Timing(None)).seconds for name in (contender, YARDSTICK))
-        return other / own if own and other else None
+    def ratio(self, contender: str, rivals: Iterable[str] = (YARDSTICK,)) -> float | None:
+        """The contender's speed as a multiple of the fastest of these rivals'."""
+        own, *others = (self.timings.get(name, Timing(None)).seconds for name in (contender, *rivals))
+        return min(filter(None, others)) / own if own and any(others) else None
 
 
 def on_builder(builder: Builder) -> Contender:
@@ -68,6 +72,12 @@ def in_this_process(builder: Builder) -> Builder:
     given = builder.kernels.items()
     return KernelBuilder(
         **{name: unpack(pack(kernel)) if builder.report(name).passed else kernel for name, kernel in given}
+    )
+
+
+def installed_engine() -> ModuleType | None:
+    return next(
+        (import_module(entry.module) for entry in entry_points(group="kernellab.builders", name="engine")), None
     )
 
 
@@ -116,13 +126,22 @@ def agrees(got: Any, expected: Any) -> bool:
 
 def race(workload: Workload, contenders: Mapping[str, Contender], threads: int, rounds: int) -> Race:
     expected = workload.model.compile(golden.Builder())(*workload.inputs)
+
+    def entry(name: str) -> Entry:
+        call, note = best_batching(contenders[name](workload, threads), workload, PARTS if name in PEERS else ())
+        return call, note, agrees(call(), expected)
+
+    timings = timed({name: partial(entry, name) for name in contenders}, threads, rounds)
+    return Race(workload.title, workload.flops, timings)
+
+
+def timed(entries: Mapping[str, Callable[[], Entry]], threads: int, rounds: int) -> dict[str, Timing]:
     calls, timings = {}, {}
     with thread_limit(threads):
-        for name, prepare in contenders.items():
+        for name, prepare in entries.items():
             try:
-                is_peer = name in PEERS
-                call, note = best_batching(prepare(workload, threads), workload, PARTS if is_peer else ())
-                if agrees(call(), expected):
+                call, note, right = prepare()
+                if right:
                     calls[name], timings[name] = call, Timing(None, note)
                 else:
                     timings[name] = Timing(None, "its output is wrong: see `kernellab diff`", wrong=True)
@@ -134,4 +153,4 @@ def race(workload: Workload, contenders: Mapping[str, Contender], threads: int, 
                 timings[name] = Timing(None, str(error).splitlines()[0], wrong=True)
         for name, seconds in timing.interleaved(calls, rounds).items():
             timings[name] = Timing(seconds, timings[name].note)
-    return Race(workload.title, workload.flops, timings)
+    return timings

@@ -3,11 +3,12 @@
 import statistics
 from collections.abc import Sequence
 
-from kernellab.bench.racing import YARDSTICK, Race
+from kernellab.bench.layers import LayerTime
+from kernellab.bench.racing import PEERS, YARDSTICK, Race
 from kernellab.display.picture import Picture, captioned
 from kernellab.display.style import BLUE, GREY, RED
 
-COLOURS = {"engine": BLUE, "yours": RED, YARDSTICK: GREY}
+COLOURS = {"engine": BLUE, "yours": RED, **dict.fromkeys(PEERS, GREY)}
 OTHERS = "#b5b5b5"
 
 
@@ -17,22 +18,38 @@ def duration(seconds: float) -> str:
 
 
 def to_text(race: Race, sgemm: float) -> str:
-    lines = [race.title, f"  {'':14}{'time':>10}{'GFLOP/s':>10}{'of sgemm':>10}{f'× {YARDSTICK}':>16}"]
+    heading = f"{'time':>10}{'GFLOP/s':>10}{'of sgemm':>10}{f'× {YARDSTICK}':>16}{'× fastest peer':>16}"
+    lines = [race.title, f"  {'':14}{heading}"]
     for name, timing in race.timings.items():
         figures = ""
         if timing.seconds:
-            rate, ratio = race.flops / timing.seconds, race.ratio(name)
+            rate = race.flops / timing.seconds
             figures = f"{duration(timing.seconds):>10}{rate / 1e9:10.1f}{rate / sgemm:10.0%}"
-            figures += f"{ratio:16.2f}" if ratio else " " * 16
+            for ratio in race.ratio(name), race.ratio(name, PEERS):
+                figures += f"{ratio:16.2f}" if ratio else " " * 16
         lines.append(f"  {name:14}{figures}  {timing.note}".rstrip())
     return "\n".join(lines)
 
 
+def layers_to_text(layers: Sequence[LayerTime], peak: float) -> str:
+    if not (total := sum(layer.seconds for layer in layers)):
+        return "  The engine has no layers of its own to time here."
+    lines = [
+        f"  The engine's layers, on one thread. A core's peak is {peak / 1e9:.0f} GFLOP/s, which Winograd can pass.",
+        f"  {'time':>9}{'share':>8}{'of peak':>9}  layer",
+    ]
+    for layer in layers:
+        used = f"{layer.flops / layer.seconds / peak:.0%}" if layer.flops and layer.seconds else ""
+        name = f"{layer.name}{f' and {layer.count - 1} more' * (layer.count > 1)}: " if layer.name else ""
+        lines.append(f"  {duration(layer.seconds):>9}{layer.seconds / total:8.1%}{used:>9}  {name}{layer.work}")
+    return "\n".join(lines)
+
+
 def overall(races: Sequence[Race]) -> str:
-    """Geometric means, for the contenders that ran beside ONNX Runtime in every race."""
-    ratios = {name: [race.ratio(name) or 0 for race in races] for name in races[0].timings if name != YARDSTICK}
+    """Geometric means, for the contenders that ran beside a peer in every race."""
+    ratios = {name: [race.ratio(name, PEERS) or 0 for race in races] for name in races[0].timings if name not in PEERS}
     means = [f"{name} {statistics.geometric_mean(values):.2f}" for name, values in ratios.items() if all(values)]
-    return f"Geometric mean, × {YARDSTICK}: {', '.join(means) or 'none'}"
+    return f"Geometric mean, × fastest peer: {', '.join(means) or 'none'}"
 
 
 def to_picture(races: Sequence[Race], sgemm: float, threads: int) -> Picture:

@@ -1,7 +1,7 @@
 """What gets timed: a network and its float32 input."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -32,8 +32,12 @@ class Workload:
 
     @property
     def flops(self) -> int:
-        """Two for each multiply-add of the definition, however many a kernel really does."""
-        return round(sum(2 * math.prod(node.shape) * (node.op.multiply_adds(node) or 0) for node in self.graph.layers))
+        return flops_of(self.graph.layers)
+
+
+def flops_of(layers: Iterable[Node]) -> int:
+    """Two for each multiply-add of the definition, however many a kernel really does."""
+    return round(sum(2 * math.prod(node.shape) * (node.op.multiply_adds(node) or 0) for node in layers))
 
 
 def course_cnn(count: int) -> Workload:
@@ -86,13 +90,14 @@ BUILT_IN: dict[str, Callable[[], Workload]] = {
     "stem": partial(convolution, (1, 3, 224, 224), 64, 7, stride=2, padding=3),
 }
 
-# These take minutes, so they run only when they are named.
+# These are slow on the plain contenders, so they run only when they are named.
 LARGE: dict[str, Callable[[], Workload]] = {
     "resnet18": partial(classifier, "ResNet-18", networks.resnet18),
     "resnet50": partial(classifier, "ResNet-50", networks.resnet50),
     "mobilenet": partial(classifier, "MobileNetV2", networks.mobilenet_v2),
     "minilm": minilm,
 }
+TRAINING = "training"  # which has a race of its own
 
 
 def find(name: str) -> Workload:
@@ -102,7 +107,7 @@ def find(name: str) -> Workload:
         return of_exercise(name)
     if not (path := Path(name)).exists():
         raise KernellabError(
-            f"{name}: no such file. Name an ONNX or Keras file, an exercise, or one of {', '.join(named)}"
+            f"{name}: no such file. Name an ONNX or Keras file, an exercise, or one of {', '.join([*named, TRAINING])}"
         )
     model = load_model(path)
     return Workload(

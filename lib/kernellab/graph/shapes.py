@@ -103,7 +103,7 @@ def labelled(logits: Shape, labels: np.ndarray) -> None:
         len(logits) == 2 and labels.shape == logits[:1],
         f"expected logits (N, classes) and labels (N,), but got shapes {logits} and {labels.shape}",
     )
-    require(np.isin(labels, range(logits[1])).all(), f"labels must be whole numbers from 0 to {logits[1] - 1}")
+    require(set(labels.tolist()) <= set(range(logits[1])), f"labels must be whole numbers from 0 to {logits[1] - 1}")
 
 
 def squeeze(x: Shape, dims: Ints) -> Shape:

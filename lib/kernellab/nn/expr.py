@@ -155,11 +155,16 @@ class Expr:
 
     def model(self) -> Model:
         """The network with the parameters that it has now."""
+        return self.model_and_parameters()[0]
+
+    def current(self, key: str) -> np.ndarray:
+        """A copy of one of this layer's own parameters."""
+        return _parameter(self.params, key, self.layer.parameters()[key])
+
+    def model_and_parameters(self) -> tuple[Model, dict[Node, Expr]]:
+        """Also the node of each parameter in the model's graphs, with the expression that holds it."""
         exprs = in_order([self])
-        params = {
-            expr: [constant(_parameter(expr.params, *entry), entry[0]) for entry in expr.layer.parameters().items()]
-            for expr in exprs
-        }
+        params = {expr: [constant(expr.current(key), key) for key in expr.layer.parameters()] for expr in exprs}
         scales = {expr.inputs[1] for expr in exprs if isinstance(expr.layer, ScaledBy)}
         specs: dict[str, InputSpec] = {}
         for expr in exprs:
@@ -177,7 +182,8 @@ class Expr:
                     nodes[expr] = expr.layer.lower(*(nodes[source] for source in expr.inputs), *params[expr], name=name)
             return [nodes[self]]
 
-        return Model(tuple(specs.values()), (_names(exprs)[-1],), lower)
+        holders = {node: expr for expr in exprs for node in params[expr]}
+        return Model(tuple(specs.values()), (_names(exprs)[-1],), lower), holders
 
     def compile(self, builder: Builder) -> CompiledModel:
         return self.model().compile(builder)

@@ -1,7 +1,7 @@
 """Backpropagation through a network, on any set of kernels that have golden's names."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from types import ModuleType
 from typing import Any
 
@@ -9,13 +9,16 @@ import numpy as np
 
 from kernellab import exercises, golden
 from kernellab.errors import KernellabError, ShapeError
-from kernellab.graph import Node, in_order, shapes
+from kernellab.graph import Graph, Node, shapes
 from kernellab.graph.arrays import working_dtype
-from kernellab.graph.nodes import Kernels
+from kernellab.graph.model import Model
+from kernellab.graph.nodes import Kernels, none
 from kernellab.nn.dispatch import Dispatch
 from kernellab.nn.expr import Expr
 
 Array = np.ndarray
+
+GRAPHS_KEPT = 4
 
 
 def backward_name(node: Node) -> str:
@@ -30,16 +33,45 @@ def differentiate(
     `backward(grad)` takes the output's gradient, in its shape, and returns those of the parameters and inputs, by name.
     `kernels` is golden, kernellab_engine or a dict of functions, which are called unchecked. Golden fills in.
     """
-    yours = dict(vars(kernels) if isinstance(kernels, ModuleType) else kernels)
-    kernels = vars(golden) | yours
-    model = network.model()
+    model, holders = _lowered(network)
     arrays = model.bind((), inputs)
-    graph, fed = model.graph(arrays), model.fed(arrays)
+    static = any(spec.static for spec in model.inputs)
+    graph = model.graph(arrays) if static else _graph(model, *(x.shape for x in arrays))
+    fed = model.fed(arrays)
+    given = graph.constants | {node: expr.current(node.name) for node, expr in holders.items()}
+    given |= zip(graph.inputs, fed, strict=True)
+    dtype, wanted = working_dtype(fed), [*graph.inputs, *holders]
+    values = {node: np.array(x, dtype, order="C") for node, x in given.items()}
+    at_once = getattr(kernels, "differentiate_graph", none)(graph, values)  # The engine plans most networks whole.
+    out, backward = at_once or _by_layer(
+        graph, values, vars(kernels) if isinstance(kernels, ModuleType) else kernels, dtype
+    )
+
+    def by_name(grad: Array) -> dict[str, Array]:
+        shapes.gradient(np.shape(grad), graph.outputs[0].shape)
+        grads, named = backward(np.require(grad, dtype, ("C", "W"))), dict[str, Array]()
+        for node in wanted:  # A layer that is used twice has two nodes of one name.
+            named[node.name] = named.get(node.name, 0) + grads[node]
+        return named
+
+    return out, by_name
+
+
+# Training changes only the parameters' values, which are read anew each time. So a graph serves for all its steps.
+_lowered = lru_cache(GRAPHS_KEPT)(Expr.model_and_parameters)
+
+
+@lru_cache(GRAPHS_KEPT)
+def _graph(model: Model, *sizes: shapes.Shape) -> Graph:
+    return model.graph([np.broadcast_to(0, size) for size in sizes])
+
+
+def _by_layer(
+    graph: Graph, values: dict[Node, Array], yours: Kernels, dtype: np.dtype
+) -> tuple[Array, Callable[[Array], dict[Node, Array]]]:
+    kernels, (output,) = vars(golden) | dict(yours), graph.outputs
     dispatch = Dispatch(name for name in exercises.names() if name in yours and not name.endswith("_backward"))
     dispatch.require_own_used(graph)
-    dtype, (output,) = working_dtype(fed), graph.outputs
-    parameters = {key for expr in in_order([network]) for key in expr.params}
-    wanted = [*graph.inputs, *(node for node in graph.constants if node.name in parameters)]
 
     def fitted(value: Any, node: Node, kernel: str, shape: shapes.Shape) -> Array:
         """Kernels check no bounds, so one must never be handed another's misshapen result."""
@@ -50,15 +82,12 @@ def differentiate(
     def call(node: Node, name: str, shape: shapes.Shape, *args: Any) -> Array:
         return fitted(kernels[name](*args), node, name, shape)
 
-    given = graph.constants | dict(zip(graph.inputs, fed, strict=True))
-    values = {node: np.array(x, dtype, order="C") for node, x in given.items()}
     for node in graph.layers:
         out = dispatch.function(node, partial(call, node))(*(values[source] for source in node.inputs))
         values[node] = np.require(out, dtype, ("C", "W"))
 
-    def backward(grad: Array) -> dict[str, Array]:
-        shapes.gradient(np.shape(grad), output.shape)
-        grads = {output: np.require(grad, dtype, ("C", "W"))}
+    def backward(grad: Array) -> dict[Node, Array]:
+        grads = {output: grad}
         for node in reversed(graph.layers):
             kernel = backward_name(node)
             arrays = [values[source] for source in (node, *node.inputs)]
@@ -70,9 +99,6 @@ def differentiate(
             for source, part in zip(node.inputs, parts, strict=True):
                 part = fitted(part, source, kernel, source.shape)
                 grads[source] = grads[source] + part if source in grads else part
-        named: dict[str, Array] = {}
-        for node in wanted:  # A layer that is used twice has two nodes of one name.
-            named[node.name] = named.get(node.name, 0) + grads[node]
-        return named
+        return grads
 
     return values[output], backward

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable, Iterator
+from types import ModuleType
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -24,17 +25,20 @@ LOSS_KERNELS = ("softmax_cross_entropy", "softmax_cross_entropy_backward")
 class Descent:
     """A copy of a network with random parameters, which `steps` improves. It takes `images` from 0 to 1."""
 
-    def __init__(self, network: nn.Expr, kernels: Kernels, seed: int, dtype: DTypeLike = np.float32) -> None:
+    def __init__(
+        self, network: nn.Expr, kernels: ModuleType | Kernels, seed: int, dtype: DTypeLike = np.float32
+    ) -> None:
         self.network, self.params = _afresh(network, seed, dtype)
-        self.kernels, self.dtype = dict(kernels), np.dtype(dtype)
+        self.kernels, self.dtype = kernels, np.dtype(dtype)
 
     def steps(self, batches: Iterable[tuple[Array, Array]], count: int, rate: float = RATE) -> Iterator[float]:
         """Take a step on each of `count` batches, and yield its loss. The rate falls evenly to 0."""
         velocity = {key: np.zeros_like(value) for key, value in self.params.items()}
+        functions = vars(golden) | dict(vars(self.kernels) if isinstance(self.kernels, ModuleType) else self.kernels)
         for step, (images, labels) in zip(range(count), batches, strict=False):
             logits, backward = nn.differentiate(self.network, self.kernels, images=self._scaled(images))
             labels = labels.astype(np.int64)
-            loss, grad = (self.kernels.get(name, getattr(golden, name))(logits, labels) for name in LOSS_KERNELS)
+            loss, grad = (functions[name](logits, labels) for name in LOSS_KERNELS)
             if np.ndim(loss) or np.asarray(loss).dtype.kind not in "iuf":
                 raise ShapeError("softmax_cross_entropy must return one number")
             grads = backward(grad)

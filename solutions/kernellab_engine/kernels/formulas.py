@@ -78,6 +78,7 @@ FORMULAS: dict[str, Callable[..., Vector]] = {
     "divide": Vector.__truediv__,
     "maximum": Vector.maximum,
     "minimum": Vector.minimum,
+    "gate": lambda x, y: y.if_greater(0, x, 0),
     "power": lambda x, y: x.intrinsic("pow", y),
     "abs": lambda x, a, b: x.intrinsic("fabs"),
     "clip": lambda x, a, b: x.maximum(a).minimum(b),

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 
@@ -29,12 +30,14 @@ class Layout(Plan):
     def __init__(self, graph: Graph, dtype: np.dtype, images_in_lanes: bool, threads: int) -> None:
         super().__init__(dtype, threads)
         self.graph, self.images_in_lanes = graph, images_in_lanes
-        externals = [
-            replace(Placement.new(node.shape), buffer=Buffer(math.prod(node.shape), EXTERNAL + position))
-            for position, node in enumerate((*graph.inputs, *graph.outputs))
-        ]
-        self.inputs, self.outputs = externals[: len(graph.inputs)], externals[len(graph.inputs) :]
+        self._bases = count(EXTERNAL)
+        self.inputs = [self.external(node.shape) for node in graph.inputs]
+        self.outputs = [self.external(node.shape) for node in graph.outputs]
         self._joined: dict[Node, Placement] = {}
+
+    def external(self, shape: Shape) -> Placement:
+        """The next of the arrays that the caller gives at each run."""
+        return replace(Placement.new(shape), buffer=Buffer(math.prod(shape), next(self._bases)))
 
     @contextmanager
     def inside(self, graph: Graph, outputs: list[Placement]) -> Iterator[None]:

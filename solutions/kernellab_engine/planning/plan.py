@@ -3,7 +3,7 @@
 A job is calls that one thread makes in a row. A stage is jobs that may run at once, and ends before the next begins.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -40,9 +40,9 @@ def whole_lines(size: int) -> int:
     return -(-size // CACHE_LINE) * CACHE_LINE
 
 
-def aligned(size: int) -> np.ndarray:
-    """Zero bytes that start on a cache line, and have a spare line after them for vectors that run over."""
-    raw = np.zeros(size + 2 * CACHE_LINE, np.uint8)
+def aligned(size: int, new: Callable[..., np.ndarray] = np.zeros) -> np.ndarray:
+    """Bytes that start on a cache line, and have a spare line after them for vectors that run over."""
+    raw = new(size + 2 * CACHE_LINE, np.uint8)
     return raw[-raw.ctypes.data % CACHE_LINE :][:size]
 
 

@@ -70,7 +70,7 @@ class Product:
         self.kernel = kernels.product(plan.dtype, self.height, self.width, x_width, weight_width)
         self.picks, in_order = filled(np.arange(count), self.width), np.argsort(taps, kind="stable")
         self.taps, self.panels_in = taps[in_order], columns.offsets_in.repeat(len(self.picks) // self.width)
-        filters = columns.filters[:, self.picks].reshape(-1, self.width * weight_width)
+        filters = columns.filters[:, self.picks].reshape(-1, self.width, weight_width)
         self.panels = packed(plan, weights, bias, filters, in_order)
 
     def apply(
@@ -120,20 +120,20 @@ class Product:
 def packed(
     plan: Plan, weights: Placement | np.ndarray, bias: Placement | np.ndarray, filters: np.ndarray, taps: np.ndarray
 ) -> Placement:
-    """(panels, 1 + taps, filters of a panel), with the bias first."""
-    shape = len(filters), 1 + len(taps), filters.shape[1]
+    """(panels, 1 + taps, filters of a panel), with the bias first. `filters` is (panels, columns, weight width)."""
+    shape = len(filters), 1 + len(taps), filters[0].size
     if isinstance(weights, np.ndarray) and isinstance(bias, np.ndarray):
         stored = plan.room(shape, plan.dtype)
         with np.errstate(over="ignore"):
-            for panel, picks in zip(stored, filters, strict=True):
+            for panel, picks in zip(stored, filters.reshape(len(filters), -1), strict=True):
                 panel[0], panel[1:] = bias[picks], weights[picks].T[taps]
         return plan.kept(stored)
     # Weights that the graph computes are packed each time that it runs.
     panels, biases = Placement.new(shape), plan.placed(bias).broadcast((1, *bias.shape)).transpose((1, 0))
     for source, part in (biases, slice(1)), (plan.placed(weights).take(1, taps), slice(1, None)):
         source, target = source.take(0, filters.ravel()), panels.take(1, part).transpose((0, 2, 1))
-        if by_panel := source.reshape(target.shape):  # which lets a panel's filters be copied as vectors
-            elementwise.copy(plan, by_panel, target)
+        if by_panel := source.reshape((*filters.shape, source.shape[1])):  # which lets filters be copied as vectors
+            elementwise.copy(plan, by_panel, target.reshape(by_panel.shape) or target)
         else:
             by_filter = AxisOffsets(grid(*target.tables[:2]))
             elementwise.copy(plan, source, Placement(panels.buffer, (by_filter, target.axes[2])))

@@ -29,6 +29,18 @@ def allot(plan: Plan) -> tuple[int, int]:
     return packed(shared, plan.dtype.itemsize), packed(private, plan.dtype.itemsize)
 
 
+def tape(plan: Plan, turn: int, base: int) -> int:
+    """Moves the buffers that are used both before the call `turn` and from it on to this base. Returns their bytes."""
+    before, after = (
+        dict.fromkeys(arg.buffer for call in calls for arg in call.args if isinstance(arg, Placement))
+        for calls in (plan.calls[:turn], plan.calls[turn:])
+    )
+    kept = [buffer for buffer in before if buffer in after and buffer.base == SHARED]
+    for buffer in kept:
+        buffer.base = base
+    return packed(dict.fromkeys(kept, (0, 0)), plan.dtype.itemsize)
+
+
 def packed(lives: Lives, itemsize: int) -> int:
     """Each buffer takes the first gap that holds it. Returns the bytes needed."""
     taken: list[tuple[int, int, int]] = []  # start, end, last use

@@ -1,0 +1,63 @@
+"""Where the engine's time goes: each layer's share of it, and of what one core can do."""
+
+import math
+import statistics
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from kernellab.bench import roofs, timing
+from kernellab.bench.workloads import Workload, flops_of
+from kernellab.graph import Node
+
+
+@dataclass(frozen=True)
+class LayerTime:
+    """The totals of `count` fused groups that are alike. `name` is the first one's."""
+
+    name: str
+    work: str
+    count: int
+    seconds: float
+    flops: int
+
+
+def peak_flops() -> float:
+    call, operations = roofs.arithmetic()
+    return operations / min(timing.turn(call) for _ in range(3))
+
+
+def layer_times(workload: Workload, engine: Any, rounds: int) -> list[LayerTime]:
+    """Each layer is timed in its place in a whole run, so it finds the caches as it really would."""
+    run = engine.Builder(threads=1).build(workload.graph, np.dtype(np.float32))
+    if not hasattr(run, "profile"):  # An exercise runs in golden, outside any plan.
+        return []
+    runs = [run.profile(*workload.model.fed(workload.inputs)) for _ in range(2 + rounds)][2:]
+    alike = defaultdict(list)
+    for group in runs[0]:
+        alike[described(group)].append(group)
+    return [
+        LayerTime(
+            groups[0][0].name if groups[0] else "",
+            work,
+            len(groups),
+            statistics.median(math.fsum(seconds[group] for group in groups) for seconds in runs),
+            sum(map(flops_of, groups)),
+        )
+        for work, groups in alike.items()
+    ]
+
+
+def described(group: tuple[Node, ...]) -> str:
+    """Such as "conv2d 64×3×7×7 + relu → 64×112×112"."""
+    if not group:
+        return "copying the result out"
+
+    def sizes(shape: tuple[int, ...]) -> str:
+        return "×".join(map(str, shape))
+
+    head, *rest = (node.attrs.get("kind", node.op.name) for node in group)
+    weight = f" {sizes(group[0].inputs[1].shape)}" if group[0].op.multiply_adds(group[0]) else ""
+    return f"{' + '.join([head + weight, *rest])} → {sizes(group[-1].shape[1:])}"

@@ -1,0 +1,105 @@
+"""A whole network's output and gradients from one plan, for `nn.differentiate`.
+
+The plan's first half runs forward, and leaves on a tape the values that its second half needs on the way back.
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+
+import numpy as np
+
+from kernellab.graph import Graph, Node, placeholder
+from kernellab_engine.builder import Builder
+from kernellab_engine.planning import elementwise, gradients, scratch
+from kernellab_engine.planning.layout import IMAGES, Layout
+from kernellab_engine.planning.plan import aligned, lanes_of
+from kernellab_engine.program import Program
+
+PLANS_KEPT = 4
+
+Backward = Callable[[np.ndarray], dict[Node, np.ndarray]]
+
+
+def differentiate_graph(graph: Graph, given: Mapping[Node, np.ndarray]) -> tuple[np.ndarray, Backward] | None:
+    """From contiguous inputs and constants of one dtype: the output, and a function from its gradient to theirs.
+
+    It is None if a layer has no rule, or if the batch would leave most lanes idle.
+    """
+    sources = [*graph.inputs, *graph.constants]
+    if not graph.inputs or not (taped := _taped(graph, given[sources[0]].dtype)):
+        return None
+    out, backward = taped([given[node] for node in sources])
+    return out, lambda grad: dict(zip(sources, backward(grad), strict=True))
+
+
+@lru_cache(PLANS_KEPT)
+def _taped(graph: Graph, dtype: np.dtype) -> "Taped | None":
+    suits = all(map(gradients.has_rule, graph.layers)) and all(math.prod(node.shape) for node in graph.nodes)
+    # Only a layer's parameters may be the same for all images.
+    suits = suits and all(
+        (source in graph.varying) == (position == 0 or node.op.name == "binary")
+        for node in graph.varying
+        for position, source in enumerate(node.inputs)
+    )
+    moved = all(node in graph.varying or node.op.name == "transpose" for node in graph.layers)
+    return Taped(graph, dtype) if suits and moved and 2 * (graph.batch or 0) >= lanes_of(dtype) else None
+
+
+class Taped:
+    """The batch is filled up with zeros to whole chunks of one image for each lane."""
+
+    def __init__(self, graph: Graph, dtype: np.dtype) -> None:
+        self.dtype, self.lanes, self.batch = dtype, lanes_of(dtype), graph.batch or 1
+        self.starts, self.fed = np.arange(-(-self.batch // self.lanes)), len(graph.inputs)
+        chunk = with_parameters_fed(graph.with_batch(self.lanes))
+        plan = Layout(chunk, dtype, images_in_lanes=True, threads=1)
+        values = dict(zip(chunk.inputs, plan.inputs, strict=True))
+        values |= {node: plan.readable(values[node], IMAGES) for node in chunk.inputs[: self.fed]}
+        gradients.forward(plan, chunk, values)
+        (output,), (out,) = chunk.outputs, plan.outputs
+        elementwise.copy(plan, values[output], out)
+
+        self.turn = len(plan.calls)
+        grads = gradients.backward(plan, chunk, values, plan.external(output.shape))
+        for node in chunk.inputs:
+            elementwise.copy(plan, grads[node], plan.external(node.shape))
+        self.tape_size = scratch.tape(plan, self.turn, plan.external(()).buffer.base)
+
+        self.shapes = [node.shape for node in (output, *chunk.inputs)]
+        out_size, *sizes = map(math.prod, self.shapes)
+        fed = [size * (position < self.fed) for position, size in enumerate(sizes)]
+        steps = [*fed, out_size, out_size, *sizes, self.tape_size // dtype.itemsize]
+        self.program = Program(plan, steps, len(self.starts), Builder().threads)
+
+    def __call__(self, sources: list[np.ndarray]) -> tuple[np.ndarray, Callable[[np.ndarray], list[np.ndarray]]]:
+        sources = [*map(self._filled, sources[: self.fed]), *sources[self.fed :]]
+        out, tape = self._by_chunk(self.shapes[0]), aligned(len(self.starts) * self.tape_size, np.empty)
+        # The first half touches none of the gradients, so `out` stands in for them.
+        self.program.run([*sources, *[out] * (2 + len(sources)), tape], self.starts, slice(self.turn))
+
+        def backward(grad: np.ndarray) -> list[np.ndarray]:
+            grads = list(map(self._by_chunk, self.shapes[1:]))
+            self.program.run([*sources, out, self._filled(grad), *grads, tape], self.starts, slice(self.turn, None))
+            return [*map(self._joined, grads[: self.fed]), *(each.sum(axis=0) for each in grads[self.fed :])]
+
+        return self._joined(out).copy(), backward
+
+    def _filled(self, x: np.ndarray) -> np.ndarray:
+        spare = -self.batch % self.lanes
+        return np.concatenate([x, np.zeros((spare, *x.shape[1:]), x.dtype)]) if spare else x
+
+    def _by_chunk(self, shape: tuple[int, ...]) -> np.ndarray:
+        return np.empty((len(self.starts), *shape), self.dtype)
+
+    def _joined(self, chunks: np.ndarray) -> np.ndarray:
+        return chunks.reshape(-1, *chunks.shape[2:])[: self.batch]
+
+
+def with_parameters_fed(graph: Graph) -> Graph:
+    """The constants become further inputs."""
+    new = {node: placeholder(node.name, node.shape) for node in (*graph.inputs, *graph.constants)}
+    inputs = tuple(new.values())
+    for node in graph.layers:
+        new[node] = node.applied_to(new[source] for source in node.inputs)
+    return Graph(inputs, tuple(new[node] for node in graph.outputs))
