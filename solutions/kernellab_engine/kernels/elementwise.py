@@ -134,15 +134,16 @@ def transpose_square(x: Pointer, rows_in: Pointer, out: Pointer, rows_out: Point
 
 @kernel
 def transpose(lanes: int) -> Callable[..., None]:
-    """out[rows_out[j] + i] = x[rows_in[i] + j]. An item's entry is its offsets in `out` and `x`, and its first i."""
+    """out[rows_out[j] + i] = x[rows_in[i] + j], by squares. An entry has offsets in `out`, `x` and the two tables."""
 
     def transpose(
-        first: int, last: int, items: Table, out: Floats, x: Floats, rows_in: Table, rows_out: Table, length: int
-    ) -> None:
+        first: int, last: int, outer: Table, inner: Table, inner_count: int,
+        out: Floats, x: Floats, rows_out: Table, rows_in: Table,
+    ) -> None:  # fmt: skip
         for item in range(first, last):
-            target, source, rows = moved_each((out, x, rows_in), moved(items, item * 3), 3)
-            for start in range(0, length, lanes):
-                j = min(start, length - lanes)
-                transpose_square(moved(source, j), rows, target, moved(rows_out, j), lanes)
+            starts = moved_each((out, x, rows_out, rows_in), moved(outer, item * 4), 4)
+            for entry in range(inner_count):
+                target, source, own_out, own_in = moved_each(starts, moved(inner, entry * 4), 4)
+                transpose_square(source, own_in, target, own_out, lanes)
 
     return transpose

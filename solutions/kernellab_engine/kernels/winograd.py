@@ -77,10 +77,17 @@ def square(image: Image, side: int) -> list[list[Pointer]]:
 
 @unrolled
 def evaluate_patch(x: Image, points: Pointer, side: int, lanes: int) -> None:
-    rows = [evaluate([element.fetch(lanes, lanes) for element in row]) for row in square(x, side + 2)]
-    for col, column in enumerate(zip(*rows, strict=True)):
-        for row, vector in enumerate(evaluate(column)):
-            (points + (row * (side + 2) + col) * lanes).store(vector)
+    """Two columns of points at a time, which share their arithmetic and fit in the registers. LLVM drops the rest."""
+    elements = square(x, side + 2)
+    for cols in [(0, side + 1), *((col, col + 1) for col in range(1, side, 2))]:
+        rows = []
+        for row in elements:
+            values = evaluate([element.fetch(lanes, lanes) for element in row])
+            rows.append([values[col] for col in cols])
+            keep_order(*rows[-1])
+        for col, column in zip(cols, zip(*rows, strict=True), strict=True):
+            for position, vector in enumerate(evaluate(column)):
+                (points + (position * (side + 2) + col) * lanes).store(vector)
 
 
 @unrolled

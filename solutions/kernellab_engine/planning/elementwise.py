@@ -131,16 +131,17 @@ def transposed(plan: Plan, x: Placement, out: Placement) -> bool:
     if min(len(rows_in), len(rows_out)) < lanes:
         return False
     rest = [axis for axis in out.order if axis not in along_out + along_x]
-    starts = vector_starts(len(rows_in), lanes)
-    columns = [
-        grid(*(out.tables[a] for a in rest), *(out.tables[a][:1] for a in along_out), starts),
-        grid(*(x.tables[a] for a in rest), *(x.tables[a][:1] for a in along_x), 0 * starts),
-        grid(*(0 * x.tables[a] for a in rest), starts),
+    across_out, across_x = (vector_starts(len(rows), lanes)[:, None] for rows in (rows_in, rows_out))
+    across_out, across_x = across_out * [1, 0, 0, 1], across_x * [0, 1, 1, 0]
+    # The inner loop runs along the caller's array, which is the less likely to be in the cache.
+    inner, middle = (across_x, across_out) if out.buffer.forgiving else (across_out, across_x)
+    starts = [
+        grid(*(placement.tables[a] for a in rest), *(placement.tables[a][:1] for a in along))
+        for placement, along in ((out, along_out), (x, along_x))
     ]
-    args = np.stack(columns, 1), out, x, rows_in, rows_out, len(rows_out)
-    plan.call(
-        elementwise.transpose(plan.dtype, lanes), *args, items=len(columns[0]), work=6 * len(columns[0]) * len(rows_out)
-    )
+    outer = (np.stack([*starts, 0 * starts[0], 0 * starts[0]], 1)[:, None] + middle).reshape(-1, 4)
+    args = outer, inner, len(inner), out, x, rows_out, rows_in
+    plan.call(elementwise.transpose(plan.dtype, lanes), *args, items=len(outer), work=6 * lanes * len(outer) * len(inner))
     return True
 
 

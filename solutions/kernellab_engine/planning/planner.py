@@ -19,7 +19,7 @@ def plan_graph(graph: Graph, dtype: np.dtype, images_in_lanes: bool, threads: in
     plan = Layout(graph, dtype, images_in_lanes, threads)
     values: Values = graph.constants | dict(zip(graph.inputs, plan.inputs, strict=True))
     for stretch in stretches(graph, plan):
-        if len(stretch.chains) > 1 and not images_in_lanes and len(stretch.spans(plan)) > 1:
+        if not images_in_lanes and stretch.gains(plan, copied_out=stretch.nodes[-1] in graph.outputs):
             values[stretch.nodes[-1]] = in_slices(plan, stretch, values)
         else:
             whole(plan, stretch.chains, values, {})
@@ -38,7 +38,7 @@ def whole(plan: Layout, some: list[Chain], values: Values, origins: dict[Node, N
 def in_slices(plan: Layout, stretch: Stretch, values: Values) -> Placement:
     last = stretch.nodes[-1]
     rank, is_image = len(last.shape), any(map(PlannedWindow.of, stretch.nodes))
-    out = plan.destination(last, with_last(rank, CHANNELS if is_image else rank - 1))
+    out = plan.outputs[plan.graph.outputs.index(last)] if last in plan.graph.outputs else plan.destination(last, with_last(rank, CHANNELS if is_image else rank - 1))
 
     def part(value: Value, span: Span) -> Placement:
         placement = plan.placed(value)

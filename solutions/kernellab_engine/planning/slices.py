@@ -67,6 +67,13 @@ class Stretch:
         repacks = self.axis == COLUMNS and any(node.op is operators.matmul for node in later)
         return tall <= 1 and not repacks and all(divides(node, self.axis, plan) for node in longer.nodes)
 
+    def gains(self, plan: Plan, copied_out: bool) -> bool:
+        """A lone convolution gains if its result is large, and will be copied to an output in another order."""
+        large = math.prod(self.nodes[-1].shape) * plan.dtype.itemsize > LARGE_BYTES
+        lone = copied_out and large and self.nodes[0].op is operators.conv2d
+        fits = len(self.chains) > 1 or (lone and all(divides(node, ROWS, plan) for node in self.nodes))
+        return fits and len(self.spans(plan)) > 1
+
     def spans(self, plan: Plan) -> list[tuple[int, int]]:
         length = self.nodes[-1].shape[self.axis]
         unit = COLUMN_VECTORS * plan.lanes if self.axis == COLUMNS else 1

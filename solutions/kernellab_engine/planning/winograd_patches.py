@@ -83,8 +83,10 @@ def convolve(
 
     matrices = (winograd.filter_transform(side) @ weights.reshape(-1, 9).T).reshape(-1, len(bias), channels)
     size_in, size_out = (room_of(side, len(planes)) * lanes for planes in (planes_in, planes_out))
-    block = block_size(plan, math.prod(counts), size_in + size_out, matrices.size)
     few = channels <= FEW_CHANNELS and np.array_equal(planes_in.ravel()[:channels], np.arange(channels))
+    # If one tile holds all of a point's products, they can overwrite its inputs, and a patch fits the first cache.
+    in_place = few and axis == IMAGES and len(planes_out) <= simd.REGISTERS - 4
+    block = 1 if in_place else block_size(plan, math.prod(counts), size_in + size_out, matrices.size)
     multiply, height = (written_out if few else by_tables)(plan, side, matrices, planes_in, planes_out, block)
     block = -(-block // height) * height
 
@@ -94,6 +96,8 @@ def convolve(
     for start in plan.jobs(range(0, math.prod(counts), block)):
         part, count = slice(start, start + block), min(block, math.prod(counts) - start)
         evaluated, multiplied = Placement.new((block, size_in)), Placement.new((block, size_out))
+        if in_place:
+            evaluated = multiplied = Placement.new((block, max(size_in, size_out)))
         work = int(count * size_in / lanes * TO_POINTS_COST)
         plan.call(to_points, evaluated, size_in, len(planes_in), *source.walk(part), items=count, work=work)
         multiply(evaluated, multiplied, count)
@@ -144,8 +148,9 @@ def written_out(
 ) -> tuple[Multiply, int]:
     """The same products, by a kernel compiled for this number of channels."""
     (points, _, channels), (planes, weight_width), sums = matrices.shape, planes_out.shape, simd.REGISTERS * 3 // 4
-    width = max(width for width in range(1, simd.REGISTERS // 8 + 1) if planes % width == 0)
-    height = -(-block // -(-block // (sums // width)))
+    widest = simd.REGISTERS - 4 if block == 1 else simd.REGISTERS // 8
+    width = max(width for width in range(1, widest + 1) if planes % width == 0)
+    height = -(-block // -(-block // max(sums // width, 1)))
     kernel = winograd.multiply_points(
         plan.dtype, side, height, width, channels, planes, plan.lanes // weight_width, weight_width
     )
