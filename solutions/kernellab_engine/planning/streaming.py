@@ -20,12 +20,13 @@ class Streamed:
             return False
         if len(rows) > MOST_ROWS or len(set(np.diff(rows))) > 1 or len(taps) % STREAMS:
             return False
-        return bool((np.diff(taps.reshape(-1, STREAMS)) == 1).all())
+        return bool((np.diff(np.sort(taps).reshape(-1, STREAMS)) == 1).all())
 
     def __init__(
         self, plan: Plan, weights: np.ndarray, bias: np.ndarray, taps: np.ndarray, columns: Columns, rows: np.ndarray
     ) -> None:
-        self.plan, self.height, self.runs = plan, len(rows), taps[::STREAMS]
+        in_order = np.argsort(taps)
+        self.plan, self.height, self.runs = plan, len(rows), taps[in_order][::STREAMS]
         self.kernel = stream(plan.dtype, len(rows), int(np.diff(rows)[:1].sum()), plan.lanes)
         self.columns_in = columns.offsets_in.repeat(columns.filters.shape[1]) + rows[0]
         filters = columns.filters.reshape(-1, plan.lanes)
@@ -36,7 +37,7 @@ class Streamed:
         dealt = streams[:, :size].reshape(STREAMS, len(filters), len(self.runs), plan.lanes)
         with np.errstate(over="ignore"):
             for column, picks in enumerate(filters):
-                dealt[:, column] = weights[picks].reshape(plan.lanes, -1, STREAMS).T
+                dealt[:, column] = weights[picks].T[in_order].reshape(-1, STREAMS, plan.lanes).swapaxes(0, 1)
         self.weights, self.bias = plan.kept(streams), plan.constant(bias[filters])
 
     def apply(self, x: Placement, out: Matrix, limits: Limits = NO_LIMITS) -> None:
