@@ -10,9 +10,10 @@ import tempfile
 import time
 
 FIRST_ANSWER = """
-import kernellab as kl, kernellab_engine
-images = kl.datasets.mnist_test()[0][:{count}].astype("float32")
-assert kl.datasets.course_cnn().compile(kernellab_engine.Builder())(images)[0].argmax() == 7
+import kernellab_engine
+from kernellab.bench import workloads
+workload = workloads.find("{name}")
+workload.model.compile(kernellab_engine.Builder())(*workload.inputs)
 """
 
 # Linux can reset a process's peak, so that loading and compiling aren't counted.
@@ -37,11 +38,9 @@ def seconds(code: str, cache: str) -> float:
 
 
 if __name__ == "__main__":
-    for count in (1, 1000):
+    for name in ("cnn", "resnet18"):
         with tempfile.TemporaryDirectory() as cache:
-            cold, *warm = (seconds(FIRST_ANSWER.format(count=count), cache) for _ in range(4))
-        print(
-            f"first answer for {count:,} image(s), with Python's start: cold {cold:.2f} s, warm {sorted(warm)[1]:.2f} s"
-        )
+            cold, *warm = (seconds(FIRST_ANSWER.format(name=name), cache) for _ in range(4))
+        print(f"first answer for {name}, with Python's start: cold {cold:.2f} s, warm {sorted(warm)[1]:.2f} s")
     for dtype in ("float32", "uint8"):
         subprocess.run([sys.executable, "-c", MEMORY.format(dtype=dtype)], check=True)

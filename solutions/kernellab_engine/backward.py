@@ -9,7 +9,7 @@ from kernellab.golden.forward import nearest_sources
 from kernellab.graph import shapes
 from kernellab.graph.arrays import TO_HWIO, TO_NCHW, TO_NHWC, TO_OIHW, relayout, working_dtype
 from kernellab.graph.shapes import Ints, pair, sides
-from kernellab_engine.kernels.driver import compiled
+from kernellab_engine.kernels.jit import compiled
 
 
 def _alike(*arrays: np.ndarray) -> list[np.ndarray]:

@@ -23,6 +23,8 @@ class Executable:
         plan = plan_graph(chunk, dtype, chunks.images_in_lanes, threads if len(self.starts) < threads else 1)
         self.sample_sizes = [math.prod(node.shape[1:]) for node in (*graph.inputs, *graph.outputs)]
         self.program = Program(plan, self.sample_sizes, len(self.starts), threads)
+        # A runner for each number of samples that are run at once.
+        self.runners = {self.batch: self.program.runner(self.starts)}
 
     def __call__(self, *inputs: np.ndarray) -> tuple[np.ndarray, ...]:
         outputs = [np.empty(shape, self.dtype) for shape in self.shapes]
@@ -31,7 +33,7 @@ class Executable:
                 self._run_converted(inputs, outputs)
                 break
         else:
-            self.program.run([*inputs, *outputs], self.starts)
+            self.runners[self.batch]([*inputs, *outputs])
         return tuple(outputs)
 
     def profile(self, *inputs: np.ndarray) -> dict[tuple[Node, ...], float]:
@@ -48,4 +50,7 @@ class Executable:
             first, stop = min(start, self.batch - chunk), min(start + size, self.batch)
             part = slice(first, stop) if self.batch > size else ...
             converted = [np.asarray(x[part], self.dtype, order="C") for x in inputs]
-            self.program.run([*converted, *(out[part] for out in outputs)], self.chunks.starts(stop - first))
+            with self.program.lock:
+                if (count := stop - first) not in self.runners:
+                    self.runners[count] = self.program.runner(self.chunks.starts(count))
+            self.runners[count]([*converted, *(out[part] for out in outputs)])

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 import kernellab as kl
-from kernellab_engine.kernels.driver import compiled
+from kernellab_engine.kernels.jit import compiled
 
 
 @compiled()

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import groupby, pairwise
 
 import numba
@@ -12,19 +12,23 @@ import numpy as np
 from kernellab.graph import Node
 from kernellab_engine.kernels import driver
 from kernellab_engine.planning import scratch
-from kernellab_engine.planning.addresses import Placement
+from kernellab_engine.planning.addresses import Buffer, Placement
 from kernellab_engine.planning.plan import KernelCall, Plan, aligned
 
 # Fewer vector operations aren't worth waking the other threads.
 WORTH_WAKING = 300_000
 CHUNK_JOBS_A_THREAD = 32
+OWN_BASES = Placement(Buffer(0, driver.OWN_BASES), ())
 
 # Numba's plainest thread pool ends the process if two threads enter it at once.
 POOL = threading.Lock()
 
+# It takes the outside arrays, which are contiguous and of the plan's dtype.
+Runner = Callable[[Sequence[np.ndarray]], None]
+
 
 class Program:
-    """It runs the plan once for each of some starts, where a start moves each outside array on by so many `steps`.
+    """It runs the plan once for each of some starts. A start moves each outside array on by so many of its `steps`.
 
     If the plan is for one thread, the threads take whole starts. Otherwise they share the stages of each.
     """
@@ -33,74 +37,110 @@ class Program:
         self.plan, self.threads = plan, threads if plan.work * start_count > WORTH_WAKING else 1
         shared, private = scratch.allot(plan)
         self.scratch = [aligned(size) for size in (shared, *[private] * self.threads)]
-        self.calls = encoded(plan.calls, plan.dtype)
-        self.arrays = np.array([[0, step * plan.dtype.itemsize] for step in steps], np.int64)
-        self.bases = np.zeros((self.threads, driver.EXTERNAL + len(steps) + driver.COUNTER_SIZE), np.int64)
-        self.bases[:, driver.SHARED], *self.bases[:, driver.PRIVATE] = (memory.ctypes.data for memory in self.scratch)
-        self.own_bases, self.lock = self.bases[0], threading.Lock()
-        self.schedules: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+        self.calls, self.lock = self._rows(plan.calls), threading.Lock()
+        self.arrays = self._words([[0, step * plan.dtype.itemsize] for step in steps])
+        self.bases = plan.room((self.threads, driver.EXTERNAL + len(steps) + driver.LINE), np.int64)
+        for bases, own in zip(self.bases, self.scratch[1:], strict=True):
+            bases[driver.OWN_BASES : driver.EXTERNAL] = [each.ctypes.data for each in (bases, self.scratch[0], own)]
 
-    def run(self, arrays: Sequence[np.ndarray], starts: np.ndarray, part: slice | None = None) -> None:
-        """`arrays` are contiguous, and of the plan's dtype. A plan for one thread can run a `part` of its calls."""
-        calls = self.calls[part] if part else self.calls
-        with self.lock:
-            self._aim(arrays)
-            if self.threads == 1 or numba.get_num_threads() == 1:
-                driver.run_chunks(calls, self.own_bases, self.arrays, starts)
-                return
-            if len(starts) not in self.schedules:
-                self.schedules[len(starts)] = self._schedule(len(starts))
-            jobs, shares = self.schedules[len(starts)]
-            counters = np.zeros((*shares.shape, driver.COUNTER_SIZE), np.int64)
-            with POOL:
-                driver.run_on_threads(calls, self.bases, self.arrays, jobs, shares, counters, starts)
+    def runner(self, starts: np.ndarray, part: slice = slice(None)) -> Runner:
+        """A plan for one thread can run a `part` of its calls."""
+        starts, calls, bases = self._words(starts), range(len(self.calls))[part], self.bases.ctypes.data
+        alone = self._words(self._jobs(starts, [(range(len(starts)), calls)])).ctypes.data
+        together = self._shared(starts, calls) if self.threads > 1 else None
+
+        def run(arrays: Sequence[np.ndarray]) -> None:
+            with self.lock:
+                self._aim(arrays)
+                if together and numba.get_num_threads() > 1:
+                    together()
+                else:
+                    driver.run_alone(alone, bases)
+
+        return run
 
     def profile(self, arrays: Sequence[np.ndarray], starts: np.ndarray) -> dict[tuple[Node, ...], float]:
         """The seconds that each group of layers takes in one run, on one thread."""
-        runs = [(layers, len(list(calls))) for layers, calls in groupby(call.layers for call in self.plan.calls)]
-        *parts, nothing = np.split(self.calls, np.cumsum([count for _, count in runs], dtype=int))
+        runs = [list(run) for _, run in groupby(enumerate(self.plan.calls), lambda pair: pair[1].layers)]
+        parts = [
+            (range(start, start + 1), range(run[0][0], run[-1][0] + 1)) for start in range(len(starts)) for run in runs
+        ]
+        rows = self._jobs(starts := starts.astype(np.int64), [*parts, (range(0), range(0))])
+        *jobs, nothing = (row.ctypes.data for row in rows)
+        seconds, bases = defaultdict[tuple[Node, ...], float](float), self.bases.ctypes.data
 
-        def timed(calls: np.ndarray, start: np.ndarray) -> float:
+        def timed(job: int) -> float:
             begin = time.perf_counter()
-            driver.run_chunks(calls, self.own_bases, self.arrays, start)
+            driver.run_alone(job, bases)
             return time.perf_counter() - begin
 
-        seconds: dict[tuple[Node, ...], float] = defaultdict(float)
         with self.lock:
             self._aim(arrays)
-            overhead = min(timed(nothing, starts[:1]) for _ in range(20))
-            for start in starts[:, None]:
-                for (layers, _), calls in zip(runs, parts, strict=True):
-                    seconds[layers] += max(timed(calls, start) - overhead, 0)
+            overhead = min(timed(nothing) for _ in range(20))
+            for run, job in zip(runs * len(starts), jobs, strict=True):
+                seconds[run[0][1].layers] += max(timed(job) - overhead, 0)
         return dict(seconds)
 
     def _aim(self, arrays: Sequence[np.ndarray]) -> None:
         for position, array in enumerate(arrays):
             self.arrays[position, 0] = driver.address(array.ravel())
 
-    def _schedule(self, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """The jobs for so many starts, and each thread's share of each stage, as `driver.run_on_threads` reads them."""
+    def _shared(self, starts: np.ndarray, calls: range) -> Callable[[], None]:
+        count, threads = len(starts), self.threads
         if self.plan.threads == 1:
-            ends = np.linspace(0, count, min(count, CHUNK_JOBS_A_THREAD * self.threads) + 1).astype(int)
-            sizes, jobs = [len(ends) - 1], [(0, len(self.calls), *pair) for pair in pairwise(ends)]
+            ends = np.linspace(0, count, min(count, CHUNK_JOBS_A_THREAD * threads) + 1).astype(int)
+            sizes, parts = [len(ends) - 1], [(range(*pair), calls) for pair in pairwise(ends)]
         else:
             ends = np.cumsum([0, *(len(job) for stage in self.plan.stages for job in stage)])
             sizes = [len(stage) for stage in self.plan.stages] * count
-            jobs = [(*pair, start, start + 1) for start in range(count) for pair in pairwise(ends)]
-        counts = np.array(sizes, np.int64)[:, None]
-        shares = counts.cumsum(0) - counts * np.arange(self.threads, -1, -1) // self.threads
-        return np.array(jobs, np.int64), shares
+            parts = [(range(start, start + 1), range(*pair)) for start in range(count) for pair in pairwise(ends)]
+        counts = np.array(sizes)[:, None]
+        shares = self._words(counts.cumsum(0) - counts * np.arange(threads, -1, -1) // threads)
+        counters, kernel = self.plan.room((shares.size, driver.LINE), np.int64), driver.run_stages(self.plan.dtype)
+        args = (
+            self._words(self._jobs(starts, parts)).ctypes.data,
+            shares.ctypes.data,
+            shares.size,
+            counters.ctypes.data,
+            OWN_BASES,
+        )
+        rows = self._words(
+            self._rows([KernelCall(kernel, range(thread, threads), args, ()) for thread in range(threads)])
+        )
+        words = rows.ctypes.data, self.bases.ctypes.data, rows.strides[0], self.bases.strides[0], threads
 
+        def together() -> None:
+            counters.fill(0)
+            with POOL:
+                driver.run_together(*words)
 
-def encoded(calls: list[KernelCall], dtype: np.dtype) -> np.ndarray:
-    """The calls as the driver reads them."""
-    rows = np.zeros((len(calls), driver.HEADER + 2 * driver.ARGUMENTS), np.int64)
-    for row, call in zip(rows, calls, strict=True):
-        words = [call.kernel.address, call.items.start, call.items.stop]
-        for arg in call.args:
-            if isinstance(arg, Placement):
-                words += [arg.buffer.base, arg.buffer.offset + arg.origin * dtype.itemsize]
-            else:
-                words += [driver.ABSOLUTE, arg]
-        row[: len(words)] = words
-    return rows
+        return together
+
+    def _jobs(self, starts: np.ndarray, parts: Sequence[tuple[range, range]]) -> np.ndarray:
+        """A call for each part, which takes a range of the starts through a range of the plan's calls."""
+        kernel, arrays = driver.run_chunks(self.plan.dtype), (self.arrays.ctypes.data, len(self.arrays))
+        origin, first, step = starts.ctypes.data, self.calls.ctypes.data, driver.ROW * self.calls.itemsize
+        return self._rows(
+            [
+                KernelCall(kernel, chunks, (origin, first + calls.start * step, len(calls), OWN_BASES, *arrays), ())
+                for chunks, calls in parts
+            ]
+        )
+
+    def _rows(self, calls: list[KernelCall]) -> np.ndarray:
+        rows = np.zeros((len(calls), driver.ROW), np.int64)
+        for row, call in zip(rows, calls, strict=True):
+            words = [call.kernel.address, call.items.start, call.items.stop]
+            for arg in call.args:
+                if isinstance(arg, Placement):
+                    words += [arg.buffer.base, arg.buffer.offset + arg.origin * self.plan.dtype.itemsize]
+                else:
+                    words += [driver.ABSOLUTE, arg]
+            row[: len(words)] = words
+        return rows
+
+    def _words(self, values: np.ndarray | list[list[int]]) -> np.ndarray:
+        """A copy that lasts as long as the plan."""
+        words = self.plan.room(np.shape(values), np.int64)
+        words[...] = values
+        return words

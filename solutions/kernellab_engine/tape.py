@@ -43,7 +43,7 @@ def _taped(graph: Graph, dtype: np.dtype) -> "Taped | None":
         for position, source in enumerate(node.inputs)
     )
     moved = all(node in graph.varying or node.op.name == "transpose" for node in graph.layers)
-    return Taped(graph, dtype) if suits and moved and 2 * (graph.batch or 0) >= lanes_of(dtype) else None
+    return Taped(graph, dtype) if suits and moved and (graph.batch or 0) >= max(2, lanes_of(dtype) // 2) else None
 
 
 class Taped:
@@ -60,27 +60,28 @@ class Taped:
         (output,), (out,) = chunk.outputs, plan.outputs
         elementwise.copy(plan, values[output], out)
 
-        self.turn = len(plan.calls)
+        turn = len(plan.calls)
         grads = gradients.backward(plan, chunk, values, plan.external(output.shape))
         for node in chunk.inputs:
             elementwise.copy(plan, grads[node], plan.external(node.shape))
-        self.tape_size = scratch.tape(plan, self.turn, plan.external(()).buffer.base)
+        self.tape_size = scratch.tape(plan, turn, plan.external(()).buffer.base)
 
         self.shapes = [node.shape for node in (output, *chunk.inputs)]
         out_size, *sizes = map(math.prod, self.shapes)
         fed = [size * (position < self.fed) for position, size in enumerate(sizes)]
         steps = [*fed, out_size, out_size, *sizes, self.tape_size // dtype.itemsize]
-        self.program = Program(plan, steps, len(self.starts), Builder().threads)
+        program = Program(plan, steps, len(self.starts), Builder().threads)
+        self.forward, self.backward = (program.runner(self.starts, half) for half in (slice(turn), slice(turn, None)))
 
     def __call__(self, sources: list[np.ndarray]) -> tuple[np.ndarray, Callable[[np.ndarray], list[np.ndarray]]]:
         sources = [*map(self._filled, sources[: self.fed]), *sources[self.fed :]]
         out, tape = self._by_chunk(self.shapes[0]), aligned(len(self.starts) * self.tape_size, np.empty)
         # The first half touches none of the gradients, so `out` stands in for them.
-        self.program.run([*sources, *[out] * (2 + len(sources)), tape], self.starts, slice(self.turn))
+        self.forward([*sources, *[out] * (2 + len(sources)), tape])
 
         def backward(grad: np.ndarray) -> list[np.ndarray]:
             grads = list(map(self._by_chunk, self.shapes[1:]))
-            self.program.run([*sources, out, self._filled(grad), *grads, tape], self.starts, slice(self.turn, None))
+            self.backward([*sources, out, self._filled(grad), *grads, tape])
             return [*map(self._joined, grads[: self.fed]), *(each.sum(axis=0) for each in grads[self.fed :])]
 
         return self._joined(out).copy(), backward

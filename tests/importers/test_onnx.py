@@ -257,3 +257,32 @@ def test_depth_is_no_limit(load):
 )
 def test_an_attribute_that_contradicts_the_node_is_refused(tmp_path, layer, message):
     assert message in refusal(saved(onnx_model([layer], w=np.ones((2, 2, 3, 3), np.float32)), tmp_path))
+
+
+def embedding(*after):
+    nodes = [node("Gather", ["table", "x"], ["rows"]), *(after or [node("Erf", ["rows"], ["y"])])]
+    return onnx_model(nodes, ("N", 5), dtype=onnx.TensorProto.INT64, table=noise(7, 19))
+
+
+def test_tokens_are_looked_up_at_run_time(load, builder, monkeypatch):
+    model, built = load(embedding()), []
+    monkeypatch.setattr(builder, "build", lambda *args: built.append(args) or type(builder).build(builder, *args))
+    run = model.compile(builder)
+    for tokens in np.random.default_rng(0).integers(-7, 7, (3, 20, 5)):
+        assert_close(run(tokens), runtime(embedding(), tokens))
+    assert len(built) == 1 and kl.diff(model, builder).passed
+
+
+@pytest.mark.parametrize("stray", [7, -8, 1.5, np.nan])
+def test_what_is_no_token_is_refused_at_every_call(load, builder, stray):
+    run, tokens = load(embedding()).compile(builder), np.zeros((1, 5), type(stray))
+    run(tokens)
+    tokens[0, 3] = stray
+    with pytest.raises(kl.KernellabError, match=f"input x: expected tokens from 0 to 6, but got {stray}"):
+        run(tokens)
+
+
+def test_tokens_are_looked_up_while_lowering_if_a_later_layer_has_no_kernel(load):
+    model, tokens = embedding(node("Floor", ["rows"], ["y"])), np.arange(5)[None]
+    assert load(model).inputs[0].static
+    assert_close(load(model).compile(golden.Builder())(tokens), runtime(model, tokens))

@@ -1,30 +1,27 @@
 """Runs a whole plan in one call from Python.
 
-A call is a row of int64: a kernel's address, its first and last item, and a pair (base, offset) for each argument,
-whose value is bases[base] + offset. Calls make up jobs, and jobs make up stages, as `planning/plan.py` tells.
+A call is a row of words: a kernel's address, its first and last item, and a pair (base, offset) for each argument,
+whose value is bases[base] + offset. The loops over a plan's calls and stages are kernels too, called in the same way.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable
-from functools import partial
-from typing import Any
 
 import numpy as np
-from numba import njit, prange
+from numba import prange
 
-from kernellab.numba_internals.instructions.calls import caller, claim, watch
-from kernellab_engine.kernels.jit import cached
+from kernellab.numba_internals.instructions.calls import caller, claim, watch, words_at
+from kernellab.numba_internals.instructions.unrolling import moved
+from kernellab_engine.kernels.jit import Words, compiled, kernel
 
-HEADER, ARGUMENTS = 3, 18
-# The bases: zero, the scratch memory of all threads and of this one, and then the graph's inputs and outputs.
-ABSOLUTE, SHARED, PRIVATE, EXTERNAL = 0, 1, 2, 3
-# Each counter has a cache line to itself, or threads would pass the line to and fro.
-COUNTER_SIZE = 8
+ROW = 3 + 2 * 18
+# The bases: zero, where this thread's bases are, the scratch memory of all threads and of this one, and outside arrays.
+ABSOLUTE, OWN_BASES, SHARED, PRIVATE, EXTERNAL = range(5)
+# Words from one counter to the next. If they shared a cache line, threads would pass it to and fro.
+LINE = 8
 
-call = caller(range(HEADER, HEADER + 2 * ARGUMENTS, 2))
-
-
-def compiled(**options: bool) -> Callable[..., Any]:
-    return partial(cached, partial(njit, nogil=True, error_model="numpy", **options))
+call = caller(range(3, ROW, 2))
 
 
 @compiled()
@@ -33,48 +30,64 @@ def address(array: np.ndarray) -> int:
 
 
 @compiled()
-def run_chunks(calls: np.ndarray, bases: np.ndarray, arrays: np.ndarray, starts: np.ndarray) -> None:
-    """Takes each chunk of the batch through these calls. `arrays` has a row (address, bytes a sample) for each."""
-    for sample in starts:
-        for array in range(len(arrays)):
-            bases[EXTERNAL + array] = arrays[array, 0] + sample * arrays[array, 1]
-        for row in range(len(calls)):
-            call(calls[row], bases)
-
-
-@compiled()
-def run_stages(
-    calls: np.ndarray, bases: np.ndarray, arrays: np.ndarray, jobs: np.ndarray, shares: np.ndarray,
-    counters: np.ndarray, thread: int, starts: np.ndarray,
-) -> None:  # fmt: skip
-    """One thread's part. It takes jobs from its own share, whose input is in its cache, and then from the others'.
-
-    It waits for jobs, and never for threads, so it can't hang if Numba starts fewer threads than it was asked to.
-    """
-    threads = shares.shape[1] - 1
-    for stage in range(len(shares)):
-        done = 0
-        for turn in range(threads):
-            owner = (thread + turn) % threads
-            while True:
-                job = shares[stage, owner] + claim(counters[stage, owner], 1)
-                if job >= shares[stage, owner + 1]:
-                    break
-                run_chunks(calls[jobs[job, 0] : jobs[job, 1]], bases, arrays, starts[jobs[job, 2] : jobs[job, 3]])
-                done += 1
-        claim(counters[stage, threads], done)
-        while watch(counters[stage, threads]) < shares[stage, threads] - shares[stage, 0]:
-            pass
+def run_alone(row: int, bases: int) -> None:
+    call(words_at(row), words_at(bases))
 
 
 @compiled(parallel=True)
-def run_on_threads(
-    calls: np.ndarray, bases: np.ndarray, arrays: np.ndarray, jobs: np.ndarray, shares: np.ndarray,
-    counters: np.ndarray, starts: np.ndarray,
-) -> None:  # fmt: skip
-    """A job is a range of calls and a range of `starts`. Thread t's are from shares[stage, t] to the next thread's.
+def run_together(rows: int, bases: int, row_bytes: int, bases_bytes: int, threads: int) -> None:
+    """Each thread makes one call, with bases of its own."""
+    for thread in prange(threads):
+        call(words_at(rows + np.int64(thread) * row_bytes), words_at(bases + np.int64(thread) * bases_bytes))
 
-    `bases` has a row for each thread. `counters` is zeros, in the shape of `shares` with `COUNTER_SIZE` added.
+
+@kernel
+def run_chunks() -> Callable[..., None]:
+    """An item takes a chunk of the batch through the calls. `arrays` has each outside array's address and step."""
+
+    def run_chunks(
+        first: int,
+        last: int,
+        starts: Words,
+        calls: Words,
+        call_count: int,
+        bases: Words,
+        arrays: Words,
+        array_count: int,
+    ) -> None:
+        for chunk in range(first, last):
+            for array in range(array_count):
+                bases[EXTERNAL + array] = arrays[2 * array] + starts[chunk] * arrays[2 * array + 1]
+            for row in range(call_count):
+                call(moved(calls, row * ROW), bases)
+
+    return run_chunks
+
+
+@kernel
+def run_stages() -> Callable[..., None]:
+    """A job is a call. A stage has `threads` + 1 words of `shares`, between which are each thread's jobs.
+
+    A thread takes its own, whose input is in its cache, and then the others'. It waits for jobs and never for threads,
+    so it can't hang if Numba starts fewer than it was asked to. `counters` is a line of zeros for each such word.
     """
-    for thread in prange(len(bases)):
-        run_stages(calls, bases[thread], arrays, jobs, shares, counters, np.int64(thread), starts)
+
+    def run_stages(
+        thread: int, threads: int, jobs: Words, shares: Words, share_count: int, counters: Words, bases: Words
+    ) -> None:
+        for stage in range(0, share_count, threads + 1):
+            done = 0
+            for turn in range(threads):
+                share = stage + (thread + turn) % threads
+                while True:
+                    job = shares[share] + claim(moved(counters, share * LINE), 1)
+                    if job >= shares[share + 1]:
+                        break
+                    call(moved(jobs, job * ROW), bases)
+                    done += 1
+            finished = moved(counters, (stage + threads) * LINE)
+            claim(finished, done)
+            while watch(finished) < shares[stage + threads] - shares[stage]:
+                pass
+
+    return run_stages

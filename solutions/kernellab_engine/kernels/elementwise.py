@@ -95,8 +95,9 @@ def reduce_elements(formula: str, lanes: int, lanes_out: int) -> Callable[..., N
                 for tap in range(vector_count):
                     vector = combine(vector, moved(window, taps[tap]), formula)
                 result = fold(vector, formula, lanes_out)
-                for tap in range(vector_count, tap_count):
-                    result = combine(result, moved(window, taps[tap]), formula)
+                if lanes_out == 1:
+                    for tap in range(vector_count, tap_count):
+                        result = combine(result, moved(window, taps[tap]), formula)
                 store_result(target, result, moved(settings, 1), formula)
 
     return reduce_elements

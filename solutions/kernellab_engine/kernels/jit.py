@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import inspect
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -15,9 +15,10 @@ from numba import types
 
 from kernellab.numba_internals import instructions
 
-# A kernel's parameters: a pointer to floats, a pointer to int32 offsets, or an int.
+# A kernel's parameters: a pointer to floats, to int32 offsets or to int64 words, or an int.
 Floats: TypeAlias = Any
 Table: TypeAlias = Any
+Words: TypeAlias = Any
 
 
 @cache
@@ -37,15 +38,21 @@ def cached(decorator: Callable[..., Any], function: Callable[..., Any], *variant
         return decorator()(function)
 
 
+def compiled(**options: bool) -> Callable[..., Any]:
+    """`@njit`, for a function that Python calls."""
+    return partial(cached, partial(numba.njit, nogil=True, error_model="numpy", **options))
+
+
 def kernel(factory: Callable[..., Callable[..., None]]) -> Callable[..., Any]:
-    """Turns `factory(*variant)` into `compiled(dtype, *variant)`, which compiles each variant when it is first used."""
+    """Turns `factory(*variant)` into a function of `(dtype, *variant)`, which compiles each when it is first used."""
 
     @cache
-    def compiled(dtype: np.dtype, *variant: int | str) -> Any:
+    def variant_of(dtype: np.dtype, *variant: int | str) -> Any:
         function = factory(*variant)
         kinds = {
             "Floats": types.CPointer(numba.from_dtype(dtype)),
             "Table": types.CPointer(types.int32),
+            "Words": types.CPointer(types.int64),
             "int": types.int64,
         }
         signature = types.void(*(kinds[p.annotation] for p in inspect.signature(function).parameters.values()))
@@ -53,4 +60,4 @@ def kernel(factory: Callable[..., Callable[..., None]]) -> Callable[..., Any]:
             lambda **options: numba.cfunc(signature, error_model="numpy", **options), function, dtype, *variant
         )
 
-    return compiled
+    return variant_of

@@ -22,9 +22,8 @@ def add_run(tile: Tile, x: Pointer, weights: Pointer, stream_step: Number, row_s
     for tap, vector in enumerate(weights.every(stream_step, STREAMS)):
         (vector + AHEAD).prefetch(cache=1)
         weight = vector.fetch(lanes, lanes)
-        for row, sums in enumerate(tile):
-            sums[0] = (x + (row * row_step + tap)).fetch(1, lanes).fma(weight, sums[0])
-            keep_order(*sums)
+        tile = [[(x + (row * row_step + tap)).fetch(1, lanes).fma(weight, sums[0])] for row, sums in enumerate(tile)]
+        keep_order(*(sums[0] for sums in tile))
     return tile
 
 

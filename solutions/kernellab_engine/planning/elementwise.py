@@ -95,12 +95,13 @@ def apply(plan: Plan, steps: Sequence[Step], out: Placement) -> Placement:
         return str(list(sources).index(id(operand)))
 
     formula = ", ".join(" ".join([name, *map(word, operands)]) for name, operands in steps)
-    loops = Loops.over([out, *sources.values()], plan.lanes)
-    if loops.lanes == 1 and formula == "copy 0" and transposed(plan, *sources.values(), out):
+    arrays = list(sources.values())
+    loops = Loops.over([out, *arrays], plan.lanes)
+    if loops.lanes == 1 and formula == "copy 0" and transposed(plan, arrays[0], out):
         return out
     kernel = elementwise.map_elements(plan.dtype, formula, loops.lanes, loops.widths)
-    args = loops.outer, loops.inner, len(loops.inner), plan.constant(numbers), out, *sources.values()
-    plan.call(kernel, *args, items=len(loops.outer), work=4 * len(steps) * len(loops.outer) * len(loops.inner))
+    args = loops.outer, loops.inner, len(loops.inner), plan.constant(numbers), out
+    plan.call(kernel, *args, *arrays, items=len(loops.outer), work=4 * len(steps) * len(loops.outer) * len(loops.inner))
     return out
 
 
@@ -141,7 +142,9 @@ def transposed(plan: Plan, x: Placement, out: Placement) -> bool:
     ]
     outer = (np.stack([*starts, 0 * starts[0], 0 * starts[0]], 1)[:, None] + middle).reshape(-1, 4)
     args = outer, inner, len(inner), out, x, rows_out, rows_in
-    plan.call(elementwise.transpose(plan.dtype, lanes), *args, items=len(outer), work=6 * lanes * len(outer) * len(inner))
+    plan.call(
+        elementwise.transpose(plan.dtype, lanes), *args, items=len(outer), work=6 * lanes * len(outer) * len(inner)
+    )
     return True
 
 

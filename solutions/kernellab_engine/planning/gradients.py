@@ -1,6 +1,6 @@
 """Plans the way back through a network, for a chunk with an image in each lane.
 
-Each rule gets the gradient of a layer's output, and returns those of its inputs. A parameter's is summed over the chunk.
+A rule gets the gradient of a layer's output, and returns those of its inputs. A parameter's is summed over the chunk.
 """
 
 from collections.abc import Callable
@@ -86,7 +86,7 @@ def max_pool2d(plan: Layout, node: Node, grad: Placement, values: Values) -> lis
     elementwise.fill_border(plan, dx, beyond, 0.0)
     for row, col in np.ndindex(height, width):
         element, kept = (each.take(2, rows + row).take(3, cols + col) for each in (x, dx))
-        passes = [("subtract", [values[node], element]), ("gate", [rest, RESULT])]
+        passes: list[elementwise.Step] = [("subtract", [values[node], element]), ("gate", [rest, RESULT])]
         passed = elementwise.apply(plan, passes, room_for(plan, node))
         elementwise.apply(plan, [("subtract", [rest, passed])], kept)
         rest = passed

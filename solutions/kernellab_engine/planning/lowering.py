@@ -144,8 +144,8 @@ def lookup(plan: Layout, chain: Chain, x: Value, table: Value) -> Value:
         else elementwise.copy(plan, table, Placement.new(table.shape))
     )
     out, tokens = plan.scratch(node.shape, range(len(node.shape))), grid(*x.tables)
-    args = x, tokens, out, grid(*out.tables[:-1]), table, *table.shape
-    plan.call(pick_rows(plan.dtype), *args, items=len(tokens), work=math.prod(node.shape))
+    args = x, tokens, out, grid(*out.tables[:-1]), table
+    plan.call(pick_rows(plan.dtype), *args, *table.shape, items=len(tokens), work=math.prod(node.shape))
     return out
 
 

@@ -21,9 +21,10 @@ CACHE_LINE = 64
 SMALLEST_JOB = 4_000
 # Several, since cores are seldom equally free, and the one that is ahead can then take from the others.
 JOBS_A_THREAD = 6
-# NumPy asks for huge pages for an array of this size, and they save the processor from looking up a page every 4 KB.
-HUGE_BYTES = 1 << 22
-# Weights of this size stay in the second cache beside a layer's input and output. Slices can afford to pack the smaller.
+# Constants lie in blocks that grow from this size. From 4 MB on, NumPy asks for huge pages, which are quicker to read.
+FIRST_BLOCK = 1 << 16
+# Weights up to the first size stay in the second cache, beside a layer's input and output. Those up to the second are
+# quick to pack again for each slice.
 CACHED_BYTES, SMALL_BYTES = 700_000, 250_000
 
 Limits = tuple[float, float]
@@ -80,7 +81,7 @@ class Plan:
         """Zeros that last as long as the plan. Each array follows the last, so fetching ahead runs into the next."""
         size = int(np.prod(shape)) * np.dtype(dtype).itemsize
         if size > len(self._free):
-            self._free = aligned(max(size, 4 * sum(map(len, self._blocks)), HUGE_BYTES >> 6))
+            self._free = aligned(max(size, 4 * sum(map(len, self._blocks)), FIRST_BLOCK))
             self._blocks.append(self._free)
         taken, self._free = self._free[:size], self._free[whole_lines(size) :]
         return taken.view(dtype).reshape(shape)

@@ -14,7 +14,7 @@ from kernellab_engine.planning.plan import CACHED_BYTES, NO_LIMITS, Limits, Plan
 # (rows, columns). Each leaves registers free for the shorter side and for one value of the longer.
 TILES = {
     16: [(6, 2), (4, 3), (3, 4), (8, 1), (4, 2), (1, 8), (1, 2)],
-    32: [(6, 4), (8, 3), (8, 2), (7, 2), (4, 4), (8, 1), (4, 2), (1, 8), (1, 2)],
+    32: [(6, 4), (8, 3), (8, 2), (7, 2), (8, 1), (4, 2), (1, 8), (1, 2)],
 }[simd.REGISTERS]
 # Rows that go through every panel before the next ones start, so that their inputs stay in the cache.
 CHUNK = 112
@@ -87,7 +87,9 @@ class Product:
             return matrix.placement, matrix.rows[rows // self.window], matrix.columns[:, self.picks].ravel()
 
         # Each tap fetches one line ahead: of the next panel or, if the residual is more of a burden, of its next tile.
-        part = -(-taps_and_bias * tap_size // PANEL_PARTS) if len(rows) > self.height else 0  # One tile is too soon done.
+        part = (
+            -(-taps_and_bias * tap_size // PANEL_PARTS) if len(rows) > self.height else 0
+        )  # One tile is too soon done.
         turns, parts = np.divmod(np.arange(len(self.taps)), PANEL_PARTS)
         ahead, far = parts * part + turns * PANEL_PARTS * part // max(len(self.taps) * tiles, 1), False
         if residual and self.panels.buffer.size <= CACHED_BYTES // plan.dtype.itemsize < residual.placement.buffer.size:

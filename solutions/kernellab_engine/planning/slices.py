@@ -83,7 +83,7 @@ class Stretch:
         return list(pairwise([*(length // unit * part // count * unit for part in range(count)), length]))
 
     def slice(self, span: Span) -> Slice:
-        others, axis, feeds, origins = outside(self.nodes), self.axis, {}, {}
+        others, axis, feeds, origins = outside(self.nodes), self.axis, {}, dict[Node, Node]()
 
         @cache
         def part(node: Node, span: Span) -> Node:

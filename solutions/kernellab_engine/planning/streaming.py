@@ -8,7 +8,8 @@ from kernellab_engine.planning.addresses import Placement
 from kernellab_engine.planning.plan import CACHE_LINE, CACHED_BYTES, NO_LIMITS, Limits, Plan
 from kernellab_engine.planning.products import Columns, Matrix
 
-MOST_ROWS = simd.REGISTERS - 4
+# With more rows, the arithmetic takes longer than memory does.
+MOST_ROWS = min(16, simd.REGISTERS - 4)
 
 
 class Streamed:

@@ -55,7 +55,7 @@ def best_side(plan: Plan, window: PlannedWindow, x: Placement, filters: int, axi
 class Patches:
     """An image as (images, rows, columns) of patches, `side` apart."""
 
-    def __init__(self, image: Placement, counts: tuple[int, int, int], side: int, planes: np.ndarray) -> None:
+    def __init__(self, image: Placement, counts: tuple[int, ...], side: int, planes: np.ndarray) -> None:
         images, channels, rows, cols = image.tables
         self.image, self.planes = image, channels[planes[:, 0]]
         self.corners = grid(images[: counts[0]], rows[::side][: counts[1]], cols[::side][: counts[2]])
@@ -79,11 +79,16 @@ def convolve(
     channels, counts = x.shape[1], (1 if axis == IMAGES else x.shape[0], *(size // pooled for size in whole.shape[2:]))
     planes_in, planes_out = planes_of(channels, lanes, axis), planes_of(len(bias), lanes, axis)
     source, target = Patches(x, counts, side, planes_in), Patches(whole, counts, pooled, planes_out)
-    added = Patches(plan.readable(residual, axis, overhang), counts, side, planes_out) if residual else None
+    few = channels <= FEW_CHANNELS and np.array_equal(planes_in.ravel()[:channels], np.arange(channels))
+    added = None
+    if residual:
+        added = Patches(plan.readable(residual, axis, overhang), counts, side, planes_out)
+    elif not few and chain.pool == 1:  # Adding zeros costs next to nothing here, and saves compiling a kernel.
+        zeros = plan.constant(np.zeros(lanes)).take(0, slice(1))
+        added = Patches(zeros.broadcast(whole.shape), counts, side, planes_out)
 
     matrices = (winograd.filter_transform(side) @ weights.reshape(-1, 9).T).reshape(-1, len(bias), channels)
     size_in, size_out = (room_of(side, len(planes)) * lanes for planes in (planes_in, planes_out))
-    few = channels <= FEW_CHANNELS and np.array_equal(planes_in.ravel()[:channels], np.arange(channels))
     # If one tile holds all of a point's products, they can overwrite its inputs, and a patch fits the first cache.
     in_place = few and axis == IMAGES and len(planes_out) <= simd.REGISTERS - 4
     block = 1 if in_place else block_size(plan, math.prod(counts), size_in + size_out, matrices.size)

@@ -37,7 +37,7 @@ def constants(element: llvm.Type, values: Sequence[float]) -> llvm.Constant:
 
 def repeated(builder: llvm.IRBuilder, scalar: llvm.Value, lanes: int) -> llvm.Value:
     first = builder.insert_element(llvm.Constant(llvm.VectorType(scalar.type, lanes), llvm.Undefined), scalar, INT32(0))
-    return builder.shuffle_vector(first, first, constants(INT32, [0] * lanes))
+    return builder.shuffle_vector(first, first, llvm.VectorType(INT32, lanes)(None))  # None is zeros
 
 
 def mask(builder: llvm.IRBuilder, count: llvm.Value, lanes: int) -> llvm.Value:
