@@ -11,9 +11,9 @@ import kernellab_engine
 from kernellab import datasets, golden
 from kernellab.golden import operators as op
 from kernellab.golden.operators.elementwise import UNARY
-from kernellab.graph import Graph, placeholder
+from kernellab.graph import Graph, constant, placeholder
 from tests.engine.compare import assert_match_as_if_large, assert_matches_golden, assert_random_networks_match
-from tests.engine.networks import conv
+from tests.engine.networks import conv, gelu, plus
 
 FLOAT32 = np.dtype(np.float32)
 
@@ -107,6 +107,27 @@ def test_fused_chains_are_reported():
     graph = datasets.course_cnn().model().graph([np.zeros((1, 28, 28, 1))])
     groups = [[node.name for node in group] for group in kernellab_engine.Builder().groups(graph)]
     assert groups[1:3] == [["c1", "relu1"], ["c2", "relu2", "maxpool1"]]
+
+
+def test_residuals_and_formulas_are_fused():
+    rng, source = np.random.default_rng(0), placeholder("x", (1, 5, 6, 16))
+    x = op.transpose(source, order=(0, 3, 1, 2))
+    stored = op.reshaped(constant(rng.normal(size=480)), x.shape)
+    y = plus(
+        stored, conv(rng, op.relu(plus(conv(rng, x, groups=4, filters=16, size=(1, 1)), x)), filters=16, size=(1, 1))
+    )
+    y = op.relu(op.batch_norm(y, *rng.uniform(1, 2, (4, 1, 16, 1, 1)), epsilon=0.1))
+    graph = Graph((source,), (gelu(y),))
+    groups = [
+        [node.attrs.get("kind", node.op.name) for node in group] for group in kernellab_engine.Builder().groups(graph)
+    ]
+    assert groups[2:] == [
+        ["conv2d", "add", "relu"],
+        ["conv2d", "add"],
+        ["batch_norm", "relu"],
+        ["divide", "erf", "add", "multiply", "multiply"],
+    ]
+    assert_matches_golden(graph, rng.normal(size=source.shape))
 
 
 def test_strided_and_read_only_input_and_callers_on_several_threads():

@@ -11,7 +11,7 @@ from collections.abc import Callable
 import numpy as np
 from numba import prange
 
-from kernellab.numba_internals.instructions.calls import caller, claim, watch, words_at
+from kernellab.numba_internals.instructions.calls import caller, claim, pause, watch, words_at
 from kernellab.numba_internals.instructions.unrolling import moved
 from kernellab_engine.kernels.jit import Words, compiled, kernel
 
@@ -76,18 +76,16 @@ def run_stages() -> Callable[..., None]:
         thread: int, threads: int, jobs: Words, shares: Words, share_count: int, counters: Words, bases: Words
     ) -> None:
         for stage in range(0, share_count, threads + 1):
-            done = 0
+            finished = moved(counters, (stage + threads) * LINE)
             for turn in range(threads):
                 share = stage + (thread + turn) % threads
-                while True:
-                    job = shares[share] + claim(moved(counters, share * LINE), 1)
-                    if job >= shares[share + 1]:
-                        break
-                    call(moved(jobs, job * ROW), bases)
-                    done += 1
-            finished = moved(counters, (stage + threads) * LINE)
-            claim(finished, done)
+                taken, count = moved(counters, share * LINE), shares[share + 1] - shares[share]
+                while watch(taken) < count:
+                    job = claim(taken, 1)
+                    if job < count:
+                        call(moved(jobs, (shares[share] + job) * ROW), bases)
+                        claim(finished, 1)
             while watch(finished) < shares[stage + threads] - shares[stage]:
-                pass
+                pause()
 
     return run_stages

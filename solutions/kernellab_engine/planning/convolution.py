@@ -3,7 +3,7 @@
 import numpy as np
 
 from kernellab_engine.kernels import strips
-from kernellab_engine.planning import winograd_patches
+from kernellab_engine.planning import elementwise, winograd_patches
 from kernellab_engine.planning.addresses import Placement, grid, lanes_used, vector_starts
 from kernellab_engine.planning.fusion import Chain
 from kernellab_engine.planning.layout import CHANNELS, COLUMNS, Layout, with_last
@@ -17,7 +17,7 @@ LONGEST_STRIP = 14
 
 
 def convolve(
-    plan: Layout, chain: Chain, x: Placement, weights: Value, bias: Value, residual: Placement | None
+    plan: Layout, chain: Chain, x: Placement, weights: Value, bias: Value, residual: Placement | None = None
 ) -> Placement:
     """`weights` is (filters, channels of a group × window)."""
     node, lanes = chain.nodes[0], plan.lanes
@@ -50,6 +50,8 @@ def convolve(
         # Each group gets a whole vector of its own.
         out = plan.scratch((shape[0], groups, filters // groups, *shape[2:]), with_last(5, 2)).reshape(shape)
         assert out is not None
+        # The last group's vector runs past the residual's end, which the caller's own array wouldn't allow.
+        residual = residual and elementwise.copy(plan, residual, plan.scratch(shape, with_last(4, CHANNELS)))
     else:
         out = plan.destination(chain.nodes[-1], with_last(4, axis))
 

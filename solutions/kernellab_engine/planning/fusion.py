@@ -47,8 +47,11 @@ class Chain:
     def _extends(self, node: Node) -> bool:
         if node.op not in ELEMENTWISE or node.shape != self.nodes[-1].shape or len(self.nodes) == LONGEST_FORMULA:
             return False
-        arrays = [source for source in outside([*self.nodes, node]) if source.value is None or source.value.size > 1]
-        return len(arrays) <= MOST_SOURCES
+        nodes = [*self.nodes, node]
+        norms = [each for each in nodes if each.op is operators.batch_norm]  # Each has a factor and an offset.
+        operands = {source for each in nodes for source in each.inputs[: 1 if each in norms else None]}
+        arrays = [source for source in operands.difference(nodes) if source.value is None or source.value.size > 1]
+        return len(arrays) + 2 * len(norms) <= MOST_SOURCES
 
     def _finishes(self, node: Node) -> bool:
         if limits := limits_of(node):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import partial, reduce
+from functools import reduce
 
 import numpy as np
 
@@ -15,12 +15,13 @@ from kernellab_engine.kernels.elementwise import pick_rows
 from kernellab_engine.kernels.formulas import FORMULAS
 from kernellab_engine.planning import elementwise
 from kernellab_engine.planning.addresses import SINGLE, Placement, grid
+from kernellab_engine.planning.compositions import interpolate, layer_norm, softmax
 from kernellab_engine.planning.convolution import Value, convolve
-from kernellab_engine.planning.fusion import Chain, chains, factor_and_offset
+from kernellab_engine.planning.dense import dense
+from kernellab_engine.planning.fusion import Chain, chains
 from kernellab_engine.planning.layout import CHANNELS, Layout, with_last
 from kernellab_engine.planning.plan import Plan
-from kernellab_engine.planning.products import Columns, Matrix, Product, filter_vectors
-from kernellab_engine.planning.streaming import Streamed
+from kernellab_engine.planning.pointwise import element_by_element
 from kernellab_engine.planning.windows import PlannedWindow
 
 REDUCTIONS = {"mean": "add", "sum": "add", "max": "maximum", "min": "minimum"}
@@ -59,92 +60,29 @@ def folded(plan: Plan, chain: Chain, weight: Value, bias: Value) -> tuple[Value,
     return weight * chain.scale[..., None], bias * chain.scale + chain.shift  # type: ignore[operator]
 
 
-def conv2d(
-    plan: Layout, chain: Chain, x: Value, weight: Value, bias: Value, residual: Placement | None = None
-) -> Value:
-    return convolve(plan, chain, plan.placed(x), *folded(plan, chain, weight, bias), residual)
+def conv2d(plan: Layout, chain: Chain, x: Value, weight: Value, bias: Value, *residual: Value) -> Value:
+    return convolve(plan, chain, plan.placed(x), *folded(plan, chain, weight, bias), *map(plan.placed, residual))
 
 
-def linear(
-    plan: Layout, chain: Chain, x: Value, weight: Value, bias: Value, residual: Placement | None = None
-) -> Value:
-    return dense(plan, chain, plan.placed(x), *folded(plan, chain, weight, bias), residual, stacked=0)
+def linear(plan: Layout, chain: Chain, x: Value, weight: Value, bias: Value, *residual: Value) -> Value:
+    return dense(plan, chain, 0, plan.placed(x), *folded(plan, chain, weight, bias), *map(plan.placed, residual))
 
 
-def matmul(plan: Layout, chain: Chain, a: Value, b: Value, residual: Placement | None = None) -> Value:
+def matmul(plan: Layout, chain: Chain, a: Value, b: Value, *residual: Value) -> Value:
     *stack, _, filters = chain.nodes[0].shape
     if len(b.shape) == 2:
-        return linear(plan, chain, a, b.transpose((1, 0)), np.zeros(filters), residual)
+        return linear(plan, chain, a, b.transpose((1, 0)), np.zeros(filters), *residual)
     a, b = (plan.placed(value).broadcast((*stack, *value.shape[-2:])) for value in (a, b))
     weight = reshaped(plan, b.transpose(with_last(len(b.shape), len(stack))), (math.prod(stack) * filters, a.shape[-1]))
-    return dense(plan, chain, a, weight, np.zeros(weight.shape[0]), residual, stacked=len(stack))
-
-
-def dense(
-    plan: Layout, chain: Chain, x: Placement, weight: Value, bias: Value, residual: Placement | None, stacked: int
-) -> Placement:
-    """x's last axis times the weights. Each position in the first `stacked` axes has weights of its own."""
-    node, lanes = chain.nodes[-1], plan.lanes
-    last = len(node.shape) - 1
-    by_image = not stacked and plan.lane_axis(x.shape, last) == 0 and x.holds_vectors(0, lanes)
-    out = plan.destination(node, with_last(last + 1, 0 if by_image else last))
-    within, groups_in = filter_vectors(node.shape[-1], 1 if by_image else lanes), grid(*x.tables[:stacked])
-    columns = Columns(np.arange(len(groups_in))[:, None, None] * node.shape[-1] + within, groups_in)
-
-    def rows(p: Placement) -> np.ndarray:
-        return grid(*(p.take(0, slice(1)) if by_image else p).tables[stacked:-1])
-
-    def matrix(p: Placement) -> Matrix:
-        return Matrix(p, rows(p), grid(*p.tables[:stacked])[:, None] + p.tables[-1][within[:, 0]])
-
-    if (
-        isinstance(weight, np.ndarray)
-        and isinstance(bias, np.ndarray)
-        and not residual
-        and Streamed.suits(plan, weight, x.tables[-1], columns, rows(x))
-    ):
-        Streamed(plan, weight, bias, x.tables[-1], columns, rows(x)).apply(x, matrix(out), chain.limits)
-        return out
-    added = matrix(plan.readable(residual, 0 if by_image else last)) if residual else None
-    product = Product(plan, weight, bias, x.tables[-1], columns, lanes if by_image else 1, len(rows(x)))
-    product.apply(x, rows(x), matrix(out), added, chain.limits)
-    return out
-
-
-def element_by_element(plan: Layout, chain: Chain, *sources: Value) -> Value:
-    values = dict(zip(chain.sources, sources, strict=True))
-    placements = [source for source in sources if isinstance(source, Placement)] or [plan.placed(sources[0])]
-    out = plan.destination_like(chain.nodes[-1], max(placements, key=lambda placement: math.prod(placement.shape)))
-    steps = [step_of(node, [values.get(source, elementwise.RESULT) for source in node.inputs]) for node in chain.nodes]
-    return elementwise.apply(plan, steps, out)
-
-
-def step_of(node: Node, operands: list[elementwise.Operand]) -> elementwise.Step:
-    x, kind = operands[0], node.attrs.get("kind", "")
-    if node.op is operators.relu:
-        return "maximum", [x, 0.0]
-    if node.op is operators.batch_norm:
-        return "fma", [x, *factor_and_offset(node)]
-    if node.op is operators.unary:
-        return kind, [x, node.attrs.get("a", 0.0), node.attrs.get("b", 0.0)]
-    # A power or a division takes many times as long as a multiplication.
-    if (number := node.inputs[1].value) is not None and number.size == 1:
-        if kind == "power" and number.item() == 2:
-            return "multiply", [x, x]
-        if kind == "divide" and 1e-30 < abs(number.item()) < 1e30:
-            return "multiply", [x, 1 / number.item()]
-    return kind, operands
+    return dense(plan, chain, len(stack), a, weight, np.zeros(weight.shape[0]), *map(plan.placed, residual))
 
 
 def lookup(plan: Layout, chain: Chain, x: Value, table: Value) -> Value:
     (node,), x = chain.nodes, plan.placed(x)
-    table = (
-        plan.constant(table)
-        if isinstance(table, np.ndarray)
-        else elementwise.copy(plan, table, Placement.new(table.shape))
-    )
+    if isinstance(table, Placement):
+        table = elementwise.copy(plan, table, Placement.new(table.shape))
     out, tokens = plan.scratch(node.shape, range(len(node.shape))), grid(*x.tables)
-    args = x, tokens, out, grid(*out.tables[:-1]), table
+    args = x, tokens, out, grid(*out.tables[:-1]), plan.placed(table)
     plan.call(pick_rows(plan.dtype), *args, *table.shape, items=len(tokens), work=math.prod(node.shape))
     return out
 
@@ -196,35 +134,6 @@ def resize_nearest(plan: Layout, chain: Chain, x: Value) -> Value:
     attrs = chain.nodes[0].attrs
     rows, cols = nearest_sources(x.shape[2], attrs["scale_h"]), nearest_sources(x.shape[3], attrs["scale_w"])
     return plan.placed(x).take(2, rows).take(3, cols)
-
-
-def softmax(x: Node, axis: int, log: bool = False) -> Node:
-    minus, total = partial(operators.binary, kind="subtract"), partial(operators.reduce, kind="sum", axes=(axis,))
-    shifted = minus(x, operators.reduce(x, kind="max", axes=(axis,)))
-    powers = operators.unary(shifted, kind="exp")
-    if not log:
-        return operators.binary(powers, operators.binary(1.0, total(powers), kind="divide"), kind="multiply")
-    # As in golden, the largest power's 1 comes off before the small ones are added.
-    large = operators.unary(powers, kind="thresholded_relu", a=0.5)
-    rest = operators.binary(total(minus(powers, large)), minus(total(large), 1.0), kind="add")
-    return minus(shifted, operators.unary(rest, kind="log1p"))
-
-
-def layer_norm(x: Node, scale: np.ndarray, shift: np.ndarray, axes: tuple[int, ...], epsilon: float) -> Node:
-    add, times = partial(operators.binary, kind="add"), partial(operators.binary, kind="multiply")
-    centred = operators.binary(x, operators.reduce(x, kind="mean", axes=axes), kind="subtract")
-    variance = operators.reduce(times(centred, centred), kind="mean", axes=axes)
-    unit = operators.binary(centred, operators.unary(add(variance, epsilon), kind="sqrt"), kind="divide")
-    return add(times(unit, scale), shift)
-
-
-def interpolate(x: Node, axis: int, indices: np.ndarray, weights: np.ndarray) -> Node:
-    shape = (-1, *[1] * (len(x.shape) - axis - 1))
-    terms = [
-        operators.binary(operators.take(x, axis=axis, indices=picks), factors.reshape(shape), kind="multiply")
-        for picks, factors in zip(indices.T, weights.T, strict=True)
-    ]
-    return reduce(lambda a, b: operators.binary(a, b, kind="add"), terms)
 
 
 def composed(build: Callable[..., Node]) -> Callable[..., Value]:

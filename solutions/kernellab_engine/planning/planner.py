@@ -37,12 +37,11 @@ def whole(plan: Layout, some: list[Chain], values: Values, origins: dict[Node, N
 
 def in_slices(plan: Layout, stretch: Stretch, values: Values) -> Placement:
     last = stretch.nodes[-1]
-    rank, is_image = len(last.shape), any(map(PlannedWindow.of, stretch.nodes))
-    out = (
-        plan.outputs[plan.graph.outputs.index(last)]
-        if last in plan.graph.outputs
-        else plan.destination(last, with_last(rank, CHANNELS if is_image else rank - 1))
-    )
+    if last in plan.graph.outputs:
+        out = plan.outputs[plan.graph.outputs.index(last)]
+    else:
+        rank, is_image = len(last.shape), any(map(PlannedWindow.of, stretch.nodes))
+        out = plan.destination(last, with_last(rank, CHANNELS if is_image else rank - 1))
 
     def part(value: Value, span: Span) -> Placement:
         placement = plan.placed(value)

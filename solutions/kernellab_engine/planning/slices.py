@@ -10,8 +10,6 @@ from functools import cache
 from itertools import pairwise
 from typing import Any
 
-import numpy as np
-
 from kernellab.golden import operators
 from kernellab.golden.operators.windows import window_of
 from kernellab.graph import Graph, Node, constant, placeholder
@@ -127,9 +125,8 @@ def needs(node: Node, axis: int, span: Span) -> tuple[list[Span], dict[str, Any]
         return [(max(start, 0), min(stop, height)), *(None for _ in node.inputs[1:])], {"padding": padding}
     if node.op is operators.matmul and axis == COLUMNS:
         return [None, span], {}
-    return [
-        span if np.prod(source.shape[axis:][:1]) > 1 and len(source.shape) >= -axis else None for source in node.inputs
-    ], {}
+    varies = (len(source.shape) >= -axis and source.shape[axis] > 1 for source in node.inputs)
+    return [span if each else None for each in varies], {}
 
 
 def stretches(graph: Graph, plan: Plan) -> list[Stretch]:

@@ -27,14 +27,20 @@ def claim(_: Any, counter: Any, count: Any) -> Any:
 
 @intrinsic
 def watch(_: Any, counter: Any) -> Any:
-    """counter[0], for a loop that waits. Whatever a thread wrote before it added to the counter can then be read."""
+    """counter[0]. Whatever a thread wrote before it added to the counter can then be read."""
+    return types.int64(WORDS), lambda context, builder, _, args: builder.load_atomic(*args, "acquire", 8)
+
+
+@intrinsic
+def pause(_: Any) -> Any:
+    """Tells the core that this is a loop that waits."""
 
     def emit(context: Any, builder: llvm.IRBuilder, signature: Any, args: Any) -> llvm.Value:
         if target.ON_X86:
             vector.call(builder, "llvm.x86.sse2.pause", llvm.VoidType())
-        return builder.load_atomic(args[0], "acquire", 8)
+        return context.get_dummy_value()
 
-    return types.int64(WORDS), emit
+    return types.void(), emit
 
 
 def caller(pairs: range) -> Any:
