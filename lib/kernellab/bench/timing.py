@@ -27,14 +27,14 @@ def turn(call: Callable[[], object]) -> float:
 
 
 def interleaved(calls: Mapping[Key, Callable[[], object]], rounds: int) -> dict[Key, float]:
-    """Each call's time in seconds: the median of its turns."""
+    """Each call's time in seconds: that of its best turn, since other work on the machine can only slow it down."""
     turns: dict[Key, list[float]] = {key: [] for key in calls}
     for _ in range(rounds):
         for key, call in calls.items():
             if min(turns[key], default=0) < SLOW_SECONDS:
                 time.sleep(PAUSE_SECONDS)
                 turns[key].append(turn(call))
-    return {key: statistics.median(times) for key, times in turns.items()}
+    return {key: min(times) for key, times in turns.items()}
 
 
 def sgemm_flops(size: int = 1536) -> float:

@@ -15,7 +15,7 @@ from kernellab.numba_internals.instructions.calls import caller, claim, pause, w
 from kernellab.numba_internals.instructions.unrolling import moved
 from kernellab_engine.kernels.jit import Words, compiled, kernel
 
-ROW = 3 + 2 * 18
+ROW = 3 + 2 * 19
 # The bases: zero, where this thread's bases are, the scratch memory of all threads and of this one, and outside arrays.
 ABSOLUTE, OWN_BASES, SHARED, PRIVATE, EXTERNAL = range(5)
 # Words from one counter to the next. If they shared a cache line, threads would pass it to and fro.

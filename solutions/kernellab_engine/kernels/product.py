@@ -18,8 +18,8 @@ from kernellab_engine.kernels.jit import Floats, Table, kernel
 
 Tile = list[list[Vector]]
 
-# What to fetch ahead, and what happens to a finished tile. To pool, each four rows are one window.
-FLAGS = FETCH_RESIDUAL, ADD, FLOOR, CEILING, POOL = 1, 2, 4, 8, 16
+# What happens to a finished tile. To pool, each four rows are one window.
+FLAGS = ADD, FLOOR, CEILING, POOL = 1, 2, 4, 8
 
 
 @unrolled
@@ -99,6 +99,7 @@ def product(height: int, width: int, x_width: int, weight_width: int) -> Callabl
         first: int, last: int, x: Floats, rows_in: Table, panels_in: Table, taps: Table, tap_count: int,
         panels: Floats, panel_count: int, row_count: int, chunk: int, ahead_step: int, flags: int, limits: Floats,
         out: Floats, rows_out: Table, columns_out: Table, residual: Floats, rows_added: Table, columns_added: Table,
+        residual_taps: int,
     ) -> None:  # fmt: skip
         first_row, panel = first // panel_count * chunk, first % panel_count
         panel_size = (tap_count + 1) * tap_size
@@ -110,11 +111,15 @@ def product(height: int, width: int, x_width: int, weight_width: int) -> Callabl
             while row < first_row + chunk and row < row_count:
                 sources = row_pointers(source, moved(rows_in, row), height)
                 tile = start_tile(bias, height, width, weight_width, lanes)
-                if flags & FETCH_RESIDUAL:
-                    ahead = moved(residual, rows_added[row] + columns_added[column])
-                for tap in range(tap_count):
-                    weights = moved(bias, (tap + 1) * tap_size)
-                    tile = add_tap(tile, sources, moved(taps, 2 * tap), weights, ahead, x_width, weight_width)
+                tap, stop, fetched = 0, tap_count, ahead
+                if residual_taps:
+                    stop, fetched = residual_taps, moved(residual, rows_added[row] + columns_added[column])
+                while tap < tap_count:
+                    while tap < stop:
+                        weights = moved(bias, (tap + 1) * tap_size)
+                        tile = add_tap(tile, sources, moved(taps, 2 * tap), weights, fetched, x_width, weight_width)
+                        tap += 1
+                    stop, fetched = tap_count, ahead
                 if flags & ADD:
                     tile = added(tile, residual, moved(rows_added, row), moved(columns_added, column))
                 if flags & FLOOR:

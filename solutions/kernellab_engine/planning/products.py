@@ -14,7 +14,7 @@ from kernellab_engine.planning.plan import CACHED_BYTES, NO_LIMITS, Limits, Plan
 # (rows, columns). Each leaves registers free for the shorter side and for one value of the longer.
 TILES = {
     16: [(6, 2), (4, 3), (3, 4), (8, 1), (4, 2), (1, 8), (1, 2)],
-    32: [(6, 4), (8, 3), (8, 2), (7, 2), (8, 1), (4, 2), (1, 8), (1, 2)],
+    32: [(6, 4), (8, 3), (7, 3), (8, 2), (7, 2), (8, 1), (4, 2), (1, 8), (1, 2)],
 }[simd.REGISTERS]
 # Rows that go through every panel before the next ones start, so that their inputs stay in the cache.
 CHUNK = 112
@@ -86,23 +86,25 @@ class Product:
         def tables(matrix: Matrix) -> tuple[Placement, np.ndarray, np.ndarray]:
             return matrix.placement, matrix.rows[rows // self.window], matrix.columns[:, self.picks].ravel()
 
-        # Each tap fetches one line ahead: of the next panel or, if the residual is more of a burden, of its next tile.
-        part = (
-            -(-taps_and_bias * tap_size // PANEL_PARTS) if len(rows) > self.height else 0
-        )  # One tile is too soon done.
-        turns, parts = np.divmod(np.arange(len(self.taps)), PANEL_PARTS)
-        ahead, far = parts * part + turns * PANEL_PARTS * part // max(len(self.taps) * tiles, 1), False
-        if residual and self.panels.buffer.size <= CACHED_BYTES // plan.dtype.itemsize < residual.placement.buffer.size:
+        # Each tap fetches a line ahead: the first ones of the residual's next tile, and the rest of the next panel.
+        # Weights that stay in the cache need none, and then one tile at a time goes through all the panels.
+        near, ahead = 0, np.zeros(0, np.int64)
+        if residual and len(rows) > self.height:
+            cached = self.panels.buffer.size <= CACHED_BYTES // plan.dtype.itemsize < residual.placement.buffer.size
+            near, tiles = (len(self.taps), 1) if cached else (len(self.taps) // 4, tiles)
             _, starts, columns = tables(residual)
-            lines = grid(starts[: 2 * self.height][-self.height :] - starts[0], columns[: self.width] - columns[0])
-            ahead, far, tiles = lines[np.arange(len(ahead)) * len(lines) // max(len(ahead), 1)], True, 1
+            lines = grid(starts[self.height : 2 * self.height] - starts[0], columns[: self.width] - columns[0])
+            ahead = lines[np.arange(near) * len(lines) // max(near, 1)]
+        part = -(-taps_and_bias * tap_size // PANEL_PARTS) if len(rows) > self.height else 0
+        turns, parts = np.divmod(np.arange(len(self.taps) - near), PANEL_PARTS)
+        ahead = np.concatenate([ahead, parts * part + turns * PANEL_PARTS * part // max(len(turns) * tiles, 1)])
 
-        flags = far, residual is not None, limits[0] != -np.inf, limits[1] != np.inf, self.window > 1
+        flags = residual is not None, limits[0] != -np.inf, limits[1] != np.inf, self.window > 1
         plan.call(
             self.kernel, x, rows_in[rows], self.panels_in, np.stack([self.taps, ahead], 1), len(self.taps),
             self.panels, panel_count, len(rows), tiles * self.height, part // tiles,
             sum(compress(kernels.FLAGS, flags)), plan.constant(limits),
-            *tables(out), *(tables(residual) if residual else ()),
+            *tables(out), *((*tables(residual), near) if residual else ()),
             items=-(-len(rows) // (tiles * self.height)) * panel_count,
             work=len(rows) * panel_count * self.width * (taps_and_bias + 1),
         )  # fmt: skip

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -23,6 +24,7 @@ NEAR_FETCH_COST, FAR_FETCH_COST = 6, simd.VECTOR_BITS // 32
 # Bytes of transformed patches in flight: about the first cache if the weights fit that, and else part of the second.
 FIRST_CACHE, SECOND_CACHE = 42_000, 300_000
 FEW_CHANNELS = 16
+WIDEST = simd.REGISTERS - 4  # columns, in a tile of one row
 
 # Given evaluated patches, the place for their products and their number, it adds the call between the transforms.
 Multiply = Callable[[Placement, Placement, int], None]
@@ -89,9 +91,9 @@ def convolve(
 
     matrices = (winograd.filter_transform(side) @ weights.reshape(-1, 9).T).reshape(-1, len(bias), channels)
     size_in, size_out = (room_of(side, len(planes)) * lanes for planes in (planes_in, planes_out))
-    # If one tile holds all of a point's products, they can overwrite its inputs, and a patch fits the first cache.
-    in_place = few and axis == IMAGES and len(planes_out) <= simd.REGISTERS - 4
-    block = 1 if in_place else block_size(plan, math.prod(counts), size_in + size_out, matrices.size)
+    # With an image in each lane, one patch is enough to keep the multipliers busy, and it fits the first cache.
+    alone = few and axis == IMAGES and len(planes_out) <= WIDEST
+    block = 1 if alone else block_size(plan, math.prod(counts), size_in + size_out, matrices.size)
     multiply, height = (written_out if few else by_tables)(plan, side, matrices, planes_in, planes_out, block)
     block = -(-block // height) * height
 
@@ -101,8 +103,10 @@ def convolve(
     for start in plan.jobs(range(0, math.prod(counts), block)):
         part, count = slice(start, start + block), min(block, math.prod(counts) - start)
         evaluated, multiplied = Placement.new((block, size_in)), Placement.new((block, size_out))
-        if in_place:
-            evaluated = multiplied = Placement.new((block, max(size_in, size_out)))
+        if plan.free_threads == 1 and (block == 1 or size_in == size_out):
+            # Points go in order, so each can overwrite the one before it. A plane has room for one more.
+            multiplied = Placement.new((block, max(size_in, size_out)))
+            evaluated = replace(multiplied, origin=lanes)
         work = int(count * size_in / lanes * TO_POINTS_COST)
         plan.call(to_points, evaluated, size_in, len(planes_in), *source.walk(part), items=count, work=work)
         multiply(evaluated, multiplied, count)
@@ -153,7 +157,7 @@ def written_out(
 ) -> tuple[Multiply, int]:
     """The same products, by a kernel compiled for this number of channels."""
     (points, _, channels), (planes, weight_width), sums = matrices.shape, planes_out.shape, simd.REGISTERS * 3 // 4
-    widest = simd.REGISTERS - 4 if block == 1 else simd.REGISTERS // 8
+    widest = WIDEST if block == 1 else simd.REGISTERS // 8
     width = max(width for width in range(1, widest + 1) if planes % width == 0)
     height = -(-block // -(-block // max(sums // width, 1)))
     kernel = winograd.multiply_points(
