@@ -93,6 +93,13 @@ def inverted_block(rng, x):
     return plus(x, conv(rng, spread, filters=x.shape[1], size=(1, 1)))
 
 
+def bottlenecks(rng, x):
+    x = op.relu(conv(rng, x, filters=32, size=(1, 1)))
+    for _ in range(2):
+        x = op.relu(plus(conv(rng, op.relu(conv(rng, x, size=(1, 1))), filters=32, size=(1, 1)), x))
+    return x
+
+
 def attention(rng, x):
     scores = op.binary(op.matmul(x, op.transpose(x, order=(0, 1, 3, 2))), np.sqrt(x.shape[-1]), kind="divide")
     return op.matmul(op.softmax(plus(scores, rng.normal(size=scores.shape[-1])), axis=3), x)
@@ -117,6 +124,7 @@ BLOCKS = [
         conv(rng, x, filters=16, size=(1, 1)), size=3, stride=1, padding=ints(rng, 0, 1, 4)
     ),
     lambda rng, x, y: conv(rng, op.relu(conv(rng, x, filters=33, **window(rng))), filters=17, **window(rng)),
+    lambda rng, x, y: bottlenecks(rng, x),
     lambda rng, x, y: attention(rng, x),
     lambda rng, x, y: plus(x, times_matrix(rng, gelu(times_matrix(rng, x, 400)), x.shape[-1])),
     lambda rng, x, y: times_matrix(rng, dense(rng, x), 37),

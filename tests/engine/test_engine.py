@@ -130,6 +130,24 @@ def test_residuals_and_formulas_are_fused():
     assert_matches_golden(graph, rng.normal(size=source.shape))
 
 
+@pytest.mark.parametrize("depthwise", [False, True])
+@pytest.mark.parametrize("later", [None, "layer", "view", "output"])
+def test_a_value_is_overwritten_only_if_nothing_needs_it_later(later, depthwise):
+    rng, source = np.random.default_rng(0), placeholder("x", (1, 5, 7, 5))
+    x = conv(rng, source, filters=32, size=(1, 1))
+    view = op.take(x, axis=3, indices=np.arange(5)[::-1])
+    if depthwise:
+        y = conv(rng, x, groups=32, filters=32, size=(3, 3), padding=1)
+    else:
+        y = plus(conv(rng, conv(rng, x, filters=3, size=(1, 1)), filters=32, size=(1, 1)), x)
+    y = conv(rng, y, filters=32, size=(1, 1))
+    outputs = {None: (y,), "layer": (y, conv(rng, x, size=(1, 1))), "view": (plus(view, op.relu(y)),), "output": (y, x)}
+    calls = assert_matches_golden(Graph((source,), outputs[later]), rng.normal(size=source.shape)).program.plan.calls
+    products = [call for call in calls if call.kernel.__name__ == "product"]
+    made, read = products[0].args[12], products[1 if depthwise else 3].args[0]
+    assert (made.buffer is read.buffer) == (later is None)
+
+
 def test_strided_and_read_only_input_and_callers_on_several_threads():
     images = datasets.mnist_test()[0][:400].astype(np.float32)
     images.flags.writeable = False

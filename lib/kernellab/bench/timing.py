@@ -10,10 +10,17 @@ import numpy as np
 Key = TypeVar("Key")
 
 TURN_SECONDS, TURN_CALLS = 0.05, 5  # at least
-# Idle worker threads spin for a while before they sleep, and would slow the next contender.
-PAUSE_SECONDS = 0.05
 # Slower contenders run only once: their noise doesn't matter.
 SLOW_SECONDS = 0.5
+
+
+def settle() -> None:
+    """Waits until no thread is busy, or for a second. Idle workers spin for a while, and would slow the next turn."""
+    for _ in range(50):
+        before = time.process_time()
+        time.sleep(0.02)
+        if time.process_time() - before < 0.002:
+            return
 
 
 def turn(call: Callable[[], object]) -> float:
@@ -32,7 +39,7 @@ def interleaved(calls: Mapping[Key, Callable[[], object]], rounds: int) -> dict[
     for _ in range(rounds):
         for key, call in calls.items():
             if min(turns[key], default=0) < SLOW_SECONDS:
-                time.sleep(PAUSE_SECONDS)
+                settle()
                 turns[key].append(turn(call))
     return {key: min(times) for key, times in turns.items()}
 

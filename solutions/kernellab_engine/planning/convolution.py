@@ -7,7 +7,6 @@ from kernellab_engine.planning import elementwise, winograd_patches
 from kernellab_engine.planning.addresses import Placement, grid, lanes_used, vector_starts
 from kernellab_engine.planning.fusion import Chain
 from kernellab_engine.planning.layout import CHANNELS, COLUMNS, Layout, with_last
-from kernellab_engine.planning.plan import Limits, Plan
 from kernellab_engine.planning.products import Columns, Matrix, Product, filter_vectors
 from kernellab_engine.planning.windows import PlannedWindow
 
@@ -45,20 +44,23 @@ def convolve(
         x = x.take(CHANNELS, np.arange(filters) // (filters // groups))
     x = plan.padded(x, window.border(), 0.0, None if axis == CHANNELS and not depthwise else axis)
 
-    shape = chain.nodes[-1].shape
+    slides = axis == CHANNELS and x.shape[1] in (1, filters * depthwise) and chain.pool == 1 and node.shape[COLUMNS] > 3
+    slides = slides and (window.size, window.dilation) == ((3, 3), (1, 1)) and window.stride[1] <= 2
+    if slides and not residual and isinstance(weights, np.ndarray) and isinstance(bias, np.ndarray):
+        return in_strips(plan, chain, window, x, np.column_stack([bias, weights]))
+
+    shape, residual = chain.nodes[-1].shape, residual and plan.readable(residual, axis)
+    whole_vectors = axis == CHANNELS and filters // groups % lanes == 0
     if axis == CHANNELS and not depthwise and groups > 1 and filters // groups < lanes:
         # Each group gets a whole vector of its own.
         out = plan.scratch((shape[0], groups, filters // groups, *shape[2:]), with_last(5, 2)).reshape(shape)
         assert out is not None
         # The last group's vector runs past the residual's end, which the caller's own array wouldn't allow.
         residual = residual and elementwise.copy(plan, residual, plan.scratch(shape, with_last(4, CHANNELS)))
+    elif residual and chain.residual and whole_vectors and plan.may_overwrite(chain.residual, chain):
+        out = residual
     else:
         out = plan.destination(chain.nodes[-1], with_last(4, axis))
-
-    slides = axis == CHANNELS and x.shape[1] in (1, filters * depthwise) and chain.pool == 1 and node.shape[COLUMNS] > 3
-    slides = slides and (window.size, window.dilation) == ((3, 3), (1, 1)) and window.stride[1] <= 2
-    if slides and not residual and isinstance(weights, np.ndarray) and isinstance(bias, np.ndarray):
-        return in_strips(plan, window, x, np.column_stack([bias, weights]), out, chain.limits)
 
     if axis == CHANNELS and depthwise:
         lane_filters, channels = filter_vectors(filters, lanes)[:, None], np.zeros(1, np.int64)
@@ -77,28 +79,30 @@ def convolve(
 
     rows_in = windows_of(vectors_of(window.corners(x), axis, lanes), chain.pool)
     x_width, taps = 1 if axis == CHANNELS and not depthwise else lanes, grid(channels, window.taps(x))
-    added = matrix(plan.readable(residual, axis)) if residual else None
+    added = matrix(residual) if residual else None
     product = Product(plan, weights, bias, taps, Columns(lane_filters, offsets_in), x_width, len(rows_in), chain.pool)
     product.apply(x, rows_in, matrix(out), added, chain.limits)
     return out
 
 
-def in_strips(
-    plan: Plan, window: PlannedWindow, x: Placement, panels: np.ndarray, out: Placement, limits: Limits
-) -> Placement:
+def in_strips(plan: Layout, chain: Chain, window: PlannedWindow, x: Placement, panels: np.ndarray) -> Placement:
     """`panels` has each filter's bias and nine weights. `x` has one channel, or one for each filter."""
-    planes, width, grey = filter_vectors(len(panels), plan.lanes), out.shape[COLUMNS], x.shape[CHANNELS] == 1
+    planes, width, grey = filter_vectors(len(panels), plan.lanes), window.positions[1], x.shape[CHANNELS] == 1
     length = -(-width // -(-width // LONGEST_STRIP))
+    # No later window reads a window's corner, so the result can go there, if nothing is computed twice.
+    once = width % length == 0 and planes.size == chain.nodes[0].inputs[0].shape[CHANNELS]
+    in_place = once and len(planes) >= plan.free_threads and plan.may_overwrite(chain.nodes[0].inputs[0], chain)
+    out = window.corners(x) if in_place else plan.destination(chain.nodes[-1], with_last(4, CHANNELS))
     starts, (_, channels, rows, cols) = vector_starts(width, length), x.tables
     strips_in, strips_out = (grid(p.tables[0], p.tables[2], p.tables[3][starts]) for p in (window.corners(x), out))
     stored = plan.constant(panels[planes].transpose(0, 2, 1))
     by_strip = np.stack([strips_in, 0 * strips_in, strips_out], 1)
     by_plane = np.stack([channels[planes[:, 0] * (not grey)], stored.tables[0], out.tables[CHANNELS][planes[:, 0]]], 1)
-    # Threads share the longer, as they did in the layer before.
-    inner, outer = sorted([by_plane, by_strip], key=len)
+    # Threads share the longer, as they did in the layer before. In place, strips must go in order.
+    inner, outer = (by_strip, by_plane) if in_place and plan.free_threads > 1 else sorted([by_plane, by_strip], key=len)
     plan.call(
         strips.slide(plan.dtype, length, window.stride[1], 1 if grey else plan.lanes, plan.lanes),
-        x, stored, out, plan.constant(limits), outer, inner, len(inner),
+        x, stored, out, plan.constant(chain.limits), outer, inner, len(inner),
         int(rows[1] - rows[0]), int(cols[1] - cols[0]), int(out.tables[3][1] - out.tables[3][0]),
         items=len(outer), work=len(outer) * len(inner) * length * strips.PANEL,
     )  # fmt: skip

@@ -14,6 +14,7 @@ from kernellab.graph.shapes import Shape
 from kernellab_engine.kernels.driver import EXTERNAL
 from kernellab_engine.planning import elementwise
 from kernellab_engine.planning.addresses import AxisOffsets, Buffer, Placement
+from kernellab_engine.planning.fusion import Chain
 from kernellab_engine.planning.plan import Plan
 from kernellab_engine.planning.windows import PlannedWindow, Widths
 
@@ -33,6 +34,7 @@ class Layout(Plan):
         self._bases = count(EXTERNAL)
         self.inputs = [self.external(node.shape) for node in graph.inputs]
         self.outputs = [self.external(node.shape) for node in graph.outputs]
+        self.convolved: set[Node] = set()  # the layers of the convolutions' chains that are planned
         self._joined: dict[Node, Placement] = {}
 
     def external(self, shape: Shape) -> Placement:
@@ -71,9 +73,23 @@ class Layout(Plan):
             and (not order or wanted.holds_vectors(order[-1], self.lanes if roomy else 1))
         ):
             return wanted
+        return self.scratch(node.shape, order, self._margins(node, overhang), roomy)
+
+    def _margins(self, node: Node, least: Widths) -> Widths:
         readers = [reader for reader in self.graph.readers.get(node, []) if reader.inputs[0] is node]
         margins = [window.margins() for window in map(PlannedWindow.of, readers) if window]
-        return self.scratch(node.shape, order, [tuple(pair) for pair in np.max([overhang, *margins], axis=0)], roomy)
+        return [tuple(pair) for pair in np.max([least, *margins], axis=0)]
+
+    def may_overwrite(self, source: Node, chain: Chain) -> bool:
+        """Whether the chain's result can take this value's place, which saves fetching another into the cache.
+
+        No view may show the value, and no later layer may need it. The result must need no border, nor another place.
+        """
+        last, readers = chain.nodes[-1], self.graph.readers.get(source, [])
+        others = [reader for reader in readers if reader not in chain.nodes]
+        alone = source in self.convolved and source not in self.graph.outputs and len(readers) == len(others) + 1
+        spent = alone and all(reader in self.convolved and reader.op is operators.conv2d for reader in others)
+        return spent and not self.wanted(last) and not np.any(self._margins(last, [(0, 0)] * len(last.shape)))
 
     def destination_like(self, node: Node, source: Placement) -> Placement:
         """A place in the same order as `source`, so that one loop walks both."""

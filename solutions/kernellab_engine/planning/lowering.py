@@ -61,7 +61,9 @@ def folded(plan: Plan, chain: Chain, weight: Value, bias: Value) -> tuple[Value,
 
 
 def conv2d(plan: Layout, chain: Chain, x: Value, weight: Value, bias: Value, *residual: Value) -> Value:
-    return convolve(plan, chain, plan.placed(x), *folded(plan, chain, weight, bias), *map(plan.placed, residual))
+    out = convolve(plan, chain, plan.placed(x), *folded(plan, chain, weight, bias), *map(plan.placed, residual))
+    plan.convolved.update(chain.nodes)
+    return out
 
 
 def linear(plan: Layout, chain: Chain, x: Value, weight: Value, bias: Value, *residual: Value) -> Value:

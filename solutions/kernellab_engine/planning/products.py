@@ -117,8 +117,9 @@ class Product:
         rows = filled(np.arange(count), self.height, self.window)
         if self.window > 1 or (np.diff(self.taps) != 1).any():
             return rows
-        parts = np.array_split(rows.reshape(-1, self.height), shares)
-        return np.concatenate([part.reshape(self.height, -1).T.ravel() for part in parts])
+        whole = count // self.height * self.height  # Repeated rows stay in one tile, which may overwrite its residual.
+        parts = np.array_split(rows[:whole].reshape(-1, self.height), shares)
+        return np.concatenate([*(part.reshape(self.height, -1).T.ravel() for part in parts), rows[whole:]])
 
 
 def packed(

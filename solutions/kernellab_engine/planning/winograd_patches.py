@@ -110,10 +110,8 @@ def convolve(
         work = int(count * size_in / lanes * TO_POINTS_COST)
         plan.call(to_points, evaluated, size_in, len(planes_in), *source.walk(part), items=count, work=work)
         multiply(evaluated, multiplied, count)
-        work, walks = (
-            int(count * size_out / lanes * FROM_POINTS_COST),
-            target.walk(part) + (added.walk(part) if added else ()),
-        )
+        work = int(count * size_out / lanes * FROM_POINTS_COST)
+        walks = target.walk(part) + (added.walk(part) if added else ())
         plan.call(from_points, multiplied, size_out, len(planes_out), shifts, limits, *walks, items=count, work=work)
     return out
 
