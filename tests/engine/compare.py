@@ -1,3 +1,5 @@
+from contextlib import contextmanager
+
 import numpy as np
 import pytest
 
@@ -33,11 +35,13 @@ def assert_random_networks_match(seeds, dtype=np.float32, threads=1, **settings)
     return runs
 
 
-def assert_match_as_if_large(seeds, dtype=np.float32):
+@contextmanager
+def as_if_large():
     """With a tiny cache and tiny jobs, small networks get the plans of large ones."""
     shrunk = {
         "program.WORTH_WAKING": 0,
         "planning.plan.SMALLEST_JOB": 1,
+        "planning.products.CACHED_BYTES": 5000,
         "planning.slices.LARGE_BYTES": 0,
         "planning.slices.SLICE_BYTES": 4000,
         "planning.slices.FEWEST_ROWS": 2,
@@ -47,6 +51,9 @@ def assert_match_as_if_large(seeds, dtype=np.float32):
     with pytest.MonkeyPatch.context() as patch:
         for name, value in shrunk.items():
             patch.setattr(f"kernellab_engine.{name}", value)
-        return assert_random_networks_match(
-            seeds, dtype, threads=2, layers=LAYERS + 3 * BLOCKS, batches=(1, 1, 1, 2, 16)
-        )
+        yield
+
+
+def assert_match_as_if_large(seeds, dtype=np.float32):
+    with as_if_large():
+        return assert_random_networks_match(seeds, dtype, 2, layers=LAYERS + 3 * BLOCKS, batches=(1, 1, 1, 2, 16))

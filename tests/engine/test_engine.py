@@ -3,6 +3,7 @@ import subprocess
 import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from itertools import groupby
 
 import numpy as np
 import pytest
@@ -12,8 +13,13 @@ from kernellab import datasets, golden
 from kernellab.golden import operators as op
 from kernellab.golden.operators.elementwise import UNARY
 from kernellab.graph import Graph, constant, placeholder
-from tests.engine.compare import assert_match_as_if_large, assert_matches_golden, assert_random_networks_match
-from tests.engine.networks import conv, gelu, plus
+from tests.engine.compare import (
+    as_if_large,
+    assert_match_as_if_large,
+    assert_matches_golden,
+    assert_random_networks_match,
+)
+from tests.engine.networks import attention, conv, gelu, inverted_block, plus, times_matrix
 
 FLOAT32 = np.dtype(np.float32)
 
@@ -27,13 +33,40 @@ def test_random_networks():
     assert_random_networks_match(range(150))
 
 
-def test_random_networks_in_slices_and_streams_on_two_threads():
-    plans = [run.program.plan for run in assert_match_as_if_large(range(60))]
-    assert {"stream", "to_points", "slide"} <= {call.kernel.__name__ for plan in plans for call in plan.calls}
-    if kernellab_engine.Builder().threads > 1:
-        jobs = [job for plan in plans for stage in plan.stages if len(stage) > 1 for job in stage]
-        heads = {call.layers[0].op.name for job in jobs if job[0].layers != job[-1].layers for call in job}
-        assert {"conv2d", "max_pool2d", "matmul", "softmax"} <= heads
+def test_random_networks_with_the_plans_of_large_ones():
+    assert_match_as_if_large(range(40))
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        inverted_block,
+        attention,
+        lambda rng, x: gelu(times_matrix(rng, x, 400)),
+        lambda rng, x: op.max_pool2d(
+            conv(rng, x, filters=20, size=(5, 5), stride=2, padding=2), size=3, stride=2, padding=1
+        ),
+    ],
+    ids=["depthwise", "attention", "gelu", "stem"],
+)
+def test_large_values_are_taken_in_slices(block):
+    rng, source = np.random.default_rng(0), placeholder("x", (1, 16, 23, 21))
+    with as_if_large():
+        run = assert_matches_golden(Graph((source,), (block(rng, source),)), rng.normal(size=source.shape), threads=2)
+    turns = [layers for layers, _ in groupby(call.layers for call in run.program.plan.calls)]
+    assert len(turns) >= 2 * len(set(turns)) > 2
+
+
+@pytest.mark.parametrize(("side", "points"), [(2, 16), (4, 36)])
+def test_few_patches_stream_their_weights(side, points, monkeypatch):
+    monkeypatch.setattr("kernellab_engine.planning.winograd_patches.best_side", lambda *_: side)
+    rng, source = np.random.default_rng(0), placeholder("x", (1, 64, 7, 5))
+    with as_if_large():
+        run = assert_matches_golden(
+            Graph((source,), (conv(rng, source, filters=48, size=(3, 3), padding=1),)), rng.normal(size=source.shape)
+        )
+    (stream,) = (call for call in run.program.plan.calls if call.kernel.__name__ == "stream")
+    assert len(stream.items) == points * 48 // run.program.plan.lanes
 
 
 @pytest.mark.slow

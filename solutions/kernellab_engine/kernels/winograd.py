@@ -21,18 +21,12 @@ from kernellab_engine.kernels.jit import Floats, Table, kernel
 A2, B2 = 0.5, 2.0
 A, B = A2**0.5, B2**0.5
 FINITE_POINTS = {4: (0, A, -A, B, -B), 2: (0, 1, -1)}
+# A plane is an image of vectors, and its points are laid out as (planes, patches, ROOM, lanes).
+# The room is odd, so that one point of all the patches is spread over the sets of the cache.
+ROOM = 37
 
 # A corner, and the steps to the next row and the next column.
 Image = tuple[Pointer, Number, Number]
-
-
-def points_of(side: int) -> int:
-    return (side + 2) ** 2
-
-
-def room_of(side: int, planes: int = 1) -> int:
-    """The vectors that the points of so many planes take. An odd number spreads a point over the cache's sets."""
-    return planes * (points_of(side) + 1) | 1
 
 
 def filter_transform(side: int) -> np.ndarray:
@@ -110,20 +104,17 @@ def interpolate_patch(
             targets[top // pool][left // pool].store(vector.maximum(low).minimum(high))
 
 
-# A plane is an image of vectors. `points` is (patches, planes, points, lanes), and an item is a patch.
-
-
 @kernel
 def to_points(side: int, lanes: int) -> Callable[..., None]:
-    size = room_of(side) * lanes
+    """An item is a patch."""
 
     def to_points(
-        first: int, last: int, points: Floats, patch_size: int, plane_count: int,
+        first: int, last: int, points: Floats, plane_size: int, plane_count: int,
         x: Floats, patches: Table, planes: Table, row_step: int, col_step: int,
     ) -> None:  # fmt: skip
         for patch in range(first, last):
             for plane in range(plane_count):
-                target = moved(points, patch * patch_size + plane * size)
+                target = moved(points, plane * plane_size + patch * (ROOM * lanes))
                 evaluate_patch((moved(x, patches[patch] + planes[plane]), row_step, col_step), target, side, lanes)
 
     return to_points
@@ -131,16 +122,14 @@ def to_points(side: int, lanes: int) -> Callable[..., None]:
 
 @kernel
 def from_points(side: int, lanes: int, bias_width: int, pool: int, adds: int) -> Callable[..., None]:
-    size = room_of(side) * lanes
-
     def from_points(
-        first: int, last: int, points: Floats, patch_size: int, plane_count: int, bias: Floats, limits: Floats,
+        first: int, last: int, points: Floats, plane_size: int, plane_count: int, bias: Floats, limits: Floats,
         out: Floats, patches: Table, planes: Table, row_step: int, col_step: int,
         residual: Floats, patches_added: Table, planes_added: Table, row_step_added: int, col_step_added: int,
     ) -> None:  # fmt: skip
         for patch in range(first, last):
             for plane in range(plane_count):
-                source = moved(points, patch * patch_size + plane * size)
+                source = moved(points, plane * plane_size + patch * (ROOM * lanes))
                 target = moved(out, patches[patch] + planes[plane]), row_step, col_step
                 other = moved(residual, patches_added[patch] + planes_added[plane]), row_step_added, col_step_added
                 shift = moved(bias, plane * bias_width)
@@ -151,8 +140,8 @@ def from_points(side: int, lanes: int, bias_width: int, pool: int, adds: int) ->
 
 @unrolled
 def multiply_tile(
-    x: Pointer, weights: Pointer, out: Pointer, height: int, width: int, channels: int,
-    plane_size: int, size_in: int, size_out: int, x_width: int, weight_width: int,
+    x: Pointer, weights: Pointer, out: Pointer,
+    height: int, width: int, channels: int, plane_size: int, x_width: int, weight_width: int,
 ) -> None:  # fmt: skip
     lanes = max(x_width, weight_width)
     tile: list[list[Vector]] = [[] for _ in range(height)]
@@ -162,24 +151,23 @@ def multiply_tile(
             (weights + (channel * width + column) * weight_width).fetch(weight_width, lanes) for column in range(width)
         ]
         for row, sums in enumerate(tile):
-            element = (x + (row * size_in + plane * plane_size + lane)).fetch(x_width, lanes)
+            element = (x + (plane * plane_size + row * ROOM * lanes + lane)).fetch(x_width, lanes)
             sums[:] = [element.fma(w, sums[column]) if channel else element * w for column, w in enumerate(held)]
             keep_order(*sums)
     for row, sums in enumerate(tile):
         for column, vector in enumerate(sums):
-            (out + (row * size_out + column * plane_size)).store(vector)
+            (out + (column * plane_size + row * ROOM * lanes)).store(vector)
 
 
 @kernel
 def multiply_points(
-    side: int, height: int, width: int, channels: int, planes_out: int, x_width: int, weight_width: int
+    height: int, width: int, channels: int, planes_out: int, plane_size: int, x_width: int, weight_width: int
 ) -> Callable[..., None]:
     """The products between the transforms, for so few channels that `product` would spend its time starting tiles.
 
     Here every offset is a constant and the sum is written out. An item is a point.
     """
-    lanes, planes_in = max(x_width, weight_width), -(-channels // weight_width)
-    plane_size, size_in, size_out = (room_of(side, planes) * lanes for planes in (1, planes_in, planes_out))
+    lanes = max(x_width, weight_width)
 
     def multiply_points(first: int, last: int, x: Floats, weights: Floats, out: Floats, patch_count: int) -> None:
         for point in range(first, last):
@@ -187,21 +175,9 @@ def multiply_points(
                 panel = moved(weights, (point * planes_out + plane) * channels * weight_width)
                 patch = 0
                 while patch < patch_count:
-                    source = moved(x, patch * size_in + point * lanes)
-                    target = moved(out, patch * size_out + plane * plane_size + point * lanes)
-                    multiply_tile(
-                        source,
-                        panel,
-                        target,
-                        height,
-                        width,
-                        channels,
-                        plane_size,
-                        size_in,
-                        size_out,
-                        x_width,
-                        weight_width,
-                    )
+                    offset = (patch * ROOM + point) * lanes
+                    source, target = moved(x, offset), moved(out, plane * plane_size + offset)
+                    multiply_tile(source, panel, target, height, width, channels, plane_size, x_width, weight_width)
                     patch += height
 
     return multiply_points

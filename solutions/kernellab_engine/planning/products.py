@@ -28,6 +28,10 @@ def tile_cycles(tile: tuple[int, int], rows: int, columns: int) -> float:
     return -(-rows // height) * -(-columns // width) * (max(height * width, height + width + 1, 8) / 2 + 0.25)
 
 
+def best_tile(rows: int, columns: int, window: int = 1) -> tuple[int, int]:
+    return min((tile for tile in TILES if tile[0] % window == 0), key=lambda tile: tile_cycles(tile, rows, columns))
+
+
 def filled(table: np.ndarray, multiple: int, window: int = 1) -> np.ndarray:
     """Repeats the last `window` entries up to a whole tile. Those elements are computed twice, to the same value."""
     spare = -len(table) % multiple // window
@@ -65,8 +69,7 @@ class Product:
     ) -> None:  # fmt: skip
         self.plan, self.window = plan, pool * pool
         _, count, weight_width = columns.filters.shape
-        tiles = [tile for tile in TILES if tile[0] % self.window == 0]
-        self.height, self.width = min(tiles, key=lambda tile: tile_cycles(tile, rows, count))
+        self.height, self.width = best_tile(rows, count, self.window)
         self.kernel = kernels.product(plan.dtype, self.height, self.width, x_width, weight_width)
         self.picks, in_order = filled(np.arange(count), self.width), np.argsort(taps, kind="stable")
         self.taps, self.panels_in = taps[in_order], columns.offsets_in.repeat(len(self.picks) // self.width)

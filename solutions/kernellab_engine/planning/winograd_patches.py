@@ -8,13 +8,13 @@ import numpy as np
 
 from kernellab import simd
 from kernellab_engine.kernels import winograd
-from kernellab_engine.kernels.winograd import points_of, room_of
+from kernellab_engine.kernels.winograd import ROOM
 from kernellab_engine.planning.addresses import Placement, grid
 from kernellab_engine.planning.fusion import Chain
 from kernellab_engine.planning.layout import CHANNELS, IMAGES, Layout, with_last
 from kernellab_engine.planning.plan import CACHED_BYTES, Plan
-from kernellab_engine.planning.products import Columns, Matrix, Product, filter_vectors
-from kernellab_engine.planning.streaming import Streamed
+from kernellab_engine.planning.products import Columns, Matrix, Product, best_tile, filter_vectors
+from kernellab_engine.planning.streaming import MOST_ROWS, Streamed
 from kernellab_engine.planning.windows import PlannedWindow
 
 # What the two transforms cost for one vector at one point, and a product's start and finish, in multiply-adds.
@@ -36,9 +36,7 @@ def planes_of(count: int, lanes: int, axis: int) -> np.ndarray:
 
 
 def best_side(plan: Plan, window: PlannedWindow, x: Placement, filters: int, axis: int) -> int:
-    """The side of the squares of outputs for which Winograd costs least, or 0 if it doesn't pay."""
-    if not window.suits_winograd:
-        return 0
+    """The side of the square of outputs for which Winograd costs least, or 0 if it doesn't pay."""
     (rows, cols), channels = window.positions, x.shape[1]
     images = x.shape[0] if axis == CHANNELS else 1
     planes_in, planes_out = (len(planes_of(count, plan.lanes, axis)) for count in (channels, filters))
@@ -48,19 +46,20 @@ def best_side(plan: Plan, window: PlannedWindow, x: Placement, filters: int, axi
     def cost(side: int) -> float:
         patches = images * -(-rows // side) * -(-cols // side)
         products = max(patches, fetch) * planes_out * (channels + TILE_COST)
-        return points_of(side) * (products + patches * (planes_in * TO_POINTS_COST + planes_out * FROM_POINTS_COST))
+        return (side + 2) ** 2 * (products + patches * (planes_in * TO_POINTS_COST + planes_out * FROM_POINTS_COST))
 
     side = min((4, 2) if far else (4,), key=cost)
-    return side if cost(side) < 0.85 * max(images * rows * cols, fetch) * planes_out * (9 * channels + TILE_COST) else 0
+    plain = max(images * rows * cols, fetch) * planes_out * (9 * channels + TILE_COST)
+    return side if window.suits_winograd and cost(side) < 0.85 * plain else 0
 
 
 class Patches:
-    """An image as (images, rows, columns) of patches, `side` apart."""
+    """An image as (images, rows, columns) of patches, `step` apart."""
 
-    def __init__(self, image: Placement, counts: tuple[int, ...], side: int, planes: np.ndarray) -> None:
+    def __init__(self, image: Placement, counts: tuple[int, ...], step: int, planes: np.ndarray) -> None:
         images, channels, rows, cols = image.tables
         self.image, self.planes = image, channels[planes[:, 0]]
-        self.corners = grid(images[: counts[0]], rows[::side][: counts[1]], cols[::side][: counts[2]])
+        self.corners = grid(images[: counts[0]], rows[::step][: counts[1]], cols[::step][: counts[2]])
         self.steps = int(rows[1] - rows[0]), int(cols[1] - cols[0])
 
     def walk(self, part: slice) -> tuple[Placement | np.ndarray | int, ...]:
@@ -72,47 +71,43 @@ def convolve(
     plan: Layout, chain: Chain, window: PlannedWindow, x: Placement, weights: np.ndarray, bias: np.ndarray,
     residual: Placement | None, axis: int, side: int,
 ) -> Placement:  # fmt: skip
-    lanes, pooled, node = plan.lanes, side // chain.pool, chain.nodes[-1]
+    lanes, node, pooled, points = plan.lanes, chain.nodes[-1], side // chain.pool, (side + 2) ** 2
     x = plan.padded(x, window.border(side), 0.0, axis)
-    overhang = [(0, 0), (0, 0), *((0, -size % pooled) for size in node.shape[2:])]
+    overhang = [(0, 0), (0, 0), *((0, -length % pooled) for length in node.shape[2:])]
     out = plan.destination(node, with_last(4, axis), overhang)
     whole = out.widened(overhang)
     assert whole is not None
-    channels, counts = x.shape[1], (1 if axis == IMAGES else x.shape[0], *(size // pooled for size in whole.shape[2:]))
+    channels, counts = x.shape[1], (1 if axis == IMAGES else x.shape[0], *(each // pooled for each in whole.shape[2:]))
     planes_in, planes_out = planes_of(channels, lanes, axis), planes_of(len(bias), lanes, axis)
-    source, target = Patches(x, counts, side, planes_in), Patches(whole, counts, pooled, planes_out)
     few = channels <= FEW_CHANNELS and np.array_equal(planes_in.ravel()[:channels], np.arange(channels))
-    added = None
     if residual:
-        added = Patches(plan.readable(residual, axis, overhang), counts, side, planes_out)
+        residual = plan.readable(residual, axis, overhang)
     elif not few and chain.pool == 1:  # Adding zeros costs next to nothing here, and saves compiling a kernel.
-        zeros = plan.constant(np.zeros(lanes)).take(0, slice(1))
-        added = Patches(zeros.broadcast(whole.shape), counts, side, planes_out)
+        residual = plan.constant(np.zeros(lanes)).take(0, slice(1)).broadcast(whole.shape)
+    source = Patches(x, counts, side, planes_in)
+    targets = [Patches(image, counts, pooled, planes_out) for image in (whole, residual) if image]
 
     matrices = (winograd.filter_transform(side) @ weights.reshape(-1, 9).T).reshape(-1, len(bias), channels)
-    size_in, size_out = (room_of(side, len(planes)) * lanes for planes in (planes_in, planes_out))
     # With an image in each lane, one patch is enough to keep the multipliers busy, and it fits the first cache.
     alone = few and axis == IMAGES and len(planes_out) <= WIDEST
-    block = 1 if alone else block_size(plan, math.prod(counts), size_in + size_out, matrices.size)
-    multiply, height = (written_out if few else by_tables)(plan, side, matrices, planes_in, planes_out, block)
-    block = -(-block // height) * height
+    patch_size = points * (len(planes_in) + len(planes_out)) * lanes
+    block = 1 if alone else block_size(plan, math.prod(counts), patch_size, matrices.size)
+    multiply, block = (written_out if few else by_tables)(plan, matrices, planes_in, planes_out, block)
 
     shifts, limits = plan.constant(bias[planes_out]), plan.constant(chain.limits)
-    to_points = winograd.to_points(plan.dtype, side, lanes)
-    from_points = winograd.from_points(plan.dtype, side, lanes, planes_out.shape[1], chain.pool, int(bool(added)))
+    to_points, plane_size = winograd.to_points(plan.dtype, side, lanes), block * ROOM * lanes
+    from_points = winograd.from_points(plan.dtype, side, lanes, planes_out.shape[1], chain.pool, len(targets) - 1)
     for start in plan.jobs(range(0, math.prod(counts), block)):
         part, count = slice(start, start + block), min(block, math.prod(counts) - start)
-        evaluated, multiplied = Placement.new((block, size_in)), Placement.new((block, size_out))
-        if plan.free_threads == 1 and (block == 1 or size_in == size_out):
-            # Points go in order, so each can overwrite the one before it. A plane has room for one more.
-            multiplied = Placement.new((block, max(size_in, size_out)))
-            evaluated = replace(multiplied, origin=lanes)
-        work = int(count * size_in / lanes * TO_POINTS_COST)
-        plan.call(to_points, evaluated, size_in, len(planes_in), *source.walk(part), items=count, work=work)
+        multiplied = Placement.new((max(len(planes_in), len(planes_out)), plane_size))
+        # On one thread the points go in order, so each can overwrite the one before it.
+        evaluated = replace(multiplied, origin=lanes) if plan.free_threads == 1 else Placement.new(multiplied.shape)
+        work = int(count * points * len(planes_in) * TO_POINTS_COST)
+        plan.call(to_points, evaluated, plane_size, len(planes_in), *source.walk(part), items=count, work=work)
         multiply(evaluated, multiplied, count)
-        work = int(count * size_out / lanes * FROM_POINTS_COST)
-        walks = target.walk(part) + (added.walk(part) if added else ())
-        plan.call(from_points, multiplied, size_out, len(planes_out), shifts, limits, *walks, items=count, work=work)
+        work = int(count * points * len(planes_out) * FROM_POINTS_COST)
+        walks = (arg for target in targets for arg in target.walk(part))
+        plan.call(from_points, multiplied, plane_size, len(planes_out), shifts, limits, *walks, items=count, work=work)
     return out
 
 
@@ -127,43 +122,40 @@ def block_size(plan: Plan, patches: int, patch_size: int, weight_size: int) -> i
 
 
 def by_tables(
-    plan: Plan, side: int, matrices: np.ndarray, planes_in: np.ndarray, planes_out: np.ndarray, block: int
+    plan: Plan, matrices: np.ndarray, planes_in: np.ndarray, planes_out: np.ndarray, block: int
 ) -> tuple[Multiply, int]:
-    """One matrix product for each point, as the groups of a general product. Also returns its tile's height."""
-    (_, filters, channels), plane_size, points = matrices.shape, room_of(side) * plan.lanes, np.arange(len(matrices))
-    elements = grid(np.arange(len(planes_in)) * plane_size, np.arange(planes_in.shape[1]))
-    taps, rows = (
-        elements[np.unique(planes_in, return_index=True)[1]],
-        np.arange(block) * room_of(side, len(planes_in)) * plan.lanes,
-    )
-    offsets_out = points[:, None] * plan.lanes + np.arange(len(planes_out)) * plane_size
-    columns = Columns(points[:, None, None] * filters + planes_out, points * plan.lanes)
+    """One matrix product for each point, as the groups of a general product. Also returns the block, in whole tiles."""
+    (_, filters, channels), points = matrices.shape, np.arange(len(matrices))
     weights, zeros = matrices.reshape(-1, channels), np.zeros(len(points) * filters)
+    columns = Columns(points[:, None, None] * filters + planes_out, points * plan.lanes)
+    if block > MOST_ROWS or matrices.size * plan.dtype.itemsize <= CACHED_BYTES:
+        block += -block % best_tile(block, len(planes_out))[0]
+    rows, plane_size = np.arange(block) * ROOM * plan.lanes, block * ROOM * plan.lanes
+    elements = grid(np.arange(len(planes_in)) * plane_size, np.arange(planes_in.shape[1]))
+    taps = elements[np.unique(planes_in, return_index=True)[1]]
+    offsets_out = points[:, None] * plan.lanes + np.arange(len(planes_out)) * plane_size
     if Streamed.suits(plan, weights, taps, columns, rows):
         streamed = Streamed(plan, weights, zeros, taps, columns, rows)
-        return lambda x, out, _: streamed.apply(x, Matrix(out, out.tables[0], offsets_out)), block
+        return lambda x, out, _: streamed.apply(x, Matrix(out, rows, offsets_out)), block
     product = Product(plan, weights, zeros, taps, columns, plan.lanes // planes_in.shape[1], block)
-
-    def multiply(x: Placement, out: Placement, count: int) -> None:
-        product.apply(x, x.tables[0][:count], Matrix(out, out.tables[0][:count], offsets_out))
-
-    return multiply, product.height
+    return lambda x, out, count: product.apply(x, rows[:count], Matrix(out, rows[:count], offsets_out)), block
 
 
 def written_out(
-    plan: Plan, side: int, matrices: np.ndarray, planes_in: np.ndarray, planes_out: np.ndarray, block: int
+    plan: Plan, matrices: np.ndarray, planes_in: np.ndarray, planes_out: np.ndarray, block: int
 ) -> tuple[Multiply, int]:
     """The same products, by a kernel compiled for this number of channels."""
     (points, _, channels), (planes, weight_width), sums = matrices.shape, planes_out.shape, simd.REGISTERS * 3 // 4
     widest = WIDEST if block == 1 else simd.REGISTERS // 8
     width = max(width for width in range(1, widest + 1) if planes % width == 0)
     height = -(-block // -(-block // max(sums // width, 1)))
+    block += -block % height
     kernel = winograd.multiply_points(
-        plan.dtype, side, height, width, channels, planes, plan.lanes // weight_width, weight_width
+        plan.dtype, height, width, channels, planes, block * ROOM * plan.lanes, plan.lanes // weight_width, weight_width
     )
     panels = plan.constant(matrices[:, planes_out.reshape(planes // width, -1)].transpose(0, 1, 3, 2))
 
     def multiply(x: Placement, out: Placement, count: int) -> None:
         plan.call(kernel, x, panels, out, count, items=points, work=points * count * planes * channels)
 
-    return multiply, height
+    return multiply, block
