@@ -82,16 +82,16 @@ def limited(tile: Tile, limit: Pointer, how: str) -> Tile:
 
 @unrolled
 def store_tile(tile: Tile, out: Pointer, rows: Pointer, columns: Pointer, window: int) -> None:
-    windows = [zip(*tile[row : row + window], strict=True) for row in range(0, len(tile) - window + 1, window)]
+    windows = [zip(*tile[row : row + window], strict=True) for row in range(0, len(tile), window)]
     pooled = [[reduce(Vector.maximum, vectors) for vectors in row] for row in windows]
-    for row in map(zip, pooled, corners(pooled, out, rows, columns, window) if pooled else []):
+    for row in map(zip, pooled, corners(pooled, out, rows, columns, window)):
         for vector, element in row:
             element.store(vector)
 
 
 @kernel
 def product(height: int, width: int, x_width: int, weight_width: int) -> Callable[..., None]:
-    lanes, tap_size = max(x_width, weight_width), width * weight_width
+    lanes, tap_size, can_pool = max(x_width, weight_width), width * weight_width, height % 4 == 0
 
     # A tap is two entries of `taps`: its offset in x, and that of the line to fetch ahead.
     # A panel is the bias and weights of `width` columns, in order of use. An item is one panel on one chunk of rows.
@@ -126,7 +126,7 @@ def product(height: int, width: int, x_width: int, weight_width: int) -> Callabl
                     tile = limited(tile, limits, "maximum")
                 if flags & CEILING:
                     tile = limited(tile, moved(limits, 1), "minimum")
-                if flags & POOL:
+                if can_pool and flags & POOL:
                     store_tile(tile, out, moved(rows_out, row), moved(columns_out, column), 4)
                 else:
                     store_tile(tile, out, moved(rows_out, row), moved(columns_out, column), 1)
