@@ -97,16 +97,10 @@ class Program:
         counts = np.array(sizes)[:, None]
         shares = self._words(counts.cumsum(0) - counts * np.arange(threads, -1, -1) // threads)
         counters, kernel = self.plan.room((shares.size, driver.LINE), np.int64), driver.run_stages(self.plan.dtype)
-        args = (
-            self._words(self._jobs(starts, parts)).ctypes.data,
-            shares.ctypes.data,
-            shares.size,
-            counters.ctypes.data,
-            OWN_BASES,
-        )
-        rows = self._words(
-            self._rows([KernelCall(kernel, range(thread, threads), args, ()) for thread in range(threads)])
-        )
+        jobs = self._words(self._jobs(starts, parts))
+        args = jobs.ctypes.data, shares.ctypes.data, shares.size, counters.ctypes.data, OWN_BASES
+        # In place of its first and last item, each thread is told its number and how many there are.
+        rows = self._words(self._rows([KernelCall(kernel, range(each, threads), args, ()) for each in range(threads)]))
         words = rows.ctypes.data, self.bases.ctypes.data, rows.strides[0], self.bases.strides[0], threads
 
         def together() -> None:

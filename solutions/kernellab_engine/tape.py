@@ -17,6 +17,8 @@ from kernellab_engine.planning.plan import aligned, lanes_of
 from kernellab_engine.program import Program
 
 PLANS_KEPT = 4
+# Each lane sums its own copy of a gradient. For a larger parameter, that costs more than it saves.
+LARGEST_PARAMETER = 100_000
 
 Backward = Callable[[np.ndarray], dict[Node, np.ndarray]]
 
@@ -24,7 +26,7 @@ Backward = Callable[[np.ndarray], dict[Node, np.ndarray]]
 def differentiate_graph(graph: Graph, given: Mapping[Node, np.ndarray]) -> tuple[np.ndarray, Backward] | None:
     """From contiguous inputs and constants of one dtype: the output, and a function from its gradient to theirs.
 
-    It is None if a layer has no rule, or if the batch would leave most lanes idle.
+    It is None if a layer has no rule, a parameter is large, or the batch would leave most lanes idle.
     """
     sources = [*graph.inputs, *graph.constants]
     if not graph.inputs or not (taped := _taped(graph, given[sources[0]].dtype)):
@@ -35,15 +37,9 @@ def differentiate_graph(graph: Graph, given: Mapping[Node, np.ndarray]) -> tuple
 
 @lru_cache(PLANS_KEPT)
 def _taped(graph: Graph, dtype: np.dtype) -> "Taped | None":
-    suits = all(map(gradients.has_rule, graph.layers)) and all(math.prod(node.shape) for node in graph.nodes)
-    # Only a layer's parameters may be the same for all images.
-    suits = suits and all(
-        (source in graph.varying) == (position == 0 or node.op.name == "binary")
-        for node in graph.varying
-        for position, source in enumerate(node.inputs)
-    )
-    moved = all(node in graph.varying or node.op.name == "transpose" for node in graph.layers)
-    return Taped(graph, dtype) if suits and moved and (graph.batch or 0) >= max(2, lanes_of(dtype) // 2) else None
+    lanes, sizes = lanes_of(dtype), [value.size for value in graph.constants.values()]
+    fits = (graph.batch or 0) >= max(2, lanes // 2) and max(sizes, default=0) <= LARGEST_PARAMETER
+    return Taped(graph, dtype) if fits and all(gradients.has_rule(node, graph) for node in graph.layers) else None
 
 
 class Taped:

@@ -4,14 +4,16 @@ A rule gets the gradient of a layer's output, and returns those of its inputs. A
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from kernellab.golden import operators
 from kernellab.golden.operators.windows import window_of
-from kernellab.graph import Graph, Node, placeholder
+from kernellab.graph import Graph, Node, Operator, placeholder
 from kernellab_engine.planning import elementwise
 from kernellab_engine.planning.addresses import SINGLE, Placement, grid
+from kernellab_engine.planning.convolution import Value
 from kernellab_engine.planning.elementwise import RESULT
 from kernellab_engine.planning.fusion import Chain
 from kernellab_engine.planning.layout import IMAGES, Layout, with_last
@@ -22,15 +24,21 @@ from kernellab_engine.planning.windows import PlannedWindow
 Values = dict[Node, Placement]
 
 
-def has_rule(node: Node) -> bool:
+def has_rule(node: Node, graph: Graph) -> bool:
+    """A layer's first input must differ from image to image, and its parameters mustn't. Those may be transposed."""
+    varies = [source in graph.varying for source in node.inputs]
+    if 0 in node.shape or any(0 in source.shape for source in node.inputs):
+        return False
+    if node.op is operators.binary:
+        return node.attrs["kind"] == "add" and all(varies) and node.inputs[0].shape == node.inputs[1].shape
+    if node.op is not operators.transpose and (not varies[0] or any(varies[1:])):
+        return False
     if node.op is operators.conv2d:
         size, _, padding, dilation = window_of(node)
         return node.attrs.get("groups", 1) == 1 and dilation == (1, 1) and all(np.less(padding, size * 2))
     if node.op is operators.max_pool2d:
         size, stride, padding, dilation = window_of(node)
         return (size, dilation) == (stride, (1, 1)) and not any(padding)
-    if node.op is operators.binary:
-        return node.attrs["kind"] == "add" and all(source.shape == node.shape for source in node.inputs)
     return node.op in RULES
 
 
@@ -93,21 +101,14 @@ def max_pool2d(plan: Layout, node: Node, grad: Placement, values: Values) -> lis
     return [dx]
 
 
-def conv2d(plan: Layout, node: Node, grad: Placement, values: Values) -> list[Placement]:
-    x, weight = values[node.inputs[0]], values[node.inputs[1]]
-    return unconvolve(plan, node, plan.readable(grad, IMAGES), x, weight)
-
-
 def linear(plan: Layout, node: Node, grad: Placement, values: Values) -> list[Placement]:
-    """As a convolution of images of one pixel."""
-    x, weight = values[node.inputs[0]], values[node.inputs[1]]
-    grad, *images = (view(plan, each, (*each.shape, 1, 1)) for each in (plan.readable(grad, IMAGES), x, weight))
-    conv = operators.conv2d(*(placeholder("", shape) for shape in (images[0].shape, images[1].shape, grad.shape[1:2])))
-    parts = zip(unconvolve(plan, conv, grad, *images), node.inputs, strict=True)
-    return [view(plan, part, source.shape) for part, source in parts]
+    x, weight, grad = values[node.inputs[0]], values[node.inputs[1]], plan.readable(grad, IMAGES)
+    dx, dweight = (applied(plan, operators.matmul, *pair) for pair in [(grad, weight), (grad.transpose((1, 0)), x)])
+    return [dx, dweight, summed(plan, grad, (0,))]
 
 
-def unconvolve(plan: Layout, node: Node, grad: Placement, x: Placement, weight: Placement) -> list[Placement]:
+def conv2d(plan: Layout, node: Node, grad: Placement, values: Values) -> list[Placement]:
+    x, weight, grad = values[node.inputs[0]], values[node.inputs[1]], plan.readable(grad, IMAGES)
     window = PlannedWindow.of(node)
     assert window is not None
     return [of_x(plan, window, grad, x, weight), of_weight(plan, window, grad, x), summed(plan, grad, (0, 2, 3))]
@@ -123,9 +124,7 @@ def of_x(plan: Layout, window: PlannedWindow, grad: Placement, x: Placement, wei
         grad = spaced
     turned = weight.transpose((1, 0, 2, 3)).take(2, slice(None, None, -1)).take(3, slice(None, None, -1))
     padding = tuple(size - 1 - side for size, side in zip(window.size * 2, window.padding, strict=True))
-    sources = {placeholder("", value.shape): value for value in (grad, turned, np.zeros(x.shape[1]))}
-    lower(plan, Chain([conv := operators.conv2d(*sources, padding=padding)]), sources)
-    return plan.placed(sources[conv])
+    return applied(plan, operators.conv2d, grad, turned, np.zeros(x.shape[1]), padding=padding)
 
 
 def of_weight(plan: Layout, window: PlannedWindow, grad: Placement, x: Placement) -> Placement:
@@ -138,6 +137,12 @@ def of_weight(plan: Layout, window: PlannedWindow, grad: Placement, x: Placement
     product = Product(plan, weights, np.zeros(filters * lanes), pixels, columns, lanes, len(rows))
     product.apply(x, rows, Matrix(each, each.tables[1], each.tables[0][None]))
     return view(plan, summed(plan, each, (2,)), (filters, x.shape[1], *window.size))
+
+
+def applied(plan: Layout, operator: Operator, *inputs: Value, **attrs: Any) -> Placement:
+    values = {placeholder("", value.shape): value for value in inputs}
+    lower(plan, Chain([node := operator(*values, **attrs)]), values)
+    return plan.placed(values[node])
 
 
 def summed(plan: Layout, x: Placement, axes: tuple[int, ...]) -> Placement:

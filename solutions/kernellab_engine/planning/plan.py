@@ -3,6 +3,7 @@
 A job is calls that one thread makes in a row. A stage is jobs that may run at once, and ends before the next begins.
 """
 
+import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -21,8 +22,8 @@ CACHE_LINE = 64
 SMALLEST_JOB = 4_000
 # Several, since cores are seldom equally free, and the one that is ahead can then take from the others.
 JOBS_A_THREAD = 6
-# Constants lie in blocks that grow from this size. From 4 MB on, NumPy asks for huge pages, which are quicker to read.
-FIRST_BLOCK = 1 << 16
+# Constants lie in blocks that grow. From 4 MB on, NumPy asks for huge pages, which are quicker to read.
+SMALLEST_BLOCK, LARGEST_BLOCK = 1 << 16, 1 << 26
 # Weights up to the first size stay in the second cache, beside a layer's input and output. Those up to the second are
 # quick to pack again for each slice.
 CACHED_BYTES, SMALL_BYTES = 700_000, 250_000
@@ -81,7 +82,7 @@ class Plan:
         """Zeros that last as long as the plan. Each array follows the last, so fetching ahead runs into the next."""
         size = int(np.prod(shape)) * np.dtype(dtype).itemsize
         if size > len(self._free):
-            self._free = aligned(max(size, 4 * sum(map(len, self._blocks)), FIRST_BLOCK))
+            self._free = aligned(max(size, min(SMALLEST_BLOCK + 4 * sum(map(len, self._blocks)), LARGEST_BLOCK)))
             self._blocks.append(self._free)
         taken, self._free = self._free[:size], self._free[whole_lines(size) :]
         return taken.view(dtype).reshape(shape)
@@ -92,8 +93,9 @@ class Plan:
 
     def _address(self, array: np.ndarray) -> int:
         """Slices of a layer have equal weights and tables. If they use one copy, it stays in the cache."""
-        address = array.ctypes.data
-        return self._addresses.setdefault(array.tobytes(), address) if array.nbytes <= SMALL_BYTES else address
+        if array.nbytes > 2 * SMALL_BYTES:  # Packing fills up a panel, so there is room to spare.
+            return array.ctypes.data
+        return self._addresses.setdefault(hashlib.sha256(array.tobytes()).digest(), array.ctypes.data)
 
     def constant(self, values: Any, order: list[int] | None = None) -> Placement:
         array = np.asarray(values).transpose(order) if order else np.asarray(values)
