@@ -10,6 +10,7 @@ from pathlib import Path
 from kernellab.errors import KernellabError
 from kernellab_grader.course.joining import cell_name
 from kernellab_grader.notebooks.code import functions_in
+from kernellab_grader.notebooks.markup import with_tex
 from kernellab_grader.notebooks.matching import FOUND_ELSEWHERE, NOT_FOUND
 from kernellab_grader.notebooks.reading import clean
 
@@ -60,6 +61,5 @@ def _written_in(path: Path) -> Iterator[tuple[str, bool, str]]:
 
 
 def _plain(markup: str) -> str:
-    """The judge stores a written answer as HTML, with each formula's TeX as its title."""
-    markup = re.sub(r'<span title="([^"]*)">.*?</span>', r"\1", markup)
-    return html.unescape(re.sub(r"<[^>]*>", "", markup)).strip()
+    """The judge stores a written answer as HTML."""
+    return html.unescape(re.sub(r"<[^>]*>", "", with_tex(markup))).strip()

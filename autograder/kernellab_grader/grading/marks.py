@@ -88,7 +88,7 @@ def _with_typed(slip: Slip, salt: str, score: float | None, comment: str) -> Sli
 
 def _adjuster(term: Term, entry: Entry, question: str, score: float) -> str:
     """Who gave this score with `kernellab adjust`, if anyone did."""
-    changes = [each for each in term.store.changes() if (each.key, each.lesson) == (entry.key, entry.lesson)]
+    changes = term.store.changes_to(entry.key, entry.lesson)
     scores = [each for each in not_undone(changes, question) if each.score is not None]
     return scores[-1].by if scores and (scores[-1].score, scores[-1].digest) == (score, entry.digest) else ""
 

@@ -1,5 +1,6 @@
 """HTML that can neither run nor fetch anything, from people's Markdown and from what tests show."""
 
+import re
 from collections.abc import Mapping, Sequence
 from html import escape
 from typing import Any
@@ -41,6 +42,11 @@ def _formula(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:
     typed = escape(f"{token.markup}{token.content}{token.markup}")
     drawn = formulas.to_mathml(token.content, display=token.markup == "$$")
     return f'<span title="{typed}">{drawn}</span>' if drawn else typed
+
+
+def with_tex(html: str) -> str:
+    """Each formula as it was typed, in place of its drawing. Marks are stored under a digest of this."""
+    return re.sub(r'<span title="([^"]*)"><math.*?</span>', r"\1", html)
 
 
 def sanitize(html: str) -> str:

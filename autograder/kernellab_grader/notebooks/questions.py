@@ -8,6 +8,7 @@ from itertools import takewhile
 from typing import Any
 
 from kernellab_grader.course import files, joining
+from kernellab_grader.notebooks.markup import with_tex
 from kernellab_grader.notebooks.master import MasterCell, Role
 from kernellab_grader.notebooks.matching import NOT_FOUND
 
@@ -78,6 +79,5 @@ def _text(cell: Cell) -> str:
     source = "".join(cell["source"])
     if cell["cell_type"] == "code":
         return "\n".join(line.rstrip() for line in source.strip("\n").split("\n"))
-    source = re.sub(r'<span title="([^"]*)"><math.*?</span>', r"\1", source)
-    source = re.sub(r' (class|style)="[^"]*"', "", source).replace("&#10;", "\n")
+    source = re.sub(r' (class|style)="[^"]*"', "", with_tex(source)).replace("&#10;", "\n")
     return source if "<pre>" in source else " ".join(source.split())

@@ -31,10 +31,13 @@ class FeedbackExporter(Exporter):
         return ".html"
 
     @cached_property
+    def _course(self) -> Course:
+        return Course.find(Path(self.parent.coursedir.root))
+
+    @cached_property
     def _grades(self) -> dict[tuple[str, str], Grade]:
         """By id in the gradebook and lesson. Of partners, it is the sender who fetches the page."""
-        course = Course.find(Path(self.parent.coursedir.root))
-        with open_term(course) as term, open_gradebook(course) as gradebook:
+        with open_term(self._course) as term, open_gradebook(self._course) as gradebook:
             grades = current_grades(term, gradebook)
         return {(grade.key, grade.lesson): grade for grade in grades if grade.person is grade.standing.sender}
 
@@ -46,7 +49,7 @@ class FeedbackExporter(Exporter):
             graded = Submission(gradebook.find_submission(ids["assignment"], ids["student"]).notebooks)
             # nbgrader wants a page for each notebook. Each is the whole lesson's, so that its total is the grade.
             feedback = Feedback(
-                autograded.load(Course.find(Path(coursedir.root)), ids["student"], ids["assignment"]),
+                autograded.load(self._course, ids["student"], ids["assignment"]),
                 student=ids["student"],
                 lesson=ids["assignment"],
                 name=name_of(graded.student),

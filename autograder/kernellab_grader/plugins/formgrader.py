@@ -44,7 +44,7 @@ def _changes(course: Course, key: str, lesson: str) -> list[str]:
     if not course.records_file.is_file():
         return []
     with open_store(course.records_file) as store:
-        changes = [change for change in store.changes() if (change.key, change.lesson) == (key, lesson)]
+        changes = store.changes_to(key, lesson)
     # The page names nobody, since the marker may have chosen to hide names.
     return [("" if each.cell else "For one student, and no partner: ") + describe(each, UTC) for each in changes]
 

@@ -129,6 +129,14 @@ class Store:
     def changes(self) -> list[Change]:
         return [_decode(Change, body) for (body,) in self._db.execute("SELECT body FROM changes ORDER BY position")]
 
+    def changes_to(self, key: str, lesson: str) -> list[Change]:
+        rows = self._db.execute(
+            "SELECT body FROM changes WHERE json_extract(body, '$.key') = ? AND json_extract(body, '$.lesson') = ?"
+            " ORDER BY position",
+            (key, lesson),
+        )
+        return [_decode(Change, body) for (body,) in rows]
+
     def add_change(self, change: Change) -> None:
         self._db.execute("INSERT INTO changes (body) VALUES (?)", (_encode(change),))
 
