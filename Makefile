@@ -62,7 +62,7 @@ $(VENV)/installed: pyproject.toml
 
 $(VENV)/installed-for-tests: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	"$(BIN)/python" -m pip install --quiet --editable '.[test]'
+	"$(BIN)/python" -m pip install --quiet --no-compile --editable '.[test]'
 	touch $@ $(VENV)/installed $(VENV)/installed-for-docs
 
 $(VENV)/installed-for-docs: pyproject.toml

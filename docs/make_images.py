@@ -59,7 +59,8 @@ def explorer() -> None:
 
 
 def speed() -> None:
-    subprocess.run([sys.executable, "-m", "kernellab", "bench", "--plot", IMAGES / "speed.png"], check=True)
+    work = ["cnn", "resnet18", "resnet50", "mobilenet", "minilm", "training", "--rounds", "25", "--layers"]
+    subprocess.run([sys.executable, "-m", "kernellab", "bench", *work, "--plot", IMAGES / "speed.png"], check=True)
 
 
 if __name__ == "__main__":
