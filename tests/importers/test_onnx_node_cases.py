@@ -22,7 +22,6 @@ FLOATS = {onnx.TensorProto.FLOAT16, onnx.TensorProto.FLOAT, onnx.TensorProto.DOU
 KNOWN_MISSES = {
     "test_logsoftmax_small_log_probability_float64_axis_*_expanded*": 1e-16,
     "test_logsoftmax_small_log_probability_float32_axis_*_expanded*": 1e-7,
-    "test_geglu_tanh_expanded": 5e-7,
 }
 
 

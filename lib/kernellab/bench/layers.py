@@ -1,7 +1,5 @@
 """Where the engine's time goes: each layer's share of it, and of what one core can do."""
 
-import math
-import statistics
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
@@ -30,20 +28,21 @@ def peak_flops() -> float:
 
 
 def layer_times(workload: Workload, engine: Any, rounds: int) -> list[LayerTime]:
-    """Each layer is timed in its place in a whole run, so it finds the caches as it really would."""
+    """Each layer is timed in the fastest of some whole runs, where it finds the caches as they really are."""
     run = engine.Builder(threads=1).build(workload.graph, np.dtype(np.float32))
     if not hasattr(run, "profile"):  # An exercise runs in golden, outside any plan.
         return []
-    runs = [run.profile(*workload.model.fed(workload.inputs)) for _ in range(2 + rounds)][2:]
+    runs = [run.profile(*workload.model.fed(workload.inputs)) for _ in range(rounds * timing.TURN_CALLS)]
+    seconds = min(runs, key=lambda each: sum(each.values()))
     alike = defaultdict(list)
-    for group in runs[0]:
+    for group in seconds:
         alike[described(group)].append(group)
     return [
         LayerTime(
             groups[0][0].name if groups[0] else "",
             work,
             len(groups),
-            statistics.median(math.fsum(seconds[group] for group in groups) for seconds in runs),
+            sum(seconds[group] for group in groups),
             sum(map(flops_of, groups)),
         )
         for work, groups in alike.items()
