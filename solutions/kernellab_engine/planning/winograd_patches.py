@@ -22,7 +22,7 @@ TO_POINTS_COST, FROM_POINTS_COST, TILE_COST = 4.7, 3.6, 2
 # Fetching a vector of weights from the second cache, or from beyond it, takes as long as this many multiply-adds.
 NEAR_FETCH_COST, FAR_FETCH_COST = 6, simd.VECTOR_BITS // 32
 # Bytes of transformed patches in flight: about the first cache if the weights fit that, and else part of the second.
-FIRST_CACHE, SECOND_CACHE = 42_000, 300_000
+FIRST_CACHE, SECOND_CACHE = 42_000, 262_144
 FEW_CHANNELS = 16
 WIDEST = simd.REGISTERS - 4  # columns, in a tile of one row
 

@@ -113,13 +113,16 @@ def unrolled(function: Callable[..., Any]) -> Any:
         args = (from_llvm(builder, kind, value) for kind, value in zip(kinds, values, strict=True))
         return to_llvm(builder, function(*args))
 
+    def result_type(kinds: Any) -> types.Type:
+        """Numba asks for it first, so the instructions are written once into a draft."""
+        if inspect.signature(function).return_annotation in (None, "None"):
+            return types.none
+        signature = llvm.FunctionType(llvm.VoidType(), [llvm_type(kind) for kind in kinds])
+        draft = llvm.Function(llvm.Module(), signature, "draft")
+        return write(llvm.IRBuilder(draft.append_basic_block()), kinds, draft.args)[0]
+
     def define(_: Any, *kinds: types.Type) -> Any:
-        # Numba asks for the result's type first, so write the instructions once into a draft.
-        draft = llvm.Function(
-            llvm.Module(), llvm.FunctionType(llvm.VoidType(), [llvm_type(kind) for kind in kinds]), "draft"
-        )
-        result, _ = write(llvm.IRBuilder(draft.append_basic_block()), kinds, draft.args)
-        return result(*kinds), lambda context, builder, signature, values: write(builder, kinds, values)[1]
+        return result_type(kinds)(*kinds), lambda context, builder, signature, values: write(builder, kinds, values)[1]
 
     names = ["typing_context", *inspect.signature(function).parameters]
     parameters = [inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD) for name in names]
