@@ -1,7 +1,9 @@
 """A planned graph as a function, which takes the batch through it one chunk at a time."""
 
+import gc
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -14,13 +16,26 @@ from kernellab_engine.program import Program
 CONVERTED_BYTES = 8_000_000
 
 
+@contextmanager
+def garbage_kept() -> Iterator[None]:
+    """Compiling makes millions of objects, and Python would spend a tenth of the time looking for cycles among them."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
+
+
 class Executable:
     def __init__(self, graph: Graph, dtype: np.dtype, chunks: Chunks, threads: int) -> None:
         self.dtype, self.chunks, self.batch = dtype, chunks, graph.batch or 1
         self.shapes, self.starts = [node.shape for node in graph.outputs], chunks.starts(self.batch)
         chunk = graph.with_batch(chunks.size) if graph.batch else graph
         self.originals = dict(zip(chunk.layers, graph.layers, strict=True))
-        plan = plan_graph(chunk, dtype, chunks.images_in_lanes, threads if len(self.starts) < threads else 1)
+        with garbage_kept():
+            plan = plan_graph(chunk, dtype, chunks.images_in_lanes, threads if len(self.starts) < threads else 1)
         self.sample_sizes = [math.prod(node.shape[1:]) for node in (*graph.inputs, *graph.outputs)]
         self.program = Program(plan, self.sample_sizes, len(self.starts), threads)
         # A runner for each number of samples that are run at once.

@@ -24,7 +24,7 @@ class LayerTime:
 
 def peak_flops() -> float:
     call, operations = roofs.arithmetic()
-    return operations / min(timing.turn(call) for _ in range(3))
+    return operations / min(timing.turn(call) for _ in range(9))
 
 
 def layer_times(workload: Workload, engine: Any, rounds: int) -> list[LayerTime]:
@@ -59,4 +59,5 @@ def described(group: tuple[Node, ...]) -> str:
 
     head, *rest = (node.attrs.get("kind", node.op.name) for node in group)
     weight = f" {sizes(group[0].inputs[1].shape)}" if group[0].op.multiply_adds(group[0]) else ""
-    return f"{' + '.join([head + weight, *rest])} → {sizes(group[-1].shape[1:])}"
+    stride = f", stride {step}" if (step := np.max(group[0].attrs.get("stride", 1))) > 1 else ""
+    return f"{' + '.join([head + weight + stride, *rest])} → {sizes(group[-1].shape[1:])}"

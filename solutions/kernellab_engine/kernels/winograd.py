@@ -21,17 +21,13 @@ from kernellab_engine.kernels.jit import Floats, Table, kernel
 A2, B2 = 0.5, 2.0
 A, B = A2**0.5, B2**0.5
 FINITE_POINTS = {4: (0, A, -A, B, -B), 2: (0, 1, -1)}
+# A plane is an image of vectors, and its points are laid out as (planes, patches, ROOM, lanes).
+# The room is odd, so that one point of all the patches is spread over the sets of the cache. Smaller patches get
+# as much, which costs them a few percent, and lets one compiled product serve both.
+ROOM = 37
 
 # A corner, and the steps to the next row and the next column.
 Image = tuple[Pointer, Number, Number]
-
-
-def room_of(side: int) -> int:
-    """A plane is an image of vectors, and its points are laid out as (planes, patches, room, lanes).
-
-    The room is odd, so that one point of all the patches is spread over the sets of the cache.
-    """
-    return (side + 2) ** 2 + 1
 
 
 def filter_transform(side: int) -> np.ndarray:
@@ -112,7 +108,6 @@ def interpolate_patch(
 @kernel
 def to_points(side: int, lanes: int) -> Callable[..., None]:
     """An item is a patch."""
-    patch_size = room_of(side) * lanes
 
     def to_points(
         first: int, last: int, points: Floats, plane_size: int, plane_count: int,
@@ -120,7 +115,7 @@ def to_points(side: int, lanes: int) -> Callable[..., None]:
     ) -> None:  # fmt: skip
         for patch in range(first, last):
             for plane in range(plane_count):
-                target = moved(points, plane * plane_size + patch * patch_size)
+                target = moved(points, plane * plane_size + patch * (ROOM * lanes))
                 evaluate_patch((moved(x, patches[patch] + planes[plane]), row_step, col_step), target, side, lanes)
 
     return to_points
@@ -128,8 +123,6 @@ def to_points(side: int, lanes: int) -> Callable[..., None]:
 
 @kernel
 def from_points(side: int, lanes: int, bias_width: int, pool: int, adds: int) -> Callable[..., None]:
-    patch_size = room_of(side) * lanes
-
     def from_points(
         first: int, last: int, points: Floats, plane_size: int, plane_count: int, bias: Floats, limits: Floats,
         out: Floats, patches: Table, planes: Table, row_step: int, col_step: int,
@@ -137,7 +130,7 @@ def from_points(side: int, lanes: int, bias_width: int, pool: int, adds: int) ->
     ) -> None:  # fmt: skip
         for patch in range(first, last):
             for plane in range(plane_count):
-                source = moved(points, plane * plane_size + patch * patch_size)
+                source = moved(points, plane * plane_size + patch * (ROOM * lanes))
                 target = moved(out, patches[patch] + planes[plane]), row_step, col_step
                 other = moved(residual, patches_added[patch] + planes_added[plane]), row_step_added, col_step_added
                 shift = moved(bias, plane * bias_width)
@@ -149,7 +142,7 @@ def from_points(side: int, lanes: int, bias_width: int, pool: int, adds: int) ->
 @unrolled
 def multiply_tile(
     x: Pointer, weights: Pointer, out: Pointer,
-    room: int, height: int, width: int, channels: int, plane_size: int, x_width: int, weight_width: int,
+    height: int, width: int, channels: int, plane_size: int, x_width: int, weight_width: int,
 ) -> None:  # fmt: skip
     lanes = max(x_width, weight_width)
     tile: list[list[Vector]] = [[] for _ in range(height)]
@@ -159,17 +152,17 @@ def multiply_tile(
             (weights + (channel * width + column) * weight_width).fetch(weight_width, lanes) for column in range(width)
         ]
         for row, sums in enumerate(tile):
-            element = (x + (plane * plane_size + row * room * lanes + lane)).fetch(x_width, lanes)
+            element = (x + (plane * plane_size + row * ROOM * lanes + lane)).fetch(x_width, lanes)
             sums[:] = [element.fma(w, sums[column]) if channel else element * w for column, w in enumerate(held)]
             keep_order(*sums)
     for row, sums in enumerate(tile):
         for column, vector in enumerate(sums):
-            (out + (column * plane_size + row * room * lanes)).store(vector)
+            (out + (column * plane_size + row * ROOM * lanes)).store(vector)
 
 
 @kernel
 def multiply_points(
-    room: int, height: int, width: int, channels: int, planes_out: int, plane_size: int, x_width: int, weight_width: int
+    height: int, width: int, channels: int, planes_out: int, plane_size: int, x_width: int, weight_width: int
 ) -> Callable[..., None]:
     """The products between the transforms, for so few channels that `product` would spend its time starting tiles.
 
@@ -183,11 +176,9 @@ def multiply_points(
                 panel = moved(weights, (point * planes_out + plane) * channels * weight_width)
                 patch = 0
                 while patch < patch_count:
-                    offset = (patch * room + point) * lanes
+                    offset = (patch * ROOM + point) * lanes
                     source, target = moved(x, offset), moved(out, plane * plane_size + offset)
-                    multiply_tile(
-                        source, panel, target, room, height, width, channels, plane_size, x_width, weight_width
-                    )
+                    multiply_tile(source, panel, target, height, width, channels, plane_size, x_width, weight_width)
                     patch += height
 
     return multiply_points

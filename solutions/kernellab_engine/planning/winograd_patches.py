@@ -8,7 +8,7 @@ import numpy as np
 
 from kernellab import simd
 from kernellab_engine.kernels import winograd
-from kernellab_engine.kernels.winograd import room_of
+from kernellab_engine.kernels.winograd import ROOM
 from kernellab_engine.planning.addresses import Placement, grid
 from kernellab_engine.planning.fusion import Chain
 from kernellab_engine.planning.layout import CHANNELS, IMAGES, Layout, with_last
@@ -92,10 +92,10 @@ def convolve(
     alone = few and axis == IMAGES and len(planes_out) <= WIDEST
     patch_size = points * (len(planes_in) + len(planes_out)) * lanes
     block = 1 if alone else block_size(plan, math.prod(counts), patch_size, matrices.size)
-    multiply, block = (written_out if few else by_tables)(plan, room_of(side), matrices, planes_in, planes_out, block)
+    multiply, block = (written_out if few else by_tables)(plan, matrices, planes_in, planes_out, block)
 
     shifts, limits = plan.constant(bias[planes_out]), plan.constant(chain.limits)
-    to_points, plane_size = winograd.to_points(plan.dtype, side, lanes), block * room_of(side) * lanes
+    to_points, plane_size = winograd.to_points(plan.dtype, side, lanes), block * ROOM * lanes
     from_points = winograd.from_points(plan.dtype, side, lanes, planes_out.shape[1], chain.pool, len(targets) - 1)
     for start in plan.jobs(range(0, math.prod(counts), block)):
         part, count = slice(start, start + block), min(block, math.prod(counts) - start)
@@ -122,7 +122,7 @@ def block_size(plan: Plan, patches: int, patch_size: int, weight_size: int) -> i
 
 
 def by_tables(
-    plan: Plan, room: int, matrices: np.ndarray, planes_in: np.ndarray, planes_out: np.ndarray, block: int
+    plan: Plan, matrices: np.ndarray, planes_in: np.ndarray, planes_out: np.ndarray, block: int
 ) -> tuple[Multiply, int]:
     """One matrix product for each point, as the groups of a general product. Also returns the block, in whole tiles."""
     (_, filters, channels), points = matrices.shape, np.arange(len(matrices))
@@ -130,7 +130,7 @@ def by_tables(
     columns = Columns(points[:, None, None] * filters + planes_out, points * plan.lanes)
     if block > MOST_ROWS or matrices.size * plan.dtype.itemsize <= CACHED_BYTES:
         block += -block % best_tile(block, len(planes_out))[0]
-    rows, plane_size = np.arange(block) * room * plan.lanes, block * room * plan.lanes
+    rows, plane_size = np.arange(block) * ROOM * plan.lanes, block * ROOM * plan.lanes
     elements = grid(np.arange(len(planes_in)) * plane_size, np.arange(planes_in.shape[1]))
     taps = elements[np.unique(planes_in, return_index=True)[1]]
     offsets_out = points[:, None] * plan.lanes + np.arange(len(planes_out)) * plane_size
@@ -142,7 +142,7 @@ def by_tables(
 
 
 def written_out(
-    plan: Plan, room: int, matrices: np.ndarray, planes_in: np.ndarray, planes_out: np.ndarray, block: int
+    plan: Plan, matrices: np.ndarray, planes_in: np.ndarray, planes_out: np.ndarray, block: int
 ) -> tuple[Multiply, int]:
     """The same products, by a kernel compiled for this number of channels."""
     (points, _, channels), (planes, weight_width), sums = matrices.shape, planes_out.shape, simd.REGISTERS * 3 // 4
@@ -150,9 +150,8 @@ def written_out(
     width = max(width for width in range(1, widest + 1) if planes % width == 0)
     height = -(-block // -(-block // max(sums // width, 1)))
     block += -block % height
-    plane_size = block * room * plan.lanes
     kernel = winograd.multiply_points(
-        plan.dtype, room, height, width, channels, planes, plane_size, plan.lanes // weight_width, weight_width
+        plan.dtype, height, width, channels, planes, block * ROOM * plan.lanes, plan.lanes // weight_width, weight_width
     )
     panels = plan.constant(matrices[:, planes_out.reshape(planes // width, -1)].transpose(0, 1, 3, 2))
 
