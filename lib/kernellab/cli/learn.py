@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import click
 
-from kernellab.errors import KernellabError, has_extra, missing_extra
+from kernellab.errors import KernellabError, has_extra, import_extra, missing_extra
 
 # A wheel of the source carries the handouts inside the package, and a checkout beside it. A bundle's wheel has none.
 _PACKAGE = Path(__file__).parents[1]
@@ -59,10 +59,9 @@ def copy_missing(handouts: Path, folder: Path) -> list[Path]:
 
 def _open_lab(folder: Path, notebook: Path | None, options: tuple[str, ...]) -> None:
     """Without a notebook, JupyterLab shows what was open last."""
-    from jupyterlab.labapp import LabApp
-
+    lab = import_extra("jupyterlab.labapp", "lab")
     os.chdir(folder)
     # So that JupyterLab's terminals find kernellab.
     os.environ["PATH"] = sysconfig.get_path("scripts") + os.pathsep + os.environ.get("PATH", os.defpath)
     page = [f"--LabApp.default_url=/lab/tree/{quote(notebook.as_posix())}"] if notebook else []
-    LabApp.launch_instance([f"--ServerApp.root_dir={folder}", "--ServerApp.log_level=WARN", *page, *options])
+    lab.LabApp.launch_instance([f"--ServerApp.root_dir={folder}", "--ServerApp.log_level=WARN", *page, *options])
