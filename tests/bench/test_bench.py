@@ -84,6 +84,7 @@ for peer in (peers.onnx_runtime, peers.openvino):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_training_races_only_those_whose_first_step_is_goldens(monkeypatch):
     monkeypatch.setattr(racing.timing, "interleaved", lambda calls, rounds: dict.fromkeys(calls, 1.0))
     assert [name for name, timing in training.race(1, 1).timings.items() if timing.seconds] == [

@@ -50,7 +50,7 @@ def assert_goldens_gradients(network, images):
         np.testing.assert_allclose(got[key], value, rtol=0, atol=bound, err_msg=key)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", [*range(3), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(3, 12))])
 def test_random_networks(seed, planned):
     rng = np.random.default_rng(seed)
     (network, shape), batch = random_network(rng), int(rng.choice([8, 13, 35]))
