@@ -117,6 +117,11 @@ class Placement:
     def transpose(self, order: Iterable[int]) -> Placement:
         return replace(self, axes=tuple(self.axes[axis] for axis in order))
 
+    def collapsed(self, axes: Sequence[int]) -> tuple[Placement, np.ndarray]:
+        """This place with these axes cut to one element, and the offsets along them, in the order of memory."""
+        kept = tuple(SINGLE if position in axes else axis for position, axis in enumerate(self.axes))
+        return replace(self, axes=kept), grid(*(self.tables[axis] for axis in self.order if axis in axes))
+
     def widened(self, widths: Sequence[tuple[int, int]]) -> Placement | None:
         """This place and the spare elements around it, if it has so many."""
         axes = [
@@ -154,3 +159,7 @@ class Placement:
                 return None
             axes += map(AxisOffsets, tables)
         return Placement(self.buffer, tuple(SINGLE if size == 1 else axes.pop(0) for size in shape), origin)
+
+
+# A value is computed when the plan runs, or is a constant that is known already.
+Value = Placement | np.ndarray

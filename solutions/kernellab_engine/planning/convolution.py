@@ -4,13 +4,11 @@ import numpy as np
 
 from kernellab_engine.kernels import strips
 from kernellab_engine.planning import elementwise, winograd_patches
-from kernellab_engine.planning.addresses import Placement, grid, lanes_used, vector_starts
+from kernellab_engine.planning.addresses import Placement, Value, grid, lanes_used, vector_starts
 from kernellab_engine.planning.fusion import Chain
 from kernellab_engine.planning.layout import CHANNELS, COLUMNS, Layout, with_last
-from kernellab_engine.planning.products import Columns, Matrix, Product, filter_vectors
+from kernellab_engine.planning.products import Matrix, Product, Terms, filter_vectors
 from kernellab_engine.planning.windows import PlannedWindow
-
-Value = Placement | np.ndarray
 
 LONGEST_STRIP = 14
 
@@ -20,9 +18,7 @@ def convolve(
 ) -> Placement:
     """`weights` is (filters, channels of a group × window)."""
     node, lanes = chain.nodes[0], plan.lanes
-    window = PlannedWindow.of(node)
-    assert window is not None
-    axis = plan.lane_axis(x.shape, CHANNELS)
+    window, axis = PlannedWindow(node), plan.lane_axis(x.shape, CHANNELS)
     if (
         isinstance(weights, np.ndarray)
         and isinstance(bias, np.ndarray)
@@ -79,9 +75,8 @@ def convolve(
 
     rows_in = windows_of(vectors_of(window.corners(x), axis, lanes), chain.pool)
     x_width, taps = 1 if axis == CHANNELS and not depthwise else lanes, grid(channels, window.taps(x))
-    added = matrix(residual) if residual else None
-    product = Product(plan, weights, bias, taps, Columns(lane_filters, offsets_in), x_width, len(rows_in), chain.pool)
-    product.apply(x, rows_in, matrix(out), added, chain.limits)
+    terms = Terms(weights, bias, rows_in, taps, lane_filters, offsets_in, x_width)
+    Product(plan, terms, matrix(residual) if residual else None, chain.pool).apply(x, matrix(out), chain.limits)
     return out
 
 

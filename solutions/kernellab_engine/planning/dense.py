@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from kernellab_engine.planning.addresses import Placement, grid
-from kernellab_engine.planning.convolution import Value
+from kernellab_engine.planning.addresses import Placement, Value, grid
 from kernellab_engine.planning.fusion import Chain
 from kernellab_engine.planning.layout import Layout, with_last
-from kernellab_engine.planning.products import Columns, Matrix, Product, filter_vectors
-from kernellab_engine.planning.streaming import Streamed
+from kernellab_engine.planning.products import Matrix, Terms, filter_vectors
+from kernellab_engine.planning.streaming import fastest_product
 
 
 def dense(
@@ -25,7 +24,7 @@ def dense(
     by_image = not stacked and plan.lane_axis(x.shape, last) == 0 and x.holds_vectors(0, lanes)
     out = plan.destination(node, with_last(last + 1, 0 if by_image else last))
     within, groups_in = filter_vectors(node.shape[-1], 1 if by_image else lanes), grid(*x.tables[:stacked])
-    columns = Columns(np.arange(len(groups_in))[:, None, None] * node.shape[-1] + within, groups_in)
+    filters = np.arange(len(groups_in))[:, None, None] * node.shape[-1] + within
 
     def rows(p: Placement) -> np.ndarray:
         return grid(*(p.take(0, slice(1)) if by_image else p).tables[stacked:-1])
@@ -33,15 +32,7 @@ def dense(
     def matrix(p: Placement) -> Matrix:
         return Matrix(p, rows(p), grid(*p.tables[:stacked])[:, None] + p.tables[-1][within[:, 0]])
 
-    if (
-        isinstance(weight, np.ndarray)
-        and isinstance(bias, np.ndarray)
-        and not residual
-        and Streamed.suits(plan, weight, x.tables[-1], columns, rows(x))
-    ):
-        Streamed(plan, weight, bias, x.tables[-1], columns, rows(x)).apply(x, matrix(out), chain.limits)
-        return out
     added = matrix(plan.readable(residual, 0 if by_image else last)) if residual else None
-    product = Product(plan, weight, bias, x.tables[-1], columns, lanes if by_image else 1, len(rows(x)))
-    product.apply(x, rows(x), matrix(out), added, chain.limits)
+    terms = Terms(weight, bias, rows(x), x.tables[-1], filters, groups_in, lanes if by_image else 1)
+    fastest_product(plan, terms, added).apply(x, matrix(out), chain.limits)
     return out

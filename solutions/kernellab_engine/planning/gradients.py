@@ -12,13 +12,12 @@ from kernellab.golden import operators
 from kernellab.golden.operators.windows import window_of
 from kernellab.graph import Graph, Node, Operator, placeholder
 from kernellab_engine.planning import elementwise
-from kernellab_engine.planning.addresses import SINGLE, Placement, grid
-from kernellab_engine.planning.convolution import Value
+from kernellab_engine.planning.addresses import Placement, Value, grid
 from kernellab_engine.planning.elementwise import RESULT
 from kernellab_engine.planning.fusion import Chain
 from kernellab_engine.planning.layout import IMAGES, Layout, with_last
 from kernellab_engine.planning.lowering import lower, reshaped
-from kernellab_engine.planning.products import Columns, Matrix, Product
+from kernellab_engine.planning.products import Matrix, Product, Terms
 from kernellab_engine.planning.windows import PlannedWindow
 
 Values = dict[Node, Placement]
@@ -109,8 +108,7 @@ def linear(plan: Layout, node: Node, grad: Placement, values: Values) -> list[Pl
 
 def conv2d(plan: Layout, node: Node, grad: Placement, values: Values) -> list[Placement]:
     x, weight, grad = values[node.inputs[0]], values[node.inputs[1]], plan.readable(grad, IMAGES)
-    window = PlannedWindow.of(node)
-    assert window is not None
+    window = PlannedWindow(node)
     return [of_x(plan, window, grad, x, weight), of_weight(plan, window, grad, x), summed(plan, grad, (0, 2, 3))]
 
 
@@ -132,10 +130,10 @@ def of_weight(plan: Layout, window: PlannedWindow, grad: Placement, x: Placement
     x, (lanes, filters) = plan.padded(x, window.border(), 0.0, IMAGES), grad.shape[:2]
     rows, pixels = grid(x.tables[1], window.taps(x)), grid(*window.corners(x).tables[2:]) + x.tables[0][0]
     weights = view(plan, grad.transpose((1, 0, 2, 3)), (filters * lanes, len(pixels)))
-    columns = Columns(np.arange(filters * lanes).reshape(1, filters, lanes), np.zeros(1, np.int64))
+    lane_filters, bias = np.arange(filters * lanes).reshape(1, filters, lanes), np.zeros(filters * lanes)
+    terms = Terms(weights, bias, rows, pixels, lane_filters, np.zeros(1, np.int64), lanes)
     each = Placement.new((filters, len(rows), lanes))
-    product = Product(plan, weights, np.zeros(filters * lanes), pixels, columns, lanes, len(rows))
-    product.apply(x, rows, Matrix(each, each.tables[1], each.tables[0][None]))
+    Product(plan, terms).apply(x, Matrix(each, each.tables[1], each.tables[0][None]))
     return view(plan, summed(plan, each, (2,)), (filters, x.shape[1], *window.size))
 
 
@@ -147,11 +145,9 @@ def applied(plan: Layout, operator: Operator, *inputs: Value, **attrs: Any) -> P
 
 def summed(plan: Layout, x: Placement, axes: tuple[int, ...]) -> Placement:
     """Over these axes, which then vanish."""
-    taps, shape = grid(*(x.tables[axis] for axis in x.order if axis in axes)), x.shape
-    for axis in axes:
-        x = x.with_axis(axis, SINGLE)
-    total = elementwise.reduce(plan, "add", x, taps, Placement.new(x.shape))
-    return view(plan, total, tuple(size for axis, size in enumerate(shape) if axis not in axes))
+    corners, taps = x.collapsed(axes)
+    total = elementwise.reduce(plan, "add", corners, taps, Placement.new(corners.shape))
+    return view(plan, total, tuple(size for axis, size in enumerate(x.shape) if axis not in axes))
 
 
 def view(plan: Layout, x: Placement, shape: tuple[int, ...]) -> Placement:

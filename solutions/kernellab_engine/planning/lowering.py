@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from functools import reduce
 
 import numpy as np
 
@@ -14,9 +13,9 @@ from kernellab.graph import Graph, Node, placeholder
 from kernellab_engine.kernels.elementwise import pick_rows
 from kernellab_engine.kernels.formulas import FORMULAS
 from kernellab_engine.planning import elementwise
-from kernellab_engine.planning.addresses import SINGLE, Placement, grid
+from kernellab_engine.planning.addresses import Placement, Value, grid
 from kernellab_engine.planning.compositions import interpolate, layer_norm, softmax
-from kernellab_engine.planning.convolution import Value, convolve
+from kernellab_engine.planning.convolution import convolve
 from kernellab_engine.planning.dense import dense
 from kernellab_engine.planning.fusion import Chain, chains
 from kernellab_engine.planning.layout import CHANNELS, Layout, with_last
@@ -91,8 +90,7 @@ def lookup(plan: Layout, chain: Chain, x: Value, table: Value) -> Value:
 
 def pool2d(plan: Layout, chain: Chain, x: Value) -> Value:
     (node,) = chain.nodes
-    window, averages = PlannedWindow.of(node), node.op is operators.avg_pool2d
-    assert window is not None
+    window, averages = PlannedWindow(node), node.op is operators.avg_pool2d
     axis = plan.lane_axis(x.shape, CHANNELS)
     in_vectors = axis if x.shape[axis] >= plan.lanes else None
     x = plan.padded(plan.placed(x), window.border(), 0.0 if averages else -np.inf, in_vectors)
@@ -112,9 +110,7 @@ def pool2d(plan: Layout, chain: Chain, x: Value) -> Value:
 
 def reduction(plan: Layout, chain: Chain, x: Value) -> Value:
     (node,) = chain.nodes
-    kind, axes, x = node.attrs["kind"], node.attrs["axes"], plan.placed(x)
-    taps = grid(*(x.tables[axis] for axis in x.order if axis in axes))
-    corners = reduce(lambda placement, axis: placement.with_axis(axis, SINGLE), axes, x)
+    kind, (corners, taps) = node.attrs["kind"], plan.placed(x).collapsed(node.attrs["axes"])
     out = plan.destination_like(node, corners)
     return elementwise.reduce(plan, REDUCTIONS[kind], corners, taps, out, len(taps) if kind == "mean" else 1)
 

@@ -15,7 +15,7 @@ from kernellab import simd
 from kernellab.errors import KernellabError
 from kernellab.graph import Node
 from kernellab_engine.kernels.driver import ABSOLUTE
-from kernellab_engine.planning.addresses import Buffer, Placement
+from kernellab_engine.planning.addresses import Buffer, Placement, Value
 
 CACHE_LINE = 64
 # A job of fewer vector operations isn't worth handing to another thread.
@@ -67,7 +67,7 @@ class Plan:
         self.layers: tuple[Node, ...] = ()  # those that are being planned
         self._job: Job | None = None
         self._blocks, self._free = list[np.ndarray](), aligned(0)
-        self._addresses: dict[bytes, int] = {}
+        self._addresses: dict[object, int] = {}
 
     @property
     def calls(self) -> list[KernelCall]:
@@ -87,33 +87,29 @@ class Plan:
         taken, self._free = self._free[:size], self._free[whole_lines(size) :]
         return taken.view(dtype).reshape(shape)
 
-    def kept(self, array: np.ndarray) -> Placement:
-        """The place of an array from `room`."""
-        return replace(Placement.new(array.shape), buffer=Buffer(array.size, ABSOLUTE, self._address(array)))
-
-    def _address(self, array: np.ndarray) -> int:
-        """Slices of a layer have equal weights and tables. If they use one copy, it stays in the cache."""
-        if array.nbytes > 2 * SMALL_BYTES:  # Packing fills up a panel, so there is room to spare.
-            return array.ctypes.data
-        return self._addresses.setdefault(hashlib.sha256(array.tobytes()).digest(), array.ctypes.data)
-
     def constant(self, values: Any, order: list[int] | None = None) -> Placement:
-        array = np.asarray(values).transpose(order) if order else np.asarray(values)
-        copy = self.room(array.shape, self.dtype)
+        """The place of a lasting copy, with its axes in this `order` in memory."""
         with np.errstate(over="ignore"):
-            copy[...] = array
-        return self.kept(copy).transpose(np.argsort(order)) if order else self.kept(copy)
+            array = np.asarray(np.transpose(values, order) if order else values, self.dtype, order="C")
+        return replace(Placement.new(np.shape(values), order), buffer=Buffer(array.size, ABSOLUTE, self._keep(array)))
 
-    def placed(self, value: Placement | np.ndarray) -> Placement:
+    def _keep(self, array: np.ndarray) -> int:
+        """The address of a copy. Slices of a layer have equal weights and tables, so one copy stays in the cache."""
+        small = array.nbytes <= 2 * SMALL_BYTES  # Packing fills up a panel, so there is room to spare.
+        key = hashlib.sha256(array.tobytes()).digest() if small else object()
+        if key not in self._addresses:
+            copy = self.room(array.shape, array.dtype)
+            copy[...], self._addresses[key] = array, copy.ctypes.data
+        return self._addresses[key]
+
+    def placed(self, value: Value) -> Placement:
         return value if isinstance(value, Placement) else self.constant(value)
 
     def table(self, offsets: np.ndarray) -> int:
         """The address of a lasting copy."""
         if np.abs(offsets).max(initial=0) >= 2**31:
             raise KernellabError("the engine takes at most 2**31 elements in one sample of a layer")
-        copy = self.room(offsets.shape, np.int32)
-        copy[...] = offsets
-        return self._address(copy)
+        return self._keep(offsets.astype(np.int32))
 
     def call(self, kernel: Any, *args: Placement | np.ndarray | int, items: int, work: int) -> None:
         """An array is a table, and a place is a pointer to its origin. `work` counts vector operations."""

@@ -3,8 +3,7 @@
 import numpy as np
 
 from kernellab.graph import Graph, Node
-from kernellab_engine.planning.addresses import Placement
-from kernellab_engine.planning.convolution import Value
+from kernellab_engine.planning.addresses import Placement, Value
 from kernellab_engine.planning.fusion import Chain, chains
 from kernellab_engine.planning.layout import CHANNELS, Layout, with_last
 from kernellab_engine.planning.lowering import copy_unless_there, lower

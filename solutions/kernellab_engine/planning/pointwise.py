@@ -5,8 +5,7 @@ import math
 from kernellab.golden import operators
 from kernellab.graph import Node
 from kernellab_engine.planning import elementwise
-from kernellab_engine.planning.addresses import Placement
-from kernellab_engine.planning.convolution import Value
+from kernellab_engine.planning.addresses import Placement, Value
 from kernellab_engine.planning.fusion import Chain, factor_and_offset
 from kernellab_engine.planning.layout import Layout
 

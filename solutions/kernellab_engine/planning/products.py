@@ -8,7 +8,7 @@ import numpy as np
 from kernellab import simd
 from kernellab_engine.kernels import product as kernels
 from kernellab_engine.planning import elementwise
-from kernellab_engine.planning.addresses import AxisOffsets, Placement, grid, vector_starts
+from kernellab_engine.planning.addresses import AxisOffsets, Placement, Value, grid, vector_starts
 from kernellab_engine.planning.plan import CACHED_BYTES, NO_LIMITS, Limits, Plan
 
 # (rows, columns). Each leaves registers free for the shorter side and for one value of the longer.
@@ -20,6 +20,9 @@ TILES = {
 CHUNK = 112
 # The next panel is fetched in this many parts at once, which memory delivers faster than one.
 PANEL_PARTS = 4
+
+# A `Matrix` as the kernel takes it: its place, and its rows and columns in the order of the tiles.
+Tables = tuple[Placement, np.ndarray, np.ndarray]
 
 
 def tile_cycles(tile: tuple[int, int], rows: int, columns: int) -> float:
@@ -44,11 +47,19 @@ def filter_vectors(count: int, lanes: int) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Columns:
-    """The columns of a product, in groups that each read their own part of the input."""
+class Terms:
+    """What a product adds up: a filter's bias, and x[rows[row] + taps[tap]] * weights[filter, tap] for each tap.
 
-    filters: np.ndarray  # (groups, columns, weight width): the row of the weights for each lane
-    offsets_in: np.ndarray  # (groups,)
+    Its columns come in groups, which each read their own part of x.
+    """
+
+    weights: Value
+    bias: Value
+    rows: np.ndarray
+    taps: np.ndarray
+    filters: np.ndarray  # (groups, columns, weight width): the filter in each lane
+    groups_in: np.ndarray  # (groups,): where each begins in x
+    x_width: int  # the number of neighbouring elements of x in a vector
 
 
 @dataclass(frozen=True)
@@ -61,56 +72,57 @@ class Matrix:
 
 
 class Product:
-    """`weights` is (filters, taps), and `x_width` the number of neighbouring input elements in a vector."""
+    """With a `pool` of 2, the terms have the four rows of a window for each row of the output."""
 
-    def __init__(
-        self, plan: Plan, weights: Placement | np.ndarray, bias: Placement | np.ndarray, taps: np.ndarray,
-        columns: Columns, x_width: int, rows: int, pool: int = 1,
-    ) -> None:  # fmt: skip
-        self.plan, self.window = plan, pool * pool
-        _, count, weight_width = columns.filters.shape
-        self.height, self.width = best_tile(rows, count, self.window)
-        self.kernel = kernels.product(plan.dtype, self.height, self.width, x_width, weight_width)
-        self.picks, in_order = filled(np.arange(count), self.width), np.argsort(taps, kind="stable")
-        self.taps, self.panels_in = taps[in_order], columns.offsets_in.repeat(len(self.picks) // self.width)
-        filters = columns.filters[:, self.picks].reshape(-1, self.width, weight_width)
-        self.panels = packed(plan, weights, bias, filters, in_order)
+    def __init__(self, plan: Plan, terms: Terms, residual: Matrix | None = None, pool: int = 1) -> None:
+        self.plan, self.rows_in, self.residual, self.window = plan, terms.rows, residual, pool * pool
+        _, count, weight_width = terms.filters.shape
+        self.height, self.width = best_tile(len(terms.rows), count, self.window)
+        self.kernel = kernels.product(plan.dtype, self.height, self.width, terms.x_width, weight_width)
+        self.picks, in_order = filled(np.arange(count), self.width), np.argsort(terms.taps, kind="stable")
+        self.taps, self.panels_in = terms.taps[in_order], terms.groups_in.repeat(len(self.picks) // self.width)
+        filters = terms.filters[:, self.picks].reshape(-1, self.width, weight_width)
+        self.panels = packed(plan, terms.weights, terms.bias, filters, in_order)
 
-    def apply(
-        self, x: Placement, rows_in: np.ndarray, out: Matrix, residual: Matrix | None = None, limits: Limits = NO_LIMITS
-    ) -> None:
-        """When pooling, `rows_in` has the four elements of a window for each row of `out`."""
+    def apply(self, x: Placement, out: Matrix, limits: Limits = NO_LIMITS, needed: int | None = None) -> None:
+        """Adds the call. `needed` is the number of rows, if only the first ones are."""
         plan, (panel_count, taps_and_bias, tap_size) = self.plan, self.panels.shape
-        chunks = -(-len(rows_in) // CHUNK)
+        count = needed or len(self.rows_in)
+        chunks = -(-count // CHUNK)
         shares = plan.free_threads if chunks > 1 or panel_count % plan.free_threads else 1
-        rows = self._row_order(len(rows_in), shares)
+        rows = self._row_order(count, shares)
         tiles = -(-len(rows) // ((chunks + -chunks % shares) * self.height))
 
-        def tables(matrix: Matrix) -> tuple[Placement, np.ndarray, np.ndarray]:
+        def tables(matrix: Matrix) -> Tables:
             return matrix.placement, matrix.rows[rows // self.window], matrix.columns[:, self.picks].ravel()
 
         # Each tap fetches a line ahead: the first ones of the residual's next tile, and the rest of the next panel.
-        # Weights that stay in the cache need none, and then one tile at a time goes through all the panels.
-        near, ahead = 0, np.zeros(0, np.int64)
-        if residual and len(rows) > self.height:
-            cached = self.panels.buffer.size <= CACHED_BYTES // plan.dtype.itemsize < residual.placement.buffer.size
-            near, tiles = (len(self.taps), 1) if cached else (len(self.taps) // 4, tiles)
-            _, starts, columns = tables(residual)
-            lines = grid(starts[self.height : 2 * self.height] - starts[0], columns[: self.width] - columns[0])
-            ahead = lines[np.arange(near) * len(lines) // max(near, 1)]
-        part = -(-taps_and_bias * tap_size // PANEL_PARTS) if len(rows) > self.height else 0
-        turns, parts = np.divmod(np.arange(len(self.taps) - near), PANEL_PARTS)
-        ahead = np.concatenate([ahead, parts * part + turns * PANEL_PARTS * part // max(len(turns) * tiles, 1)])
+        added, several = tables(self.residual) if self.residual else (), len(rows) > self.height
+        near, tiles = self._residual_lines(added, tiles) if added and several else (np.zeros(0, np.int64), tiles)
+        part = -(-taps_and_bias * tap_size // PANEL_PARTS) if several else 0
+        turns, parts = np.divmod(np.arange(len(self.taps) - len(near)), PANEL_PARTS)
+        ahead = np.concatenate([near, parts * part + turns * PANEL_PARTS * part // max(len(turns) * tiles, 1)])
 
-        flags = residual is not None, limits[0] != -np.inf, limits[1] != np.inf, self.window > 1
+        flags = bool(added), limits[0] != -np.inf, limits[1] != np.inf, self.window > 1
         plan.call(
-            self.kernel, x, rows_in[rows], self.panels_in, np.stack([self.taps, ahead], 1), len(self.taps),
+            self.kernel, x, self.rows_in[rows], self.panels_in, np.stack([self.taps, ahead], 1), len(self.taps),
             self.panels, panel_count, len(rows), tiles * self.height, part // tiles,
             sum(compress(kernels.FLAGS, flags)), plan.constant(limits),
-            *tables(out), *((*tables(residual), near) if residual else ()),
+            *tables(out), *((*added, len(near)) if added else ()),
             items=-(-len(rows) // (tiles * self.height)) * panel_count,
             work=len(rows) * panel_count * self.width * (taps_and_bias + 1),
         )  # fmt: skip
+
+    def _residual_lines(self, residual: Tables, tiles: int) -> tuple[np.ndarray, int]:
+        """What the first taps fetch of the residual's next tile, and how many tiles go through a panel at a time.
+
+        Weights that stay in the cache need no tap, and then one tile at a time goes through all the panels.
+        """
+        placement, starts, columns = residual
+        cached = self.panels.buffer.size <= CACHED_BYTES // self.plan.dtype.itemsize < placement.buffer.size
+        count = len(self.taps) if cached else len(self.taps) // 4
+        lines = grid(starts[self.height : 2 * self.height] - starts[0], columns[: self.width] - columns[0])
+        return lines[np.arange(count) * len(lines) // max(count, 1)], 1 if cached else tiles
 
     def _row_order(self, count: int, shares: int) -> np.ndarray:
         """Where a row is one run of memory, a tile takes its rows from far apart, within a thread's share.
@@ -125,17 +137,15 @@ class Product:
         return np.concatenate([*(part.reshape(self.height, -1).T.ravel() for part in parts), rows[whole:]])
 
 
-def packed(
-    plan: Plan, weights: Placement | np.ndarray, bias: Placement | np.ndarray, filters: np.ndarray, taps: np.ndarray
-) -> Placement:
+def packed(plan: Plan, weights: Value, bias: Value, filters: np.ndarray, taps: np.ndarray) -> Placement:
     """(panels, 1 + taps, filters of a panel), with the bias first. `filters` is (panels, columns, weight width)."""
     shape = len(filters), 1 + len(taps), filters[0].size
     if isinstance(weights, np.ndarray) and isinstance(bias, np.ndarray):
-        stored = plan.room(shape, plan.dtype)
+        stored = np.empty(shape, plan.dtype)
         with np.errstate(over="ignore"):
             for panel, picks in zip(stored, filters.reshape(len(filters), -1), strict=True):
                 panel[0], panel[1:] = bias[picks], weights[picks].T[taps]
-        return plan.kept(stored)
+        return plan.constant(stored)
     # Weights that the graph computes are packed each time that it runs.
     panels, biases = Placement.new(shape), plan.placed(bias).broadcast((1, *bias.shape)).transpose((1, 0))
     for source, part in (biases, slice(1)), (plan.placed(weights).take(1, taps), slice(1, None)):

@@ -11,7 +11,6 @@ from itertools import pairwise
 from typing import Any
 
 from kernellab.golden import operators
-from kernellab.golden.operators.windows import window_of
 from kernellab.graph import Graph, Node, constant, placeholder
 from kernellab_engine.planning.fusion import ELEMENTWISE, Chain, chains, outside
 from kernellab_engine.planning.plan import SMALL_BYTES, Plan
@@ -119,7 +118,7 @@ def divides(node: Node, axis: int, plan: Plan) -> bool:
 def needs(node: Node, axis: int, span: Span) -> tuple[list[Span], dict[str, Any]]:
     """The part of each input that this part of the layer reads, and the settings that change."""
     if span and (window := PlannedWindow.of(node)):
-        (top, left, _, right), step, height = window_of(node).padding, window.stride[0], node.inputs[0].shape[axis]
+        (top, left, _, right), step, height = window.padding, window.stride[0], node.inputs[0].shape[axis]
         start, stop = span[0] * step - top, (span[1] - 1) * step - top + window.span[0]
         padding = max(-start, 0), left, max(stop - height, 0), right
         return [(max(start, 0), min(stop, height)), *(None for _ in node.inputs[1:])], {"padding": padding}

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from kernellab.golden import operators
 from kernellab.golden.operators.windows import window_of
 from kernellab.graph import Node
-from kernellab.graph.shapes import pair
 from kernellab_engine.kernels.winograd import FINITE_POINTS
 from kernellab_engine.planning.addresses import Placement, grid
 
@@ -18,28 +16,19 @@ from kernellab_engine.planning.addresses import Placement, grid
 Widths = Sequence[tuple[int, int]]
 
 
-@dataclass(frozen=True)
 class PlannedWindow:
-    size: tuple[int, int]
-    stride: tuple[int, int]
-    dilation: tuple[int, int]
-    padding: tuple[int, int, int, int]
-    positions: tuple[int, int]
-    suits_winograd: bool
+    def __init__(self, node: Node) -> None:
+        self.size, self.stride, self.padding, self.dilation = window_of(node)
+        self.positions = node.shape[2:]
+        self.span = tuple((size - 1) * gap + 1 for size, gap in zip(self.size, self.dilation, strict=True))
+        plain = (self.size, self.stride, self.dilation, node.attrs.get("groups", 1)) == ((3, 3), (1, 1), (1, 1), 1)
+        self.suits_winograd = plain and node.op is operators.conv2d
 
     @staticmethod
     def of(node: Node) -> PlannedWindow | None:
-        if node.op not in (operators.conv2d, operators.max_pool2d, operators.avg_pool2d):
-            return None
-        size, stride, padding, dilation = window_of(node)
-        plain = (size, stride, dilation, node.attrs.get("groups", 1)) == ((3, 3), (1, 1), (1, 1), 1)
-        return PlannedWindow(
-            size, stride, dilation, padding, pair(node.shape[2:]), plain and node.op is operators.conv2d
-        )
-
-    @property
-    def span(self) -> tuple[int, ...]:
-        return tuple((size - 1) * gap + 1 for size, gap in zip(self.size, self.dilation, strict=True))
+        """None for a layer that has no window."""
+        slides = node.op in (operators.conv2d, operators.max_pool2d, operators.avg_pool2d)
+        return PlannedWindow(node) if slides else None
 
     def border(self, multiple: int = 1) -> Widths:
         """The padding, with more below and to the right until the positions are a `multiple`."""

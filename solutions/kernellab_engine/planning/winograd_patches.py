@@ -13,8 +13,8 @@ from kernellab_engine.planning.addresses import Placement, grid
 from kernellab_engine.planning.fusion import Chain
 from kernellab_engine.planning.layout import CHANNELS, IMAGES, Layout, with_last
 from kernellab_engine.planning.plan import CACHED_BYTES, Plan
-from kernellab_engine.planning.products import Columns, Matrix, Product, best_tile, filter_vectors
-from kernellab_engine.planning.streaming import MOST_ROWS, Streamed
+from kernellab_engine.planning.products import Matrix, Terms, best_tile, filter_vectors
+from kernellab_engine.planning.streaming import MOST_ROWS, fastest_product
 from kernellab_engine.planning.windows import PlannedWindow
 
 # What the two transforms cost for one vector at one point, and a product's start and finish, in multiply-adds.
@@ -127,18 +127,15 @@ def by_tables(
     """One matrix product for each point, as the groups of a general product. Also returns the block, in whole tiles."""
     (_, filters, channels), points = matrices.shape, np.arange(len(matrices))
     weights, zeros = matrices.reshape(-1, channels), np.zeros(len(points) * filters)
-    columns = Columns(points[:, None, None] * filters + planes_out, points * plan.lanes)
+    lane_filters, x_width = points[:, None, None] * filters + planes_out, plan.lanes // planes_in.shape[1]
     if block > MOST_ROWS or matrices.size * plan.dtype.itemsize <= CACHED_BYTES:
         block += -block % best_tile(block, len(planes_out))[0]
     rows, plane_size = np.arange(block) * ROOM * plan.lanes, block * ROOM * plan.lanes
     elements = grid(np.arange(len(planes_in)) * plane_size, np.arange(planes_in.shape[1]))
     taps = elements[np.unique(planes_in, return_index=True)[1]]
     offsets_out = points[:, None] * plan.lanes + np.arange(len(planes_out)) * plane_size
-    if Streamed.suits(plan, weights, taps, columns, rows):
-        streamed = Streamed(plan, weights, zeros, taps, columns, rows)
-        return lambda x, out, _: streamed.apply(x, Matrix(out, rows, offsets_out)), block
-    product = Product(plan, weights, zeros, taps, columns, plan.lanes // planes_in.shape[1], block)
-    return lambda x, out, count: product.apply(x, rows[:count], Matrix(out, rows[:count], offsets_out)), block
+    product = fastest_product(plan, Terms(weights, zeros, rows, taps, lane_filters, points * plan.lanes, x_width))
+    return lambda x, out, count: product.apply(x, Matrix(out, rows, offsets_out), needed=count), block
 
 
 def written_out(
