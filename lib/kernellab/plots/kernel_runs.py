@@ -11,6 +11,7 @@ from kernellab.display.picture import Note
 from kernellab.faults import Diagnosis, Fault
 from kernellab.graph import Graph
 from kernellab.nn.dispatch import Dispatch
+from kernellab.pretrained import Unavailable
 from kernellab.questions.runner_builder import RunnerBuilder, Stopped
 
 Arguments = ParamSpec("Arguments")
@@ -40,7 +41,7 @@ class SimulatedBuilder(RunnerBuilder):
 
 
 def note_on_fault(plot: Callable[Arguments, Shown]) -> Callable[Arguments, Shown | Note]:
-    """Make a plot return a note, and no traceback, when a kernel is missing or breaks."""
+    """Make a plot return a note, and no traceback, when a kernel or a model is missing, or a kernel breaks."""
 
     @wraps(plot)
     def attempt(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Shown | Note:
@@ -48,6 +49,8 @@ def note_on_fault(plot: Callable[Arguments, Shown]) -> Callable[Arguments, Shown
             return plot(*args, **kwargs)
         except NothingToShow as missing:
             return Note(f"No picture yet: {missing}. It will appear here once your own code runs.")
+        except Unavailable as error:
+            return Note(f"The model isn't available, and no points depend on it. {error}")
         except Stopped as stop:
             if stop.fault.slug in _REASONS:
                 return Note(f"No picture yet: {_excuses({stop.kernel: stop.fault})}.")

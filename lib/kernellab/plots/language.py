@@ -1,9 +1,9 @@
 """Attention maps, and what a language model writes on a student's kernels."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial, wraps
+from functools import partial
 from html import escape
 from itertools import islice
 from typing import Any, Self
@@ -14,14 +14,14 @@ from threadpoolctl import threadpool_limits
 from kernellab import exercises, runner
 from kernellab.checker.compare import Flaw, Trial
 from kernellab.display import html
-from kernellab.display.picture import Note, Picture, captioned
+from kernellab.display.picture import Picture, captioned
 from kernellab.display.planes import colour_bar, show
 from kernellab.display.style import BLUE
 from kernellab.errors import KernellabError, ShapeError
 from kernellab.exercises import Case
 from kernellab.faults import Diagnosis, Fault
-from kernellab.plots.kernel_runs import Arguments, Shown, note_on_fault
-from kernellab.pretrained import GPT2, Unavailable
+from kernellab.plots.kernel_runs import note_on_fault
+from kernellab.pretrained import GPT2
 from kernellab.questions.runner_builder import Stopped
 
 MOST_TOKENS = 20  # in a map, whose labels must stay legible
@@ -72,17 +72,6 @@ class _Kernels:
         return outputs if len(outputs) > 1 else outputs[0]
 
 
-def _needs_model(plot: Callable[Arguments, Shown]) -> Callable[Arguments, Shown | Note]:
-    @wraps(plot)
-    def attempt(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Shown | Note:
-        try:
-            return plot(*args, **kwargs)
-        except Unavailable as error:
-            return Note(f"The model isn't available, and no points depend on it. {error}")
-
-    return attempt
-
-
 @note_on_fault
 def attention_maps(
     words: Sequence[str], q: np.ndarray, k: np.ndarray, titles: Sequence[str] = (), *, attention_weights: Any = None
@@ -105,7 +94,6 @@ def attention_maps(
     return _maps(words, weights, titles, "Attention maps", yours.credit())
 
 
-@_needs_model
 @note_on_fault
 def model_attention(
     model: GPT2,
@@ -139,7 +127,6 @@ def model_attention(
     return _maps(words, weights, [f"head {head}" for head in heads], f"Attention in block {block}", yours.credit())
 
 
-@_needs_model
 @note_on_fault
 def next_tokens(model: GPT2, prompt: str, *, softmax: Any, layer_norm: Any, causal_attention: Any) -> Picture:
     """A picture of the ten tokens that the model finds likeliest after `prompt`."""
@@ -176,7 +163,6 @@ class Writing:
         return html.box(html.GREY, passage, html.text(self.caption, "font-size:12px"))
 
 
-@_needs_model
 @note_on_fault
 def writing(
     model: GPT2,
@@ -234,9 +220,8 @@ def _maps(
 def _label(model: GPT2, token: int) -> str:
     """White space is spelt out, and so is a character that the font may lack."""
     text = model.decode([token])
-    return (
-        "".join(char if "!" <= char < "ɐ" or char in " ‘’“”–—…" else ascii(char)[1:-1] for char in text).strip() or "␣"
-    )
+    spelt = "".join(char if "!" <= char < "ɐ" or char in " ‘’“”–—…" else ascii(char)[1:-1] for char in text)
+    return spelt.strip() or "␣"
 
 
 def _require_legible(tokens: Sequence[Any]) -> None:

@@ -99,9 +99,7 @@ def _folded(network: nn.Expr, fold: Callable[..., Any]) -> tuple[nn.Expr, int]:
 
 def _drawn(pixels: np.ndarray, logits: np.ndarray, stages: list[np.ndarray], caption: str) -> Picture:
     figure = captioned(8, 2.7 + 1.25 * len(stages), caption)
-    top, *rest = (
-        figure.subfigures(2, squeeze=False, height_ratios=[2.3, 1.25 * len(stages)]).flat if stages else [figure]
-    )
+    top, below = figure.subfigures(2, height_ratios=[2.3, 1.25 * len(stages)]) if stages else (figure, None)
     image, bars = top.subplots(1, 2, width_ratios=[1, 1.6])
     image.imshow(pixels)
     image.set_axis_off()
@@ -113,11 +111,11 @@ def _drawn(pixels: np.ndarray, logits: np.ndarray, stages: list[np.ndarray], cap
         answer = ", ".join(f"{names[index]} {share:.1%}" for index, share in zip(best, shares, strict=True))
     else:
         answer = "none, because its logits aren't all numbers"
-        bars.text(0, 2, f"No name: {answer.partition('because ')[2]}")
+        bars.text(0, 2, "No name: its logits aren't all numbers")
     bars.set(xlim=(0, 1.15), ylim=(_GUESSES - 0.5, -0.5), xticks=[], title="ResNet-18's best names")
     bars.spines[["top", "right", "bottom"]].set_visible(False)
     alt = f"A photo, and ResNet-18's best names for it: {answer}."
-    for below in rest:
+    if below:
         below.suptitle("Feature maps that vary most. Darker is larger.", size=11)
         for line, planes in zip(below.subplots(len(stages), _CHANNELS, squeeze=False), stages, strict=True):
             with np.errstate(all="ignore"):

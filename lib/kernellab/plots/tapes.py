@@ -20,6 +20,7 @@ from kernellab.runner.objects.drivers import on_one_thread
 
 MOST_TENSORS, MOST_ELEMENTS, SMOOTHING = 10, 1000, 10
 _SIGNS = {"__add__": "+", "__mul__": "*", "__matmul__": "@"}
+_LINES = [(BLUE, ":"), (ORANGE, "--"), (GREEN, "-"), (RED, "-.")]
 
 
 def tape(formula: str, kind: Any = None, /, **inputs: Any) -> Picture | Note:
@@ -48,8 +49,8 @@ def tape(formula: str, kind: Any = None, /, **inputs: Any) -> Picture | Note:
 
 
 def _draw(formula: Calculation, order: list[int], values: Any, grads: Any, right: Any, credit: str) -> Picture:
-    names, wrong = [term.name for term in formula.terms], []
-    wrong += [f"{names[index]} is missing" for index in sorted(formula.needed() - set(order))]
+    names = [term.name for term in formula.terms]
+    wrong = [f"{names[index]} is missing" for index in sorted(formula.needed() - set(order))]
     wrong += [f"{names[index]} is repeated" for index in sorted(set(order)) if order.count(index) > 1]
     boxes, arrows = [], []
     for place, index in enumerate(order):
@@ -70,15 +71,14 @@ def _draw(formula: Calculation, order: list[int], values: Any, grads: Any, right
     figure = captioned(max(6.5, 1.3 * len(order)), 3.2, caption, formula.text)
     axes = figure.add_subplot(xlim=(-0.5, len(order) - 0.5), ylim=(-1.75, 1.5))
     axes.set_axis_off()
+    write = partial(axes.text, ha="center", va="center")
     for place, (name, made, data, grad, is_wrong) in enumerate(boxes):
         edge = RED if is_wrong else GREY if made == "an input" else BLUE
         axes.bar(place, 1.3, 0.88, -1.3, fc="white", ec=edge, lw=2.6 if is_wrong else 1.4)
-        axes.text(place, -0.22, name, ha="center", va="center", size=11 if len(name) < 11 else 7, weight="bold")
-        axes.text(place, -0.5, made, ha="center", va="center", size=9, color=GREY)
-        axes.text(place, -0.82, data, ha="center", va="center", size=9.5, color=INK)
-        axes.text(
-            place, -1.1, grad + " ✗" * is_wrong, ha="center", va="center", size=9.5, color=RED if is_wrong else BLUE
-        )
+        write(place, -0.22, name, size=11 if len(name) < 11 else 7, weight="bold")
+        write(place, -0.5, made, size=9, color=GREY)
+        write(place, -0.82, data, size=9.5, color=INK)
+        write(place, -1.1, grad + " ✗" * is_wrong, size=9.5, color=RED if is_wrong else BLUE)
     for start, end in arrows:
         # A longer arrow leaves and lands further out, so that no two share an end.
         way, span = np.sign(end - start), abs(end - start)
@@ -121,9 +121,7 @@ def learning(**trainers: Callable[..., Any]) -> Picture | Note:
     caption += "".join(f" {name} is left out. {fault.message}" for name, fault in excuses.items())
     figure = captioned(7.5, 3.8, caption, "Your framework learns to read digits")
     axes = figure.subplots()
-    for (label, losses), colour, line in zip(
-        curves.items(), (BLUE, ORANGE, GREEN, RED), (":", "--", "-", "-."), strict=False
-    ):
+    for (label, losses), (colour, line) in zip(curves.items(), _LINES, strict=False):
         steps = np.arange(1, len(losses) + 1)
         smooth = np.convolve(losses, np.ones(SMOOTHING))[: len(losses)] / np.minimum(steps, SMOOTHING)
         axes.plot(steps, smooth, line, color=colour, lw=2, label=label)

@@ -87,29 +87,27 @@ def key_value_cache() -> Picture:
 def transformer() -> Picture:
     """The layers of distilgpt2, with those that the student writes picked out."""
     layers = [
-        ("look up a vector for each token and place", False),
-        ("layer norm", True),
-        ("linear: queries, keys and values", False),
-        ("attention, in 12 heads", True),
-        ("linear, added to the token's vector", False),
-        ("layer norm", True),
-        ("linear, GELU, linear, added likewise", False),
-        ("layer norm", True),
-        ("linear: a score for each of 50,257 tokens", False),
-        ("softmax", True),
+        ("look up a vector for each token and place", "NumPy"),
+        ("layer norm", "yours"),
+        ("linear: queries, keys and values", "NumPy"),
+        ("attention, in 12 heads", "yours"),
+        ("linear, added to the token's vector", "NumPy"),
+        ("layer norm", "yours"),
+        ("linear, GELU, linear, added likewise", "NumPy"),
+        ("layer norm", "yours"),
+        ("linear: a score for each of 50,257 tokens", "NumPy"),
+        ("softmax", "yours"),
     ]
     paper = Paper(19, 13.8, "distilgpt2, from the text so far to the next token")
-    for index, (label, is_yours) in enumerate(layers):
-        box = Box(4.2, 1.6 + 1.2 * index, 0.8, 11.4)
-        paper.mark(box, GREEN if is_yours else GREY, label, line=2.4 if is_yours else 0.6)
-        paper.text(
-            box.right + 0.4, box.middle, "yours" if is_yours else "NumPy", ha="left", weight=700 if is_yours else 400
-        )
+    for index, (label, whose) in enumerate(layers):
+        colour, line, weight = (GREEN, 2.4, "bold") if whose == "yours" else (GREY, 0.6, "normal")
+        paper.mark(box := Box(4.2, 1.6 + 1.2 * index, 0.8, 11.4), colour, label, line)
+        paper.text(box.right + 0.4, box.middle, whose, ha="left", weight=weight)
         if index:
             paper.arrow((box.centre, box.y - 0.47), (box.centre, box.y + 0.07))
     paper.mark(Box(3.6, 2.8, 6.8, 0.1), BLUE, line=1)
     paper.text(3.2, 6.2, "one block,\nof six", ha="right")
-    listed = "; ".join(f"{label} ({'yours' if is_yours else 'NumPy'})" for label, is_yours in layers)
+    listed = "; ".join(f"{label} ({whose})" for label, whose in layers)
     return paper.picture(f"The layers of distilgpt2: {listed}. The second to the seventh are one block, of six.")
 
 

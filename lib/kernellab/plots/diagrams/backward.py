@@ -8,7 +8,7 @@ from scipy import special
 from kernellab import golden
 from kernellab.display.picture import Picture
 from kernellab.display.style import BLUE, GREEN, GREY, ORANGE
-from kernellab.plots.diagrams.paper import Box, Paper, number
+from kernellab.plots.diagrams.paper import Box, Paper, listed, number
 
 
 def chain() -> Picture:
@@ -48,7 +48,7 @@ def softmax() -> Picture:
             paper.indices(box, rows=False)
     paper.mark(box.part(0, label), GREEN)
     paper.text(box.right + 0.5, box.middle, f"loss = −log({rows[name][0, label]}) = {loss:.1f}", ha="left")
-    steps = "; ".join(f"{name}: {_listed(values)}" for name, values in rows.items())
+    steps = "; ".join(f"{name}: {listed(values)}" for name, values in rows.items())
     return paper.picture(f"Softmax in steps. {steps}. The label is {label}, so the loss is {loss:.1f}.")
 
 
@@ -125,9 +125,5 @@ def _panels(
         x = box.right + gap
     paper.arrow((boxes[given - 1].right + 0.2, 3.8), (boxes[given].x - 0.5, 3.8))
     paper.text(width / 2, rows + 3.7, note)
-    contents = " ".join(f"{name} is {_listed(array)}." for name, array in arrays.items())
+    contents = " ".join(f"{name} is {listed(array)}." for name, array in arrays.items())
     return paper, boxes, f"{title}. {contents} {note}".strip()
-
-
-def _listed(array: np.ndarray) -> str:
-    return " / ".join(", ".join(map(number, row)) for row in array)

@@ -15,9 +15,8 @@ _MOST_VALUES, _COLUMN = 8, 2.1
 
 def int8_ranges(*ranges: tuple[float, float]) -> Picture:
     """For each (smallest, largest) value of some data, the real numbers that int8 stands for once it is calibrated."""
-    if not 1 <= len(ranges) <= 4 or any(
-        np.shape(each) != (2,) or not -np.inf < each[0] < each[1] < np.inf for each in ranges
-    ):
+    in_order = all(np.shape(each) == (2,) and -np.inf < each[0] < each[1] < np.inf for each in ranges)
+    if not (1 <= len(ranges) <= 4 and in_order):
         raise KernellabError("give 1 to 4 ranges, each a pair such as (-1, 4.1) with the smaller number first")
     paper, alt = Paper(24, 0.3 + 4 * len(ranges)), []
     for at, (low, high) in enumerate(ranges):

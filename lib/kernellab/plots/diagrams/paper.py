@@ -27,6 +27,15 @@ def products(values: np.ndarray, weights: np.ndarray) -> str:
     return " + ".join(f"{term(value)}·{term(weight)}" for value, weight in zip(values.flat, weights.flat, strict=True))
 
 
+def listed(array: np.ndarray) -> str:
+    """A table's numbers, row by row, for alt text."""
+    return " / ".join(", ".join(map(number, row)) for row in array)
+
+
+def blank(rows: int, cols: int) -> np.ndarray:
+    return np.full((rows, cols), "")
+
+
 def digits(*shape: int, low: int = 0, high: int = 9, seed: int = 0) -> np.ndarray:
     """Small whole numbers to fill a diagram with, the same every time."""
     return np.random.default_rng([seed, *shape]).integers(low, high, shape, endpoint=True)

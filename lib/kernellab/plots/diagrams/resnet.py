@@ -5,7 +5,7 @@ import numpy as np
 from kernellab import golden
 from kernellab.display.picture import Picture
 from kernellab.display.style import BLUE, GREEN, GREY, ORANGE
-from kernellab.plots.diagrams.paper import Box, Paper, digits, number, products, term
+from kernellab.plots.diagrams.paper import Box, Paper, digits, listed, number, products, term
 
 # (batch, channels, height, width), chosen so that every step gives a short number.
 _X = np.array([[[[2, 4], [4, 4]], [[0, 2], [2, 0]]], [[[5, 5], [7, 9]], [[2, 2], [0, 0]]]])
@@ -29,7 +29,7 @@ def statistics() -> Picture:
     for name, (y, value) in results.items():
         paper.text(21.5, y, f"{name}\n{number(value)}", weight="bold")
     return paper.picture(
-        f"Channel 0 of two images holds {', '.join(map(number, values[0]))}. Their average, the mean, is "
+        f"Channel 0 of two images holds {listed(values)}. Their average, the mean, is "
         f"{number(values.mean())}. Their squared distances from it average {number(values.var())}, the variance."
     )
 
@@ -49,7 +49,7 @@ def batch_norm() -> Picture:
             paper.mark(box, (BLUE, ORANGE, GREEN)[index // 2])
             spread = f"mean {number(row.mean())}, variance {number(row.var())}"
             paper.text(box.right + 0.4, box.middle, spread, ha="left", color=GREY)
-    return paper.picture(f"Batch norm takes {'; '.join(rows)}. It gives {', '.join(map(number, out[0]))}.")
+    return paper.picture(f"Batch norm takes {'; '.join(rows)}. It gives {listed(out)}.")
 
 
 def depthwise() -> Picture:

@@ -6,7 +6,7 @@ from kernellab import golden
 from kernellab.display.picture import Picture
 from kernellab.display.style import BLUE, GREEN, GREY, ORANGE, RED
 from kernellab.errors import KernellabError
-from kernellab.plots.diagrams.paper import Paper, digits, number, products, term
+from kernellab.plots.diagrams.paper import Paper, digits, listed, number, products, term
 
 _X = np.array([[2, 0, 1, 3], [1, 4, 0, 2]])
 _WEIGHT = np.array([[1, -1, 2, 0], [0, 3, -2, 1], [-1, 1, 1, 2]])
@@ -24,7 +24,7 @@ def relu() -> Picture:
         if value < 0:
             paper.mark(source.part(0, col), BLUE)
             paper.mark(target.part(0, col), GREEN)
-    return paper.picture(f"ReLU turns {', '.join(map(number, values[0]))} into {', '.join(map(number, out[0]))}.")
+    return paper.picture(f"ReLU turns {listed(values)} into {listed(out)}.")
 
 
 def flatten() -> Picture:

@@ -6,7 +6,7 @@ from kernellab import exercises
 from kernellab.display.picture import Picture
 from kernellab.display.style import BLUE, GREEN, GREY, ORANGE
 from kernellab.errors import KernellabError
-from kernellab.plots.diagrams.paper import Box, Paper, digits
+from kernellab.plots.diagrams.paper import Box, Paper, blank, digits
 
 
 def loop_order() -> Picture:
@@ -18,9 +18,9 @@ def loop_order() -> Picture:
     ]
     for top, (title, read, taps, written) in zip((0.6, 6.8), stories, strict=True):
         paper.text(10.5, top, title, weight="bold", size=10)
-        image = paper.grid(np.full((4, 8), ""), 0.5, top + 1.4, "image")
-        weight = paper.grid(np.full((3, 3), ""), 9.8, top + 1.4, "filter")
-        out = paper.grid(np.full((2, 6), ""), 14.5, top + 1.4, "output")
+        image = paper.grid(blank(4, 8), 0.5, top + 1.4, "image")
+        weight = paper.grid(blank(3, 3), 9.8, top + 1.4, "filter")
+        out = paper.grid(blank(2, 6), 14.5, top + 1.4, "output")
         paper.mark_product(image.part(*read), weight.part(*read[:2], *taps), out.part(0, 0, 1, written))
         paper.text(9.15, top + 2.4, "×")
         paper.arrow((13, top + 1.9), (14.3, top + 1.9))
@@ -63,10 +63,8 @@ def vectors() -> Picture:
     padded = np.pad(values, [(0, 0), (0, 1)])
     calls = ["load(x, 0)", "load(x, 4)", "load_partial(x, 8, 3)"]
     for start, left, call, colour in zip((0, 4, 8), (0.8, 6.6, 12.4), calls, (BLUE, BLUE, ORANGE), strict=True):
-        elements, vector = (
-            row.part(0, start, 1, min(4, 11 - start)),
-            paper.grid(padded[:, start : start + 4], left, 4.8),
-        )
+        elements = row.part(0, start, 1, min(4, 11 - start))
+        vector = paper.grid(padded[:, start : start + 4], left, 4.8)
         paper.mark(elements, colour)
         paper.mark(vector.part(0, 0, 1, int(elements.cols)), colour)
         paper.arrow((elements.centre, elements.bottom + 0.1), (vector.centre, vector.y - 0.1))
@@ -85,7 +83,7 @@ def register_tile(filters: int = 4, vectors: int = 2) -> Picture:
     loads, broadcasts = f"{vectors} load{'s' * (vectors > 1)}", f"{filters} broadcast{'s' * (filters > 1)}"
     sums = f"{filters * vectors} multiply-add{'s' * (filters * vectors > 1)}"
     for left, title in zip(lefts, ("left pixels", "right pixels") if vectors > 1 else ("pixels",), strict=True):
-        paper.mark(paper.grid(np.full((1, 4), ""), left, 1.3, title), BLUE)
+        paper.mark(paper.grid(blank(1, 4), left, 1.3, title), BLUE)
     for row in range(filters):
         top = 3.2 + 1.3 * row
         paper.mark(paper.grid(np.array([[f"w{row}"]]), 3, top, label=f"filter {row}"), ORANGE)

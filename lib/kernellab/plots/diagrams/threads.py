@@ -5,7 +5,7 @@ import numpy as np
 from kernellab import golden
 from kernellab.display.picture import Picture
 from kernellab.display.style import BLUE, GREEN, GREY, ORANGE, RED
-from kernellab.plots.diagrams.paper import Box, Paper, digits
+from kernellab.plots.diagrams.paper import Box, Paper, blank, digits
 
 
 def thread_line() -> Picture:
@@ -72,7 +72,7 @@ def thread_overlap() -> Picture:
     across = np.convolve(np.ones(4), np.ones(3))
     x = paper.grid(np.outer(across, across), 1, 1.4, "x: threads that read each pixel")
     threads = paper.grid(np.arange(16).reshape(4, 4), 9.7, 2.4, "threads")
-    out = paper.grid(np.full((4, 4), ""), 16.3, 2.4, "out")
+    out = paper.grid(blank(4, 4), 16.3, 2.4, "out")
     for col, colour in [(1, BLUE), (2, ORANGE)]:
         for box in (x.part(1, col, 3, 3), threads.part(1, col), out.part(1, col)):
             paper.mark(box, colour)

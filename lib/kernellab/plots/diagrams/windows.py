@@ -158,6 +158,5 @@ def _wrap(working: str, terms_per_line: int) -> str:
     terms = working.split(" + ")
     if len(terms) <= 4:
         return fill(working, 30)
-    return "\n+ ".join(
-        " + ".join(terms[start : start + terms_per_line]) for start in range(0, len(terms), terms_per_line)
-    )
+    rows = (terms[start : start + terms_per_line] for start in range(0, len(terms), terms_per_line))
+    return "\n+ ".join(map(" + ".join, rows))
