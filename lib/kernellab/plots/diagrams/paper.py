@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyArrowPatch, Rectangle
+from matplotlib.transforms import Bbox, BboxTransformFrom
 
 from kernellab.display.picture import Picture
 from kernellab.display.style import BLUE, GREEN, GREY, INK, ORANGE
@@ -71,12 +72,17 @@ class Box:
 class Paper:
     def __init__(self, width: float, height: float, title: str = "") -> None:
         self._figure = Figure(figsize=(width * _INCHES_PER_ELEMENT, height * _INCHES_PER_ELEMENT))
-        self._axes = self._figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(height, 0))
-        self._axes.set_axis_off()
+        # All goes straight on the figure: axes are slow to make, and measure each shape that they are given.
+        self._scale = BboxTransformFrom(Bbox([[0, height], [width, 0]])) + self._figure.transFigure
         self.text(width / 2, 0.7, title, weight="bold")
 
     def text(self, x: float, y: float, text: str, **style: Any) -> None:
-        self._axes.text(x, y, text, **{"ha": "center", "va": "center", "size": 11, "color": INK, **style})
+        if text:
+            style = {"ha": "center", "va": "center", "size": 11, "color": INK} | style
+            self._figure.text(x, y, text, transform=self._scale, **style)
+
+    def _rectangle(self, box: Box, **style: Any) -> None:
+        self._figure.add_artist(Rectangle((box.x, box.y), box.cols, box.rows, transform=self._scale, **style))
 
     def grid(self, values: np.ndarray, x: float, y: float, title: str = "", *, label: str = "", border: int = 0) -> Box:
         """Draw a table of numbers, with `label` on its left. The outermost `border` rings are drawn as padding."""
@@ -84,7 +90,7 @@ class Paper:
         for (row, col), value in np.ndenumerate(values):
             real = border <= row < rows - border and border <= col < cols - border
             face, line = ("white", "-") if real else ("#eeeeee", ":")
-            self._axes.add_patch(Rectangle((x + col, y + row), 1, 1, fc=face, ec="#999999", lw=0.8, ls=line))
+            self._rectangle(Box(x + col, y + row, 1, 1), fc=face, ec="#999999", lw=0.8, ls=line)
             text = value if isinstance(value, str) else number(value)
             size = 11 if len(text) <= 2 else 8.5 if len(text) <= 4 else 7
             self.text(x + col + 0.5, y + row + 0.53, text, size=size, color=INK if real else GREY)
@@ -102,7 +108,7 @@ class Paper:
 
     def mark(self, box: Box, colour: str, text: str = "", line: float = 2.4) -> None:
         """Pick out some elements, by a heavy outline as well as by colour."""
-        self._axes.add_patch(Rectangle((box.x, box.y), box.cols, box.rows, fc=to_rgba(colour, 0.2), ec=colour, lw=line))
+        self._rectangle(box, fc=to_rgba(colour, 0.2), ec=colour, lw=line)
         self.text(box.centre, box.middle, text)
 
     def mark_product(self, values: Box, factors: Box, result: Box) -> None:
@@ -112,13 +118,16 @@ class Paper:
 
     def card(self, box: Box, colour: str) -> None:
         """A grid whose numbers don't matter. It hides what lies behind it."""
-        self._axes.add_patch(Rectangle((box.x, box.y), box.cols, box.rows, fc="white"))
+        self._rectangle(box, fc="white")
         for row, col in np.ndindex(int(box.rows), int(box.cols)):
-            self._axes.add_patch(Rectangle((box.x + col, box.y + row), 1, 1, fc="none", ec="#bbbbbb", lw=0.6))
+            self._rectangle(box.part(row, col), fc="none", ec="#bbbbbb", lw=0.6)
         self.mark(box, colour)
 
     def arrow(self, start: tuple[float, float], end: tuple[float, float]) -> None:
-        self._axes.add_patch(FancyArrowPatch(start, end, arrowstyle="-|>", mutation_scale=13, color=GREY, lw=1.2))
+        arrow = FancyArrowPatch(
+            start, end, arrowstyle="-|>", mutation_scale=13, color=GREY, lw=1.2, transform=self._scale
+        )
+        self._figure.add_artist(arrow)
 
     def picture(self, alt: str) -> Picture:
         return Picture.of(self._figure, alt)
