@@ -11,6 +11,7 @@ import numpy as np
 
 from kernellab.graph import Graph, Node, placeholder
 from kernellab_engine.builder import Builder
+from kernellab_engine.executable import garbage_kept
 from kernellab_engine.planning import elementwise, gradients, scratch
 from kernellab_engine.planning.layout import IMAGES, Layout
 from kernellab_engine.planning.plan import aligned, lanes_of
@@ -45,6 +46,7 @@ def _taped(graph: Graph, dtype: np.dtype) -> "Taped | None":
 class Taped:
     """The batch is filled up with zeros to whole chunks of one image for each lane."""
 
+    @garbage_kept()
     def __init__(self, graph: Graph, dtype: np.dtype) -> None:
         self.dtype, self.lanes, self.batch = dtype, lanes_of(dtype), graph.batch or 1
         self.starts, self.fed = np.arange(-(-self.batch // self.lanes)), len(graph.inputs)

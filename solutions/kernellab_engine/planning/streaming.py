@@ -43,7 +43,7 @@ class Streamed:
         with np.errstate(over="ignore"):
             for column, picks in enumerate(filters):
                 dealt[:, column] = weights[picks].T[in_order].reshape(-1, STREAMS, plan.lanes).swapaxes(0, 1)
-        self.weights, self.bias = plan.constant(streams), plan.constant(np.take(terms.bias, filters))
+        self.weights, self.bias = plan.constant(streams), plan.constant(np.asarray(terms.bias)[filters])
 
     def apply(self, x: Placement, out: Matrix, limits: Limits = NO_LIMITS, needed: int | None = None) -> None:
         """Adds the call. The rows are one tile, so all are computed, however few are `needed`."""
