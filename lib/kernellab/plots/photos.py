@@ -99,7 +99,8 @@ def _folded(network: nn.Expr, fold: Callable[..., Any]) -> tuple[nn.Expr, int]:
 
 def _drawn(pixels: np.ndarray, logits: np.ndarray, stages: list[np.ndarray], caption: str) -> Picture:
     figure = captioned(8, 2.7 + 1.25 * len(stages), caption)
-    top, below = figure.subfigures(2, height_ratios=[2.3, 1.25 * len(stages)]) if stages else (figure, None)
+    heights = [2.3, 1.25 * len(stages)]
+    top, below = figure.subfigures(2, squeeze=False, height_ratios=heights).flat if stages else (figure, None)
     image, bars = top.subplots(1, 2, width_ratios=[1, 1.6])
     image.imshow(pixels)
     image.set_axis_off()

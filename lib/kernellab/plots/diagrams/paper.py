@@ -78,7 +78,7 @@ class Paper:
 
     def text(self, x: float, y: float, text: str, **style: Any) -> None:
         if text:
-            style = {"ha": "center", "va": "center", "size": 11, "color": INK} | style
+            style = {"ha": "center", "va": "center", "size": 11, "color": INK, **style}
             self._figure.text(x, y, text, transform=self._scale, **style)
 
     def _rectangle(self, box: Box, **style: Any) -> None:
