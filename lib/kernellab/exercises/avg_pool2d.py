@@ -9,11 +9,13 @@ import numpy as np
 from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working, rounding
 from kernellab.exercises.common.exercise import IMAGES, Array, Kernel
-from kernellab.exercises.common.loops import LAST, RESTARTED, loop_orders, never_reset
-from kernellab.exercises.common.pooling import SMALL, add_pooling_bugs, is_readable, shapes, window_at
-from kernellab.exercises.common.windows import SHORT_WINDOWS, windows
-from kernellab.exercises.common.working import joined, term
+from kernellab.exercises.common.loops import RESTARTED, loop_orders, never_reset
+from kernellab.exercises.common.parts import LAST
+from kernellab.exercises.common.pooling import SMALL, add_pooling_bugs, is_readable, shapes
+from kernellab.exercises.common.windows import SHORT_WINDOWS
+from kernellab.exercises.common.working import total
 from kernellab.faults import Diagnosis
+from kernellab.golden.forward import windows
 from kernellab.golden.tolerance import largest
 
 
@@ -33,8 +35,8 @@ def tolerance(x: Array, size: int, stride: int) -> Array:
 
 
 def explain(output: str, index: tuple[int, ...], x: Array, size: int, stride: int) -> Working:
-    window = window_at(index, x, size, stride)
-    return Working({"window": window}, f"({joined([term(value) for value in window.flat])}) / {size * size}")
+    window = windows(x, size, stride)[index]
+    return Working({"window": window}, f"({total(window)}) / {size * size}")
 
 
 exercise = Exercise(golden.avg_pool2d, cases, tolerance=tolerance, outputs={"out": IMAGES}, explain=explain)
@@ -90,11 +92,7 @@ def diagonal(right: Kernel, x: Array, size: int, stride: int) -> Array:
     return windows(x, size, stride).diagonal(axis1=4, axis2=5).mean(axis=4)
 
 
-@exercise.bug(
-    Diagnosis.OVERWRITES_SUM,
-    "Only the end of each window counts.",
-    part=[(LAST, LAST), (np.s_[:], LAST)],
-)
+@exercise.bug(Diagnosis.OVERWRITES_SUM, "Only the end of each window counts.", part=[(LAST, LAST), (np.s_[:], LAST)])
 def overwritten(right: Kernel, x: Array, size: int, stride: int, part: tuple[slice, slice]) -> Array:
     return short(right, x, size, stride, part, mean=False)
 

@@ -10,23 +10,25 @@ import numpy as np
 from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working, rounding
 from kernellab.exercises.common.bias import add_bias_bugs, along_outputs
-from kernellab.exercises.common.convolution import SHAPES, SMALL, add_convolution_limits
+from kernellab.exercises.common.convolution import SHAPES, SHORT_FILTERS, SMALL, add_convolution_limits
 from kernellab.exercises.common.exercise import IMAGES, Array, Kernel
-from kernellab.exercises.common.loops import (
-    ALL_BUT_FIRST,
-    ALL_BUT_LAST,
+from kernellab.exercises.common.loops import RESTARTED, add_image_bugs
+from kernellab.exercises.common.parts import (
     FIRST,
     LAST,
-    RESTARTED,
+    ONE_SHORT,
+    PLANE_AXES,
     TILES,
-    add_image_bugs,
     only,
+    partly_read,
+    same_shape,
+    whole_tiles,
 )
-from kernellab.exercises.common.loops import same_shape as if_square
 from kernellab.exercises.common.sizes import add_size_bugs
-from kernellab.exercises.common.windows import STUCK_TAPS, WRONG_OFFSETS, WRONG_STEPS, TapRules, positions, unroll
+from kernellab.exercises.common.windows import STUCK_TAPS, TapRules, add_placement_bugs, positions, unroll
 from kernellab.exercises.common.working import dot
 from kernellab.faults import Diagnosis
+from kernellab.golden.forward import windows
 from kernellab.golden.tolerance import largest
 from kernellab.graph.shapes import conv2d as output_shape
 
@@ -62,22 +64,17 @@ def same_when_flipped(weight: Array) -> Array:
     return weight.reshape(*weight.shape[:2], -1)[..., np.minimum(taps, taps[::-1])].reshape(weight.shape)
 
 
-def tolerance(x: Array, weight: Array, bias: Array, stride: int, padding: int) -> Array:
+def tolerance(x: Array, weight: Array, bias: Array, stride: int = 1, padding: int = 0) -> Array:
     magnitude = largest(x) * np.abs(weight).sum(axis=(1, 2, 3)) + np.abs(bias)
     return rounding(x.dtype, weight[0].size, along_outputs(magnitude, 4))
 
 
 def explain(
-    output: str, index: tuple[int, ...], x: Array, weight: Array, bias: Array, stride: int, padding: int
+    output: str, index: tuple[int, ...], x: Array, weight: Array, bias: Array, stride: int = 1, padding: int = 0
 ) -> Working:
     image, out_channel, row, col = index
-    taps = weight[out_channel]
-    window = padded(x, padding)[image, :, row * stride :, col * stride :][:, : taps.shape[1], : taps.shape[2]]
+    window, taps = windows(x, weight.shape[2:], stride, padding)[image, :, row, col], weight[out_channel]
     return Working({"window": window, "filter": taps}, dot(window, taps, bias[out_channel]))
-
-
-def padded(x: Array, padding: int, **how: Any) -> Array:
-    return np.pad(x, ((0, 0), (0, 0), (padding, padding), (padding, padding)), **how)
 
 
 def workload(draw: Draw) -> tuple[Any, ...]:
@@ -111,10 +108,6 @@ def weight_bug(slug: str, says: str, *changes: Kernel, hint: str = "") -> None:
         return right(x, change(weight), *rest)
 
 
-def keep_only(part: slice, *axes: int) -> Kernel:
-    return lambda weight: only(weight, part, *axes)
-
-
 def flattened_as(order: tuple[int, ...]) -> list[Kernel]:
     """im2col that lays out the weight in this order of axes and the patches as usual, and the reverse."""
     return [
@@ -123,15 +116,14 @@ def flattened_as(order: tuple[int, ...]) -> list[Kernel]:
     ]
 
 
-TAPS = [(2, 3), (2,), (3,)]
 weight_bug(Diagnosis.FLIPPED_KERNEL, "Your filter is applied upside down and mirrored.", lambda w: w[:, :, ::-1, ::-1])
 weight_bug(Diagnosis.FLIPPED_KERNEL, "Your filter is applied upside down.", lambda w: w[:, :, ::-1])
 weight_bug(Diagnosis.FLIPPED_KERNEL, "Your filter is applied mirrored.", lambda w: w[..., ::-1])
-weight_bug(Diagnosis.TRANSPOSED_WEIGHT, "Your filter's rows and columns are exchanged.", lambda w: if_square(w.mT, w))
+weight_bug(Diagnosis.TRANSPOSED_WEIGHT, "Your filter's rows and columns are exchanged.", lambda w: same_shape(w.mT, w))
 weight_bug(
     Diagnosis.TRANSPOSED_WEIGHT,
     "You read the weight as (channels, filters, ...), but it is (filters, channels, ...).",
-    lambda w: if_square(w.swapaxes(0, 1), w),
+    lambda w: same_shape(w.swapaxes(0, 1), w),
 )
 weight_bug(
     Diagnosis.TRANSPOSED_WEIGHT,
@@ -141,14 +133,14 @@ weight_bug(
 weight_bug(
     Diagnosis.WINDOW_SHORT,
     "Your window leaves out some of the filter's rows or columns.",
-    *(keep_only(part, *axes) for part in (ALL_BUT_LAST, ALL_BUT_FIRST, FIRST) for axes in TAPS),
-    lambda w: only(only(w, np.s_[: w.shape[2] // 2 * 2], 2), np.s_[: w.shape[3] // 2 * 2], 3),
+    *SHORT_FILTERS,
+    lambda w: whole_tiles(whole_tiles(w, 2, axis=2), 2, axis=3),
 )
 weight_bug(
     Diagnosis.WINDOW_SHORT,
     "Your sums leave out some of the input channels.",
-    *(keep_only(part, 1) for part in (FIRST, ALL_BUT_LAST, ALL_BUT_FIRST)),
-    *(lambda w, tile=tile: only(w, np.s_[: w.shape[1] // tile * tile], 1) for tile in TILES),
+    *(lambda w, part=part: only(w, part, 1) for part in (FIRST, *ONE_SHORT)),
+    *(lambda w, tile=tile: whole_tiles(w, tile, axis=1) for tile in TILES),
     lambda w: only(w, np.s_[: len(w)], 1),
     hint="How many channels does each filter have, and how many does your loop visit?",
 )
@@ -157,7 +149,7 @@ weight_bug(
     "You take the filter to be square.",
     lambda w: only(w, np.s_[: min(w.shape[2:])], 2, 3),
 )
-weight_bug(Diagnosis.FIXED_SIZE, "You use at most 3×3 of the filter.", keep_only(np.s_[:3], 2, 3))
+weight_bug(Diagnosis.FIXED_SIZE, "You use at most 3×3 of the filter.", lambda w: only(w, np.s_[:3], 2, 3))
 weight_bug(
     Diagnosis.WRONG_REDUCTION,
     "You average the products instead of adding them up.",
@@ -201,11 +193,7 @@ def misplaced(right: Kernel, x: Array, weight: Array, bias: Array, stride: int, 
     return right(unroll(x, *positions(rules, x.shape[2:], window, stride, padding)), weight, bias, max(window), 0)
 
 
-for says, steps in WRONG_STEPS.items():
-    exercise.bug(Diagnosis.STRIDE_IGNORED, says, rules=steps)(misplaced)
-exercise.bug(Diagnosis.PADDING_WRONG, "Your windows are shifted: they don't start at −padding.", rules=WRONG_OFFSETS)(
-    misplaced
-)
+add_placement_bugs(exercise, misplaced)
 exercise.bug(
     Diagnosis.OTHER,
     "Your loops move through the filter, but not through the window: several weights meet the same pixel.",
@@ -225,15 +213,13 @@ def own_padding(right: Kernel, x: Array, weight: Array, bias: Array, stride: int
 
 
 @exercise.bug(Diagnosis.PADDING_WRONG, "Your padding holds pixels instead of zeros.", mode=["edge", "wrap", "reflect"])
-def not_zeros(right: Kernel, x: Array, weight: Array, bias: Array, stride: int, padding: int, mode: str) -> Array:
-    return right(padded(x, padding, mode=mode), weight, bias, stride, 0)
+def not_zeros(right: Kernel, x: Array, weight: Array, bias: Array, stride: int, padding: int, mode: Any) -> Array:
+    return right(np.pad(x, [(0, 0), (0, 0), (padding, padding), (padding, padding)], mode), weight, bias, stride, 0)
 
 
-@exercise.bug(
-    Diagnosis.PADDING_WRONG, "You treat an edge of the image as padding.", part=[ALL_BUT_FIRST, ALL_BUT_LAST], axes=TAPS
-)
-def strict_guard(right: Kernel, x: Array, *rest: Any, part: slice, axes: tuple[int, ...]) -> Array:
-    return right(only(x, part, *axes), *rest)
+exercise.bug(
+    Diagnosis.PADDING_WRONG, "You treat an edge of the image as padding.", part=ONE_SHORT[::-1], axes=PLANE_AXES
+)(partly_read)
 
 
 @exercise.bug(Diagnosis.HEIGHT_WIDTH_SWAPPED, "You test rows against the width, or columns against the height.")

@@ -8,26 +8,16 @@ import numpy as np
 
 from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working, rounding
-from kernellab.exercises.common.convolution import SHAPES, SMALL, add_convolution_limits
+from kernellab.exercises.common.convolution import SHAPES, SHORT_FILTERS, SMALL, add_convolution_limits
 from kernellab.exercises.common.exercise import IMAGES, Array, Kernel
 from kernellab.exercises.common.gradients import Gradients, add_gradient_bugs
-from kernellab.exercises.common.loops import ALL_BUT_FIRST, ALL_BUT_LAST, FIRST, LAST, only, same_shape
-from kernellab.exercises.common.windows import (
-    WRONG_OFFSETS,
-    WRONG_STEPS,
-    TapRules,
-    positions,
-    right_rule,
-    roll_up,
-    unroll,
-)
-from kernellab.exercises.common.working import dot, joined, term
+from kernellab.exercises.common.parts import LAST, ONE_SHORT, PLANE_AXES, only, same_shape
+from kernellab.exercises.common.windows import TapRules, add_placement_bugs, positions, right_rule, roll_up, unroll
+from kernellab.exercises.common.working import dot, total
 from kernellab.faults import Diagnosis
-from kernellab.golden.forward import windows
+from kernellab.golden.forward import padded, windows
 from kernellab.golden.tolerance import largest
 from kernellab.graph import shapes
-
-TAPS = [(2, 3), (2,), (3,)]
 
 
 def cases(draw: Draw) -> Iterator[Case]:
@@ -66,7 +56,7 @@ def explain(
         return Working({"grad of the windows that hold it": grads, "weights that met it": taps}, dot(grads, taps))
     grads = grad[:, index[0]]
     if output == "dbias":
-        return Working({"grad": grads}, joined([term(value) for value in grads.flat]))
+        return Working({"grad": grads}, total(grads))
     pixels = windows(x, weight.shape[2:], stride, padding)[:, index[1], :, :, index[2], index[3]]
     return Working({"grad": grads, "pixels that met this weight": pixels}, dot(grads, pixels))
 
@@ -81,35 +71,33 @@ exercise = Exercise(
 add_convolution_limits(exercise)
 
 
-def changed(right: Kernel, grad: Array, x: Array, weight: Array, *rest: int, change: Kernel) -> Gradients:
-    """A kernel that gets at the wrong taps, both where it reads the weight and where it writes dweight."""
-    dx, dweight, dbias = right(grad, x, change(weight), *rest)
-    return dx, change(dweight), dbias
+def weight_bug(slug: str, says: str, *changes: Kernel) -> None:
+    """Declare a bug that gets at the wrong taps, both where it reads the weight and where it writes dweight."""
+
+    @exercise.bug(slug, says, change=changes)
+    def changed(right: Kernel, grad: Array, x: Array, weight: Array, *rest: int, change: Kernel) -> Gradients:
+        dx, dweight, dbias = right(grad, x, change(weight), *rest)
+        return dx, change(dweight), dbias
 
 
-flips = [lambda w, axes=axes: np.flip(w, axes) for axes in TAPS]
+flips = [lambda w, axes=axes: np.flip(w, axes) for axes in PLANE_AXES]
 swaps = [lambda w, axes=axes: same_shape(w.swapaxes(*axes), w) for axes in ((2, 3), (0, 1))]
-cuts = [
-    lambda w, p=part, axes=axes: only(w, p, *axes) for part in (ALL_BUT_LAST, ALL_BUT_FIRST, FIRST) for axes in TAPS
-]
-exercise.bug(Diagnosis.FLIPPED_KERNEL, "The filter is upside down or mirrored.", change=flips)(changed)
-exercise.bug(Diagnosis.TRANSPOSED_WEIGHT, "Two axes of the weight have changed places.", change=swaps)(changed)
-exercise.bug(Diagnosis.WINDOW_SHORT, "Some of the filter's rows or columns are left out.", change=cuts)(changed)
-exercise.bug(Diagnosis.FIXED_SIZE, "You use at most 3×3 of the filter.", change=[lambda w: only(w, np.s_[:3], 2, 3)])(
-    changed
-)
+weight_bug(Diagnosis.FLIPPED_KERNEL, "The filter is upside down or mirrored.", *flips)
+weight_bug(Diagnosis.TRANSPOSED_WEIGHT, "Two axes of the weight have changed places.", *swaps)
+weight_bug(Diagnosis.WINDOW_SHORT, "Some of the filter's rows or columns are left out.", *SHORT_FILTERS)
+weight_bug(Diagnosis.FIXED_SIZE, "You use at most 3×3 of the filter.", lambda w: only(w, np.s_[:3], 2, 3))
 
 
 def misplaced(
     right: Kernel, grad: Array, x: Array, weight: Array, stride: int, padding: int, rules: TapRules, order: int = 0
 ) -> Gradients:
     """With an `order`, each window overwrites dx in turn: 1 from the first window on, −1 from the last."""
+    side = max(weight.shape[2:])
     rows, cols = positions(rules, x.shape[2:], weight.shape[2:], stride, padding)
-    unrolled, dweight, dbias = right(grad, unroll(x, rows, cols), weight, max(weight.shape[2:]), 0)
+    unrolled, dweight, dbias = right(grad, unroll(x, rows, cols), weight, side, 0)
     if not order:
         return roll_up(unrolled, rows, cols, x.shape[2:], add=True), dweight, dbias
     # Beyond a filter that isn't square, a window's place is empty, and must overwrite nothing.
-    side = max(weight.shape[2:])
     rows, cols = (
         np.where(np.arange(len(at)) % side < size, at, -1)
         for at, size in zip((rows, cols), weight.shape[2:], strict=True)
@@ -118,11 +106,7 @@ def misplaced(
     return dx, dweight, dbias
 
 
-for says, steps in WRONG_STEPS.items():
-    exercise.bug(Diagnosis.STRIDE_IGNORED, says, rules=steps)(misplaced)
-exercise.bug(Diagnosis.PADDING_WRONG, "Your windows are shifted: they don't start at −padding.", rules=WRONG_OFFSETS)(
-    misplaced
-)
+add_placement_bugs(exercise, misplaced)
 
 
 @exercise.bug(
@@ -137,7 +121,7 @@ def last_window(right: Kernel, grad: Array, *rest: Any, filters: slice, order: i
     Diagnosis.PADDING_WRONG, "It still has the padding round it.", "Which part of the padded gradient belongs to x?"
 )
 def uncropped(right: Kernel, grad: Array, x: Array, weight: Array, stride: int, padding: int) -> Gradients:
-    return right(grad, np.pad(x, [(0, 0), (0, 0), (padding, padding), (padding, padding)]), weight, stride, 0)
+    return right(grad, padded(x, padding), weight, stride, 0)
 
 
 @exercise.bug(
@@ -149,7 +133,7 @@ def cropped_early(right: Kernel, grad: Array, x: Array, *rest: Any) -> Gradients
 
 
 @exercise.bug(
-    Diagnosis.PADDING_WRONG, "You treat an edge of the image as padding.", part=[ALL_BUT_FIRST, ALL_BUT_LAST], axes=TAPS
+    Diagnosis.PADDING_WRONG, "You treat an edge of the image as padding.", part=ONE_SHORT[::-1], axes=PLANE_AXES
 )
 def strict_guard(right: Kernel, grad: Array, x: Array, *rest: Any, part: slice, axes: tuple[int, ...]) -> Gradients:
     dx, dweight, dbias = right(grad, only(x, part, *axes), *rest)

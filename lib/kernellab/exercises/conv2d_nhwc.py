@@ -6,7 +6,7 @@ from kernellab import golden
 from kernellab.exercises import Working, conv2d
 from kernellab.exercises.common.exercise import Array, Kernel
 from kernellab.exercises.common.layouts import as_nchw, channels_last
-from kernellab.exercises.common.loops import same_shape
+from kernellab.exercises.common.parts import same_shape
 from kernellab.faults import Diagnosis
 from kernellab.graph.arrays import TO_NCHW
 

@@ -2,15 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from kernellab import golden
-from kernellab.exercises import Case, Draw, Exercise, Working
+from kernellab.exercises import Case, Draw, Exercise, Working, conv2d
 from kernellab.exercises.common.exercise import IMAGES, Array, Kernel
-from kernellab.exercises.conv2d import exercise as convolution
-from kernellab.exercises.conv2d import operations, tolerance, workload
 from kernellab.faults import Diagnosis
 from kernellab.runner.outcome import MARKED
 
@@ -43,19 +40,18 @@ def probe() -> tuple[Array, Array, Array]:
 
 
 def explain(output: str, index: tuple[int, ...], *args: Array) -> Working:
-    assert convolution.explain
-    working = convolution.explain(output, index, *args, 1, 0)
+    working = conv2d.explain(output, index, *args)
     return replace(working, arithmetic=f"{working.arithmetic}, and then ReLU")
 
 
 exercise = Exercise(
     conv2d_relu,
     cases,
-    tolerance=partial(tolerance, stride=1, padding=0),
+    tolerance=conv2d.tolerance,
     outputs={"out": IMAGES},
     explain=explain,
-    workload=lambda draw: workload(draw)[:3],
-    operations=operations,
+    workload=lambda draw: conv2d.workload(draw)[:3],
+    operations=conv2d.operations,
 )
 exercise.probe = probe
 
@@ -78,10 +74,6 @@ def relu_each_channel(right: Kernel, x: Array, weight: Array, bias: Array) -> Ar
     return out
 
 
-def with_relu(bug: Kernel, right: Kernel, *args: Array) -> Array:
-    return golden.relu(bug(golden.conv2d, *args, 1, 0))
-
-
 # Convolution's own bugs, apart from those that take a stride or a padding to show.
 SHARED = (
     Diagnosis.MISSING_BIAS,
@@ -91,8 +83,5 @@ SHARED = (
     Diagnosis.OVERWRITES_SUM,
     Diagnosis.WINDOW_SHORT,
 )
-exercise.bugs += [
-    replace(bug, function=partial(with_relu, bug.function), typical=False)
-    for bug in convolution.bugs
-    if bug.slug in SHARED
-]
+inherited = conv2d.exercise.bugs_through(lambda convolve, *args: golden.relu(convolve(*args, 1, 0)))
+exercise.bugs += [bug for bug in inherited if bug.slug in SHARED]

@@ -1,13 +1,11 @@
 """cuda_conv2d_shared(x, weight, bias): stride 1, no padding, filters up to 5×5, by way of shared memory."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import partial
 
 from kernellab import golden
-from kernellab.exercises import Case, Draw, Exercise, Working, conv2d
+from kernellab.exercises import Case, Draw, Exercise, conv2d
 from kernellab.exercises.common.cuda import bugs_shown
-from kernellab.exercises.common.exercise import IMAGES, Array, Kernel
+from kernellab.exercises.common.exercise import IMAGES, Array
 from kernellab.faults import Diagnosis
 
 # group: [(x's shape, filters, filter height, filter width), ...]. Windows overlap in all, so there is much to share.
@@ -29,27 +27,15 @@ def cases(draw: Draw) -> Iterator[Case]:
             yield Case(group, draw.signed(*shape), draw.signed(filters, shape[1], height, width), draw.signed(filters))
 
 
-def explain(output: str, index: tuple[int, ...], x: Array, weight: Array, bias: Array) -> Working:
-    return conv2d.explain(output, index, x, weight, bias, 1, 0)
-
-
-def with_unit_stride(bug: Kernel, right: Kernel, *args: Array) -> Array:
-    return bug(golden.conv2d, *args, 1, 0)
-
-
 exercise = Exercise(
     cuda_conv2d_shared,
     cases,
-    tolerance=partial(conv2d.tolerance, stride=1, padding=0),
+    tolerance=conv2d.tolerance,
     outputs={"out": IMAGES},
-    explain=explain,
+    explain=conv2d.explain,
     device="cuda-shared",
 )
+inherited = conv2d.exercise.bugs_through(lambda convolve, *args: convolve(*args, 1, 0))
 exercise.bugs = bugs_shown(
-    exercise,
-    [
-        replace(bug, function=partial(with_unit_stride, bug.function), typical=False)
-        for bug in conv2d.exercise.bugs
-        if bug.slug not in (Diagnosis.STRIDE_IGNORED, Diagnosis.PADDING_WRONG)
-    ],
+    exercise, [bug for bug in inherited if bug.slug not in (Diagnosis.STRIDE_IGNORED, Diagnosis.PADDING_WRONG)]
 )

@@ -6,7 +6,7 @@ import numpy as np
 
 from kernellab.exercises import Case, Draw, Exercise, exact
 from kernellab.exercises.common.exercise import Kernel
-from kernellab.exercises.common.loops import ALL_BUT_FIRST, ALL_BUT_LAST, only
+from kernellab.exercises.common.parts import ONE_SHORT, only
 from kernellab.faults import Diagnosis
 
 LARGEST = 2**31 - 1
@@ -28,7 +28,7 @@ def cases(draw: Draw) -> Iterator[Case]:
 exercise = Exercise(cuda_copy, cases, tolerance=exact, outputs={"out": ()}, dtypes=[np.int32], device="cuda")
 
 
-@exercise.bug(Diagnosis.EDGE_SKIPPED, "The element at one end is never copied.", part=[ALL_BUT_LAST, ALL_BUT_FIRST])
+@exercise.bug(Diagnosis.EDGE_SKIPPED, "The element at one end is never copied.", part=ONE_SHORT)
 def one_element_short(right: Kernel, x: np.ndarray, part: slice) -> np.ndarray:
     return only(right(x), part, 0)
 

@@ -8,18 +8,8 @@ from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working, rounding
 from kernellab.exercises.common.bias import add_bias_bugs
 from kernellab.exercises.common.exercise import Array, Kernel
-from kernellab.exercises.common.loops import (
-    ALL_BUT_FIRST,
-    ALL_BUT_LAST,
-    FIRST,
-    LAST,
-    RESTARTED,
-    TILES,
-    add_output_bugs,
-    only,
-    same_shape,
-    whole_tiles,
-)
+from kernellab.exercises.common.loops import RESTARTED, add_output_bugs
+from kernellab.exercises.common.parts import LAST, SHORT, TILES, only, same_shape, whole_tiles
 from kernellab.exercises.common.working import dot
 from kernellab.faults import Diagnosis
 from kernellab.golden.tolerance import largest
@@ -108,9 +98,7 @@ def last_tile(right: Kernel, x: Array, weight: Array, bias: Array, tile: int, ke
     return right(x, only(weight, np.s_[start:], 1), bias * (keeps_bias or start == 0))
 
 
-@exercise.bug(
-    Diagnosis.WINDOW_SHORT, "Your sums leave out some of the inputs.", part=[ALL_BUT_LAST, ALL_BUT_FIRST, FIRST]
-)
+@exercise.bug(Diagnosis.WINDOW_SHORT, "Your sums leave out some of the inputs.", part=SHORT)
 def short(right: Kernel, x: Array, weight: Array, bias: Array, part: slice) -> Array:
     return right(x, only(weight, part, 1), bias)
 

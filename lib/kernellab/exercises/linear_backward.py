@@ -9,8 +9,8 @@ from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working, rounding
 from kernellab.exercises.common.exercise import Array, Kernel
 from kernellab.exercises.common.gradients import Gradients, add_gradient_bugs
-from kernellab.exercises.common.loops import same_shape
-from kernellab.exercises.common.working import dot, joined, term
+from kernellab.exercises.common.parts import same_shape
+from kernellab.exercises.common.working import dot, total
 from kernellab.faults import Diagnosis
 from kernellab.golden.tolerance import largest
 
@@ -45,9 +45,7 @@ def tolerance(grad: Array, x: Array, weight: Array) -> Gradients:
 
 def explain(output: str, index: tuple[int, ...], grad: Array, x: Array, weight: Array) -> Working:
     if output == "dbias":
-        return Working(
-            {f"grad[:, {index[0]}]": grad[:, index[0]]}, joined([term(value) for value in grad[:, index[0]]])
-        )
+        return Working({f"grad[:, {index[0]}]": grad[:, index[0]]}, total(grad[:, index[0]]))
     row, col = index
     if output == "dx":
         return Working({f"grad[{row}]": grad[row], f"weight[:, {col}]": weight[:, col]}, dot(grad[row], weight[:, col]))

@@ -7,22 +7,18 @@ import numpy as np
 from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working, exact
 from kernellab.exercises.common.exercise import IMAGES, Array, Kernel
-from kernellab.exercises.common.loops import LAST, loop_orders, never_reset
-from kernellab.exercises.common.pooling import SMALL, add_pooling_bugs, is_readable, shapes, window_at
-from kernellab.exercises.common.windows import SHORT_WINDOWS, windows
+from kernellab.exercises.common.loops import loop_orders, never_reset
+from kernellab.exercises.common.parts import LAST
+from kernellab.exercises.common.pooling import add_pooling_bugs, untied
+from kernellab.exercises.common.windows import SHORT_WINDOWS
 from kernellab.exercises.common.working import joined, number
 from kernellab.faults import Diagnosis
+from kernellab.golden.forward import windows
 
 
 def cases(draw: Draw) -> Iterator[Case]:
-    # The first groups are positive, so that a maximum that starts at 0 loses the same groups with every seed.
-    for group, shape, size, stride in shapes():
-        if group in ("all together", "large"):
-            yield Case(group, draw.distinct(-8, 2, *shape), size, stride)
-        elif is_readable(shape, size):
-            yield Case(group, draw.whole(1, SMALL, *shape), size, stride)
-        else:
-            yield Case(group, draw.distinct(0.1, 8, *shape), size, stride)
+    for group, x, size, stride in untied(draw):
+        yield Case(group, x, size, stride)
     yield Case("all together", draw.whole(-1, 1, 2, 2, 6, 7), 2, 1)  # Ties, and maxima of exactly 0.
     yield Case("all together", draw.distinct(0.1, 8, 1, 1, 4, 6) * 1e-12, 2, 2)  # Closer than any margin.
 
@@ -36,7 +32,7 @@ def cases(draw: Draw) -> Iterator[Case]:
 
 
 def explain(output: str, index: tuple[int, ...], x: Array, size: int, stride: int) -> Working:
-    window = window_at(index, x, size, stride)
+    window = windows(x, size, stride)[index]
     return Working({"window": window}, f"max({joined([number(value) for value in window.flat], ', ')})")
 
 
@@ -78,14 +74,12 @@ def diagonal(right: Kernel, x: Array, size: int, stride: int) -> Array:
     return windows(x, size, stride).diagonal(axis1=4, axis2=5).max(axis=4)
 
 
-@exercise.bug(
+exercise.bug(
     Diagnosis.OVERWRITES_SUM,
     "Only the end of each window counts: later values replace the maximum so far.",
     "Where does your maximum start afresh, and is every value compared with it?",
     part=[(LAST, LAST), (LAST, np.s_[:]), (np.s_[:], LAST)],
-)
-def overwritten(right: Kernel, x: Array, size: int, stride: int, part: tuple[slice, slice]) -> Array:
-    return short(right, x, size, stride, part)
+)(short)
 
 
 @exercise.bug(Diagnosis.ACCUMULATOR_NOT_RESET, "Each window's maximum starts from the one before.", nest=loop_orders(4))

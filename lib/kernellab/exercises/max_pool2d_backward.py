@@ -2,35 +2,27 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working, rounding
 from kernellab.exercises.common.exercise import IMAGES, Array, Kernel
-from kernellab.exercises.common.loops import (
-    ALL_BUT_FIRST,
-    ALL_BUT_LAST,
-    LAST,
-    add_output_bugs,
-    loop_orders,
-    never_reset,
-    only,
-)
-from kernellab.exercises.common.pooling import SMALL, add_pooling_limits, is_readable, shapes
+from kernellab.exercises.common.loops import add_output_bugs, loop_orders, never_reset
+from kernellab.exercises.common.parts import LAST, ONE_SHORT, PLANE_AXES, only, partly_read
+from kernellab.exercises.common.pooling import SMALL, add_pooling_limits, untied
 from kernellab.exercises.common.windows import (
     SHORT_WINDOWS,
-    WRONG_STEPS,
     TapRules,
+    add_placement_bugs,
     positions,
     right_rule,
     roll_up,
-    windows,
 )
-from kernellab.exercises.common.working import joined, term
+from kernellab.exercises.common.working import total
 from kernellab.faults import Diagnosis
 from kernellab.golden.backward import add_windows
+from kernellab.golden.forward import windows
 from kernellab.golden.tolerance import largest
 
 
@@ -39,12 +31,8 @@ def cases(draw: Draw) -> Iterator[Case]:
         shape = windows(x, size, stride).shape[:4]
         return Case(group, draw.whole(2, 9, *shape) if x.size <= SMALL else draw.signed(*shape), x, size, stride)
 
-    for group, shape, size, stride in shapes():
-        if group in ("all together", "large"):
-            yield case(group, draw.distinct(-8, 2, *shape), size, stride)
-        else:
-            x = draw.whole(1, SMALL, *shape) if is_readable(shape, size) else draw.distinct(0.1, 8, *shape)
-            yield case(group, x, size, stride)
+    for group, x, size, stride in untied(draw):
+        yield case(group, x, size, stride)
     yield case("negative values", draw.whole(-24, -1, 1, 1, 4, 6), 2, 2)
     for scale in (8, 1e6, 1e12, 1e35, float(np.finfo(draw.dtype).max)):
         yield case("negative values", draw.distinct(-0.99, -0.6, 1, 1, 6, 9) * scale, 3, 3)
@@ -97,7 +85,7 @@ def explain(output: str, index: tuple[int, ...], grad: Array, x: Array, size: in
             panels, f"{name} ties for the maximum. The tied elements get the gradient once in all, so its share"
         )
     element = f"{name} is the maximum of {wins.sum()} window(s), so its gradient"
-    return Working(panels, f"{element} is {joined([*map(term, grad[wins])])}" if wins.any() else element)
+    return Working(panels, f"{element} is {total(grad[wins])}" if wins.any() else element)
 
 
 exercise = Exercise(
@@ -190,8 +178,7 @@ def misplaced(right: Kernel, grad: Array, x: Array, size: int, stride: int, rule
     return roll_up(right(grad, x[:, :, rows[:, None], cols], size, size), rows, cols, x.shape[2:], add=add)
 
 
-for says, steps in WRONG_STEPS.items():
-    exercise.bug(Diagnosis.STRIDE_IGNORED, says, rules=steps)(misplaced)
+add_placement_bugs(exercise, misplaced)
 exercise.bug(
     Diagnosis.OVERWRITES_SUM, "Each window wipes out what earlier ones left.", rules=[(right_rule,) * 2], add=[False]
 )(misplaced)
@@ -213,14 +200,7 @@ def written_in_corner(right: Kernel, grad: Array, x: Array, size: int, stride: i
     return dx
 
 
-@exercise.bug(
-    Diagnosis.EDGE_SKIPPED,
-    "An edge of grad is never read.",
-    part=[ALL_BUT_LAST, ALL_BUT_FIRST],
-    axes=[(2, 3), (2,), (3,)],
-)
-def edge_unread(right: Kernel, grad: Array, *rest: Any, part: slice, axes: tuple[int, ...]) -> Array:
-    return right(only(grad, part, *axes), *rest)
+exercise.bug(Diagnosis.EDGE_SKIPPED, "An edge of grad is never read.", part=ONE_SHORT, axes=PLANE_AXES)(partly_read)
 
 
 @exercise.bug(

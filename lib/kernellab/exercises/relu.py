@@ -7,7 +7,8 @@ import numpy as np
 from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working, exact
 from kernellab.exercises.common.exercise import Kernel
-from kernellab.exercises.common.loops import ALL_BUT_FIRST, ALL_BUT_LAST, TILES, add_output_bugs, only, whole_tiles
+from kernellab.exercises.common.loops import add_output_bugs
+from kernellab.exercises.common.parts import ONE_SHORT, TILES, only, whole_tiles
 from kernellab.exercises.common.working import number
 from kernellab.faults import Diagnosis
 
@@ -47,7 +48,7 @@ exercise = Exercise(golden.relu, cases, tolerance=exact, outputs={"out": ()}, ex
 add_output_bugs(exercise)
 
 
-@exercise.bug(Diagnosis.EDGE_SKIPPED, "The element at one end is never computed.", part=[ALL_BUT_LAST, ALL_BUT_FIRST])
+@exercise.bug(Diagnosis.EDGE_SKIPPED, "The element at one end is never computed.", part=ONE_SHORT)
 def one_element_short(right: Kernel, x: np.ndarray, part: slice) -> np.ndarray:
     return only(right(x).ravel(), part, 0).reshape(x.shape)
 

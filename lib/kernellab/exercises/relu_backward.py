@@ -7,7 +7,8 @@ import numpy as np
 from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working, exact
 from kernellab.exercises.common.exercise import Array, Kernel
-from kernellab.exercises.common.loops import add_output_bugs, only
+from kernellab.exercises.common.loops import add_output_bugs
+from kernellab.exercises.common.parts import only
 from kernellab.exercises.common.working import number
 from kernellab.faults import Diagnosis
 

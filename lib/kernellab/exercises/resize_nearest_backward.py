@@ -8,10 +8,11 @@ import numpy as np
 from kernellab import golden
 from kernellab.exercises import Case, Draw, Exercise, Working, rounding
 from kernellab.exercises.common.exercise import IMAGES, Array, Kernel
-from kernellab.exercises.common.loops import ALL_BUT_FIRST, ALL_BUT_LAST, add_image_bugs, loop_orders, never_reset, only
+from kernellab.exercises.common.loops import add_image_bugs, loop_orders, never_reset
+from kernellab.exercises.common.parts import ONE_SHORT, PLANE_AXES, only, partly_read
 from kernellab.exercises.common.resizing import add_resizing_bugs, shapes, sources
 from kernellab.exercises.common.windows import roll_up
-from kernellab.exercises.common.working import joined, term
+from kernellab.exercises.common.working import total
 from kernellab.faults import Diagnosis
 from kernellab.golden.tolerance import largest
 
@@ -34,7 +35,7 @@ def explain(output: str, index: tuple[int, ...], grad: Array, in_h: int, in_w: i
     copies = grad[image, channel][sources(in_h, scales[0]) == row][:, sources(in_w, scales[1]) == col]
     if not copies.size:
         return Working({}, "no output element is a copy of this one, so its gradient")
-    return Working({"grad of its copies": copies}, joined([term(value) for value in copies.flat]))
+    return Working({"grad of its copies": copies}, total(copies))
 
 
 def with_sources(right: Kernel, rows: Array, cols: Array, grad: Array, in_h: int, in_w: int, *scales: float) -> Array:
@@ -62,14 +63,7 @@ def divided(right: Kernel, grad: Array, *rest: Any) -> Array:
     return right(grad, *rest) / (rest[-2] * rest[-1])
 
 
-@exercise.bug(
-    Diagnosis.EDGE_SKIPPED,
-    "An edge of grad is never read.",
-    part=[ALL_BUT_LAST, ALL_BUT_FIRST],
-    axes=[(2, 3), (2,), (3,)],
-)
-def edge_unread(right: Kernel, grad: Array, *rest: Any, part: slice, axes: tuple[int, ...]) -> Array:
-    return right(only(grad, part, *axes), *rest)
+exercise.bug(Diagnosis.EDGE_SKIPPED, "An edge of grad is never read.", part=ONE_SHORT, axes=PLANE_AXES)(partly_read)
 
 
 @exercise.bug(Diagnosis.EDGE_SKIPPED, "Your loops run over dx's size, and miss the rest of grad.")

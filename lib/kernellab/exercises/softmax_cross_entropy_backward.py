@@ -6,7 +6,7 @@ from scipy import special
 from kernellab import golden
 from kernellab.exercises import Exercise, Working, rounding
 from kernellab.exercises.common.exercise import Array, Kernel
-from kernellab.exercises.common.loops import FIRST, only
+from kernellab.exercises.common.parts import FIRST, only
 from kernellab.exercises.common.softmax import add_softmax_bugs, cases, plain_softmax
 from kernellab.exercises.common.working import number
 from kernellab.faults import Diagnosis

@@ -1,6 +1,7 @@
 """Mistakes with the bias, for kernels that take (x, weight, bias, ...) and have one bias for each index of axis 1."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -57,16 +58,11 @@ def add_bias_bugs(exercise: Exercise, rank: int, repeats: list[Callable[[np.ndar
             return never_reset(right(x, weight, bias, *rest), nest)
         return never_reset(right(x, weight, 0 * bias, *rest), nest) + along_outputs(bias, rank)
 
-    def fitted(got: np.ndarray, right: Kernel, args: tuple[Any, ...], low: int, high: float) -> np.ndarray:
-        """The output if each element had the bias a whole number of times, from `low` to `high`."""
+    def fitted(got: np.ndarray, right: Kernel, *args: Any, most: float) -> np.ndarray:
+        """The output if each element had the bias a whole number of times, from 0 to `most`."""
         x, weight, bias, *rest = args
         bare, each = right(x, weight, 0 * bias, *rest), along_outputs(bias, rank)
-        return bare + each * np.clip(np.nan_to_num(np.rint((got - bare) / each)), low, high)
+        return bare + each * np.clip(np.nan_to_num(np.rint((got - bare) / each)), 0, most)
 
-    @exercise.fit(Diagnosis.MISSING_BIAS, "Some elements never get their bias.")
-    def sometimes(got: np.ndarray, right: Kernel, *args: Any) -> np.ndarray:
-        return fitted(got, right, args, 0, 1)
-
-    @exercise.fit(Diagnosis.REPEATED_BIAS, "The bias is added more than once.")
-    def many_times(got: np.ndarray, right: Kernel, *args: Any) -> np.ndarray:
-        return fitted(got, right, args, 0, np.inf)
+    exercise.fit(Diagnosis.MISSING_BIAS, "Some elements never get their bias.")(partial(fitted, most=1))
+    exercise.fit(Diagnosis.REPEATED_BIAS, "The bias is added more than once.")(partial(fitted, most=np.inf))

@@ -3,6 +3,7 @@
 from typing import Any
 
 from kernellab.exercises.common.exercise import Exercise
+from kernellab.exercises.common.parts import PLANE_AXES, SHORT, only
 from kernellab.exercises.common.windows import add_window_limits
 from kernellab.faults import Diagnosis
 
@@ -70,6 +71,8 @@ SHAPES = {
     ],
 }
 SMALL = 24  # The first case of a group gets whole numbers, if x has this many elements at most.
+# What is left of a weight when the loops over its rows, its columns or both fall short.
+SHORT_FILTERS = [lambda w, part=part, axes=axes: only(w, part, *axes) for part in SHORT for axes in PLANE_AXES]
 
 
 def add_convolution_limits(exercise: Exercise) -> None:

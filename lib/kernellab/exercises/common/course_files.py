@@ -8,10 +8,8 @@ from functools import lru_cache
 from pathlib import Path
 from types import ModuleType
 
-import numpy as np
-
 from kernellab.errors import KernellabError
-from kernellab.exercises.common.exercise import OFF_THE_ARRAY, Exercise, widened
+from kernellab.exercises.common.exercise import Exercise, predicted
 from kernellab.exercises.common.kinds import misfit
 
 FOLDER = "exercises"  # in the root of a course
@@ -57,8 +55,7 @@ def _rehearse(exercise: Exercise) -> None:
     for case in cases:
         exercise.tolerance(case.args, exercise.expected(case.args))
     for bug in exercise.bugs:
-        with suppress(*OFF_THE_ARRAY), np.errstate(all="ignore"):  # A bug may well overflow.
-            bug.mutate(exercise.golden)(*widened(cases[0].args))
+        predicted(bug.mutate(exercise.golden), cases[0].args)
     if exercise.workload:
         exercise.timed(seed=0)
     if (exercise.computes or exercise.adapter) and (reason := misfit(exercise)):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import numpy as np
 
 from kernellab.exercises.common.cases import Case, Draw
-from kernellab.exercises.common.exercise import OFF_THE_ARRAY, Bug, Exercise, as_tuple, widened
+from kernellab.exercises.common.exercise import Bug, Exercise, predicted
 
 MOST_ELEMENTS = 200  # in a case's arguments together, and in its result
 
@@ -37,12 +37,8 @@ def bugs_shown(exercise: Exercise, bugs: Sequence[Bug]) -> list[Bug]:
     calls = [(case.args, exercise.expected(case.args)[0]) for case in exercise.cases(0) if case.args[0].itemsize == 8]
 
     def shows(bug: Bug, args: Sequence[np.ndarray], expected: np.ndarray) -> bool:
-        try:
-            with np.errstate(all="ignore"):
-                (got,) = as_tuple(bug.mutate(exercise.golden)(*widened(args)))
-        except OFF_THE_ARRAY:
-            return False
-        return got.shape != expected.shape or not np.allclose(got, expected, rtol=1e-9, atol=0)
+        got = predicted(bug.mutate(exercise.golden), args)
+        return got is not None and (got.shape != expected.shape or not np.allclose(got, expected, rtol=1e-9, atol=0))
 
     return [bug for bug in bugs if any(shows(bug, *call) for call in calls)]
 

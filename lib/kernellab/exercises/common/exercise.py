@@ -3,8 +3,8 @@
 import contextlib
 import inspect
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
@@ -13,6 +13,7 @@ from numpy.typing import DTypeLike
 
 from kernellab.errors import KernellabError, ShapeError
 from kernellab.exercises.common.cases import Case, Draw
+from kernellab.faults import Fault
 from kernellab.golden.tolerance import largest, rounding
 from kernellab.graph.shapes import Shape, require
 
@@ -34,6 +35,11 @@ class Bug:
     hint: str
     function: Kernel
     typical: bool = True  # The first of a family of variants. Only these are tried in pairs.
+
+    @property
+    def fault(self) -> Fault:
+        """What a report says of a kernel with this bug."""
+        return Fault(self.slug, self.says, self.hint)
 
     def mutate(self, right: Kernel) -> Kernel:
         """`right` with this bug added. `right` may be a mutant itself."""
@@ -226,6 +232,24 @@ class Exercise:
         """Declare an assumption, `f(*args) -> bool`. A kernel that makes it is right just where it holds."""
         return partial(_declare, self.limits, slug, says, hint, variants)
 
+    def bugs_through(self, adapter: Kernel) -> list[Bug]:
+        """Its bugs, for another exercise. `adapter(a kernel of this one, *that one's arguments)` gives that result."""
+
+        def mutant(bug: Bug, right: Kernel, *args: Any) -> Any:
+            return adapter(bug.mutate(self.golden), *args)
+
+        # They start from golden and not from `right`, so they can't be tried in pairs.
+        return [replace(bug, function=partial(mutant, bug), typical=False) for bug in self.bugs]
+
+
+def predicted(mutant: Kernel, args: Sequence[Any], output: int = 0) -> Array | None:
+    """One of a mutant's outputs, computed in float64. None where its kernel would leave an array."""
+    try:
+        with np.errstate(all="ignore"):  # A bug may well overflow.
+            return np.asarray(as_tuple(mutant(*widened(args)))[output])
+    except OFF_THE_ARRAY:
+        return None
+
 
 def as_tuple(value: Any) -> tuple[Any, ...]:
     """A kernel's result as a tuple of outputs, even if there is only one."""
@@ -255,28 +279,27 @@ def cast(arg: Any, dtype: np.dtype) -> Any:
     return arg.astype(dtype if arg.dtype.kind == dtype.kind == "f" else arg.dtype, order="C")
 
 
+def is_floats(arg: object) -> bool:
+    return isinstance(arg, np.ndarray) and arg.dtype.kind == "f"
+
+
 def float_dtype(args: Sequence[Any]) -> np.dtype:
     """The dtype of the first float array among a call's arguments, or else float64."""
-    dtypes = (arg.dtype for arg in args if isinstance(arg, np.ndarray) and arg.dtype.kind == "f")
-    return next(dtypes, np.dtype(np.float64))
+    return next((arg.dtype for arg in args if is_floats(arg)), np.dtype(np.float64))
 
 
 def _default_tolerance(args: Sequence[Any], output: np.ndarray) -> Any:
     if output.dtype.kind != "f":
         return 0.0
-    arrays = [output, *(arg for arg in args if isinstance(arg, np.ndarray) and arg.dtype.kind == "f")]
+    arrays = [output, *filter(is_floats, args)]
     return rounding(output.dtype, max(array.size for array in arrays), max(map(largest, arrays)))
 
 
 def _declare(
     bugs: list[Bug], slug: str, says: str, hint: str, variants: Mapping[str, Iterable[Any]], function: Declared
 ) -> Declared:
-    for number, settings in enumerate(_combinations(variants)):
+    for number, values in enumerate(itertools.product(*variants.values())):
+        settings = dict(zip(variants, values, strict=True))
         sentence = says.format(**settings) if settings else says
         bugs.append(Bug(slug, sentence, hint, partial(function, **settings), typical=number == 0))
     return function
-
-
-def _combinations(variants: Mapping[str, Iterable[Any]]) -> Iterator[dict[str, Any]]:
-    for values in itertools.product(*variants.values()):
-        yield dict(zip(variants, values, strict=True))

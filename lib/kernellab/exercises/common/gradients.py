@@ -10,19 +10,8 @@ from typing import Any
 import numpy as np
 
 from kernellab.exercises.common.exercise import Array, Exercise, Kernel
-from kernellab.exercises.common.loops import (
-    ALL_BUT_FIRST,
-    ALL_BUT_LAST,
-    FIRST,
-    LAST,
-    TILES,
-    add_output_bugs,
-    each_output,
-    loop_orders,
-    never_reset,
-    only,
-    whole_tiles,
-)
+from kernellab.exercises.common.loops import add_output_bugs, each_output, loop_orders, never_reset
+from kernellab.exercises.common.parts import FIRST, LAST, ONE_SHORT, PLANE_AXES, TILES, partly_read, whole_tiles
 from kernellab.faults import Diagnosis
 
 Gradients = tuple[Array, Array, Array]
@@ -32,7 +21,7 @@ ADDS_UP = "Gradients add up over everything that used the value. Should anything
 
 def add_gradient_bugs(exercise: Exercise, rank: int) -> None:
     """`rank` is that of grad, whose axes are the batch, the outputs, and any rows and columns."""
-    pixels = [] if rank == 2 else [(2, 3), (2,), (3,)]
+    pixels = [] if rank == 2 else PLANE_AXES
 
     @exercise.bug(Diagnosis.MISSING_BIAS, "It is never computed.", "Which elements of grad did each bias reach?")
     def no_dbias(right: Kernel, *args: Any) -> Gradients:
@@ -51,26 +40,13 @@ def add_gradient_bugs(exercise: Exercise, rank: int) -> None:
         dx, dweight, dbias = right(*args)
         return dx, dweight, dbias * max(np.rint(got.flat[0] / dbias[0]), 1)
 
-    @exercise.bug(Diagnosis.FIRST_IMAGE_ONLY, "Only the first item of the batch counts.")
-    def first_item(right: Kernel, grad: Array, *rest: Any) -> Gradients:
-        return right(only(grad, FIRST, 0), *rest)
-
-    @exercise.bug(
-        Diagnosis.OVERWRITES_SUM,
-        "Only the last terms of each sum count.",
-        axes=[(0,), (1,), *pixels, *((0, *p) for p in pixels)],
-    )
-    def overwritten(right: Kernel, grad: Array, *rest: Any, axes: tuple[int, ...]) -> Gradients:
-        return right(only(grad, LAST, *axes), *rest)
-
-    @exercise.bug(
-        Diagnosis.EDGE_SKIPPED,
-        "Part of grad is never read.",
-        part=[ALL_BUT_LAST, ALL_BUT_FIRST],
-        axes=[*pixels, (0,), (1,)],
-    )
-    def unread(right: Kernel, grad: Array, *rest: Any, part: slice, axes: tuple[int, ...]) -> Gradients:
-        return right(only(grad, part, *axes), *rest)
+    sums = [(0,), (1,), *pixels, *((0, *p) for p in pixels)]
+    for slug, says, parts, axes in [
+        (Diagnosis.FIRST_IMAGE_ONLY, "Only the first item of the batch counts.", (FIRST,), [(0,)]),
+        (Diagnosis.OVERWRITES_SUM, "Only the last terms of each sum count.", (LAST,), sums),
+        (Diagnosis.EDGE_SKIPPED, "Part of grad is never read.", ONE_SHORT, [*pixels, (0,), (1,)]),
+    ]:
+        exercise.bug(slug, says, part=parts, axes=axes)(partly_read)
 
     @exercise.bug(
         Diagnosis.EDGE_SKIPPED, "What is left after the last whole tile is never read.", tile=TILES, axis=[0, 1]

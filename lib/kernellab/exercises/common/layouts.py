@@ -46,19 +46,16 @@ def layout_change(golden: Kernel, order: tuple[int, ...], axes: Sequence[str]) -
     def reshaped(right: Kernel, x: Array) -> Array:
         return x.reshape(right(x).shape)
 
-    others = [other for other in itertools.permutations(range(4)) if other != (0, 1, 2, 3)]
-    for other in others:
-        says = f"Your result's axes are ({', '.join(axes[axis] for axis in other)})."
-        exercise.bug(Diagnosis.WRONG_LAYOUT, says, f"They should be ({', '.join(axes)}).")(
-            partial(_reordered, order=other)
-        )
-    exercise.bugs[2:] = [replace(bug, typical=False) for bug in exercise.bugs[2:]]
+    _, *others = itertools.permutations(range(4))
+    orders = {", ".join(axes[axis] for axis in other): other for other in others}
+    hint = f"They should be ({', '.join(axes)})."
+
+    @exercise.bug(Diagnosis.WRONG_LAYOUT, "Your result's axes are ({names}).", hint, names=orders)
+    def reordered(right: Kernel, x: Array, names: str) -> Array:
+        return right(x).transpose(orders[names])
+
     add_output_bugs(exercise)
     return exercise
-
-
-def _reordered(right: Kernel, x: Array, order: tuple[int, ...]) -> Array:
-    return right(x).transpose(order)
 
 
 def as_nchw(args: Sequence[Any]) -> list[Any]:

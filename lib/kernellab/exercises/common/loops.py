@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from kernellab.exercises.common.exercise import Exercise, Kernel
+from kernellab.exercises.common.parts import FIRST, LAST, ONE_SHORT, TILES, only, same_shape, whole_tiles
 from kernellab.faults import Diagnosis
 
-TILES = (4, 2, 8, 16, 32, 64)
-ALL_BUT_LAST, ALL_BUT_FIRST, FIRST, LAST = np.s_[:-1], np.s_[1:], np.s_[:1], np.s_[-1:]
 RESTARTED = (
     "Where does an element's sum get its first value, and where is it stored? Each should happen once for that element."
 )
@@ -19,21 +18,6 @@ RESTARTED = (
 def each_output(change: Callable[[np.ndarray], np.ndarray], result: Any) -> Any:
     """`result`, an array or a tuple of them, with `change` applied to each array."""
     return tuple(map(change, result)) if isinstance(result, tuple) else change(result)
-
-
-def only(array: np.ndarray, part: slice, *axes: int) -> np.ndarray:
-    """What loops that cover only `part` of these axes see, or leave behind: zeros everywhere else."""
-    index = [slice(None)] * array.ndim
-    for axis in axes:
-        index[axis] = part
-    kept = np.zeros_like(array)
-    kept[tuple(index)] = array[tuple(index)]
-    return kept
-
-
-def whole_tiles(array: np.ndarray, tile: int, axis: int) -> np.ndarray:
-    """A copy of `array` with zeros after the last whole tile along `axis`."""
-    return only(array, np.s_[: array.shape[axis] // tile * tile], axis)
 
 
 def loop_orders(rank: int) -> list[tuple[int, ...]]:
@@ -53,13 +37,6 @@ def never_reset(
     return np.moveaxis(running.reshape(moved.shape), inner, nest)
 
 
-def same_shape(array: np.ndarray, like: np.ndarray) -> np.ndarray:
-    """`array`, if it has the shape of `like`. Otherwise it raises IndexError, as a mutant should."""
-    if array.shape != like.shape:
-        raise IndexError("swapped indices leave an array that isn't square")
-    return array
-
-
 def add_output_bugs(exercise: Exercise) -> None:
     """Declare the mistakes that show in the output alone."""
 
@@ -69,17 +46,12 @@ def add_output_bugs(exercise: Exercise) -> None:
     def truncated(right: Kernel, *args: Any, cut: np.ufunc) -> Any:
         return each_output(cut, right(*args))
 
-    @exercise.bug(
-        Diagnosis.EDGE_SKIPPED, "The last elements along an axis are never computed.", axes=[(-2, -1), (-1,), (-2,)]
-    )
-    def stops_early(right: Kernel, *args: Any, axes: tuple[int, ...]) -> Any:
-        return each_output(lambda out: only(out, ALL_BUT_LAST, *(axis % out.ndim for axis in axes)), right(*args))
+    def edge_skipped(right: Kernel, *args: Any, part: slice, axes: tuple[int, ...]) -> Any:
+        return each_output(lambda out: only(out, part, *(axis % out.ndim for axis in axes)), right(*args))
 
-    @exercise.bug(
-        Diagnosis.EDGE_SKIPPED, "The first elements along an axis are never computed.", axes=[(-2, -1), (-1,), (-2,)]
-    )
-    def starts_late(right: Kernel, *args: Any, axes: tuple[int, ...]) -> Any:
-        return each_output(lambda out: only(out, ALL_BUT_FIRST, *(axis % out.ndim for axis in axes)), right(*args))
+    for edge, part in zip(("last", "first"), ONE_SHORT, strict=True):
+        says = f"The {edge} elements along an axis are never computed."
+        exercise.bug(Diagnosis.EDGE_SKIPPED, says, part=[part], axes=[(-2, -1), (-1,), (-2,)])(edge_skipped)
 
     @exercise.bug(
         Diagnosis.EDGE_SKIPPED,

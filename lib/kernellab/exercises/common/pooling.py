@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from kernellab.exercises.common.cases import Draw
 from kernellab.exercises.common.exercise import Exercise, Kernel
 from kernellab.exercises.common.loops import add_image_bugs
 from kernellab.exercises.common.sizes import add_size_bugs
-from kernellab.exercises.common.windows import WRONG_STEPS, TapRules, add_window_limits, positions, unroll, windows
+from kernellab.exercises.common.windows import TapRules, add_placement_bugs, add_window_limits, positions, unroll
 from kernellab.faults import Diagnosis
 
 # group: [(x's shape, size, stride), ...]
@@ -67,9 +68,15 @@ def shapes() -> Iterator[tuple[str, tuple[int, ...], int, int]]:
             yield group, shape, size, stride
 
 
-def window_at(index: tuple[int, ...], x: np.ndarray, size: int, stride: int) -> np.ndarray:
-    """The window (size, size) of x (batch, channels, height, width) that gives the output at `index`."""
-    return windows(x, size, stride)[index]
+def untied(draw: Draw) -> Iterator[tuple[str, np.ndarray, int, int]]:
+    """The group, x, size and stride for each of `SHAPES`, with one largest element in every window."""
+    # The first groups are positive, so that a maximum that starts at 0 loses the same groups with every seed.
+    for group, shape, size, stride in shapes():
+        if group in ("all together", "large"):
+            x = draw.distinct(-8, 2, *shape)
+        else:
+            x = draw.whole(1, SMALL, *shape) if is_readable(shape, size) else draw.distinct(0.1, 8, *shape)
+        yield group, x, size, stride
 
 
 def add_pooling_limits(exercise: Exercise) -> None:
@@ -93,8 +100,7 @@ def add_pooling_bugs(exercise: Exercise) -> None:
         rows, cols = positions(rules, x.shape[2:], (size, size), stride, 0)
         return right(x[:, :, rows[:, None], cols], size, size)
 
-    for says, steps in WRONG_STEPS.items():
-        exercise.bug(Diagnosis.STRIDE_IGNORED, says, rules=steps)(misplaced)
+    add_placement_bugs(exercise, misplaced)
 
     @exercise.bug(
         Diagnosis.STRIDE_IGNORED, "The stride is never used.", step=[lambda size: size, lambda size: 1, lambda _: 2]
@@ -106,14 +112,13 @@ def add_pooling_bugs(exercise: Exercise) -> None:
     def exchanged(right: Kernel, x: np.ndarray, size: int, stride: int) -> np.ndarray:
         return right(x, stride, size)
 
+    @exercise.bug(Diagnosis.FIXED_SIZE, "Your window is always {used}×{used}.", used=[2, 3])
     def other_window(right: Kernel, x: np.ndarray, size: int, stride: int, used: int) -> np.ndarray:
         rule = lambda i, k, *_: i * stride + np.arange(used)  # noqa: E731
         rows, cols = positions((rule, rule), x.shape[2:], (size, size), stride, 0)
         if rows.max() >= x.shape[2] or cols.max() >= x.shape[3]:
             raise IndexError("the window leaves the image")
         return right(unroll(x, rows, cols), used, used)
-
-    exercise.bug(Diagnosis.FIXED_SIZE, "Your window is always {used}×{used}.", used=[2, 3])(other_window)
 
     @exercise.bug(Diagnosis.WINDOW_SHORT, "Your window is as wide as the stride, not as `size`.")
     def window_of_stride(right: Kernel, x: np.ndarray, size: int, stride: int) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from kernellab.exercises.common.exercise import Exercise
+from kernellab.exercises.common.parts import on_either_axis
 from kernellab.faults import Diagnosis
 
 # group: [(x's shape, scale_h, scale_w), ...]. At these scales, right formulas can't differ by rounding.
@@ -109,8 +110,7 @@ def add_resizing_bugs(exercise: Exercise, with_sources: Callable[..., np.ndarray
         return with_sources(right, rows, cols, *args)
 
     for slug, says, wrong in WRONG_SOURCES:
-        pairs = [pair for one in wrong for pair in ((one, one), (one, right_source), (right_source, one))]
-        exercise.bug(slug, says, pair=pairs)(misread)
+        exercise.bug(slug, says, pair=on_either_axis(right_source, *wrong))(misread)
 
     @exercise.bug(Diagnosis.HEIGHT_WIDTH_SWAPPED, "You use one axis's scale for the other.", used=OTHER_AXES)
     def other_scale(right: Any, *args: Any, used: tuple[int, int]) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from kernellab.exercises.common.exercise import Exercise, Kernel
+from kernellab.exercises.common.parts import on_either_axis
 from kernellab.faults import Diagnosis
 
 Count = Callable[[int, int, int, int], int]  # (the input's length, window, stride, padding) -> the output's length
@@ -52,5 +53,4 @@ def add_size_bugs(exercise: Exercise, sliding: Callable[..., tuple[tuple[int, ..
 
     for says, hint, wrong in WRONG_COUNTS:
         if "padding" in exercise.parameters or "padding" not in says:
-            pairs = [(wrong, wrong), (wrong, right_count), (right_count, wrong)]
-            exercise.bug(Diagnosis.WRONG_SHAPE, says, hint, counts=pairs)(cropped)
+            exercise.bug(Diagnosis.WRONG_SHAPE, says, hint, counts=on_either_axis(right_count, wrong))(cropped)

@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from kernellab.exercises.common.exercise import Exercise
+from kernellab.exercises.common.exercise import Exercise, Kernel
+from kernellab.exercises.common.parts import SHORT, on_either_axis
+from kernellab.exercises.common.sizes import right_count
 from kernellab.faults import Diagnosis
 
 TapRule = Callable[[np.ndarray, np.ndarray, int, int, int], np.ndarray]  # (i, k, size, stride, padding) -> row
@@ -22,43 +23,36 @@ def right_rule(i: np.ndarray, k: np.ndarray, size: int, stride: int, padding: in
     return i * stride + k - padding
 
 
-def on_either_axis(*rules: TapRule) -> list[TapRules]:
-    return [pair for rule in rules for pair in ((rule, rule), (rule, right_rule), (right_rule, rule))]
-
-
-STEP_OF_ONE = on_either_axis(lambda i, k, size, stride, padding: i + k - padding)
-STEP_OF_TWO = on_either_axis(lambda i, k, size, stride, padding: i * 2 + k - padding)
-STEP_OF_SIZE = on_either_axis(lambda i, k, size, stride, padding: i * size + k - padding)
-STRIDED_TAPS = on_either_axis(
-    lambda i, k, size, stride, padding: (i + k) * stride - padding,
-    lambda i, k, size, stride, padding: i + k * stride - padding,
-)
-STUCK_TAPS = on_either_axis(lambda i, k, size, stride, padding: i * stride + 0 * k - padding)
-WRONG_STEPS = {
-    "Your window moves by 1, whatever the stride is.": STEP_OF_ONE,
-    "Your window moves by its own size, whatever the stride is.": STEP_OF_SIZE,
-    "Your window moves by 2, whatever the stride is.": STEP_OF_TWO,
-    "The stride spreads the elements inside your window apart.": STRIDED_TAPS,
+WRONG_STEPS: dict[str, list[TapRule]] = {
+    "Your window moves by 1, whatever the stride is.": [lambda i, k, size, stride, padding: i + k - padding],
+    "Your window moves by its own size, whatever the stride is.": [
+        lambda i, k, size, stride, padding: i * size + k - padding
+    ],
+    "Your window moves by 2, whatever the stride is.": [lambda i, k, size, stride, padding: i * 2 + k - padding],
+    "The stride spreads the elements inside your window apart.": [
+        lambda i, k, size, stride, padding: (i + k) * stride - padding,
+        lambda i, k, size, stride, padding: i + k * stride - padding,
+    ],
 }
-WRONG_OFFSETS = on_either_axis(
+WRONG_OFFSETS: list[TapRule] = [
     lambda i, k, size, stride, padding: i * stride + k,
     lambda i, k, size, stride, padding: i * stride + k + padding,
     lambda i, k, size, stride, padding: i * stride + k - 2 * padding,
     lambda i, k, size, stride, padding: (i - padding) * stride + k,
     lambda i, k, size, stride, padding: i * stride + k - size // 2,
     lambda i, k, size, stride, padding: i * stride + k - min(padding, 1),
-)
-
-SHORT_WINDOWS = [
-    (part, other)
-    for short in (np.s_[:-1], np.s_[1:], np.s_[:1])
-    for part, other in ((short, short), (short, np.s_[:]), (np.s_[:], short))
 ]
+STUCK_TAPS = on_either_axis(right_rule, lambda i, k, size, stride, padding: i * stride + 0 * k - padding)
+SHORT_WINDOWS = on_either_axis(slice(None), *SHORT)
 
 
-def windows(x: np.ndarray, size: int, stride: int) -> np.ndarray:
-    """A view (batch, channels, out_height, out_width, size, size) of x (batch, channels, height, width)."""
-    return sliding_window_view(x, (size, size), axis=(2, 3))[:, :, ::stride, ::stride]
+def add_placement_bugs(exercise: Exercise, misplaced: Kernel) -> None:
+    """`misplaced(right, *args, rules)` is the result of a kernel whose windows lie where those `TapRules` say."""
+    for says, wrong in WRONG_STEPS.items():
+        exercise.bug(Diagnosis.STRIDE_IGNORED, says, rules=on_either_axis(right_rule, *wrong))(misplaced)
+    if "padding" in exercise.parameters:
+        says = "Your windows are shifted: they don't start at −padding."
+        exercise.bug(Diagnosis.PADDING_WRONG, says, rules=on_either_axis(right_rule, *WRONG_OFFSETS))(misplaced)
 
 
 def positions(
@@ -67,7 +61,7 @@ def positions(
     """The rows and the columns that each window reads in turn. A window takes up `max(window)` of either."""
     lines, taps = [], np.arange(max(window))
     for rule, length, size in zip(rules, image, window, strict=True):
-        count = (length + 2 * padding - size) // stride + 1
+        count = right_count(length, size, stride, padding)
         lines.append(rule(np.arange(count)[:, None], taps, size, stride, padding).ravel())
     return lines[0], lines[1]
 

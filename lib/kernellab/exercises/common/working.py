@@ -19,6 +19,10 @@ def joined(terms: list[str], sign: str = " + ") -> str:
     return sign.join(terms if len(terms) <= MOST_TERMS else [*terms[: MOST_TERMS - 3], "…", terms[-1]])
 
 
+def total(values: np.ndarray) -> str:
+    return joined([term(value) for value in values.flat])
+
+
 def dot(left: np.ndarray, right: np.ndarray, bias: float = 0) -> str:
     products = joined([f"{term(a)}·{term(b)}" for a, b in zip(left.flat, right.flat, strict=True)])
     return f"{products} + bias {term(bias)}" if bias else products
