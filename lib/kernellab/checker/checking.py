@@ -54,9 +54,12 @@ def check(
             trials = _with_safety_checks(session, exercise, cases)
             if vectors:
                 trials = _with_vectors(session, exercise, trials)
-            if exercise.device == "cpu" and not exercise.is_step:
-                trials = _as_written(session, exercise, trials)
-            trials, warnings = (trials, ()) if exercise.device == "cpu" else compile_to_ptx(packed, exercise, trials)
+            warnings: tuple[str, ...] = ()
+            if not any(trial.flaw for trial in trials):
+                if exercise.device != "cpu":
+                    trials, warnings = compile_to_ptx(packed, exercise, trials)
+                elif not exercise.is_step:
+                    trials = _as_written(session, exercise, trials)
             report = replace(report_on(exercise, trials, len(cases), session), warnings=warnings, options=options)
             if loops and exercise.probe and report.score:
                 report = replace(report, probed=replace(session.call(exercise.probe()), value=None))
@@ -115,12 +118,10 @@ def _with_vectors(session: runner.Session, exercise: Exercise, trials: list[Tria
 
 
 def _as_written(session: runner.Session, exercise: Exercise, trials: list[Trial]) -> list[Trial]:
-    """The safety checks ran a serial copy. If that passed, try the real thing, with its `parallel` and `fastmath`.
+    """The safety checks passed a serial copy. Now try the real thing, with its `parallel` and `fastmath`.
 
     Each signature costs a compile, which is most of the wait, so this takes only one: that of the last largest rank.
     """
-    if any(trial.flaw for trial in trials):
-        return trials
     chosen = max((_signature(trial.case) for trial in reversed(trials)), key=lambda types: sum(t[1] for t in types))
     for number, case in enumerate(trial.case for trial in trials):
         if _signature(case) != chosen:

@@ -30,13 +30,17 @@ WRONG_NUMBERS = (Flaw.SHAPE, Flaw.VALUES)
 
 
 class Trial:
-    """One case, what the kernel made of it, and how that compares with golden."""
+    """One case, what the kernel made of it, and how that compares with golden.
+
+    `flaws` has one for each output. `flaw` is the gravest of all, and `output` is the output with the gravest.
+    """
 
     def __init__(self, exercise: Exercise, case: Case, outcome: Outcome) -> None:
         self.case = case
         self.outcome = outcome
         self.fault = outcome.fault
         self.dtype = float_dtype(case.args)
+        self.size = sum(arg.size for arg in case.args if isinstance(arg, np.ndarray))
         self.expected, self.tolerance = _reference(exercise, case)
         self.got = _arrays(outcome.value, self.expected)
         self.has_choice = False  # between several right answers
@@ -47,20 +51,9 @@ class Trial:
         self.flaws: list[Flaw | None] = [Flaw.STRUCTURE] * len(self.expected)
         if self.got is not None:
             self.flaws = list(map(_flaw, self.got, self.expected, self.tolerance))
-
-    @property
-    def flaw(self) -> Flaw | None:
-        return Flaw.FAULT if self.fault else self.flaws[self.output]
-
-    @property
-    def output(self) -> int:
-        """The output with the gravest flaw."""
         ranks = [flaw.value if flaw else np.inf for flaw in self.flaws]
-        return ranks.index(min(ranks))
-
-    @property
-    def size(self) -> int:
-        return sum(arg.size for arg in self.case.args if isinstance(arg, np.ndarray))
+        self.output = ranks.index(min(ranks))
+        self.flaw = Flaw.FAULT if self.fault else self.flaws[self.output]
 
 
 _references: WeakKeyDictionary[Case, dict[Exercise, Reference]] = WeakKeyDictionary()

@@ -10,7 +10,7 @@ from kernellab import exercises
 from kernellab.checker import patterns
 from kernellab.checker.compare import SINGLE, WRONG_NUMBERS, Flaw, Trial
 from kernellab.checker.matching import Evidence, slight_bug
-from kernellab.exercises import Bug, Case, Exercise
+from kernellab.exercises import Case, Exercise
 from kernellab.faults import HINTS, Diagnosis, Fault
 from kernellab.runner import Outcome
 
@@ -39,7 +39,7 @@ def _strongest(exercise: Exercise, trials: Sequence[Trial], failed: Sequence[Tri
     imprecise = [trial for trial in failed if trial.flaw is Flaw.PRECISION]
     if len(imprecise) > 1 and all(_overflows_float32(trial) for trial in failed if trial.flaw in WRONG_NUMBERS):
         bug = slight_bug(exercise, trials)
-        return (_named(bug), imprecise) if bug else _dtypes([t for t in failed if t.flaw not in WRONG_NUMBERS])
+        return (bug.fault, imprecise) if bug else _dtypes([t for t in failed if t.flaw not in WRONG_NUMBERS])
     if cut_short := [trial for trial in failed if trial.flaw is Flaw.VALUES and _returned_early(trial)]:
         shown = easiest(cut_short)
         assert shown.outcome.suspect
@@ -73,9 +73,9 @@ def _faults(exercise: Exercise, trials: Sequence[Trial], faulty: Sequence[Trial]
     if all(fault.slug in SYMPTOMS for fault in faults):
         evidence = _evidence(exercise, trials)
         if evidence and (bug := evidence.one_bug() or evidence.shape_bug()) and bug.slug != Diagnosis.OTHER:
-            return _in_output(evidence, (_named(bug), evidence.wrong))
+            return _in_output(evidence, (bug.fault, evidence.wrong))
         if (limit := patterns.broken_limit(exercise, trials)) and limit.slug in ABOUT_SIZES:
-            return _named(limit), faulty
+            return limit.fault, faulty
     slug = next((fault.slug for fault in faults if fault.slug not in SYMPTOMS), faults[0].slug)
     shown = easiest([trial for trial in faulty if trial.fault and trial.fault.slug == slug])
     assert shown.fault is not None
@@ -103,40 +103,36 @@ def _evidence(exercise: Exercise, trials: Sequence[Trial]) -> Evidence | None:
 
 
 def _numbers(evidence: Evidence) -> Explanation:
-    wrong = evidence.wrong
-    misshapen = [trial for trial in wrong if trial.flaws[evidence.output] is Flaw.SHAPE]
+    wrong, misshapen = evidence.wrong, evidence.misshapen
     if not misshapen and len(wrong[0].expected) == 1 and (found := patterns.constant(evidence)):
         return found, wrong
     if bug := evidence.one_bug() or evidence.fitted_bug():
-        return _named(bug), wrong
+        return bug.fault, wrong
     if not misshapen and (found := patterns.whole_numbers(evidence)):
         return found, wrong
     limit = patterns.broken_limit(evidence.exercise, evidence.trials)
     if limit and (not misshapen or limit.slug in ABOUT_SIZES):
-        return _named(limit), wrong
+        return limit.fault, wrong
     if misshapen:
         bug = evidence.shape_bug()
-        return _named(bug) if bug else Fault(Diagnosis.WRONG_SHAPE, "Your output has the wrong shape."), misshapen
+        return bug.fault if bug else Fault(Diagnosis.WRONG_SHAPE, "Your output has the wrong shape."), misshapen
     if found := patterns.never_computed(evidence) or patterns.never_computed(evidence, copied=True):
         return found, wrong
     if bug := evidence.two_bugs():
-        return replace(_named(bug), message=f"{bug.says} There is a second mistake too."), wrong
+        return replace(bug.fault, message=f"{bug.says} There is a second mistake too."), wrong
     if partly := evidence.partial_bug():
-        return _named(partly[0]), partly[1]
+        return partly[0].fault, partly[1]
     if bug := evidence.branch_bug():
-        return replace(_named(bug), message=f"For some shapes only: {_continued(bug.says)}"), wrong
+        return replace(bug.fault, message=f"For some shapes only: {_continued(bug.says)}"), wrong
     if found := patterns.always_blank(evidence):
         return found, wrong
-    if suspects := [(trial.outcome.suspect, trial) for trial in wrong if trial.outcome.suspect]:
-        return suspects[0][0], [suspects[0][1]]
+    for trial in wrong:
+        if trial.outcome.suspect:
+            return trial.outcome.suspect, [trial]
     if with_nan := [trial for trial in wrong if np.isnan(evidence.got(trial)).any()]:
         hint = "Look for 0 / 0, inf − inf, or the root or logarithm of a negative number."
         return Fault(Diagnosis.OTHER, "Some values are NaN: not a number.", hint), with_nan
     return Fault(Diagnosis.OTHER, "Some values are wrong, in a way that matches no known bug."), wrong
-
-
-def _named(bug: Bug) -> Fault:
-    return Fault(bug.slug, bug.says, bug.hint)
 
 
 def _continued(sentence: str) -> str:

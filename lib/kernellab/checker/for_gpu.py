@@ -9,9 +9,7 @@ from kernellab.faults import Diagnosis
 def compile_to_ptx(
     kernel: runner.Kernel, exercise: Exercise, trials: list[Trial]
 ) -> tuple[list[Trial], tuple[str, ...]]:
-    """The trials, or the one that a GPU would refuse; and a warning, if that can't be found out here."""
-    if any(trial.flaw for trial in trials):
-        return trials, ()
+    """The trials, which passed, or the one that a GPU would refuse; and a warning, if that can't be found out here."""
     reason = f"that needs no GPU, only {gpu.INSTALL}"
     if gpu.has_compiler():
         case = next(trial.case for trial in trials if trial.dtype == trials[-1].dtype)

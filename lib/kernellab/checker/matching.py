@@ -1,14 +1,14 @@
 """Find the mutant whose outputs are the student's."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
 
 from kernellab.checker.compare import SINGLE, WRONG_NUMBERS, Flaw, Trial, error, wrong_elements
 from kernellab.exercises import Bug, Exercise
-from kernellab.exercises.common.exercise import OFF_THE_ARRAY, Kernel, as_tuple, widened
+from kernellab.exercises.common.exercise import Kernel, predicted, widened
 from kernellab.faults import Diagnosis
 
 NEAR = 1e-5  # Of the largest value. A mutant's sums may be longer than golden's, and so round further.
@@ -29,6 +29,7 @@ class Evidence:
             returned = [trial for trial in returned if not trial.has_choice]
         self.wrong = [trial for trial in returned if trial.flaws[output] in WRONG_NUMBERS]
         self.right = [trial for trial in returned if trial.flaws[output] not in WRONG_NUMBERS]
+        self.misshapen = [trial for trial in returned if trial.flaws[output] is Flaw.SHAPE]
 
     def got(self, trial: Trial) -> np.ndarray:
         assert trial.got is not None
@@ -38,7 +39,7 @@ class Evidence:
         return next((bug for bug in self.exercise.bugs if self._explains(bug.mutate(self.exercise.golden))), None)
 
     def fitted_bug(self) -> Bug | None:
-        if any(trial.flaws[self.output] is Flaw.SHAPE for trial in self.wrong):
+        if self.misshapen:
             return None
         if sum(self.got(trial).size for trial in self.wrong) < 2 * len(self.wrong) + 2:
             return None  # With so few elements, a free constant fits anything.
@@ -52,12 +53,10 @@ class Evidence:
         """A bug that gives the student's shapes in every case, whatever is in them."""
 
         def has_shape(bug: Bug, trial: Trial) -> bool:
-            predicted = self._predicted(bug.mutate(self.exercise.golden), trial)
-            return predicted is not None and predicted.shape == self.got(trial).shape
+            out = predicted(bug.mutate(self.exercise.golden), trial.case.args, self.output)
+            return out is not None and out.shape == self.got(trial).shape
 
-        if not any(trial.flaws[self.output] is Flaw.SHAPE for trial in self.wrong):
-            return None
-        bugs = (bug for bug in self.exercise.bugs if bug.slug == Diagnosis.WRONG_SHAPE)
+        bugs = (bug for bug in self.exercise.bugs if self.misshapen and bug.slug == Diagnosis.WRONG_SHAPE)
         return next((bug for bug in bugs if all(has_shape(bug, trial) for trial in self.wrong + self.right)), None)
 
     def two_bugs(self) -> Bug | None:
@@ -116,19 +115,8 @@ class Evidence:
     def _verdicts(self, mutant: Kernel, trials: Iterable[Trial]) -> Iterator[bool | None]:
         return map(partial(self._agrees, mutant), trials)
 
-    def _agrees(self, mutant: Callable[..., object], trial: Trial) -> bool | None:
-        """None where the mutant would leave an array."""
-        predicted = self._predicted(mutant, trial)
-        if predicted is None:
-            return None
-        return near(self.got(trial), predicted, trial.tolerance[self.output].max(initial=0))
-
-    def _predicted(self, mutant: Callable[..., object], trial: Trial) -> np.ndarray | None:
-        try:
-            with np.errstate(all="ignore"):
-                return np.asarray(as_tuple(mutant(*widened(trial.case.args)))[self.output])
-        except OFF_THE_ARRAY:
-            return None
+    def _agrees(self, mutant: Kernel, trial: Trial) -> bool | None:
+        return gives(mutant, trial.case.args, self.output, self.got(trial), trial.tolerance[self.output].max(initial=0))
 
 
 def slight_bug(exercise: Exercise, trials: Sequence[Trial]) -> Bug | None:
@@ -143,17 +131,19 @@ def slight_bug(exercise: Exercise, trials: Sequence[Trial]) -> Bug | None:
     def fits(bug: Bug, trial: Trial) -> bool:
         assert trial.got is not None
         with np.errstate(all="ignore"):
-            predicted = bug.function(trial.got[0], exercise.golden, *widened(trial.case.args))
-        return not wrong_elements(trial.got[0], predicted, trial.tolerance[0]).any()
+            fitted = bug.function(trial.got[0], exercise.golden, *widened(trial.case.args))
+        return not wrong_elements(trial.got[0], fitted, trial.tolerance[0]).any()
 
     return next((bug for bug in exercise.fits if all(fits(bug, trial) for trial in doubles)), None)
 
 
-def near(got: np.ndarray, predicted: np.ndarray, tolerance: float) -> bool:
-    """Whether `got` has the shape of a mutant's output `predicted`, and its values but for rounding."""
-    if got.shape != predicted.shape:
+def gives(mutant: Kernel, args: Sequence[object], output: int, got: np.ndarray, tolerance: float = 0) -> bool | None:
+    """Whether that output of the mutant is `got`, but for rounding. None where the mutant would leave an array."""
+    if (out := predicted(mutant, args, output)) is None:
+        return None
+    if got.shape != out.shape:
         return False
-    scale = np.abs(predicted[np.isfinite(predicted)].astype(np.float64)).max(initial=0)
-    close = error(got, predicted) <= tolerance + NEAR * scale
-    overflowed = np.isinf(got) & (np.abs(predicted) > SINGLE.max)
+    scale = np.abs(out[np.isfinite(out)].astype(np.float64)).max(initial=0)
+    close = error(got, out) <= tolerance + NEAR * scale
+    overflowed = np.isinf(got) & (np.abs(out) > SINGLE.max)
     return bool((close | overflowed).all())

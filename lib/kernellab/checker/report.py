@@ -52,15 +52,15 @@ def report_on(exercise: Exercise, trials: Sequence[Trial], cases: int, session: 
     fault = shown.fault or next((trial.fault for trial in trials if trial.fault), None)
     suspect = shown.outcome.suspect
     fault = fault or (suspect if suspect and suspect.message == diagnosis.message else None)
-    found = inquire(session, exercise, trials, shown, diagnosis, fault)
+    diagnosis, account, places = inquire(session, exercise, trials, shown, diagnosis, fault)
     return Report(
         **known,
-        diagnosis=found.diagnosis.slug,
-        says=found.diagnosis.message,
-        hint=found.diagnosis.hint,
+        diagnosis=diagnosis.slug,
+        says=diagnosis.message,
+        hint=diagnosis.hint,
         failure=Failure(exercise, shown),
         fault=fault,
-        account=found.account,
-        places=found.lines,
+        account=account,
+        places=places,
         printed=shown.outcome.printed,
     )

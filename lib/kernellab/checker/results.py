@@ -31,9 +31,8 @@ class FailingCase:
         self.tolerance = trial.tolerance[trial.output]
         self.got = trial.got[trial.output] if trial.got else None
         named = list(exercise.outputs.items())[trial.output :]
-        self.output, self.axes = (
-            named[0] if named else ("out" if len(trial.expected) == 1 else f"out{trial.output}", ())
-        )
+        unnamed = "out" if len(trial.expected) == 1 else f"out{trial.output}"
+        self.output, self.axes = named[0] if named else (unnamed, ())
         self.error: np.ndarray | None = None
         self.wrong: np.ndarray | None = None
         self.index: tuple[int, ...] | None = None

@@ -71,7 +71,7 @@ def _compared(name: str, network: object, like: nn.Expr) -> Finding:
             problem = "it ends too soon."
         elif expected is None or type(yours.layer) is not type(expected.layer):
             problem = f"{_label(yours)} doesn't belong at this point."
-        elif _settings(yours.layer) != _settings(expected.layer):
+        elif settings(yours.layer) != settings(expected.layer):
             problem = f"{_label(yours)} is the right kind of layer, but its name or one of its numbers is wrong."
         else:
             matched.append(f"  {_label(yours)} → {yours.shape}")
@@ -83,7 +83,7 @@ def _compared(name: str, network: object, like: nn.Expr) -> Finding:
 
 def _share(network: nn.Expr, like: nn.Expr) -> float:
     """One slip costs one layer, and not all that follow it."""
-    yours, expected = ([repr((type(e.layer), _settings(e.layer))) for e in in_order([n])] for n in (network, like))
+    yours, expected = ([repr((type(e.layer), settings(e.layer))) for e in in_order([n])] for n in (network, like))
     blocks = SequenceMatcher(None, yours, expected, autojunk=False).get_matching_blocks()
     return sum(block.size for block in blocks) / max(len(yours), len(expected))
 
@@ -105,8 +105,8 @@ def _label(expr: nn.Expr) -> str:
     return {"Feed": "Input2d", "ToNCHW": "to NCHW"}.get(type(expr.layer).__name__, repr(expr.layer))
 
 
-def _settings(layer: Any) -> tuple[Any, ...]:
-    """A size of 3 and a size of (3, 3) are the same setting."""
+def settings(layer: Any) -> tuple[Any, ...]:
+    """A layer's fields, for comparing. A size of 3 and a size of (3, 3) are the same setting."""
     forms = {"kernel_size": shapes.pair, "stride": shapes.pair, "padding": shapes.sides}
     sizes = {name: form(getattr(layer, name)) for name, form in forms.items() if hasattr(layer, name)}
     return astuple(replace(layer, **sizes))

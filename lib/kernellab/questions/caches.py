@@ -1,7 +1,7 @@
 """The question on a kernel's traffic with memory. It is counted on a simulated processor, so no machine can sway it."""
 
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from kernellab.exercises import Case, Exercise
 from kernellab.faults import Diagnosis, Fault
 from kernellab.questions.finding import Finding
 from kernellab.questions.scoring import Verdict
+from kernellab.questions.techniques import by_technique
 from kernellab.runner.outcome import CACHE_VARIABLE, KernelError
 
 # Tiles and panels grow with the vectors, so a student's processor and the grader's would give different counts.
@@ -84,18 +85,11 @@ class Traffic:
             says = "it fails on a larger input, with vectors of 256 bits."
             if report.passed:
                 return Finding(self.exercise, 0, error.fault.slug, says, str(error.fault))
-            return replace(report, score=0.0, warnings=(*report.warnings, f"It earns no share yet, because {says}"))
+            return by_technique(self.exercise, report, False, says)
         over = [name for name, most in self.limits.items() if counted[name] > most]
         counts = " and ".join(f"{counted[name]:.1f} {name} (at most {most:g})" for name, most in self.limits.items())
         says = f"1,000 multiply-adds take {counts}."
-        if not report.passed:
-            also = f"It earns no share yet, because {says}"
-            return replace(report, score=0.0, warnings=(*report.warnings, also)) if over else report
-        summary = " ".join(
-            [f"all {report.cases} cases pass, {'but' if over else 'and'} {says}", *map(_ADVICE.__getitem__, over)]
-        )
-        diagnosis = Diagnosis.NO_TECHNIQUE if over else None
-        return Finding(self.exercise, float(not over), diagnosis, summary, "\n".join(report.warnings))
+        return by_technique(self.exercise, report, not over, says, *(_ADVICE[name] for name in over))
 
 
 def traffic(

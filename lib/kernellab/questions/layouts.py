@@ -112,6 +112,5 @@ class FullSize:
             trials = [Trial(exercise, case, session.call(case.args, checked=False)) for case in cases]
         lines = [f"{'✗' if t.flaw else '✓'} {t.case.group}. {t.fault or ''}".rstrip() for t in trials]
         right = sum(trial.flaw is None for trial in trials)
-        return Finding(
-            title, right / 2, None if right == 2 else Diagnosis.OTHER, f"{right} of 2 hold.", "\n".join(lines)
-        )
+        diagnosis = None if right == 2 else Diagnosis.OTHER
+        return Finding(title, right / 2, diagnosis, f"{right} of 2 hold.", "\n".join(lines))

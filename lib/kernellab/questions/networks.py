@@ -1,5 +1,6 @@
 """Questions that run a network on the kernels that they name, and compare it with golden."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,8 @@ from kernellab.questions.runner_builder import RunnerBuilder, Stopped, require_n
 class _NetworkQuestion:
     """Scores nothing unless every kernel named is the student's own, and runs safely on these inputs."""
 
+    title: str
+
     def __init__(self, network: nn.Expr, count: int, /, **kernels: Any) -> None:
         require_named(kernels)
         if count < 1:
@@ -33,16 +36,12 @@ class _NetworkQuestion:
             with RunnerBuilder(self.kernels) as builder:
                 (got,) = builder.run(graph, images)
         except Stopped as stop:
-            summary = f"this needs your own working {stop.kernel}."
-            return Finding(self._title(), 0.0, stop.fault.slug, summary, f"{stop.fault}\n{_advice([stop.kernel])}")
+            return stop.finding(self.title, _advice([stop.kernel]))
         return self._compare(got, graph, images)
 
     def _draw(self, rng: np.random.Generator) -> tuple[nn.Expr, np.ndarray]:
         images, _ = datasets.mnist_test()
         return self.network, images[rng.choice(len(images), self.count, replace=False)]
-
-    def _title(self) -> str:
-        raise NotImplementedError
 
     def _compare(self, got: np.ndarray, graph: Graph, images: np.ndarray) -> Finding:
         """Each image whose every output is right, to within rounding, earns its share."""
@@ -51,19 +50,20 @@ class _NetworkQuestion:
         right = int((~wrong.reshape(len(wrong), -1).any(axis=1)).sum())
         summary = f"{right} of {self.count} images match golden."
         if right == self.count:
-            return Finding(self._title(), 1.0, None, summary)
+            return Finding(self.title, 1.0, None, summary)
         element = tuple(map(int, np.argwhere(wrong)[0]))
         evidence = (
             f"out{list(element)} is {got[element]:.12g}, expected {expected[element]:.12g} "
             f"(rounding could explain {allowed[element]:.1g}).\n{_advice(list(self.kernels))}"
         )
-        return Finding(self._title(), right / self.count, Diagnosis.OTHER, summary, evidence)
+        return Finding(self.title, right / self.count, Diagnosis.OTHER, summary, evidence)
 
 
 class Outputs(_NetworkQuestion):
     """Does the network give golden's outputs, for `count` random images and random parameters?"""
 
-    def _title(self) -> str:
+    @cached_property
+    def title(self) -> str:
         shapes = [str(expr.shape[1:]) for expr in in_order([self.network])[1:] if expr.shape]
         return f"{' + '.join(self.kernels)} from {shapes[0]} to {shapes[-1]}"
 
@@ -88,8 +88,7 @@ class Outputs(_NetworkQuestion):
 class Logits(_NetworkQuestion):
     """Does the trained network give golden's logits, for `count` digits of MNIST's test set?"""
 
-    def _title(self) -> str:
-        return "logits"
+    title = "logits"
 
 
 class Labels(_NetworkQuestion):
@@ -98,18 +97,16 @@ class Labels(_NetworkQuestion):
     Guessing agrees with a tenth of them, so credit starts above a half.
     """
 
-    def _title(self) -> str:
-        return "labels"
+    title = "labels"
 
     def _compare(self, got: np.ndarray, graph: Graph, images: np.ndarray) -> Finding:
         (expected,) = RunnerBuilder({}).run(graph, images)
         agree = int((datasets.answers(got) == expected.argmax(axis=1)).sum())
         summary = f"{agree:,} of {self.count:,} are the same as golden's."
         if agree == self.count:
-            return Finding(self._title(), 1.0, None, summary)
-        return Finding(
-            self._title(), max(2 * agree / self.count - 1, 0.0), Diagnosis.OTHER, summary, _advice(list(self.kernels))
-        )
+            return Finding(self.title, 1.0, None, summary)
+        share = max(2 * agree / self.count - 1, 0.0)
+        return Finding(self.title, share, Diagnosis.OTHER, summary, _advice(list(self.kernels)))
 
 
 def golden_with_tolerance(graph: Graph, images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

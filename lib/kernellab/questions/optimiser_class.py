@@ -105,8 +105,6 @@ def _try(
         return Shortfall(Fault("wrong-shape", "A parameter loses its shape.", "The kernel returns a row."), evidence)
     with np.errstate(all="ignore"):
         suspects = [(Fault(slug, *BUGS[slug]), descend(slug)) for slug in BUGS]
-        suspects += [
-            (Fault(bug.slug, bug.says, bug.hint), descend("", bug.mutate(exercise.golden))) for bug in exercise.bugs
-        ]
+        suspects += [(bug.fault, descend("", bug.mutate(exercise.golden))) for bug in exercise.bugs]
     unknown = Fault("other", "A parameter ends in the wrong place.", f"Does {exercise.name} pass its own check?")
     return Shortfall(next((fault for fault, ends in suspects if all(map(close, got, ends))), unknown), evidence)

@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial, update_wrapper
-from typing import Any
+from typing import Any, TypeGuard
 
 from kernellab import nn
 from kernellab.faults import Diagnosis
-from kernellab.graph import in_order, shapes
+from kernellab.graph import in_order
 from kernellab.nn.custom import CustomLayer
 from kernellab.nn.expr import Arithmetic, Feed
-from kernellab.questions.architecture import built, no_network
+from kernellab.questions.architecture import built, no_network, settings
 from kernellab.questions.finding import Finding
 
 # (in_channels, out_channels, stride), and what the case is worth
@@ -48,10 +48,10 @@ class Residual:
 
 
 def _failure(plain: Any, channels: int, filters: int, stride: int) -> Finding | None:
+    if not isinstance(plain, list):
+        return no_network("", _with_join_hint(plain))
     try:
-        block = nn.Expr.from_plain(plain) if isinstance(plain, list) else None
-        if block is None:
-            return no_network("", _with_join_hint(plain))
+        block = nn.Expr.from_plain(plain)
         layers, formula = [expr.layer for expr in in_order([block])], _formula(block)
     except (ValueError, TypeError):
         return no_network("", None)
@@ -65,17 +65,18 @@ def _failure(plain: Any, channels: int, filters: int, stride: int) -> Finding | 
         convolutions["shortcut"] = (channels, filters, 1, stride, 0)
         norms, skipped = [*norms, "shortcut_bn"], "shortcut_bn(shortcut(x))"
     names = [f"{_NAME}.{name}" for name in [*convolutions, *norms]]
-    named = [layer for layer in layers if isinstance(layer, nn.Conv2d) or _is(layer, "batch_norm2d")]
-    found = {vars(layer)["name"]: layer for layer in named}
-    for name in [name for name in found if name not in names]:
-        return wrong(f"a layer named {name!r:.50} doesn't belong in this block.", "Check its name, and who needs it.")
-    for name in [name for name in names if name not in found]:
-        return wrong(f"its output doesn't depend on a layer named {name!r}.", "Does each result go on to the next?")
+    named = list(filter(_is_named, layers))
+    found = [layer.name for layer in named]
+    if stray := [name for name in found if name not in names]:
+        summary = f"a layer named {stray[0]!r:.50} doesn't belong in this block."
+        return wrong(summary, "Check its name, and who needs it.")
+    if lost := [name for name in names if name not in found]:
+        return wrong(f"its output doesn't depend on a layer named {lost[0]!r}.", "Does each result go on to the next?")
     for layer in named:
-        name = vars(layer)["name"].removeprefix(f"{_NAME}.")
+        name = layer.name.removeprefix(f"{_NAME}.")
         if isinstance(layer, nn.Conv2d) != (name in convolutions):
             return wrong(f"{name} is the wrong kind of layer.", "Compare it with the table.")
-        if isinstance(layer, nn.Conv2d) and _settings(layer) != _settings(nn.Conv2d("", *convolutions[name])):
+        if isinstance(layer, nn.Conv2d) and settings(layer) != settings(nn.Conv2d(layer.name, *convolutions[name])):
             return wrong(f"one of the numbers of {name} is wrong.", f"Compare it with the table: {layer}")
         if isinstance(layer, CustomLayer) and (layer.settings, layer.shapes.get("mean")) != (_EPSILON, (filters,)):
             return wrong(f"{name} has the wrong settings.", "Make it with norm, for the channels that it gets.")
@@ -108,8 +109,7 @@ def _formula(block: nn.Expr) -> str:
         elif isinstance(layer, nn.ReLU):
             text = inputs[0] if _rectified(expr.inputs[0].layer) else f"relu({inputs[0]})"
         else:
-            known = isinstance(layer, nn.Conv2d) or _is(layer, "batch_norm2d")
-            name = str(vars(layer)["name"]).removeprefix(f"{_NAME}.") if known else type(layer).__name__
+            name = str(layer.name).removeprefix(f"{_NAME}.") if _is_named(layer) else type(layer).__name__
             text = f"{name}({', '.join(inputs)})"
         texts[expr] = text[:_LONGEST]
     return texts[block]
@@ -127,6 +127,5 @@ def _is(layer: nn.Layer, exercise: str) -> bool:
     return isinstance(layer, CustomLayer) and layer.exercise == exercise
 
 
-def _settings(layer: nn.Conv2d) -> tuple[Any, ...]:
-    sizes = shapes.pair(layer.kernel_size), shapes.pair(layer.stride), shapes.sides(layer.padding)
-    return layer.in_channels, layer.out_channels, layer.groups, *sizes
+def _is_named(layer: nn.Layer) -> TypeGuard[nn.Conv2d | CustomLayer]:
+    return isinstance(layer, nn.Conv2d) or _is(layer, "batch_norm2d")

@@ -15,6 +15,7 @@ from kernellab.exercises import Case
 from kernellab.faults import NOT_THEIR_OWN, Diagnosis, Fault
 from kernellab.graph import Graph, Node, interpreter
 from kernellab.nn.dispatch import Dispatch
+from kernellab.questions.finding import Finding
 
 # The safety checks are slow, so of a larger batch they see only the start.
 _LARGEST_CHECKED_BATCH = 24
@@ -28,6 +29,11 @@ class Stopped(Exception):
     def __init__(self, kernel: str, fault: Fault) -> None:
         super().__init__(kernel, fault)
         self.kernel, self.fault = kernel, fault
+
+    def finding(self, title: str, advice: str) -> Finding:
+        """The verdict on the question that it stopped."""
+        summary = f"this needs your own working {self.kernel}."
+        return Finding(title, 0.0, self.fault.slug, summary, f"{self.fault}\n{advice}")
 
 
 class RunnerBuilder(interpreter.Builder):

@@ -47,9 +47,7 @@ class Score:
     @property
     def earned(self) -> float:
         share = float(self.verdict.score)
-        if share >= 1:
-            return float(self.points)
-        return float(share * self.points) if share > 0 else 0.0
+        return float(min(share, 1) * self.points) if share > 0 else 0.0
 
     def __repr__(self) -> str:
         return repr(self.earned)

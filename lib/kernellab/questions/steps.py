@@ -4,8 +4,8 @@ A step is its exercise with some axes and settings left out. So its cases, its t
 exercise's own, and a student meets the same report at every step.
 """
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cache, partial
 from inspect import Parameter, Signature
 from typing import Any
@@ -70,7 +70,6 @@ def exercise_for(name: str) -> Exercise:
     step, full = STEPS[name], exercises.get(STEPS[name].exercise)
     free = [parameter for parameter in full.parameters if parameter not in step.fixed]
     first = (0,) * step.axes
-
     example = dict(zip(full.parameters, full.cases(0)[0].args, strict=True))
 
     def widen(args: tuple[Any, ...]) -> list[Any]:
@@ -85,31 +84,35 @@ def exercise_for(name: str) -> Exercise:
                 raise ShapeError(f"{name} needs {parameter} to be an array of rank {rank}, but it {got}")
         return [given[key][(None,) * step.axes] if key in step.batched else given[key] for key in full.parameters]
 
+    def narrow(args: Sequence[Any]) -> list[Any]:
+        """The step's arguments, from the exercise's."""
+        given = dict(zip(full.parameters, args, strict=True))
+        return [given[key][first] if key in step.batched else given[key] for key in free]
+
+    def adapter(kernel: Callable[..., np.ndarray], *args: Any) -> np.ndarray:
+        return kernel(*widen(args))[first]
+
     def golden(*args: Any) -> np.ndarray:
-        return full.golden(*widen(args))[first]
+        return adapter(full.golden, *args)
 
     def cases(draw: Draw) -> Iterator[Case]:
         for case in full.cases(seed=int(draw.rng.integers(1 << 32))):
             given = dict(zip(full.parameters, case.args, strict=True))
             settings = [given[key] == value for key, value in step.fixed.items() if isinstance(value, int)]
             if case.group in step.groups and given["x"].dtype == draw.dtype and all(settings):
-                yield Case(case.group, *(given[key][first] if key in step.batched else given[key] for key in free))
+                yield Case(case.group, *narrow(case.args))
 
     def tolerance(*args: Any) -> np.ndarray:
         wide = widen(args)
         return full.tolerance(wide, full.expected(wide))[0][first]
 
-    def mutant(function: Callable[..., np.ndarray], right: Callable[..., np.ndarray], *args: Any) -> np.ndarray:
-        return function(full.golden, *widen(args))[first]
-
     def workload(draw: Draw) -> list[Any]:
         args, _ = full.timed(seed=int(draw.rng.integers(1 << 32)))
-        given = dict(zip(full.parameters, args, strict=True))
-        return [given[key][first] if key in step.batched else given[key] for key in free]
+        return narrow(args)
 
     golden.__signature__ = Signature([Parameter(key, Parameter.POSITIONAL_ONLY) for key in step.parameters])  # type: ignore[attr-defined]
     explain, operations = full.explain, full.operations
-    narrow = Exercise(
+    exercise = Exercise(
         golden,
         cases,
         name=name,
@@ -121,7 +124,6 @@ def exercise_for(name: str) -> Exercise:
         operations=operations and (lambda *args: operations(*widen(args))),
     )
     if step.is_timed:
-        narrow.is_step, narrow.probe = True, exercises.get("conv2d_relu").probe
-    # These mutants start from golden and not from `right`, so they can't be tried in pairs.
-    narrow.bugs = [replace(bug, function=partial(mutant, bug.function), typical=False) for bug in full.bugs]
-    return narrow
+        exercise.is_step, exercise.probe = True, exercises.get("conv2d_relu").probe
+    exercise.bugs = full.bugs_through(adapter)
+    return exercise

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from kernellab.checker import VISIBLE_SEED, check
+from kernellab.checker import VISIBLE_SEED, Report, check
 from kernellab.errors import KernellabError
 from kernellab.exercises.conv2d_relu import PROBE_MULTIPLY_ADDS, probe
 from kernellab.faults import Diagnosis
@@ -75,17 +75,23 @@ class Technique:
 
     def ask(self, seed: int) -> Verdict:
         report = check(self.kernel, exercise_for(self.step), loops=True, vectors=self.step == "conv2d_relu", seed=seed)
-        probed = report.probed
-        has_it, says = TECHNIQUES[self.step](probed.accesses) if probed and not probed.fault else (False, "")
-        if not (report.passed and probed):
-            also = [f"It earns no share yet, because {says}"] if says else []
-            return report if has_it else replace(report, score=0.0, warnings=(*report.warnings, *also))
-        if probed.fault:
-            return Finding(self.step, 0, probed.fault.slug, "it fails on a larger input.", str(probed.fault))
-        summary = f"all {report.cases} cases pass, {'and' if has_it else 'but'} {says}"
-        return Finding(
-            self.step, float(has_it), None if has_it else Diagnosis.NO_TECHNIQUE, summary, "\n".join(report.warnings)
-        )
+        if not report.probed:  # It has no share to lose.
+            return report
+        if not (fault := report.probed.fault):
+            return by_technique(self.step, report, *TECHNIQUES[self.step](report.probed.accesses))
+        if report.passed:
+            return Finding(self.step, 0, fault.slug, "it fails on a larger input.", str(fault))
+        return replace(report, score=0.0)
+
+
+def by_technique(title: str, report: Report, has_it: bool, says: str, *advice: str) -> Verdict:
+    """The report's share if the kernel has the technique, and else nothing. Only a right kernel gets the `advice`."""
+    if not report.passed:
+        warnings = (*report.warnings, f"It earns no share yet, because {says}")
+        return report if has_it else replace(report, score=0.0, warnings=warnings)
+    summary = " ".join([f"all {report.cases} cases pass, {'and' if has_it else 'but'} {says}", *advice])
+    diagnosis = None if has_it else Diagnosis.NO_TECHNIQUE
+    return Finding(title, float(has_it), diagnosis, summary, "\n".join(report.warnings))
 
 
 def technique(kernel: Callable[..., Any], step: str) -> Verdict:

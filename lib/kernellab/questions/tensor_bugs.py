@@ -2,7 +2,6 @@
 
 # ruff: noqa: E501 (one bug a line)
 
-from collections import Counter
 from dataclasses import replace
 from itertools import product
 from typing import Any
@@ -64,8 +63,8 @@ def try_rule(drive: Drive, formula: Calculation, grad: np.ndarray) -> Shortfall 
     try:
         data, parents, returned, untouched = drive("rule", *plain(formula), grad)
     except KernelError as error:
-        if out.method == "__matmul__" and "ValueError" in error.fault.message:
-            return _named(error.fault, "transposed-product")
+        if out.method == "__matmul__":
+            return _raised(error.fault, "ValueError", "transposed-product")
         raise
     if not untouched:
         return _bug("modifies-input")
@@ -112,7 +111,7 @@ def try_tape(drive: Drive, formula: Calculation) -> Shortfall | None:
     try:
         tape = drive("tape", plain(formula)[1])
     except KernelError as error:
-        return _raised(error.fault)
+        return _raised(error.fault, "RecursionError", "too-deep")
     names = [formula.terms[index].name if index >= 0 else "?" for index in tape[: 2 * FEW_TERMS]]
     evidence = f"your tape is [{', '.join(names)}{', …' * (len(tape) > len(names))}]"
     places = {index: place for place, index in enumerate(tape)}
@@ -131,20 +130,19 @@ def try_backward(drive: Drive, formula: Calculation, passes: int = 1) -> Shortfa
     try:
         _, grads, called = drive("backward", *plain(formula), passes)
     except KernelError as error:
-        return _raised(error.fault)
+        return _raised(error.fault, "RecursionError", "too-deep")
     for index, name in enumerate(formula.inputs):
         if not close(grads[index], expected := passes * formula.gradient(index)):
             evidence = f"{name}.grad is {shown(grads[index])}, expected {shown(expected)}"
             if len(called) <= FEW_TERMS:
-                evidence += (
-                    f"\nthe rules ran in this order: {', '.join(formula.terms[at].name for at in called) or 'none'}"
-                )
+                order = ", ".join(formula.terms[at].name for at in called)
+                evidence += f"\nthe rules ran in this order: {order or 'none'}"
             return _bug(_backward_bug(formula, grads[: len(formula.inputs)], called), evidence)
     return None
 
 
 def _backward_bug(formula: Calculation, grads: list[np.ndarray], called: list[int]) -> str:
-    if max(Counter(called).values(), default=0) > 1:
+    if len(set(called)) < len(called):
         return "rule-repeated"
     turns = {index: turn for turn, index in enumerate(called)}
     if any(turns.get(parent, len(turns)) < turns[index] for index in called for parent in formula.terms[index].parents):
@@ -160,16 +158,9 @@ def _backward_bug(formula: Calculation, grads: list[np.ndarray], called: list[in
     return "wrong-gradient"
 
 
-def _raised(fault: Fault) -> Shortfall:
-    return _named(fault, "too-deep") if "RecursionError" in fault.message else Shortfall(fault)
-
-
-def _named(fault: Fault, slug: str) -> Shortfall:
-    """An exception, as the bug that causes it."""
+def _raised(fault: Fault, exception: str, slug: str) -> Shortfall:
+    """If the fault is this exception, it is put down to the bug `slug`."""
+    if fault.slug != Diagnosis.EXCEPTION or exception not in fault.message:
+        return Shortfall(fault)
     says, hint = BUGS[slug]
-    is_exception = fault.slug == Diagnosis.EXCEPTION
-    return (
-        Shortfall(replace(fault, slug=slug, message=says, hint=hint), fault.message)
-        if is_exception
-        else Shortfall(fault)
-    )
+    return Shortfall(replace(fault, slug=slug, message=says, hint=hint), fault.message)

@@ -39,8 +39,7 @@ class Steps:
                 yours = Descent(self.network, kernels, seed, np.float64)
                 losses = list(yours.steps(batches, self.count))
         except Stopped as stop:
-            summary = f"this needs your own working {stop.kernel}."
-            return Finding("training", 0.0, stop.fault.slug, summary, f"{stop.fault}\nIts check says more.")
+            return stop.finding("training", "Its check says more.")
 
         strayed = [
             key
@@ -53,6 +52,5 @@ class Steps:
             summary = f"after {self.count} steps, every parameter matches golden's."
             return Finding("training", 1.0, None, summary, "\n".join(lines))
         lines += [f"These differ: {', '.join(strayed) or 'the losses'}.", "To find the cause, check each kernel."]
-        return Finding(
-            "training", 0.0, Diagnosis.OTHER, f"after {self.count} steps, it has left golden's.", "\n".join(lines)
-        )
+        summary = f"after {self.count} steps, it has left golden's."
+        return Finding("training", 0.0, Diagnosis.OTHER, summary, "\n".join(lines))

@@ -120,9 +120,8 @@ class Difference:
         noun = "term" if self.is_sum else "element"
         steps = self.trace.steps
         if self.missing and self.extra:
-            return Sentence(
-                f"You have {_listed(self.extra)} in place of {_listed(self.missing)}.", *self._at(self.extra)
-            )
+            says = f"You have {_listed(self.extra)} in place of {_listed(self.missing)}."
+            return Sentence(says, *self._at(self.extra))
         if self.extra:
             says = f"{_counted(self.extra, noun, 'does', 'do')} not belong here: {_listed(self.extra)}."
             first = next(iter(self.yours)) in self.extra  # What came before is still in the sum.
@@ -196,9 +195,7 @@ class Difference:
             beside = [other for other in others if other.array == element.array and other in self.trace.reads]
             origins = self.trace.reads[beside[0]][1] if beside else []
             for axis, origin in enumerate(origins):
-                if len(origins) != len(element.index) or all(
-                    other.index[axis] != element.index[axis] for other in beside
-                ):
+                if len(origins) != len(element.index) or element.index[axis] not in {e.index[axis] for e in beside}:
                     loops.append(origin.loop or origin.made)
         return loops
 

@@ -1,8 +1,8 @@
 """One output element as a sum of products of input elements."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 
 from kernellab.exercises.common.working import number
@@ -53,7 +53,7 @@ Term = tuple[InputElement | Call, ...]  # The factors of a product. A constant h
 class Formula:
     """Each term with its coefficient, in the order in which they joined the sum."""
 
-    terms: Mapping[Term, float] = field(default_factory=dict)
+    terms: Mapping[Term, float]
 
     def __post_init__(self) -> None:
         if len(self.terms) > MOST_TERMS:
@@ -124,8 +124,7 @@ class Formula:
         terms: list[Term] = [()] if is_masked else list(self.terms)
         wanted = [term for term in first if term in self.terms][: most - 2]
         shown = set(terms if len(terms) <= most + 1 else list(dict.fromkeys([*wanted, *terms]))[:most])
-        coefficients = set(self.terms.values())
-        divisor = _divisor(max(coefficients)) if coefficients and _are_alike(coefficients) else 1
+        divisor = _divisor(self.terms.values())
         parts: list[str] = []
         for term in terms:
             if term in shown:
@@ -158,12 +157,10 @@ def is_near(first: float, second: float) -> bool:
     return math.isclose(first, second, rel_tol=SAME)
 
 
-def _are_alike(coefficients: Iterable[float]) -> bool:
-    return is_near(min(coefficients), max(coefficients))
-
-
-def _divisor(coefficient: float) -> int:
-    if not 0 < coefficient < 1:
+def _divisor(coefficients: Collection[float]) -> int:
+    """n if every coefficient is 1 / n, and else 1."""
+    coefficient = max(coefficients, default=1)
+    if not 0 < coefficient < 1 or not is_near(min(coefficients), coefficient):
         return 1
     fraction = Fraction(coefficient).limit_denominator(10_000)
     return fraction.denominator if fraction.numerator == 1 and is_near(float(fraction), coefficient) else 1

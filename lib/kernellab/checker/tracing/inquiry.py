@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -26,13 +26,6 @@ NO_TRACE = Exception
 BEYOND_EDITS = {*NOT_THEIR_OWN, Diagnosis.RACE, Diagnosis.MODIFIES_INPUT}
 
 
-@dataclass(frozen=True)
-class Findings:
-    diagnosis: Fault
-    account: Account | None = None
-    lines: tuple[Line, ...] = ()
-
-
 def inquire(
     session: runner.Session | None,
     exercise: Exercise,
@@ -40,8 +33,11 @@ def inquire(
     shown: Trial,
     diagnosis: Fault,
     fault: Fault | None,
-) -> Findings:
-    """What can be added to `diagnosis`, given the trial that the report shows and the runner's own finding."""
+) -> tuple[Fault, Account | None, tuple[Line, ...]]:
+    """The diagnosis, unless the trace overrules it, with an account of the wrong element and the lines to look at.
+
+    `shown` is the trial that the report shows, and `fault` is the runner's own finding.
+    """
     if exercise.device != "cpu" or diagnosis.slug in BEYOND_EDITS:
         session = None
     difference = account = None
@@ -51,13 +47,13 @@ def inquire(
             overruled = overruling.by_its_terms(diagnosis, difference)
             diagnosis = overruled or overruling.on_other_values(diagnosis, session, exercise, shown) or diagnosis
     if lines_hidden.is_set():
-        return Findings(diagnosis, account and replace(account, steps=()))
+        return diagnosis, account and replace(account, steps=()), ()
 
     places = lines.unsearched(fault, difference)
     with suppress(NO_TRACE):
         if session:
             places = lines.searched(session, trials, shown, fault, difference)
-    return Findings(diagnosis, account, lines.likeliest(places, difference))
+    return diagnosis, account, lines.likeliest(places, difference)
 
 
 def _difference(session: runner.Session, exercise: Exercise, trial: Trial) -> Difference | None:
@@ -67,9 +63,8 @@ def _difference(session: runner.Session, exercise: Exercise, trial: Trial) -> Di
     got, expected, tolerance = (each[trial.output] for each in (trial.got, trial.expected, trial.tolerance))
     index = tuple(map(int, np.unravel_index(wrong_elements(got, expected, tolerance).argmax(), got.shape)))
     args = widened(trial.case.args)
-    trace = Trace(
-        session.trace("record", args=args, output=trial.output, index=index, steps=CASE_STEPS), exercise.parameters
-    )
+    record = session.trace("record", args=args, output=trial.output, index=index, steps=CASE_STEPS)
+    trace = Trace(record, exercise.parameters)
     rounding = tolerance[index] + 8 * np.finfo(trial.dtype).eps * abs(trace.value)
     traced = np.asarray(trace.value)
     if error(traced, got[index]) > rounding or error(traced, expected[index]) <= tolerance[index]:

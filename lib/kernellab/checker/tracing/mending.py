@@ -25,10 +25,9 @@ MOST_PARTIAL = 6
 
 @dataclass(frozen=True)
 class TriedCase:
-    """A case, and how the kernel does on it unedited: the steps that it takes, its flaws, and where it raises."""
+    """A case, and how the kernel does on it unedited: its flaws, and where it raises."""
 
     trial: Trial
-    steps: int
     flaws: np.ndarray | None
     raises: Place | None
 
@@ -77,9 +76,8 @@ class Search:
             result, steps, place = self.session.trace("run", args=trial.case.args, steps=CASE_STEPS)
             self.budget -= steps
             if steps < CASE_STEPS or not probes:  # An endless loop is a failure, and a long case is left out.
-                probes.append(
-                    TriedCase(trial, steps, _flaws(result, trial), Place.from_plain(place) if place else None)
-                )
+                raises = Place.from_plain(place) if place else None
+                probes.append(TriedCase(trial, _flaws(result, trial), raises))
         return probes
 
     def _mends(self, suspects: Sequence[Place], budget: int) -> list[Mend]:
@@ -163,13 +161,9 @@ def _flaws(result: Any, trial: Trial) -> np.ndarray | None:
         return None
     flags = []
     for got, expected, tolerance in zip(result, trial.expected, trial.tolerance, strict=True):
-        if got.shape == expected.shape:
-            elements, sizes = wrong_elements(got, expected, tolerance), np.zeros(expected.ndim, bool)
-        else:
-            elements = np.ones(expected.shape, bool)
-            sizes = (
-                np.not_equal(got.shape, expected.shape) if got.ndim == expected.ndim else np.ones(expected.ndim, bool)
-            )
+        sizes = np.not_equal(got.shape, expected.shape) if got.ndim == expected.ndim else np.ones(expected.ndim, bool)
+        fits = got.shape == expected.shape
+        elements = wrong_elements(got, expected, tolerance) if fits else np.ones(expected.shape, bool)
         flags += [elements.ravel(), sizes, np.array([got.dtype != expected.dtype and got.ndim > 0])]
     return np.concatenate(flags)
 

@@ -1,16 +1,14 @@
 """A declared bug is named for giving the kernel's numbers. The trace can show that it does so by chance."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from kernellab import runner
 from kernellab.checker.compare import Trial
-from kernellab.checker.matching import near
+from kernellab.checker.matching import gives
 from kernellab.checker.tracing.account import Difference
 from kernellab.checker.tracing.mending import CASE_STEPS
-from kernellab.exercises import Bug, Exercise
-from kernellab.exercises.common.exercise import OFF_THE_ARRAY, as_tuple, widened
+from kernellab.exercises import Exercise
+from kernellab.exercises.common.exercise import is_floats, widened
 from kernellab.faults import Diagnosis, Fault
 
 LOST = Fault(
@@ -40,26 +38,13 @@ def by_its_terms(diagnosis: Fault, difference: Difference) -> Fault | None:
 def on_other_values(diagnosis: Fault, session: runner.Session, exercise: Exercise, trial: Trial) -> Fault | None:
     """Cases with regular values, such as a symmetric filter, let two bugs agree. Stirred values part them."""
     assert trial.got is not None
-    named = [bug for bug in exercise.bugs if bug.slug == diagnosis.slug]
-    matching = [bug for bug in named if _gives(bug, exercise, trial.case.args, trial.output, trial.got[trial.output])]
-    if not matching:
+    named = [bug.mutate(exercise.golden) for bug in exercise.bugs if bug.slug == diagnosis.slug]
+    if not any(gives(mutant, trial.case.args, trial.output, trial.got[trial.output]) for mutant in named):
         return None
     rng = np.random.default_rng(0)
     # Each value keeps its sign, so that a gate stays as it was.
-    args = [arg * rng.uniform(0.9, 1.1, arg.shape) if _is_floats(arg) else arg for arg in widened(trial.case.args)]
+    args = [arg * rng.uniform(0.9, 1.1, arg.shape) if is_floats(arg) else arg for arg in widened(trial.case.args)]
     result, _, _ = session.trace("run", args=args, steps=CASE_STEPS)
-    if result is None or any(_gives(bug, exercise, args, trial.output, result[trial.output]) for bug in named):
+    if result is None or any(gives(mutant, args, trial.output, result[trial.output]) for mutant in named):
         return None
     return UNKNOWN
-
-
-def _gives(bug: Bug, exercise: Exercise, args: Sequence[object], output: int, got: np.ndarray) -> bool:
-    try:
-        with np.errstate(all="ignore"):
-            return near(got, np.asarray(as_tuple(bug.mutate(exercise.golden)(*widened(args)))[output]), 0)
-    except OFF_THE_ARRAY:
-        return False
-
-
-def _is_floats(arg: object) -> bool:
-    return isinstance(arg, np.ndarray) and arg.dtype.kind == "f"

@@ -7,7 +7,7 @@ import numpy as np
 
 from kernellab.checker.tracing.formulas import Formula, InputElement, Term, product
 from kernellab.exercises import Exercise
-from kernellab.exercises.common.exercise import as_tuple, widened
+from kernellab.exercises.common.exercise import as_tuple, is_floats, widened
 
 MOST_CALLS = 500
 NUDGE = 1e-3  # Of an element's size. It is small, so that a maximum keeps its winner.
@@ -39,7 +39,7 @@ class _Probe:
 
     def __init__(self, exercise: Exercise, args: Sequence[object], output: int, index: tuple[int, ...]) -> None:
         self.golden, self.args, self.output, self.index = exercise.golden, widened(args), output, index
-        self.arrays = {at: a for at, a in enumerate(self.args) if isinstance(a, np.ndarray) and a.dtype.kind == "f"}
+        self.arrays = {at: arg for at, arg in enumerate(self.args) if is_floats(arg)}
         names = exercise.parameters
         self.elements = [
             InputElement(at, element, names[at]) for at, a in self.arrays.items() for element in np.ndindex(a.shape)
@@ -48,9 +48,8 @@ class _Probe:
         self.rng = np.random.default_rng(0)
         self.calls = 0
         # Downwards, so that an element which is exactly 0 stays on ReLU's closed side.
-        self.steps = (
-            -NUDGE * np.where(self.point == 0, 1, np.abs(self.point)) * self.rng.uniform(0.5, 1, len(self.elements))
-        )
+        sizes = np.where(self.point == 0, 1, np.abs(self.point))
+        self.steps = -NUDGE * sizes * self.rng.uniform(0.5, 1, len(self.elements))
 
     def __call__(self, point: np.ndarray) -> float:
         self.calls += 1
