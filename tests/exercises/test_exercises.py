@@ -70,7 +70,7 @@ def test_a_tie_in_the_pooling_gradient_may_be_settled_in_any_way_that_keeps_the_
         return backward
 
     def passes(share):
-        ties = [case for case in exercise.cases(seed) if case.group == "ties"]
+        ties = [case for case in simulate.cases(exercise, seed) if case.group == "ties"]
         return {not simulate.trial(exercise, kernel(share), case).flaw for case in ties}
 
     def any_one(tied):
@@ -130,7 +130,7 @@ def test_a_known_bug_is_named_and_scores_the_same_with_any_seed(name):
     for bug in {bug.slug: bug for bug in reversed(exercise.bugs) if bug.slug != "other"}.values():
         mutant = bug.mutate(exercise.golden)
         report = simulate.report(exercise, mutant, seed=0)
-        trials = [simulate.trial(exercise, mutant, case) for case in exercise.cases(2**70 + 1)]
+        trials = simulate.trials(exercise, mutant, seed=2**70 + 1)
         assert (report.diagnosis, report.score) == (bug.slug, scoring.score(trials)), bug.says
         assert report.score < 1
 
@@ -143,7 +143,7 @@ def test_a_constant_earns_nothing(name, constant):
     def kernel(*args):
         return each_output(lambda out: np.full_like(out, constant), exercise.golden(*args))
 
-    assert scoring.score([simulate.trial(exercise, kernel, case) for case in exercise.cases(3)]) == 0
+    assert scoring.score(simulate.trials(exercise, kernel, seed=3)) == 0
 
 
 def test_a_flipped_filter_keeps_the_groups_that_are_about_something_else():
