@@ -146,6 +146,21 @@ def test_a_constant_earns_nothing(name, constant):
     assert scoring.score(simulate.trials(exercise, kernel, seed=3)) == 0
 
 
+@pytest.mark.parametrize("special", [-np.inf, np.inf, np.nan])
+@pytest.mark.parametrize("is_given", [True, False], ids=["in an argument", "in the output"])
+def test_a_value_that_is_not_finite_leaves_the_default_tolerance_tight(special, is_given):
+    def masked(x):
+        return np.where(np.tri(3, dtype=bool), x, special)
+
+    exercise = exercises.Exercise(
+        (lambda x: np.tril(x)) if is_given else masked,
+        lambda draw: [exercises.Case("all", masked(draw.signed(3, 3)) if is_given else draw.signed(3, 3))],
+    )
+    assert simulate.report(exercise, exercise.golden).passed
+    report = simulate.report(exercise, lambda x: exercise.golden(x) * 1.001)
+    assert report.score == 0 and "rounding explains only" in report.to_text() and report.to_html()
+
+
 def test_a_flipped_filter_keeps_the_groups_that_are_about_something_else():
     report = simulate.report("conv2d", lambda x, weight, *rest: golden.conv2d(x, weight[..., ::-1, ::-1], *rest))
     assert [group for group, passed in report.groups.items() if not passed] == ["window", "all together", "large"]

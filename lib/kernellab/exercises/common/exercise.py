@@ -292,7 +292,8 @@ def _default_tolerance(args: Sequence[Any], output: np.ndarray) -> Any:
     if output.dtype.kind != "f":
         return 0.0
     arrays = [output, *filter(is_floats, args)]
-    return rounding(output.dtype, max(array.size for array in arrays), max(map(largest, arrays)))
+    magnitude = max(largest(array[np.isfinite(array)]) for array in arrays)  # An infinity would allow any error.
+    return rounding(output.dtype, max(array.size for array in arrays), magnitude)
 
 
 def _declare(
