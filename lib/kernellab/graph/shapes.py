@@ -22,6 +22,8 @@ def require(condition: Any, message: str) -> None:
 
 
 def whole_numbers(values: Ints) -> tuple[int, ...]:
+    if type(values) is int:  # The usual case, on which NumPy would take a tenth of a small golden call's time.
+        return (values,)
     try:
         return tuple(operator.index(value) for value in np.atleast_1d(values).tolist())
     except TypeError:
