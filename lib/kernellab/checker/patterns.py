@@ -42,9 +42,9 @@ def whole_numbers(evidence: Evidence) -> Fault | None:
     """Outputs that follow golden's closely, but only ever in whole numbers, before or after the bias is added."""
     as_returned = [(evidence.got(trial), trial.expected[evidence.output]) for trial in evidence.wrong]
     biases = [_bias_alone(evidence, trial) for trial in evidence.wrong]
-    less_bias = [(got - bias, expected - bias) for (got, expected), bias in zip(as_returned, biases, strict=True)]
-    for pairs in (as_returned, less_bias):
-        with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"):
+        less_bias = [(got - bias, expected - bias) for (got, expected), bias in zip(as_returned, biases, strict=True)]
+        for pairs in (as_returned, less_bias):
             follows = (g.size >= 16 and not _whole(e) and error(g, e).mean() < 0.35 * e.std() for g, e in pairs)
             if all(_whole(got) for got, _ in pairs) and any(follows):
                 return Fault(Diagnosis.INTEGER_TRUNCATION, "Your results are cut to whole numbers.")

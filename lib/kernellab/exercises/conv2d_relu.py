@@ -39,8 +39,8 @@ def probe() -> tuple[Array, Array, Array]:
     return x, weight, np.zeros(48, np.float32)
 
 
-def explain(output: str, index: tuple[int, ...], *args: Array) -> Working:
-    working = conv2d.explain(output, index, *args)
+def explain(output: str, index: tuple[int, ...], x: Array, weight: Array, bias: Array) -> Working:
+    working = conv2d.explain(output, index, x, weight, bias)
     return replace(working, arithmetic=f"{working.arithmetic}, and then ReLU")
 
 

@@ -1,6 +1,5 @@
 """Questions that run a network on the kernels that they name, and compare it with golden."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,13 +19,15 @@ from kernellab.questions.runner_builder import RunnerBuilder, Stopped, require_n
 class _NetworkQuestion:
     """Scores nothing unless every kernel named is the student's own, and runs safely on these inputs."""
 
-    title: str
-
     def __init__(self, network: nn.Expr, count: int, /, **kernels: Any) -> None:
         require_named(kernels)
         if count < 1:
             raise KernellabError(f"a question needs at least one image, not {count}")
         self.network, self.count, self.kernels = network, count, kernels
+
+    @property
+    def title(self) -> str:
+        raise NotImplementedError
 
     def ask(self, seed: int) -> Finding:
         network, images = self._draw(np.random.default_rng(seed))
@@ -62,7 +63,7 @@ class _NetworkQuestion:
 class Outputs(_NetworkQuestion):
     """Does the network give golden's outputs, for `count` random images and random parameters?"""
 
-    @cached_property
+    @property
     def title(self) -> str:
         shapes = [str(expr.shape[1:]) for expr in in_order([self.network])[1:] if expr.shape]
         return f"{' + '.join(self.kernels)} from {shapes[0]} to {shapes[-1]}"

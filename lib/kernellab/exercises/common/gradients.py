@@ -41,12 +41,13 @@ def add_gradient_bugs(exercise: Exercise, rank: int) -> None:
         return dx, dweight, dbias * max(np.rint(got.flat[0] / dbias[0]), 1)
 
     sums = [(0,), (1,), *pixels, *((0, *p) for p in pixels)]
-    for slug, says, parts, axes in [
-        (Diagnosis.FIRST_IMAGE_ONLY, "Only the first item of the batch counts.", (FIRST,), [(0,)]),
-        (Diagnosis.OVERWRITES_SUM, "Only the last terms of each sum count.", (LAST,), sums),
-        (Diagnosis.EDGE_SKIPPED, "Part of grad is never read.", ONE_SHORT, [*pixels, (0,), (1,)]),
-    ]:
-        exercise.bug(slug, says, part=parts, axes=axes)(partly_read)
+    edges = [*pixels, (0,), (1,)]
+    for declare in (
+        exercise.bug(Diagnosis.FIRST_IMAGE_ONLY, "Only the first item of the batch counts.", part=[FIRST], axes=[(0,)]),
+        exercise.bug(Diagnosis.OVERWRITES_SUM, "Only the last terms of each sum count.", part=[LAST], axes=sums),
+        exercise.bug(Diagnosis.EDGE_SKIPPED, "Part of grad is never read.", part=ONE_SHORT, axes=edges),
+    ):
+        declare(partly_read)
 
     @exercise.bug(
         Diagnosis.EDGE_SKIPPED, "What is left after the last whole tile is never read.", tile=TILES, axis=[0, 1]
