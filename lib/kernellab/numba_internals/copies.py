@@ -35,7 +35,8 @@ class Overload(NamedTuple):
     inline: Any
 
     def register(self) -> None:
-        numba.extending.overload(self.target, _uncached(self.options), self.strict, self.inline)(self.implementation)
+        options = {name: option for name, option in self.options.items() if name != "cache"}
+        numba.extending.overload(self.target, options, self.strict, self.inline)(self.implementation)
 
 
 def overloads_of(function: FunctionType) -> list[Overload]:
@@ -56,10 +57,10 @@ def reduce_jitted(value: Any, function: FunctionType) -> tuple[Any, ...]:
     if is_cuda(value):
         return _cuda_jit, (function,)
     if isinstance(value, Dispatcher):
-        signatures = None if getattr(value, "_can_compile", True) else value.nopython_signatures
+        signatures = [] if getattr(value, "_can_compile", True) else value.nopython_signatures
         return _jit, (function, value.locals, value.targetoptions, signatures)
     if isinstance(value, DUFunc):
-        signatures = list(value._dispatcher.overloads) if value._frozen else None
+        signatures = list(value._dispatcher.overloads) if value._frozen else []
         return _vectorize, (function, value.identity, value.targetoptions, signatures)
     if isinstance(value, GUFunc):
         return _guvectorize, (value._reduce_states(),)
@@ -68,18 +69,14 @@ def reduce_jitted(value: Any, function: FunctionType) -> tuple[Any, ...]:
     return _intrinsic, (value._name, function, value._prefer_literal)
 
 
-def _uncached(options: dict[str, Any]) -> dict[str, Any]:
-    return {name: option for name, option in options.items() if name != "cache"}
-
-
-def _jit(function: FunctionType, local_types: Any, options: dict[str, Any], signatures: list[Any] | None) -> Any:
+def _jit(function: FunctionType, local_types: Any, options: dict[str, Any], signatures: list[Any]) -> Any:
     # Without the GIL, the child's other threads can say where a hang is, and notice that the parent has gone.
     nogil = {} if options.get("forceobj") else {"nogil": True}
     dispatcher = numba.jit(locals=local_types, **options | nogil)(function)
 
     def compile_signatures() -> None:
         with numba.core.typeinfer.register_dispatcher(dispatcher):
-            for signature in signatures or ():
+            for signature in signatures:
                 dispatcher.compile(signature)
         dispatcher.disable_compile()
 
@@ -95,11 +92,11 @@ def _cuda_jit(function: FunctionType) -> Any:
     return cuda.jit(function)
 
 
-def _vectorize(function: FunctionType, identity: Any, options: dict[str, Any], signatures: list[Any] | None) -> Any:
+def _vectorize(function: FunctionType, identity: Any, options: dict[str, Any], signatures: list[Any]) -> Any:
     ufunc = DUFunc(function, identity, targetoptions=options)
 
     def compile_signatures() -> None:
-        for signature in signatures or ():
+        for signature in signatures:
             ufunc.add(signature)
         ufunc.disable_compile()
 

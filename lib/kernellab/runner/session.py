@@ -50,14 +50,8 @@ class Session:
         self._loaded: Packed | None = None
         self._shares = forks and device == "cpu"  # Forbidding forks, and CUDA's simulator, can't be undone.
         self._fresh = fresh or not self._shares
-        self._options = {
-            "loops": loops,
-            "moves": moves,
-            "views": views,
-            "rules": rules,
-            "forks": forks,
-            "device": device,
-        }
+        checks = {"loops": loops, "moves": moves, "views": views, "rules": rules}
+        self._options = {**checks, "forks": forks, "device": device}
         self._env = dict(env or {})
         self._server: process.Server | None = None
         self._printed = ""
@@ -150,9 +144,8 @@ class Session:
                 message = server.receive(budget)
             except StoppedError as stop:
                 if budget is compiling:
-                    raise KernelError(
-                        replace(stop.fault, message=f"While Numba compiled it, your function {stop}.")
-                    ) from None
+                    fault = Fault(stop.fault.slug, f"While Numba compiled it, your function {stop}.")
+                    raise KernelError(fault) from None
                 hint = _HANG_HINT if stop.fault.slug == Diagnosis.HANG else _CRASH_HINT
                 raise KernelError(Fault(stop.fault.slug, f"Your function {stop}.", hint, **location)) from None
             match message:

@@ -19,13 +19,8 @@ from kernellab.numba_internals.checked.flow import COMPARISONS, Callee, Flow
 from kernellab.numba_internals.checked.probes import WORD, AxisIndex, Probe
 from kernellab.numba_internals.instructions import simd
 
-_SIMD_ACTIONS = {
-    "load": m.READ,
-    "load_partial": m.READ,
-    "broadcast": m.READ,
-    "store": m.WRITE,
-    "store_partial": m.WRITE,
-}
+_SIMD_READS = ("load", "load_partial", "broadcast")
+_SIMD_WRITES = ("store", "store_partial")
 
 
 class CheckedLower(lowering.Lower):
@@ -98,8 +93,8 @@ class CheckedLower(lowering.Lower):
 
     def call(self, callee: Callee, out: ir.Var | None) -> None:
         arguments = callee.arguments
-        if callee.module == simd.__name__ and callee.name in _SIMD_ACTIONS:
-            self.vector(callee)
+        if callee.module == simd.__name__ and callee.name in _SIMD_READS + _SIMD_WRITES:
+            self.vector(m.READ if callee.name in _SIMD_READS else m.WRITE, callee)
         elif callee.is_numpy and callee.name not in numpy_names.DESCRIBES:
             inputs = {"dot": 2, "clip": 3, "outer": 2}.get(callee.name) or getattr(callee.target, "nin", len(arguments))
             written = [out] if out else arguments[:1] if callee.name in numpy_names.OVERWRITES else arguments[inputs:]
@@ -115,7 +110,7 @@ class CheckedLower(lowering.Lower):
         elif isinstance(callee.target, Dispatcher):
             self.uses([argument for argument in arguments if not self.flow.is_array(argument)])
 
-    def vector(self, callee: Callee) -> None:
+    def vector(self, action: int, callee: Callee) -> None:
         array, index = callee.arguments[:2]
         kind = self.typeof(array.name)
         count = WORD(1 if callee.name == "broadcast" else simd.VECTOR_BITS // kind.dtype.bitwidth)
@@ -124,7 +119,7 @@ class CheckedLower(lowering.Lower):
             count = self.builder.select(self.builder.icmp_signed("<", asked, count), asked, count)
         start = self.word(index)
         run = AxisIndex(m.RUN, start, self.builder.add(start, count))
-        self.probe(array).flat_access(_SIMD_ACTIONS[callee.name], kind, self.loadvar(array.name), run)
+        self.probe(array).flat_access(action, kind, self.loadvar(array.name), run)
 
     def whole(self, action: int, variable: ir.Var) -> None:
         if self.flow.is_array(variable):
@@ -189,12 +184,9 @@ class CheckedLower(lowering.Lower):
             meant = [self.flow.counts_from_end(bound) for bound in made.args] if made else []
             deliberate = meant[0] + 2 * meant[1] if len(meant) > 1 else 3
             return AxisIndex(m.SLICE, bounds.start, bounds.stop, bounds.step, deliberate)
-        constant = origin is None or self.flow.constant(origin) is not None
+        deliberate = origin is None or self.flow.constant(origin) is not None or self.flow.counts_from_end(origin)
         position = self.context.cast(self.builder, value, kind, types.int64)
-        signed = getattr(kind, "signed", True)
-        return AxisIndex(
-            m.INDEX if signed else m.UNSIGNED, position, deliberate=constant or self.flow.counts_from_end(origin)
-        )
+        return AxisIndex(m.INDEX if getattr(kind, "signed", True) else m.UNSIGNED, position, deliberate=deliberate)
 
     def word(self, variable: ir.Var) -> Any:
         return self.context.cast(self.builder, self.loadvar(variable.name), self.typeof(variable.name), types.int64)

@@ -55,10 +55,8 @@ class Probe:
 
     def flat_access(self, action: int, kind: types.Array, value: Any, axis: AxisIndex) -> None:
         array = self._struct(kind, value)
-        # Only in C order does a flat position give an address.
-        self._describe(
-            action if kind.layout == "C" else m.LOCATE, kind, array, [array.nitems], [array.itemsize], [axis]
-        )
+        action = action if kind.layout == "C" else m.LOCATE  # only in C order does a flat position give an address
+        self._describe(action, kind, array, [array.nitems], [array.itemsize], [axis])
 
     @contextmanager
     def each_index(self, kind: types.Array, value: Any) -> Iterator[AxisIndex]:
@@ -66,9 +64,8 @@ class Probe:
         array = self._struct(kind, value)
         with cgutils.loop_nest(self.builder, cgutils.unpack_tuple(self.builder, array.shape), WORD) as position:
             pointer = cgutils.get_item_pointer(self.context, self.builder, kind, array, position)
-            yield AxisIndex(
-                m.INDEX, self.context.cast(self.builder, self.builder.load(pointer), kind.dtype, types.int64)
-            )
+            index = self.context.cast(self.builder, self.builder.load(pointer), kind.dtype, types.int64)
+            yield AxisIndex(m.INDEX, index)
 
     def _struct(self, kind: types.Array, value: Any) -> Any:
         return self.context.make_array(kind)(self.context, self.builder, value)

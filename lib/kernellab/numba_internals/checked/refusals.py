@@ -16,6 +16,7 @@ from kernellab.numba_internals.checked.compiler import record
 _ALLOCATORS = ("empty", "zeros", "ones", "full", "reshape", "ndindex")
 _DIVISION_HINT = "`/` always gives a float, even for 4 / 2. Use `//` between whole numbers, and otherwise int()."
 _VECTOR_HINT = "A number isn't a vector. simd.broadcast(array, index) and simd.zeros(array) each make one."
+_ROW_HINT = "Is an index missing on the right, so that it gives a row and not an element?"
 _MASK = (
     "Numba takes a mask on one axis only, and this mask has several.",
     "Loop over the elements, or put the mask on a flat view of the array.",
@@ -42,7 +43,7 @@ def typing_fault(error: BaseException, site: sites.Site | None) -> Fault:
     text = re.sub(r"\x1b\[[\d;]*m", "", str(cause))
     site = _compile_site(cause, text, function) or site
     message, hint = _MASK if _failed_on_a_mask(cause) else _sentence(text)
-    return Fault(Diagnosis.TYPING_ERROR, message, hint=hint, **(site.location() if site else {}))
+    return Fault(Diagnosis.TYPING_ERROR, message, hint, **sites.location(site))
 
 
 def _compile_site(error: BaseException, text: str, function: str) -> sites.Site | None:
@@ -115,18 +116,14 @@ def _sentence(text: str) -> tuple[str, str]:
         return "A float is used where a whole number is needed.", _DIVISION_HINT
     if re.search(r"BoundFunction\(array\.reshape", text) and "supports contiguous" not in text:
         return "reshape() needs whole numbers, and was given a float or a list.", _DIVISION_HINT
-    if found := re.search(r"reshape\(\) supports contiguous array only", text):
+    if "reshape() supports contiguous array only" in text:
         return "Numba can reshape only a contiguous array.", "Take a .copy() of the slice or transpose first."
     if found := re.search(r"unexpected keyword argument '(\w+)'|unsupported keyword", text):
         return f"Numba's version of this call lacks the argument {found[1] or 'that you named'}.", "Write it as a loop."
-    lines = [
-        line.strip(" -")
-        for line in text.splitlines()
-        if line.strip() and not line.startswith(("Failed in ", "Resolution failure"))
-    ]
-    if not lines:
-        return "Numba accepts the types on this line, but has no code for this form of it.", "Write it as a loop."
-    return f"Numba can't compile this line: {lines[0][:200].rstrip('.')}.", ""
+    for line in text.splitlines():
+        if line.strip() and not line.startswith(("Failed in ", "Resolution failure")):
+            return f"Numba can't compile this line: {line.strip(' -')[:200].rstrip('.')}.", ""
+    return "Numba accepts the types on this line, but has no code for this form of it.", "Write it as a loop."
 
 
 def _no_implementation(name: str, arguments: list[str], text: str) -> tuple[str, str]:
@@ -142,14 +139,12 @@ def _no_implementation(name: str, arguments: list[str], text: str) -> tuple[str,
         return f"{name}() takes its shape as one tuple.", f"Write np.{name}((a, b)), with two pairs of brackets."
     if name in ("iadd", "isub", "imul", "itruediv") and "array(" not in first and "array(" in arguments[-1]:
         message = f"A variable that is {_spoken(first)} would change type here, to {_spoken(arguments[-1])}."
-        return message, "Is an index missing on the right, so that it gives a row and not an element?"
+        return message, _ROW_HINT
     if name in ("range", "prange", "slice") and any(argument.startswith("float") for argument in arguments):
         return f"A bound of this {name} is a float.", _DIVISION_HINT
     if name in ("range", "prange") and "Tuple" in ", ".join(arguments):
-        return (
-            f"This {name} is given a tuple, and needs a number.",
-            "A shape is a tuple. Which of its entries do you mean?",
-        )
+        hint = "A shape is a tuple. Which of its entries do you mean?"
+        return f"This {name} is given a tuple, and needs a number.", hint
     if found := re.search(r"unexpected keyword argument '(\w+)'", text):
         return f"Numba's {name}() lacks the argument {found[1]}.", "Write that part as a loop."
     if found := re.search(r"(simd\.\w+ takes a one-dimensional.*), not (.+)", text):
@@ -181,18 +176,15 @@ def _bad_subscript(arguments: list[str]) -> tuple[str, str]:
             return "This line assigns to an item of a tuple, which can't change.", ""
         return f"This line indexes {_spoken(target)}.", "Is there one index too many?"
     if value and target.startswith("readonly"):
-        return (
-            "This line writes to an array that is read-only, as every global is in compiled code.",
-            "Allocate it inside the function.",
-        )
+        message = "This line writes to an array that is read-only, as every global is in compiled code."
+        return message, "Allocate it inside the function."
     items = re.fullmatch(r"(?:Uni)?Tuple\((.*?)(?: x (\d+))?\)", index)
     count = int(items[2] or len(_split(items[1]))) if items else 1
     indices = f"{count} {'index' if count == 1 else 'indices'}"
     if count > int(array[1]):
         return f"This line gives {indices} to {_spoken(target)}.", "Give one index for each axis."
     if value:
-        message = f"This line stores {_spoken(value[0])} in {_spoken(target)}, at {indices}."
-        return message, "Is an index missing on the right, so that it gives a row and not an element?"
+        return f"This line stores {_spoken(value[0])} in {_spoken(target)}, at {indices}.", _ROW_HINT
     return f"Numba can't index {_spoken(target)} with {_spoken(index)}.", "Write that part as a loop."
 
 

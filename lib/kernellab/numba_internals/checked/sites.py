@@ -1,6 +1,7 @@
 """Lines of the student's code. Compiled code knows each by its number."""
 
 import re
+import sys
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,8 +42,10 @@ class Site:
             return self.variable
         return max((name for name in names if not name.isdigit()), key=len, default="array")
 
-    def location(self) -> dict[str, Any]:
-        return {"line": self.line, "source": self.source, "function": self.function}
+
+def location(site: Site | None) -> dict[str, Any]:
+    """The fields of a `Fault` that say where it is."""
+    return {"line": site.line, "source": site.source, "function": site.function} if site else {}
 
 
 _sites: list[Site | None] = [None]
@@ -72,3 +75,8 @@ def innermost(frame: Any) -> Site | None:
     while frame and not of_frame(frame):
         frame = frame.f_back
     return frame and of_frame(frame)
+
+
+def here() -> Site | None:
+    """The student's line that led to this call."""
+    return innermost(sys._getframe())

@@ -39,7 +39,7 @@ class Caller:
         self.copies: dict[bool, pickling.Copy] = {}  # the function to be checked, and the function as it was written
         self.last_results: list[np.ndarray] = []
         self.uncompiled = False
-        sites.sources.update(self.contents.get("sources", {}))
+        sites.sources.update(contents.get("sources", {}))
 
     @property
     def parallel(self) -> bool:
@@ -114,12 +114,11 @@ class Caller:
             return NOT_JITTED
         if watch and watch.arithmetic:
             worker, site = watch.arithmetic
-            location = site.location() if site else {}
             if not watch.compiled_calls:
-                return replace(NOT_JITTED, **location)
+                return replace(NOT_JITTED, **sites.location(site))
             message = f"Your wrapper isn't compiled, yet it does arithmetic with {worker}."
             hint = "A wrapper may allocate, pad and reshape. Move the rest into @njit code."
-            return Fault(Diagnosis.BORROWED, message, hint, **location)
+            return Fault(Diagnosis.BORROWED, message, hint, **sites.location(site))
         operators = [("an operator", site) for site in record.array_operators if not record.has_loops]
         whole_array_work = [(f"{name} on a whole array", site) for name, site in record.numpy_calls or operators]
         if self.moves:
@@ -127,9 +126,8 @@ class Caller:
         if self.loops and whole_array_work:
             worker, site = whole_array_work[0]
             message = f"This exercise asks for your own loops, but {worker} does the work here."
-            return Fault(
-                Diagnosis.BORROWED, message, hint="Write it as a loop over single elements.", **site.location()
-            )
+            hint = "Write it as a loop over single elements."
+            return Fault(Diagnosis.BORROWED, message, hint, **sites.location(site))
         return None
 
     def input_fault(self, args: tuple[Any, ...], originals: Any, aliases: bool) -> Fault | None:
@@ -137,9 +135,8 @@ class Caller:
             if isinstance(before, np.ndarray) and after.tobytes() != before.tobytes():
                 changed = np.argwhere(_differs(before, after.reshape(before.shape)))
                 index = tuple(changed[0].tolist()) if len(changed) else None
-                message = f"Your function changed its input {self.parameter(position)}" + (
-                    f" at {list(index)}." if index else "."
-                )
+                where = f" at {list(index)}" if index else ""
+                message = f"Your function changed its input {self.parameter(position)}{where}."
                 return Fault(Diagnosis.MODIFIES_INPUT, message, index=index, hint=findings.INPUT_HINT)
         if aliases and not self.views:
             message = "Your result shares its memory with an input, so changing one would change the other."
@@ -183,15 +180,12 @@ def read_payload(payload: bytes) -> dict[str, Any]:
     except wire.WireError:
         contents = None
     if not isinstance(contents, dict) or "refusal" not in contents:
-        return {"refusal": {"slug": Diagnosis.EXCEPTION, "message": "This isn't a packed function."}}
-    if contents.get("python", sys.version_info[:2]) != sys.version_info[:2]:
-        return {
-            "refusal": {
-                "slug": Diagnosis.EXCEPTION,
-                "message": "This function was packed by another version of Python.",
-            }
-        }
-    return contents
+        message = "This isn't a packed function."
+    elif contents.get("python", sys.version_info[:2]) != sys.version_info[:2]:
+        message = "This function was packed by another version of Python."
+    else:
+        return contents
+    return {"refusal": {"slug": Diagnosis.EXCEPTION, "message": message}}
 
 
 def is_empty(function: Any) -> bool:

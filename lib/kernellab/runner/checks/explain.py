@@ -12,22 +12,19 @@ from kernellab.runner.forbidden import FORBIDDEN_MODULES, borrowed, within
 
 def fault_for(error: BaseException) -> Fault:
     """The fault that an exception from the student's function stands for, with their line."""
-    in_python = [
-        site for frame, line in traceback.walk_tb(error.__traceback__) if (site := sites.of_frame(frame, line))
-    ]
-    site = in_python[-1] if in_python else None
+    site = None
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        site = sites.of_frame(frame, line) or site
     if refusals.from_compiler(error):
         return refusals.typing_fault(error, site)
     # If the traceback ends on a call into compiled code, the monitor knows the line inside it.
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__) if "__name__" in frame.f_globals]
     if frames and frames[-1].f_code.co_name in ("run", "call") and not sites.of_frame(frames[-1]):
         site = findings.current_site() or site
-    location = site.location() if site else {}
+    location = sites.location(site)
 
-    text = (
-        (" ".join(map(str, error.args)) if type(error) is ValueError else str(error)).strip().partition("\n")[0][:300]
-    )
-    text = text.replace("'Watched'", "'numpy.ndarray'")
+    text = " ".join(map(str, error.args)) if type(error) is ValueError else str(error)
+    text = text.strip().partition("\n")[0][:300].replace("'Watched'", "'numpy.ndarray'")
     if isinstance(error, NotImplementedError):
         return replace(UNWRITTEN, **location)
     if type(error) is NameError and error.name:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -83,13 +82,9 @@ def suspect() -> Fault | None:
     """A slice bound that went negative: legal, but the likely cause of a wrong value."""
     if not (access := _found(m.SLICE_WRAPPED)):
         return None
-    start, stop = (access.axes[access.axis][bound] for bound in (m.START, m.STOP))
-    message = (
-        f"A slice of {access.name} has the bound {min(start, stop)} on axis {access.axis}, which counts from the end."
-    )
-    return replace(
-        access.fault(Diagnosis.NEGATIVE_INDEX, message, "What should happen before the first element?"), index=None
-    )
+    bound = min(access.axes[access.axis][m.START], access.axes[access.axis][m.STOP])
+    message = f"A slice of {access.name} has the bound {bound} on axis {access.axis}, which counts from the end."
+    return access.fault(Diagnosis.NEGATIVE_INDEX, message, "What should happen before the first element?")
 
 
 class Unset:
@@ -108,13 +103,10 @@ class Unset:
         if self.read and not (tag and self.read.is_region and changed.sum() < changed.size):
             return _unset_read(self.read)
         site = sites.by_number(tag) or (self.read and self.read.site) or self.untagged
-        others = (
-            f", and neither are {changed.sum() - 1} more of its {changed.size} elements" if changed.sum() > 1 else ""
-        )
+        more = changed.sum() - 1
+        others = f", and neither are {more} more of its {changed.size} elements" if more else ""
         message = f"Element {list(index)} of {name} is never given a value{others}."
-        return Fault(
-            Diagnosis.UNINITIALIZED_OUTPUT, message, UNSET_HINT, index=index, **(site.location() if site else {})
-        )
+        return Fault(Diagnosis.UNINITIALIZED_OUTPUT, message, UNSET_HINT, index=index, **sites.location(site))
 
 
 def _poison_tags(array: np.ndarray) -> np.ndarray:
@@ -152,8 +144,7 @@ class _Access:
         return f"{self.name}[{', '.join(map(spell, self.axes))}]"
 
     def fault(self, slug: str, message: str, hint: str, index: tuple[int, ...] | None = None) -> Fault:
-        location = self.site.location() if self.site else {}
-        return Fault(slug, message, index=self.index if index is None else index, hint=hint, **location)
+        return Fault(slug, message, hint, index=index, **sites.location(self.site))
 
 
 def _found(finding: int) -> _Access | None:
@@ -174,7 +165,7 @@ def _outside(access: _Access) -> Fault:
         hint += " Or are the indices, or the names that unpack a shape, in the wrong order?"
     reach = f"axis {access.axis} runs from 0 to {extent - 1}" if extent else f"axis {access.axis} is empty"
     message = f"Your code {access.verb} {access.subscript()}, but {access.name} has shape {access.shape}: {reach}."
-    return access.fault(Diagnosis.OUT_OF_BOUNDS, message, hint)
+    return access.fault(Diagnosis.OUT_OF_BOUNDS, message, hint, access.index)
 
 
 def _wrapped(access: _Access) -> Fault:
@@ -184,7 +175,7 @@ def _wrapped(access: _Access) -> Fault:
         f"Your code {access.verb} {access.subscript()}. "
         f"The index {position} on axis {access.axis} wraps round to {position + extent}."
     )
-    return access.fault(Diagnosis.NEGATIVE_INDEX, message, hint)
+    return access.fault(Diagnosis.NEGATIVE_INDEX, message, hint, access.index)
 
 
 def _race(access: _Access) -> Fault:
@@ -196,9 +187,8 @@ def _race(access: _Access) -> Fault:
         f"{'writes' if words[m.OTHER_WROTE] else 'reads'} it{where}, and iteration {words[m.ITERATION]} "
         f"{access.verb} it. They can run at the same time, so the result depends on luck."
     )
-    return access.fault(
-        Diagnosis.RACE, message, "Over which axis does each iteration have elements of its own?", access.element
-    )
+    hint = "Over which axis does each iteration have elements of its own?"
+    return access.fault(Diagnosis.RACE, message, hint, access.element)
 
 
 def _carried(access: _Access) -> Fault:
@@ -207,7 +197,7 @@ def _carried(access: _Access) -> Fault:
         "Each thread has its own copy, so the result depends on how the iterations are shared out."
     )
     hint = "Can each iteration start its own total, or work its position out from the loop's index?"
-    return replace(access.fault(Diagnosis.RACE, message, hint), index=None)
+    return access.fault(Diagnosis.RACE, message, hint)
 
 
 def _written(access: _Access) -> Fault:

@@ -26,7 +26,7 @@ def inside_a_loop(functions: list[tuple[str, int]], last: sites.Site | None, val
                 one_cell = len(elements) == 1 and elements[0].sum() == 1 < elements[0].size
                 when = "after one element" if one_cell else "after one round of a loop" if always else "too soon"
                 message = f"Your function returns {when}: its `return` is inside `{loop}`."
-                return Fault(Diagnosis.FIRST_IMAGE_ONLY, message, HINT, **site.location())
+                return Fault(Diagnosis.FIRST_IMAGE_ONLY, message, HINT, **sites.location(site))
     return None
 
 

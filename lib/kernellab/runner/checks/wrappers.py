@@ -8,6 +8,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -60,10 +61,10 @@ class Watch:
                 self.arithmetic = ("Python, number by number", self.first_taken)
 
     def note_arithmetic(self, name: str) -> None:
-        self.arithmetic = self.arithmetic or (f"NumPy's {name}", sites.innermost(sys._getframe()))
+        self.arithmetic = self.arithmetic or (f"NumPy's {name}", sites.here())
 
     def note_rearrangement(self, worker: str) -> None:
-        if site := sites.innermost(sys._getframe()):
+        if site := sites.here():
             self.rearrangements.append((worker, site))
 
     def note_copy(self, source: Any) -> None:
@@ -74,7 +75,7 @@ class Watch:
 
     def note_taken(self, count: int) -> None:
         self.numbers_taken += count
-        self.first_taken = self.first_taken or sites.innermost(sys._getframe())
+        self.first_taken = self.first_taken or sites.here()
 
     def _swap(self, replaced: bool) -> None:
         for namespace, key, original, replacement in self._swaps:
@@ -85,11 +86,11 @@ _watch: Watch
 _one_at_a_time = threading.RLock()  # the monitor follows a single thread
 
 
+@dataclass
 class _Contents:
     """Shared by an array and its views. Arithmetic on constants, as in -np.inf * np.ones(n), is no work."""
 
-    def __init__(self, is_data: bool) -> None:
-        self.is_data = is_data
+    is_data: bool
 
 
 class Watched(np.ndarray):
@@ -146,17 +147,8 @@ def _reporting(name: str, takes_numbers: bool) -> Callable[..., Any]:
     return method
 
 
-for _name in (
-    "dot",
-    "argmax",
-    "argmin",
-    "argsort",
-    "sort",
-    "partition",
-    "nonzero",
-    "repeat",
-    "take",
-):  # these use no ufunc
+# These use no ufunc.
+for _name in ("dot", "argmax", "argmin", "argsort", "sort", "partition", "nonzero", "repeat", "take"):
     setattr(Watched, _name, _reporting(_name, takes_numbers=False))
 for _name in ("__float__", "item", "tolist"):
     setattr(Watched, _name, _reporting(_name, takes_numbers=True))

@@ -3,11 +3,13 @@
 Numba's own starts a Python thread for each CUDA thread and polls them, which is slow and never the same twice.
 """
 
+import dis
 import math
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from types import SimpleNamespace
+from functools import cache
+from types import FunctionType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -16,9 +18,10 @@ from numba import cuda
 
 from kernellab.faults import Diagnosis, Fault
 from kernellab.numba_internals import simulator
+from kernellab.numba_internals.checked import sites
+from kernellab.numba_internals.functions import is_registered
 from kernellab.runner.checks import wrappers
-from kernellab.runner.cuda.helpers import plain_helper
-from kernellab.runner.cuda.tracing import LaunchTrace, Memory, NoSuchRow, Thread, Traced, location, refuse, unset
+from kernellab.runner.cuda.tracing import LaunchTrace, Memory, NoSuchRow, Thread, Traced, fault_here, refuse, unset
 from kernellab.runner.outcome import KernelError
 
 MOST_THREADS = 1024
@@ -50,27 +53,41 @@ def install() -> None:
 
     cuda.device_array = device_array
     cuda.device_array_like = lambda like, stream=0: device_array(like.shape, like.dtype)
-    simulator.install(_vet, _launch, wrappers.as_data)
+    simulator.install(_refuse_plain_helpers, _launch, wrappers.as_data)
 
 
 def _elements(array: Any) -> np.ndarray:
     return simulator.host_array(array).view(np.ndarray)
 
 
-def _vet(function: Any) -> None:
-    if fault := plain_helper(function):
-        raise KernelError(fault)
+@cache
+def _refuse_plain_helpers(kernel: FunctionType) -> None:
+    """The simulator lets a kernel call any Python function. A GPU can call only what Numba compiles."""
+    code = kernel.__code__
+    for instruction in dis.get_instructions(code) if _is_students(kernel) else ():
+        name = instruction.argval
+        helper = kernel.__globals__.get(name) if instruction.opname == "LOAD_GLOBAL" else None
+        if _is_students(helper) and not is_registered(helper):
+            line = (instruction.positions and instruction.positions.lineno) or code.co_firstlineno
+            location = sites.location(sites.Site(code.co_filename, line, code.co_name))
+            message = f"{name} is a plain Python function, which a GPU would refuse to call."
+            hint = f"Put @cuda.jit(device=True) on {name}."
+            raise KernelError(Fault(Diagnosis.TYPING_ERROR, message, hint, **location))
+
+
+def _is_students(value: Any) -> bool:
+    return isinstance(value, FunctionType) and sites.is_students(value.__code__.co_filename)
 
 
 def _launch(function: Any, grid: Any, block: Sequence[int], dynamic_bytes: int, args: Sequence[Any]) -> None:
     if grid is None:
         message = f"{function.__name__} is a kernel, and is called without [blocks, threads]."
         hint = "A plain function must allocate the result, launch the kernel and copy the result back."
-        raise KernelError(Fault(Diagnosis.EXCEPTION, message, hint=hint, **location(sys._getframe())))
+        raise KernelError(fault_here(Diagnosis.EXCEPTION, message, hint))
     if min(*grid, *block) < 1 or math.prod(block) > MOST_THREADS or block[2] > MOST_DEPTH:
         message = f"A GPU can't launch {tuple(grid)} blocks of {tuple(block)} threads."
         hint = f"It needs at least one block, so round up. A block has 1 to {MOST_THREADS:,} threads."
-        raise KernelError(Fault(Diagnosis.BAD_LAUNCH, message, hint=hint, **location(sys._getframe())))
+        raise KernelError(fault_here(Diagnosis.BAD_LAUNCH, message, hint))
     record.launches += 1
     with wrappers.unwatched():
         _Launch(function, grid, block, dynamic_bytes).run(args)
@@ -103,7 +120,7 @@ class _Launch(simulator.KernelModule):
                 pass
 
         scheduler = getcurrent()
-        with self.running(self.function, lambda: scheduler.switch(location(sys._getframe()))):
+        with self.running(self.function, lambda: scheduler.switch(sites.location(sites.here()))):
             for block in self.blocks:
                 self._run_block(block, work)
 
@@ -146,9 +163,8 @@ class _Launch(simulator.KernelModule):
             dtype = np.dtype(dtype if isinstance(dtype, type | np.dtype) else str(dtype))
             if _shared_shapes.setdefault((self.function, call), shape) != shape:
                 refuse("a shared array's shape must be a constant", "Size it for the largest case, by a global.")
-            self.tiles[call] = self._seen(
-                unset(np.empty(shape or self.dynamic_bytes // dtype.itemsize, dtype)), shared=True
-            )
+            elements = np.empty(shape or self.dynamic_bytes // dtype.itemsize, dtype)
+            self.tiles[call] = self._seen(unset(elements), shared=True)
             if sum(tile.size * tile.dtype.itemsize for tile in self.tiles.values()) > MOST_SHARED_BYTES:
                 refuse(f"a block has {MOST_SHARED_BYTES >> 10} KiB of shared memory at most", "Use a smaller tile.")
         return self.tiles[call]

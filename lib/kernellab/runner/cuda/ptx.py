@@ -50,20 +50,16 @@ def _pretend() -> None:
 
 
 def _launcher(kernel: Any, *_: Any, **__: Any) -> Callable[..., None]:
+    from numba import cuda
+
     def launch(*args: Any) -> None:
         try:
-            _compile(kernel.py_func, args)
+            types = tuple(numba.typeof(np.asarray(arg) if isinstance(arg, np.ndarray) else arg) for arg in args)
+            cuda.compile_ptx(kernel.py_func, types, cc=gpu.OLDEST_GPU)
         except Exception as error:
             raise KernelError(_refusal(error, kernel.py_func.__code__)) from None
 
     return launch
-
-
-def _compile(function: Any, args: tuple[Any, ...]) -> None:
-    from numba import cuda
-
-    types = tuple(numba.typeof(np.asarray(arg) if isinstance(arg, np.ndarray) else arg) for arg in args)
-    cuda.compile_ptx(function, types, cc=gpu.OLDEST_GPU)
 
 
 def _refusal(error: Exception, kernel: CodeType) -> Fault:

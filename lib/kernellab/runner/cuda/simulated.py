@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from kernellab.faults import Diagnosis, Fault
+from kernellab.numba_internals.checked import sites
 from kernellab.numba_internals.checked.compiler import record
 from kernellab.runner.checks import calls, explain, findings
 from kernellab.runner.checks.wrappers import Watch
@@ -44,17 +45,12 @@ class SimulatorCaller(calls.Caller):
         except BaseException as error:
             failure = explain.fault_for(error)
         if hasattr(value, "copy_to_host"):
-            hint = "Bring it back with .copy_to_host()."
-            value, failure = (
-                None,
-                Fault(Diagnosis.EXCEPTION, "Your function returns an array on the device.", hint=hint),
-            )
+            message = "Your function returns an array on the device."
+            failure = Fault(Diagnosis.EXCEPTION, message, "Bring it back with .copy_to_host().")
         if self.rules and not (failure and failure.slug == Diagnosis.NOT_IMPLEMENTED) and (fault := _borrowed(watch)):
             return None, fault
-        if fault := next(filter(None, (trace.fault() for trace in launched.traces)), None):
+        if fault := next(filter(None, (trace.fault() for trace in launched.traces)), failure):
             return None, fault
-        if failure:
-            return None, failure
         return value, (self.rules and self._broken_rule(launched)) or _unset(value, launched.traces)
 
     def _broken_rule(self, launched: launching.LaunchRecord) -> Fault | None:
@@ -73,7 +69,7 @@ def _borrowed(watch: Watch) -> Fault | None:
     if not (watch.arithmetic or watch.compiled_calls):
         return None
     worker, site = watch.arithmetic or ("code compiled for the CPU", None)
-    location = site.location() if site else {}
+    location = sites.location(site)
     if not launching.record.launches:
         return replace(NO_LAUNCH, **location)
     hint = "The host may allocate, pad, reshape and copy. Move the rest into a kernel."

@@ -29,6 +29,7 @@ class Access(NamedTuple):
     barriers: int  # how many its block had passed
     atomic: bool
     line: int
+    verb: str
 
 
 def unset(array: np.ndarray) -> np.ndarray:
@@ -41,14 +42,14 @@ def is_unset(value: Any) -> Any:
     return value != value if value.dtype.kind == "f" else value == np.int64(UNSET_INTEGER)
 
 
-def location(frame: FrameType | None) -> dict[str, Any]:
-    site = sites.innermost(frame)
-    return site.location() if site else {}
+def fault_here(slug: Diagnosis, message: str, hint: str, index: tuple[int, ...] | None = None) -> Fault:
+    """A fault of the student's line that is running."""
+    return Fault(slug, message, hint, index=index, **sites.location(sites.here()))
 
 
 def refuse(what: str, hint: str) -> NoReturn:
     """Stop at something that Python allows and a GPU doesn't."""
-    raise KernelError(Fault(Diagnosis.TYPING_ERROR, f"On a GPU, {what}.", hint=hint, **location(sys._getframe())))
+    raise KernelError(fault_here(Diagnosis.TYPING_ERROR, f"On a GPU, {what}.", hint))
 
 
 class LaunchTrace:
@@ -71,8 +72,8 @@ class LaunchTrace:
         complete = any(len(elements) == memory.size for memory, elements in self.written.items())
         if self.outside.slug == Diagnosis.OUT_OF_BOUNDS and complete and not self.strays & self.writers:
             message = f"A thread that has no element to compute isn't stopped. {self.outside.message}"
-            hint = "Blocks are whole, so the grid is larger than the output. What should the spare threads do?"
-            return replace(self.outside, slug=Diagnosis.MISSING_GUARD, message=message, hint=hint)
+            slug = Diagnosis.MISSING_GUARD
+            return replace(self.outside, slug=slug, message=message, hint=slug.hint)
         return self.outside
 
     def touch(self, array: "Traced", index: tuple[int, ...], frame: FrameType, value: Any = None) -> bool:
@@ -80,70 +81,62 @@ class LaunchTrace:
         address, verb = array.address, "reads" if value is None else "writes"
         for position, length, stride in zip(index, array.shape, array.strides, strict=True):
             if not 0 <= position < length:
-                return self.stray(array, index, frame, verb)
+                self.stray(array, index, verb)
+                return False
             address += int(position) * stride
         # The simulator's atomic operations are the only code of Numba's that indexes an array.
-        now = Access(self.thread, self.barriers, not sites.is_students(frame.f_code.co_filename), frame.f_lineno)
+        now = Access(self.thread, self.barriers, not sites.is_students(frame.f_code.co_filename), frame.f_lineno, verb)
         write, read, held = self.writes.get(address), self.reads.get(address), array.elements[index]
         if value is None:
             if write:
-                self.compare(array, index, frame, now, verb, write, "writes")
+                self.compare(array, index, now, write)
                 self.shares |= array.memory.shared and write.thread != now.thread
             elif is_unset(held):
-                self.note_unset(array, index, frame)
+                if array.memory.shared:
+                    self.unset_in_shared = self.unset_in_shared or self.unset_read(array, index)
+                else:
+                    self.unset_in_global = self.unset_in_global or self.unset_read(array, index)
             if not read or (read.thread.block == now.thread.block and read.barriers < now.barriers):
                 self.reads[address] = now
             return True
         # Two threads may store the same value, as when both load an element of a tile.
         if not (write and _overlap(write, now) and held == value):
-            self.compare(array, index, frame, now, verb, write, "writes")
-            self.compare(array, index, frame, now, verb, read, "reads")
+            self.compare(array, index, now, write)
+            self.compare(array, index, now, read)
         self.writes[address] = now
         if not array.memory.shared:
             self.written.setdefault(array.memory, set()).add(address)
             self.writers.add(now.thread)
         return True
 
-    def compare(
-        self, array: "Traced", index: Any, frame: FrameType, now: Access, verb: str, other: Access | None, did: str
-    ) -> None:
+    def compare(self, array: "Traced", index: Any, now: Access, other: Access | None) -> None:
         if self.hazard or not other or not _overlap(other, now):
             return
         element, index = _named(array, index)
         if array.memory.shared:
-            slug, hint = (
-                Diagnosis.MISSING_SYNCTHREADS,
-                "Threads run in any order. Where must each wait for all the others?",
-            )
+            slug, hint = Diagnosis.MISSING_SYNCTHREADS, Diagnosis.MISSING_SYNCTHREADS.hint
             message = (
-                f"In block {now.thread.block}, thread {now.thread.number} {verb} {element}, which thread "
-                f"{other.thread.number} {did} on line {other.line}, with no cuda.syncthreads() between the two."
+                f"In block {now.thread.block}, thread {now.thread.number} {now.verb} {element}, which thread "
+                f"{other.thread.number} {other.verb} on line {other.line}, with no cuda.syncthreads() between the two."
             )
         else:
             slug, hint = Diagnosis.RACE, "Threads run at the same time. Give each output element to one thread alone."
-            message = f"Two threads share {element}: {other.thread} {did} it, and {now.thread} {verb} it."
-        self.hazard = Fault(slug, message, index=index, hint=hint, **location(frame))
+            message = f"Two threads share {element}: {other.thread} {other.verb} it, and {now.thread} {now.verb} it."
+        self.hazard = fault_here(slug, message, hint, index)
 
-    def stray(self, array: "Traced", index: Any, frame: FrameType, verb: str) -> bool:
+    def stray(self, array: "Traced", index: Any, verb: str) -> None:
         self.strays.add(self.thread)
         if not self.outside:
             element, index = _named(array, index)
             slug = Diagnosis.NEGATIVE_INDEX if min(index) < 0 else Diagnosis.OUT_OF_BOUNDS
             message = f"{str(self.thread).capitalize()} {verb} {element}, but that array has shape {array.shape}."
             hint = "A GPU doesn't check indices. Which are this thread's, and does a guard cover this line?"
-            self.outside = Fault(slug, message, index=index, hint=hint, **location(frame))
-        return False
+            self.outside = fault_here(slug, message, hint, index)
 
-    def note_unset(self, array: "Traced", index: Any, frame: FrameType) -> None:
-        kind = "unset_in_shared" if array.memory.shared else "unset_in_global"
-        if not getattr(self, kind):
-            element, index = _named(array, index)
-            message = f"{str(self.thread).capitalize()} reads {element}, which was never given a value."
-            setattr(
-                self,
-                kind,
-                Fault(Diagnosis.UNINITIALIZED_OUTPUT, message, index=index, hint=UNSET_HINT, **location(frame)),
-            )
+    def unset_read(self, array: "Traced", index: Any) -> Fault:
+        element, index = _named(array, index)
+        message = f"{str(self.thread).capitalize()} reads {element}, which was never given a value."
+        return fault_here(Diagnosis.UNINITIALIZED_OUTPUT, message, UNSET_HINT, index)
 
 
 def _overlap(first: Access, second: Access) -> bool:
@@ -205,7 +198,7 @@ class Traced:
             return self.elements[index] if self.trace.touch(self, index, frame) else self.dtype.type(0)
         for position, length in zip(index, self.shape, strict=False):
             if not isinstance(position, slice) and not 0 <= position < length:
-                self.trace.stray(self, [0 if isinstance(item, slice) else item for item in index], frame, "takes")
+                self.trace.stray(self, [0 if isinstance(item, slice) else item for item in index], "takes")
                 raise NoSuchRow
         return Traced(self.elements[index], self.trace, self.memory)
 

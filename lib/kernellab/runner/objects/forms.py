@@ -55,6 +55,11 @@ def _from_bytes(data: bytes, dtype: np.dtype) -> np.ndarray:
     return np.frombuffer(data, dtype) if dtype.itemsize else np.zeros(1, dtype)  # NumPy refuses this for objects
 
 
+def _array_parts(array: np.ndarray) -> list[Any]:
+    elements = array.flat if array.dtype == object else [array.tobytes()]
+    return [array.shape, array.flags.writeable, *elements]
+
+
 def _fill_array(array: np.ndarray, parts: list[Any]) -> None:
     shape, is_writeable, *elements = parts
     if array.shape != shape:
@@ -80,11 +85,7 @@ FORMS: dict[type, Form] = {
         for kind in (dict, OrderedDict, Counter, defaultdict)
     },
     np.ndarray: Form(
-        lambda array: [
-            array.shape,
-            array.flags.writeable,
-            *(array.flat if array.dtype == object else [array.tobytes()]),
-        ],
+        _array_parts,
         lambda dtype, shape, order: np.zeros(shape, _dtype(dtype), order),
         _fill_array,
         lambda array: [dtype_to_descr(array.dtype), array.shape, "F" if np.isfortran(array) else "C"],

@@ -4,7 +4,6 @@ A message is plain data (see `wire`). The judge's end believes nothing in it: it
 stand-ins.
 """
 
-import functools
 import itertools
 import sys
 import weakref
@@ -28,10 +27,9 @@ def _special(target: Any, name: str, args: tuple[Any, ...], kwargs: Any) -> Any:
         return target(*args, **dict(kwargs))
     if name == "__getitem__":  # which a class can have by two ways
         return target[args[0]]
-    method = (
-        functools.partial(getattr(type(target), name), target) if isinstance(target, type) else getattr(target, name)
-    )
-    return method(*args, **dict(kwargs))
+    if isinstance(target, type):
+        return getattr(type(target), name)(target, *args, **dict(kwargs))
+    return getattr(target, name)(*args, **dict(kwargs))
 
 
 OPERATIONS: dict[str, Callable[..., Any]] = {
@@ -208,12 +206,8 @@ class Link:
             return self.encode_other(value)
         form = _form(name)
         if is_whole or not form.fill:
-            return (
-                "copy",
-                name,
-                list(form.header(value)),
-                self.encode(tuple(form.parts(value)), is_whole or form.is_whole),
-            )
+            header = list(form.header(value))
+            return "copy", name, header, self.encode(tuple(form.parts(value)), is_whole or form.is_whole)
         if id(value) not in self._keys:
             if kind is np.ndarray and (view := self._as_view(value)):
                 return view
@@ -287,14 +281,13 @@ class Link:
     def _take_class(self, number: int, module: str, name: str, methods: tuple[str, ...], bases: list[Any]) -> None:
         """Keeps the class that stands for it, and the class of the stand-ins for its objects."""
         own = class_here(module, name)
-        is_own = own is not None and self.takes_as_own(own)
-        errors = () if is_own else self.decode(bases)
+        if own is not None and not self.takes_as_own(own):
+            own = None
+        errors = self.decode(bases) if own is None else ()
         if not all(type.__subclasscheck__(BaseException, base) for base in errors):
             raise ValueError("a base that is no exception")
-        stand_in = remote_class(
-            Whereabouts(self.request, number, module, name, own if is_own else None), methods, errors
-        )
-        self._classes[number] = (own if own and is_own else stand_in, stand_in)
+        stand_in = remote_class(Whereabouts(self.request, number, module, name, own), methods, errors)
+        self._classes[number] = (own or stand_in, stand_in)
 
 
 def _error(kind: Any, args: tuple[Any, ...], attributes: tuple[tuple[str, Any], ...], text: str) -> BaseException:
@@ -305,9 +298,8 @@ def _error(kind: Any, args: tuple[Any, ...], attributes: tuple[tuple[str, Any], 
         with suppress(TypeError):
             error.__init__(*args)
     error.args = args
-    vars(error).update(
-        {name: each for name, each in attributes if type(name) is str and name[:1] != "_"}, _text=str(text)
-    )
+    public = {name: each for name, each in attributes if type(name) is str and not name.startswith("_")}
+    vars(error).update(public, _text=str(text))
     return error  # type: ignore[no-any-return]
 
 

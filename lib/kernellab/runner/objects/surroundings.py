@@ -53,7 +53,10 @@ class Surroundings:
         return ("variable", name) if value is ABSENT else ("variable", name, value)
 
     def take_variable(self, name: str, value: Any = ABSENT) -> None:
-        self.names.pop(name, None) if value is ABSENT else self.names.__setitem__(name, value)
+        if value is ABSENT:
+            self.names.pop(name, None)
+        else:
+            self.names[name] = value
         if name in self.watched:
             self.watched[name] = value
 

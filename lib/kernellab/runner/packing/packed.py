@@ -56,9 +56,8 @@ def pack_function(function: Any) -> Packed:
         payload = wire.encode(contents)
     except Exception as error:
         message = f"Your function uses something that can't be sent to another process: {error}."
-        return _refused(
-            name, Fault(Diagnosis.EXCEPTION, message[:500], hint="Use only its arguments, constants and helpers.")
-        )
+        hint = "Use only its arguments, constants and helpers."
+        return _refused(name, Fault(Diagnosis.EXCEPTION, message[:500], hint))
     if len(payload) > MAX_PAYLOAD_BYTES:
         message = f"Your function uses over {MAX_PAYLOAD_BYTES >> 20} MiB of global variables."
         return _refused(name, Fault(Diagnosis.EXCEPTION, message, hint="Pass large arrays as arguments."))

@@ -4,6 +4,7 @@ import functools
 import io
 import marshal
 import pickle
+import pkgutil
 import sys
 from dataclasses import dataclass
 from types import CodeType, FunctionType, ModuleType
@@ -13,10 +14,7 @@ import cloudpickle
 from cloudpickle.cloudpickle import _DYNAMIC_CLASS_TRACKER_BY_ID, _dynamic_class_reduce
 
 from kernellab.numba_internals.copies import rebuilding, reduce_jitclass, reduce_jitted
-from kernellab.numba_internals.functions import (
-    JitClassType,
-    python_function,
-)
+from kernellab.numba_internals.functions import JitClassType, python_function
 from kernellab.runner.packing.reachable import ReachableCode, filename_of
 
 
@@ -70,8 +68,9 @@ class _Pickler(cloudpickle.Pickler):
         if isinstance(value, type) and self.reachable.is_students(value):
             return _dynamic_class_reduce(value)
         if function := python_function(value):
-            if not self.reachable.is_students(function) and _importable(value, function):
-                return _imported, (function.__module__, function.__name__)
+            module, name = function.__module__, function.__name__
+            if not self.reachable.is_students(function) and getattr(sys.modules.get(module), name, None) is value:
+                return pkgutil.resolve_name, (f"{module}:{name}",)
             return reduce_jitted(value, function)
         return super().reducer_override(value)
 
@@ -79,11 +78,3 @@ class _Pickler(cloudpickle.Pickler):
 def _renamed(code: CodeType) -> CodeType:
     constants = tuple(_renamed(item) if isinstance(item, CodeType) else item for item in code.co_consts)
     return code.replace(co_filename=filename_of(code), co_consts=constants)
-
-
-def _importable(value: Any, function: FunctionType) -> bool:
-    return getattr(sys.modules.get(function.__module__), function.__name__, None) is value
-
-
-def _imported(module: str, name: str) -> Any:
-    return getattr(__import__(module, fromlist=[name]), name)

@@ -28,6 +28,7 @@ from kernellab.numba_internals.functions import (
 from kernellab.runner.forbidden import FORBIDDEN_MODULES, borrowed, within
 
 _STANDARD_LIBRARY = (sysconfig.get_path("stdlib"), str(Path(sys.base_prefix, "DLLs")))
+_BOOKKEEPING = ("RESUME", "NOP", "PUSH_NULL", "PRECALL")
 
 
 def filename_of(code: CodeType) -> str:
@@ -37,7 +38,6 @@ def filename_of(code: CodeType) -> str:
 
 class ReachableCode:
     def __init__(self, entry: Any) -> None:
-        self.entry = entry
         self.jitted: list[Any] = []
         self.functions: list[FunctionType] = []
         self.modules: dict[ModuleType, set[str]] = {}  # the student's modules, and the names used from each
@@ -49,8 +49,9 @@ class ReachableCode:
         self.uses_cuda = False
         self._names: set[str] = set()
         self._seen: dict[int, Any] = {}
+        function = python_function(entry) or entry
         # The engine is forbidden to students, but its own kernels can be checked like anyone's.
-        own = within(_home(python_function(entry) or entry), ("kernellab_engine",))
+        own = within(_home(function), ("kernellab_engine",))
         self._forbidden = tuple(name for name in FORBIDDEN_MODULES if not own or not name.startswith("kernellab"))
 
         self._visit(entry, {})
@@ -58,14 +59,9 @@ class ReachableCode:
             for module, name in unread:
                 self.modules[module].add(name)
                 self._visit(vars(module).get(name), {})
-        function = python_function(entry) or entry
-        if (
-            not self.refusal
-            and any(function is each for each in self.functions)
-            and (line := _stub_line(function.__code__))
-        ):
+        if any(function is each for each in self.functions) and (line := _stub_line(function.__code__)):
             code = function.__code__
-            self.refusal = replace(UNWRITTEN, **self._location(filename_of(code), line, code.co_name))
+            self.refusal = self.refusal or replace(UNWRITTEN, **self._location(filename_of(code), line, code.co_name))
 
     def manifest(self) -> dict[str, Any]:
         return {
@@ -75,7 +71,7 @@ class ReachableCode:
             "refusal": self.refusal and asdict(self.refusal),
             "uses_numba": self.uses_numba,
             "uses_cuda": self.uses_cuda,
-            "parallel": any(_is_parallel(function) for function in self.jitted),
+            "parallel": any(isinstance(f, Dispatcher) and f.targetoptions.get("parallel") for f in self.jitted),
         }
 
     def is_students(self, value: Any) -> bool:
@@ -164,8 +160,7 @@ class ReachableCode:
                 operation, name = instruction.opname, instruction.argval
                 if operation == "EXTENDED_ARG":
                     continue
-                line = instruction.positions.lineno if instruction.positions else None
-                location = self._location(filename, line, code.co_name)
+                location = self._location(filename, _line(instruction), code.co_name)
                 if operation in ("LOAD_GLOBAL", "LOAD_DEREF"):
                     held = (function.__globals__ if operation == "LOAD_GLOBAL" else closure).get(name)
                 elif operation in ("LOAD_ATTR", "LOAD_METHOD") and isinstance(held, ModuleType):
@@ -210,15 +205,13 @@ def _home(value: Any) -> str:
 
 def _stub_line(code: CodeType) -> int | None:
     """The line of `raise NotImplementedError()`, if the function does nothing else."""
-    steps = [
-        step for step in dis.get_instructions(code) if step.opname not in ("RESUME", "NOP", "PUSH_NULL", "PRECALL")
-    ]
-    is_stub = [step.opname for step in steps] == ["LOAD_GLOBAL", "CALL", "RAISE_VARARGS"]
-    return (
-        steps[0].positions.lineno
-        if is_stub and steps[0].argval == "NotImplementedError" and steps[0].positions
-        else None
-    )
+    steps = [step for step in dis.get_instructions(code) if step.opname not in _BOOKKEEPING]
+    only_raises = [step.opname for step in steps] == ["LOAD_GLOBAL", "CALL", "RAISE_VARARGS"]
+    return _line(steps[0]) if only_raises and steps[0].argval == "NotImplementedError" else None
+
+
+def _line(instruction: dis.Instruction) -> int | None:
+    return instruction.positions.lineno if instruction.positions else None
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:
@@ -226,7 +219,3 @@ def _nested(code: CodeType) -> Iterator[CodeType]:
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from _nested(constant)
-
-
-def _is_parallel(function: Any) -> bool:
-    return isinstance(function, Dispatcher) and bool(function.targetoptions.get("parallel"))

@@ -4,7 +4,6 @@ import ast
 import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from types import CodeType
 from typing import Any, NamedTuple
@@ -31,23 +30,19 @@ class SourceEdit:
     lines: tuple[int, ...]
     changes: tuple[Replacement, ...]
 
-    @contextmanager
-    def applied(self) -> Iterator[None]:
-        old = [change._replace(new=change.holder[change.key]) for change in self.changes]
-        self.apply()
-        try:
-            yield
-        finally:
-            for holder, key, node in reversed(old):
-                holder[key] = node
-
     def apply(self) -> None:
         for holder, key, new in self.changes:
             holder[key] = new if isinstance(new, list) else located(new, holder[key])
 
     def compiled(self) -> CodeType:
-        with self.applied():
+        """The function's code with this edit. Its tree stays as it was."""
+        old = [change._replace(new=change.holder[change.key]) for change in self.changes]
+        self.apply()
+        try:
             return self.part.compiled()
+        finally:
+            for holder, key, node in reversed(old):
+                holder[key] = node
 
 
 def edits_of(part: TracedFunction) -> list[SourceEdit]:
@@ -67,7 +62,7 @@ def edits_of(part: TracedFunction) -> list[SourceEdit]:
             alike[label, shape, scope.role].append(edit)
     for group in alike.values():
         edits += map(_together, _twins(group))
-    return [*edits, *_moves(part)]
+    return [*edits, *_moves(part, part.tree, [])]
 
 
 def _positions(node: ast.AST, scope: Scope) -> Iterator[tuple[Any, int | str, Scope]]:
@@ -84,7 +79,7 @@ def _positions(node: ast.AST, scope: Scope) -> Iterator[tuple[Any, int | str, Sc
 def _shape(node: ast.AST) -> tuple[Any, ...]:
     """The same for `i * stride + a` and `j * stride + b`."""
     children = (type(child) for child in ast.iter_child_nodes(node))
-    return type(node), getattr(node, "value", None) if isinstance(node, ast.Constant) else None, *children
+    return type(node), node.value if isinstance(node, ast.Constant) else None, *children
 
 
 def _twins(group: Sequence[SourceEdit]) -> Iterator[Sequence[SourceEdit]]:
@@ -95,25 +90,20 @@ def _twins(group: Sequence[SourceEdit]) -> Iterator[Sequence[SourceEdit]]:
 
 def _together(edits: Sequence[SourceEdit]) -> SourceEdit:
     lines = tuple(dict.fromkeys(edit.lines[0] for edit in edits))
-    return SourceEdit(
-        edits[0].part, max(edit.cost for edit in edits) + 1, lines, tuple(edit.changes[0] for edit in edits)
-    )
+    cost = max(edit.cost for edit in edits) + 1
+    return SourceEdit(edits[0].part, cost, lines, tuple(edit.changes[0] for edit in edits))
 
 
-def _moves(part: TracedFunction) -> Iterator[SourceEdit]:
+def _moves(part: TracedFunction, block: Any, outer: list[tuple[Any, ast.stmt]]) -> Iterator[SourceEdit]:
     """A statement at another depth: before or after a loop that holds it, or first or last in a loop beside it."""
-
-    def within(block: Any, outer: list[tuple[Any, ast.stmt]]) -> Iterator[SourceEdit]:
-        for statement in block.body:
-            if isinstance(statement, ast.For | ast.While | ast.If):
-                yield from within(statement, [*outer, (block, statement)])
-            elif not is_tick(statement):
-                rest = [each for each in block.body if each is not statement] or [located(ast.Pass(), statement)]
-                for target, at in _destinations(block, statement, outer):
-                    moved = Replacement(vars(target), "body", [*target.body[:at], statement, *target.body[at:]])
-                    yield SourceEdit(part, 1.5, (statement.lineno,), (Replacement(vars(block), "body", rest), moved))
-
-    return within(part.tree, [])
+    for statement in block.body:
+        if isinstance(statement, ast.For | ast.While | ast.If):
+            yield from _moves(part, statement, [*outer, (block, statement)])
+        elif not is_tick(statement):
+            rest = [each for each in block.body if each is not statement] or [located(ast.Pass(), statement)]
+            for target, at in _destinations(block, statement, outer):
+                moved = Replacement(vars(target), "body", [*target.body[:at], statement, *target.body[at:]])
+                yield SourceEdit(part, 1.5, (statement.lineno,), (Replacement(vars(block), "body", rest), moved))
 
 
 def _destinations(block: Any, statement: ast.stmt, outer: list[tuple[Any, ast.stmt]]) -> Iterator[tuple[Any, int]]:

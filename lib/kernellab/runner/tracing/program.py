@@ -5,7 +5,6 @@ import builtins
 import operator
 import sys
 import traceback
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -16,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from kernellab.numba_internals.functions import Dispatcher, DUFunc, python_function
-from kernellab.runner.tracing.stand_ins import elementwise, stand_in
+from kernellab.runner.tracing.stand_ins import STAND_INS, elementwise
 
 TICK = "kernellab_tick"
 Place = tuple[str, int, str]  # a function's name, a line's number and that line's text
@@ -102,8 +101,8 @@ class Program:
         """What stands for a global in uncompiled code."""
         if isinstance(value, ModuleType):
             return _Module(value, self)
-        if replacement := stand_in(value):
-            return replacement
+        if id(value) in STAND_INS:
+            return STAND_INS[id(value)]
         function = python_function(value) or value
         if not isinstance(function, FunctionType) or function.__code__.co_filename not in self.sources:
             return value
@@ -140,12 +139,6 @@ class _Module:
         value = self.__program.plain(getattr(self.__module, name))
         setattr(self, name, value)
         return value
-
-
-@contextmanager
-def quietly() -> Iterator[None]:
-    with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-        yield
 
 
 def is_tick(node: ast.AST) -> bool:

@@ -11,10 +11,6 @@ from kernellab import simd
 MOST_ELEMENTS = 1 << 20
 
 
-def stand_in(value: Any) -> Callable[..., Any] | None:
-    return _STAND_INS.get(id(value))
-
-
 def elementwise(function: Callable[..., Any]) -> Callable[..., Any]:
     """What @vectorize makes of `function`."""
 
@@ -69,7 +65,7 @@ def _store(array: np.ndarray, start: int, vector: _Vector, count: int = MOST_ELE
     elements[:] = vector[: len(elements)]
 
 
-_STAND_INS: dict[int, Callable[..., Any]] = {
+STAND_INS: dict[int, Callable[..., Any]] = {
     id(np.empty): _unset(np.empty),
     id(np.empty_like): _unset(np.empty_like),
     id(numba.prange): range,

@@ -1,6 +1,7 @@
 """Answers the parent's questions about the uncompiled kernel. The parent alone knows which results are right."""
 
 import pickle
+import warnings
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from types import CodeType
@@ -11,7 +12,7 @@ import numpy as np
 from kernellab.runner.tracing import recording
 from kernellab.runner.tracing.edits import SourceEdit, edits_of
 from kernellab.runner.tracing.origins import Origins
-from kernellab.runner.tracing.program import Place, Program, quietly
+from kernellab.runner.tracing.program import Place, Program
 
 MOST_ELEMENTS = 20_000  # in a result
 RUN_STEPS = 40  # Starting a run and sending its result cost about as much as this many rounds of a loop.
@@ -33,7 +34,7 @@ class Tracer:
     def answer(self, question: str, details: Mapping[str, Any]) -> Any:
         """What the method named `question` returns, or None if it fails: a trace is only ever an extra."""
         try:
-            with quietly():
+            with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
                 return getattr(self, question)(**details)
         except BaseException:
             return None
@@ -95,11 +96,10 @@ class Tracer:
         edit = self.edits[number]
         return float(edit.cost), [edit.part.place(line) for line in edit.lines]
 
-    def keep_edit(self, number: int) -> bool:
+    def keep_edit(self, number: int) -> None:
         edit = self.edits[number]
         edit.apply()
         edit.part.function.__code__ = edit.part.compiled()
-        return True
 
 
 def _arrays(result: Any) -> list[np.ndarray] | None:
