@@ -1,7 +1,6 @@
 """Whatever a kernel does, the process that called it carries on."""
 
 import _thread
-import ctypes
 import os
 import pickle
 import subprocess
@@ -19,34 +18,13 @@ from kernellab import runner
 from kernellab.runner import Kernel, KernelError, Limits, Session, pack
 from tests.runner.bank import right, unsafe
 from tests.runner.bank.entries import arguments
+from tests.runner.misbehaving import misbehave, spin
 
 
 @pytest.fixture
 def configure():
     yield runner.configure
     runner.configure()
-
-
-@njit
-def spin(count):
-    while count > 0:
-        count = count % 7 + 1
-    return count
-
-
-def misbehave(how):
-    print("about to", how)
-    if how == "segfault":
-        ctypes.string_at(0)
-    elif how == "exit":
-        os._exit(3)
-    elif how == "sleep":
-        time.sleep(600)
-    elif how == "spin":
-        spin(1)
-    elif how == "hoard":
-        return [np.ones(10**7) for _ in range(200)]
-    return os.getpid()
 
 
 def wait_until_gone(pid):
@@ -140,9 +118,9 @@ def test_the_interrupt_button_stops_the_call_and_the_child():
 @pytest.mark.slow
 def test_a_busy_child_ends_when_its_parent_is_killed():
     script = (
-        "import os, threading; from kernellab.runner import pack; from tests.runner.test_session import misbehave\n"
-        "kernel = pack(misbehave); print(kernel('nothing'), flush=True)\n"
-        "threading.Timer(3, os._exit, [0]).start(); kernel('spin')"
+        "import os, threading; from kernellab.runner import pack; from tests.runner.misbehaving import misbehave\n"
+        "kernel = pack(misbehave); print(kernel('compile'), flush=True)\n"
+        "threading.Timer(1, os._exit, [0]).start(); kernel('spin')"
     )
     printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     wait_until_gone(int(printed.split()[-1]))
@@ -227,12 +205,6 @@ def test_a_hook_wraps_the_command(configure):
     assert pack(lambda: os.getenv("WRAPPED"))() == "yes"
 
 
-def test_a_child_that_cannot_start_is_not_the_kernels_fault(configure):
-    configure(wrap=lambda _: [sys.executable, "-c", "raise SystemExit('no sandbox here')"])
-    with pytest.raises(RuntimeError, match="no sandbox here"):
-        Session(spin).call([0])
-
-
 def test_a_kernel_from_an_installed_package_is_checked_too(tmp_path, monkeypatch):
     (folder := tmp_path / "site-packages").mkdir()
     text = "from numba import njit\n@njit\ndef past_the_end(x):\n    return x[x.size]\n"
@@ -279,6 +251,12 @@ def test_only_a_session_that_asks_takes_over_the_last_child_and_only_when_brief(
         assert counts(True, False, False, True) == [1, 2, 3, 1]
     finally:
         runner.configure()
+
+
+def test_a_child_that_cannot_start_is_not_the_kernels_fault(configure):
+    configure(wrap=lambda _: [sys.executable, "-c", "raise SystemExit('no sandbox here')"])
+    with pytest.raises(RuntimeError, match="no sandbox here"):
+        Session(spin).call([0])
 
 
 def test_a_stub_is_told_with_its_line_and_no_child():

@@ -391,7 +391,8 @@ def wrapper_allocates_too_much(x, weight, bias):
 @bank.add("uninitialized-output", index=(0, 0))
 @guvectorize([(float32[:], float32[:, :], float32[:], float32[:])], "(i),(o,i),(o)->(o)")
 def gufunc_skips_a_cell(x, weight, bias, out):
-    out[1:] = bias[1:]
+    for o in range(1, len(out)):  # Numba takes seconds to compile a store to a slice, and this compiles on import
+        out[o] = bias[o]
 
 
 @bank.add("uninitialized-output", index=(2,))
