@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import closing
 
 import numba
 import numpy as np
@@ -147,6 +148,10 @@ def test_a_kernel_is_plain_data_and_keeps_its_child(capsys):
     kernel.close()
 
 
+def test_a_kernel_that_is_garbage_frees_its_child():
+    wait_until_gone(pack(lambda: os.getpid())())
+
+
 @pytest.mark.parametrize(
     ("kernel", "says"),
     [
@@ -157,8 +162,8 @@ def test_a_kernel_is_plain_data_and_keeps_its_child(capsys):
     ],
 )
 def test_a_direct_call_raises_its_fault(kernel, says):
-    with pytest.raises(KernelError, match=says) as caught:
-        pack(kernel)()
+    with closing(pack(kernel)) as packed, pytest.raises(KernelError, match=says) as caught:
+        packed()
     assert caught.value.fault.slug == "exception"
 
 

@@ -21,7 +21,8 @@ class Kernel(Packed):
         """Call the function as it was written, in a child that stays loaded for the next call."""
         with _calling:
             if id(self) not in _sessions:
-                _sessions[id(self)] = Session(self, rules=False)
+                # A session that held this very kernel would keep it, and so its own child, alive for good.
+                _sessions[id(self)] = Session(Packed(self.name, self.payload), rules=False)
                 weakref.finalize(self, _close, id(self)).atexit = False
             outcome = _sessions[id(self)].call(args, kwargs, checked=False, cpu_seconds=CALL_SECONDS)
         sys.stdout.write(outcome.printed)
