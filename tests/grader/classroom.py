@@ -2,6 +2,8 @@
 
 import csv
 import io
+import os
+import time
 import zipfile
 from dataclasses import replace
 
@@ -100,7 +102,9 @@ class Files:
     def file(self, content, suffix=".csv"):
         self._made += 1
         name = f"file{self._made}{suffix}"
-        return write_tree(self._folder, {name: content}) / name
+        path = write_tree(self._folder, {name: content}) / name
+        os.utime(path, (time.time(), time.time()))  # the file system's own clock lags by a few milliseconds
+        return path
 
     def zip(self, members):
         return self.file(zipped(members), ".zip")
@@ -121,9 +125,12 @@ class Classroom(Files):
             notebooks[LINEAR, kind] for kind in ("right", "wrong", "blank", "written")
         )
         self.pooling = notebooks[POOLING, "right"]
+        self._roster = canvas_gradebook("01_linear (8)", students=[1]).replace("12.00", str(MAX_SCORE))
 
     def run(self, *arguments, status=0, **options):
         """An option whose value has a line break is a sheet with that content."""
+        if "roster" in options:
+            self._roster = options["roster"]
         for name, values in options.items():
             for value in values if isinstance(values, list) else [values]:
                 is_sheet = isinstance(value, bytes) or "\n" in str(value)
@@ -139,6 +146,11 @@ class Classroom(Files):
     def export(self, **options):
         self.run("export", **options)
         return self.rows(options.get("lesson", LINEAR))
+
+    def afresh(self):
+        """Export with the last roster made anew, as if nothing was imported. By default, it has 101 alone."""
+        self.export(roster=self._roster)
+        return self
 
     def refusal(self, *arguments, **options):
         return self.run(*arguments, status=2, **options)

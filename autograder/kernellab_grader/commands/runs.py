@@ -34,7 +34,8 @@ def grade(
     source, out = source.resolve(), checked(course, out)
     with _opened(course, out) as term:
         arrival = take_in(term, source, options)
-        request = files.digest(repr((source, out, options, time.tzname, os.environ.get("KERNELLAB_ISOLATION"))))
+        dates = [sheet.saved for sheet in term.rosters_given]  # a fresh roster may have the rows of the last
+        request = files.digest(repr((source, out, options, dates, time.tzname, os.environ.get("KERNELLAB_ISOLATION"))))
         if not force and (lines := last_run.recall(course, request)):
             return ["Nothing has changed since the last run.", *lines]
 

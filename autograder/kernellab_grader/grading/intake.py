@@ -150,6 +150,7 @@ class _Intake:
         if sheet.lesson:
             sheet = for_lesson(sheet, self._lesson_of_worksheet(sheet, arrived))
         if sheet.kind is SheetKind.ROSTER:
+            self.term.rosters_given.append(sheet)
             # An old export that is given again is no newer than it was.
             dates = [each.saved for each in self.store.sheets() if each.rows == sheet.rows]
             given_for = self.at_hand[0] if len(self.at_hand) == 1 and any(sheet.groups) else ""

@@ -13,6 +13,7 @@ from kernellab.errors import KernellabError
 from kernellab_grader.course import files, joining
 from kernellab_grader.course.layout import Course
 from kernellab_grader.lms.recognition import Lessons
+from kernellab_grader.records.facts import Sheet
 from kernellab_grader.records.policy import Policy
 from kernellab_grader.records.standing import Standing, standings
 from kernellab_grader.records.store import Store, open_store
@@ -25,6 +26,7 @@ class Term:
     policy: Policy
     upgrade_notes: list[str]
     notices: list[str] = field(default_factory=list)  # for the instructor, about this run
+    rosters_given: list[Sheet] = field(default_factory=list)  # to this run, each with its own file's date
 
     def standings(self) -> list[Standing]:
         store, work_of = self.store, functools.cache(self._work)

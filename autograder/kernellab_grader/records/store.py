@@ -34,6 +34,7 @@ PRAGMA user_version = {FORMAT};
 _LATER_TABLES = """
 CREATE TABLE IF NOT EXISTS changes (position INTEGER PRIMARY KEY AUTOINCREMENT, body TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS edits (id TEXT PRIMARY KEY, body TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS upload_times (lesson TEXT, platform TEXT, time REAL, PRIMARY KEY (lesson, platform));
 """
 
 
@@ -183,13 +184,21 @@ class Store:
         if due != self.shown_due(lesson):
             self._db.execute("REPLACE INTO due_dates VALUES (?, ?)", (lesson, due and due.isoformat()))
 
-    def uploaded(self, lesson: str, handle: str) -> list[tuple[float, str]]:
-        """Each score that was ever written into an upload for this account, and a digest of the roster used."""
-        query = "SELECT score, roster FROM uploads WHERE lesson = ? AND handle = ?"
-        return self._db.execute(query, (lesson, handle)).fetchall()
+    def uploaded(self, lesson: str, handle: str) -> list[float]:
+        """Each score that was ever written into an upload for this account, with the latest last."""
+        query = "SELECT score FROM uploads WHERE lesson = ? AND handle = ? ORDER BY rowid"
+        return [score for (score,) in self._db.execute(query, (lesson, handle))]
 
-    def add_upload(self, lesson: str, handle: str, score: float, roster: str) -> None:
-        self._db.execute("INSERT OR IGNORE INTO uploads VALUES (?, ?, ?, ?)", (lesson, handle, score, roster))
+    def add_upload(self, lesson: str, handle: str, score: float) -> None:
+        if self.uploaded(lesson, handle)[-1:] != [score]:
+            self._db.execute("REPLACE INTO uploads VALUES (?, ?, ?, '')", (lesson, handle, score))  # roster is unused
+
+    def upload_time(self, lesson: str, platform: str) -> float:
+        """When the lesson's scores were last written for this platform, in seconds since 1970. 0 if never."""
+        return self._one("SELECT time FROM upload_times WHERE lesson = ? AND platform = ?", lesson, platform) or 0
+
+    def set_upload_time(self, lesson: str, platform: str, time: float) -> None:
+        self._db.execute("REPLACE INTO upload_times VALUES (?, ?, ?)", (lesson, platform, time))
 
     def _one(self, query: str, *parameters: str) -> Any:
         row = self._db.execute(query, parameters).fetchone()

@@ -25,8 +25,10 @@ def write_uploads(
         own, column = list(group), term.policy.of(lesson).column
         for platform in platforms():
             rosters = [sheet for sheet in sheets if sheet.platform == platform.name]
+            given = [sheet for sheet in term.rosters_given if sheet.platform == platform.name]
+            folder = out / platform.name
             upload = Upload(
-                platform.name, lesson, column, own, rosters, feedback, out / platform.name, term.store, term.notices
+                platform.name, lesson, column, own, rosters, given, feedback, folder, term.store, term.notices
             )
             platform.write_uploads(upload)
             written += upload.written

@@ -39,8 +39,7 @@ def test_it_migrates_whole_after_a_backup(old):
     assert "now in format 2" in old.said
     assert old.grades() == old.before and len(old.before) == 10
     assert "Say <em>why</em>." in tiny.page(old.out, "102")
-    assert old.on_canvas("sums") == {"101": "12", "102": "6.6", "105": "10", "106": "2.8"}
-    assert old.on_moodle("square") == {"11": "75.00", "12": "0.00"}
+    assert old.on_canvas("sums") is old.on_moodle("square") is None  # format 1's uploads may have been imported
     assert not (old.out / "canvas/gradebook.csv").exists()
 
     backup = tiny.snapshot(old.course.private / "backup-format-1")
@@ -51,7 +50,9 @@ def test_it_migrates_whole_after_a_backup(old):
     for name in ("exercises/square.py", "solutions/sums/sums.py", ".kernellab/secret"):
         assert (old.root / name).read_bytes() == files[Path(name)]
     assert "course_format=2" in (old.root / "nbgrader_config.py").read_text()
-    assert "format 2" not in old.run("export")
+    assert "format 2" not in old.run("export", roster=["../gradebook.csv", "../worksheet.csv"])
+    assert old.on_canvas("sums") == {"101": "12", "102": "6.6", "105": "10", "106": "2.8"}
+    assert old.on_moodle("square") == {"11": "75.00", "12": "0.00"}
 
 
 def test_its_downloads_given_again_change_nothing(old):

@@ -20,6 +20,8 @@ SENT = {
 }
 DOWNLOADS = [{"101": 0, "102": 0}, {"101": 1, "102": 0}, {"101": 2, "102": 1}]
 POLICY = {"due": "2027-03-05", "timezone": "Europe/Berlin", "late_penalty": 25, "lesson": LINEAR}
+ROSTER = canvas_gradebook("01_linear (8)", students=[1])
+FRESH = st.sampled_from([True, True, False])  # whether a command is given a fresh roster
 
 
 class Killed(BaseException):
@@ -34,12 +36,20 @@ def test_the_same_downloads_give_the_same_grades_whatever_happens_between(room, 
             super().__init__()
             self.room, self.given, self.extensions, self.mark = new_room(), set(), {}, None
             self.added_to = None  # the attempt of 102 that got an extra point
-            self.room.run("export", roster=canvas_gradebook("01_linear (8)", students=[1, 2]), **POLICY)
+            self.canvas, self.typed = {}, set()  # the grades there, and the students whose grade a person entered
+            self.used = []  # the roster from which the last upload was made
+            self.room.run("export", roster=self.roster(is_fresh=True), **POLICY)
+
+        def roster(self, is_fresh):
+            cells = {int(student) - 100: [score] for student, score in self.canvas.items()}
+            gradebook = canvas_gradebook("01_linear (8)", students=[1, 2], cells=cells)
+            self.fresh = [self.room.file(gradebook)] if is_fresh else []
+            return self.fresh
 
         def latest(self, student):
             return SENT[student][DOWNLOADS[max(self.given)][student]]
 
-        def grade(self, number):
+        def grade(self, number, is_fresh):
             files, times = {}, "id,time\n"
             for student, attempt in DOWNLOADS[number].items():
                 points, written, days = SENT[student][attempt]
@@ -47,11 +57,11 @@ def test_the_same_downloads_give_the_same_grades_whatever_happens_between(room, 
                 name = f"sample_{'LATE_' * bool(days)}{student}_{900 + attempt}_01_linear.ipynb"
                 files[name] = work.replace(b"YOUR ANSWER HERE", (written or "YOUR ANSWER HERE").encode())
                 times += f"{student},2027-03-0{5 + days} 12:00\n"
-            self.room.grade(files, times=times)
+            self.room.grade(files, times=times, roster=self.roster(is_fresh) or self.used)
 
-        @rule(number=st.sampled_from(range(len(DOWNLOADS))))
-        def download(self, number):
-            self.grade(number)
+        @rule(number=st.sampled_from(range(len(DOWNLOADS))), is_fresh=FRESH)
+        def download(self, number, is_fresh):
+            self.grade(number, is_fresh)
             self.given.add(number)
 
         @rule(number=st.sampled_from(range(len(DOWNLOADS))), steps=st.integers(0, 24), then_export=st.booleans())
@@ -70,12 +80,12 @@ def test_the_same_downloads_give_the_same_grades_whatever_happens_between(room, 
                 patch.setattr(Store, "commit", or_die(Store.commit))
                 patch.setattr(os, "replace", or_die(os.replace))
                 try:
-                    self.grade(number)
+                    self.grade(number, is_fresh=True)
                 except Killed:
                     patch.undo()
                     if then_export and self.given:
                         self.check_nothing_is_wrongly_final(number)
-            self.download(number)
+            self.download(number, is_fresh=True)
 
         def check_nothing_is_wrongly_final(self, number):
             self.room.export()
@@ -85,28 +95,37 @@ def test_the_same_downloads_give_the_same_grades_whatever_happens_between(room, 
                 assert score in ("unfinished", without[student], self.expected()[student])
 
         @precondition(lambda self: self.given)
-        @rule(student=st.sampled_from(sorted(SENT)), days=st.integers(0, 2))
-        def extend(self, student, days):
-            self.room.export(extensions=f"login,days\ns{student[1:]},{days}\n")
+        @rule(student=st.sampled_from(sorted(SENT)), days=st.integers(0, 2), is_fresh=FRESH)
+        def extend(self, student, days, is_fresh):
+            self.room.export(extensions=f"login,days\ns{student[1:]},{days}\n", roster=self.roster(is_fresh))
             self.extensions[student] = days
 
         @precondition(lambda self: self.given)
-        @rule(points=st.sampled_from([0, 1.5, 2]))
-        def mark_and_export(self, points):
+        @rule(points=st.sampled_from([0, 1.5, 2]), is_fresh=FRESH)
+        def mark_and_export(self, points, is_fresh):
             self.room.mark("101", points)
             self.mark = self.latest("101")[1], points
-            self.room.export()
+            self.room.export(roster=self.roster(is_fresh))
 
         @precondition(lambda self: self.given)
-        @rule()
-        def add_a_point_or_take_it_back(self):
+        @rule(is_fresh=FRESH)
+        def add_a_point_or_take_it_back(self, is_fresh):
             self.room.run("adjust", "102", "--undo" if self.added_to else "--add=1", lesson=LINEAR, reason="Asked")
             self.added_to = None if self.added_to else self.latest("102")
+            if self.roster(is_fresh):
+                self.room.export(roster=self.fresh)
 
         @precondition(lambda self: self.given)
-        @rule()
-        def grade_the_folder_of_copies(self):
-            self.room.grade()
+        @rule(is_fresh=FRESH)
+        def grade_the_folder_of_copies(self, is_fresh):
+            self.room.grade(roster=self.roster(is_fresh))
+
+        @precondition(lambda self: self.room.on_canvas())
+        @rule(typed=st.sampled_from([{}, {"101": "EX"}, {"102": "11.11"}]), is_fresh=FRESH)
+        def import_and_change_a_grade_on_canvas(self, typed, is_fresh):
+            self.canvas |= self.room.on_canvas() | typed
+            self.typed |= typed.keys()
+            self.room.export(roster=self.roster(is_fresh) or self.used)
 
         def expected(self):
             finals = {}
@@ -126,7 +145,13 @@ def test_the_same_downloads_give_the_same_grades_whatever_happens_between(room, 
             if self.given:
                 assert self.room.finals() == self.expected()
                 scores = {student: f"{2 * score:g}" for student, score in self.expected().items() if score != "waits"}
-                assert self.room.on_canvas() == (scores or None)  # With no final grade there is no file.
+                lacking = {who: n for who, n in scores.items() if who not in self.typed and n != self.canvas.get(who)}
+                if self.fresh and lacking:
+                    assert self.room.on_canvas() == lacking
+                    self.used = self.fresh
+                else:
+                    assert self.room.on_canvas() is None
+                    assert not lacking or "fresh roster" in self.room.said
 
     run_state_machine_as_test(
         Term, settings=settings(max_examples=int(os.environ.get("KERNELLAB_TERMS", 8)), stateful_step_count=10)
@@ -135,8 +160,8 @@ def test_the_same_downloads_give_the_same_grades_whatever_happens_between(room, 
 
 @pytest.fixture
 def graded(room):
-    room.grade({"a_101_11_01_linear.ipynb": room.right})
-    assert room.on_canvas() == {"101": "4"}
+    room.grade({"a_101_11_01_linear.ipynb": room.right}, roster=ROSTER)
+    assert room.on_canvas() == {"101": "8"}
     return room
 
 
@@ -153,8 +178,8 @@ def test_a_course_that_has_lost_a_file_stops_and_leaves_no_upload(graded, lost, 
 
     shutil.rmtree(path, ignore_errors=True)
     (graded.root.parent / "backup").rename(path)
-    graded.run(command)
-    assert graded.on_canvas() == {"101": "4"}
+    graded.run(command, roster=ROSTER)
+    assert graded.on_canvas() == {"101": "8"}
 
 
 @pytest.mark.parametrize("lost", [".kernellab/records.db", "gradebook.db"])

@@ -50,7 +50,7 @@ def test_points_by_hand_are_not_lost_when_a_partners_copy_comes_to_count(room):
     room.grade({"one_101_1_x.ipynb": room.wrong, "two_102_2_x.ipynb": room.wrong}, roster=sheets, group_size=2)
     adjust(room, "s01", cell="test_many", score=2)
     rows = room.grade({"one_101_3_x.ipynb": room.wrong})
-    assert "test_many got 2 by hand under 101" in rows["102"]["attention"] and room.on_canvas() is None
+    assert "test_many got 2 by hand under 101" in rows["102"]["attention"] and room.afresh().on_canvas() is None
     adjust(room, "s01", cell="test_many", score=2)
     assert room.finals() == {"101": 3, "102": 3}
 
@@ -75,8 +75,10 @@ def test_a_change_that_was_taken_back_is_taken_back_on_the_platform(room):
     room.export(roster=canvas_gradebook("01_linear (8)", students=[1], cells={1: ["8"]}))
     assert room.on_canvas() is None
     adjust(room, "101", add=1)
-    assert room.on_canvas() == {"101": "10"}
+    assert room.afresh().on_canvas() == {"101": "10"}
     adjust(room, "101", "--undo")
+    assert "wait for that: 101." in room.said
+    room.export(roster=canvas_gradebook("01_linear (8)", students=[1], cells={1: ["10"]}))
     assert room.on_canvas() == {"101": "8"}
 
 

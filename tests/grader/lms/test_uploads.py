@@ -1,6 +1,10 @@
 import csv
 import io
+import os
+import sqlite3
+import time
 import zipfile
+from contextlib import closing
 from pathlib import Path
 
 import nbformat
@@ -30,30 +34,32 @@ def test_canvas_gets_only_final_grades_once_the_column_is_confirmed(room):
     work = {1: room.right, 2: room.written, 3: room.wrong[:400], 6: room.wrong, 7: room.right, 8: room.right}
     download = {f"sample0{n}_10{n}_1{n}_01_linear.ipynb": each for n, each in work.items()}
     columns = ["Linear algebra quiz (7)", "Lab 1 (8)"]
-    room.grade(download, roster=canvas_gradebook(*columns, students=range(1, 8), cells={7: ["", "EX"]}))
+    roster = canvas_gradebook(*columns, students=range(1, 8), cells={7: ["", "EX"]})
+    room.grade(download, roster=roster)
     assert room.on_canvas() is None
     assert "--column TITLE. It could be 'Linear algebra quiz (7)', 'Lab 1 (8)'" in room.said
 
-    room.export(column="Lab 1")
+    room.export(column="Lab 1", roster=roster)
     assert (room.out / "canvas/01_linear-gradebook.csv").read_text(encoding="utf-8").splitlines() == [
         "Student,ID,Section,Lab 1 (8)",
         "Points Possible,,,12",
         '"Sample, 01",101,,8',
         '"Sample, 06",106,,2',
-        "sample08,108,,8",  # who joined after the gradebook was exported
     ]
+    assert "wait for that: 108." in room.said  # who joined after the gradebook was exported
 
 
 def test_two_columns_with_the_title_are_not_chosen_between(room):
     room.grade({"a_101_11_x.ipynb": room.right}, roster=canvas_gradebook("Lab 1 (7)", "Lab 1 (8)"), column="Lab 1")
     assert room.on_canvas() is None
     room.export(column="Lab 1 (8)")
-    assert room.on_canvas() == {"101": "8"}
+    assert room.afresh().on_canvas() == {"101": "8"}
 
 
 def test_each_lesson_has_its_own_file_with_no_empty_cell(room):
     room.grade({"a_101_11_x.ipynb": room.right}, roster=canvas_gradebook("01_linear (8)", "02 Pooling (9)"))
     room.grade({"b_102_22_x.ipynb": room.pooling})
+    room.afresh()
     assert (room.on_canvas(), room.on_canvas(POOLING)) == ({"101": "8"}, {"102": "8"})
 
 
@@ -61,11 +67,53 @@ def test_a_grade_that_was_changed_on_canvas_stays_and_ours_can_change(room):
     download = {f"sample0{n}_10{n}_1{n}_x.ipynb": room.wrong for n in (1, 2, 3)}
     room.grade(download, roster=canvas_gradebook("01_linear (8)"))
     assert "fresh roster" not in room.said
+    room.export()
+    assert room.on_canvas() is None and "If you didn't import it, export a fresh roster" in room.said
     room.grade({"sample02_102_22_x.ipynb": room.right})
-    assert "fresh roster" in room.said
+    assert room.on_canvas() is None and "wait for that: 102, 101, 103." in room.said
     room.export(roster=canvas_gradebook("01_linear (8)", cells={1: ["11.00"], 2: ["2.00"], 3: ["2.00"]}))
     assert room.on_canvas() == {"102": "8"}
     assert "left as they were entered there" in room.said and "fresh roster" not in room.said
+
+
+def test_grading_twice_before_importing_loses_no_row(room):
+    roster = room.file(canvas_gradebook("01_linear (8)"))
+    room.grade({"a_101_11_x.ipynb": room.right}, roster=roster)
+    room.grade(late := room.zip({"b_102_12_x.ipynb": room.wrong}), roster=roster)
+    assert room.on_canvas() is None and "wait for that: 102, 101." in room.said
+    os.utime(roster, (time.time(), time.time()))  # exported again, with the same rows and name
+    room.grade(late, roster=roster)
+    assert room.on_canvas() == {"101": "8", "102": "2"} and "an earlier upload had: 101." in room.said
+
+
+@pytest.mark.parametrize(("hours", "written"), [(-25, None), (-23, {"101": "8"}), (1, {"101": "8"}), (25, None)])
+def test_a_roster_is_fresh_for_a_day_and_for_one_upload(room, hours, written):
+    roster = room.file(canvas_gradebook("01_linear (8)"))
+    os.utime(roster, (time.time(), time.time() + hours * 3600))
+    room.grade({"a_101_11_x.ipynb": room.right}, roster=roster)
+    assert room.on_canvas() == written
+    room.export(roster=roster)
+    assert room.on_canvas() is None and "fresh roster" in room.said
+
+
+def test_with_no_gradebook_there_is_one_upload_to_a_new_assignment(room):
+    room.grade({"a_101_11_x.ipynb": room.right})
+    assert read_csv(room.out / "canvas/01_linear-gradebook.csv")[-1]["01_linear from kernellab"] == "4"
+    room.grade({"a_101_12_x.ipynb": room.wrong})
+    assert room.on_canvas() is None and "wait for that: 101." in room.said
+    roster = canvas_gradebook("01_linear from kernellab (8)", cells={1: ["4"]}).replace("12.00", "6")
+    room.export(roster=roster, column="01_linear from kernellab")
+    assert room.on_canvas() == {"101": "1"}
+
+
+def test_uploads_from_before_their_times_were_kept_are_still_known(room):
+    room.grade({"a_101_11_x.ipynb": room.wrong}, roster=canvas_gradebook("01_linear (8)"))
+    with closing(sqlite3.connect(room.course.records_file)) as records:
+        records.executescript("DROP TABLE upload_times; UPDATE uploads SET roster = 'a digest';")
+    room.grade({"a_101_12_x.ipynb": room.right})
+    assert room.on_canvas() is None
+    room.export(roster=canvas_gradebook("01_linear (8)", cells={1: ["2.00"]}))
+    assert room.on_canvas() == {"101": "8"}
 
 
 def test_work_from_the_exchange_reaches_canvas_by_login_or_is_named(room):
@@ -152,7 +200,7 @@ def test_a_second_upload_to_moodle_asks_for_a_fresh_worksheet(room):
     room.grade({"Sample 01_1_assignsubmission_file/a.ipynb": room.right}, roster=worksheet(first))
     room.mark("s01@example.edu", 2)
     room.export()
-    assert "fresh roster" in room.said
+    assert room.on_moodle() is None and "fresh roster" in room.said
     room.export(roster=worksheet(first | {"grade": "40.00"}, {"number": 2, "student": 2, "grade": "7.00"}))
     assert room.on_moodle() == {"1": "60.00", "2": ""} and "fresh roster" not in room.said
 
@@ -192,6 +240,13 @@ def test_no_older_or_partial_export_uncovers_a_grade_that_was_entered(room):
     assert room.on_canvas() == {"102": "8"}
     room.grade(download, roster=stale)
     assert room.on_canvas() == {"102": "8"}
+
+
+def test_a_gradebook_that_is_as_it_once_was_is_still_read(room):
+    download = {"a_101_11_x.ipynb": room.right}
+    for cell, written in (("11.00", None), ("", {"101": "8"}), ("11.00", None)):
+        room.grade(download, roster=canvas_gradebook("01_linear (8)", cells={1: [cell]}))
+        assert room.on_canvas() == written
 
 
 def test_the_manuals_platform_is_one_new_file(room, tmp_path, monkeypatch, request):

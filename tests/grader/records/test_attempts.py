@@ -37,7 +37,7 @@ def test_a_mended_copy_stays_and_counts_until_the_student_sends_more(room, sent,
         room.grade()
     room.grade(download, lesson=LINEAR)
     assert (mended / "01_linear.ipynb").read_bytes() == room.right
-    assert room.on_canvas() == {"101": "2.5"}
+    assert room.afresh().on_canvas() == {"101": "2.5"}
 
     room.grade({"sample01_101_900_01_linear.ipynb": room.wrong})
     assert room.finals() == {"101": 1}
@@ -95,7 +95,7 @@ def test_a_lesson_cannot_be_handed_in_through_a_later_one(room, order):
     assert room.finals() == {"101": 1, "104": "waits"}
     assert "through the assignment of 02_pooling" in room.rows()["104"]["attention"]
     assert room.finals(POOLING)["104"] == "wrong-lesson"
-    assert room.on_canvas() == {"101": "1"}
+    assert room.afresh().on_canvas() == {"101": "1"}
 
 
 def test_a_download_of_two_lessons_in_equal_parts_is_refused(room):
@@ -144,7 +144,7 @@ def test_a_mark_waits_for_its_marker_when_the_answer_changes_and_only_then(room)
     room.grade({"a_101_12_01_linear.ipynb": room.written.replace(b"+= value", b"= value")})
     assert room.finals() == {"101": 3}
     room.grade({"a_101_13_01_linear.ipynb": room.written.replace(b"This sample", b"Another")})
-    assert (room.finals(), room.on_canvas()) == ({"101": "waits"}, None)
+    assert (room.finals(), room.afresh().on_canvas()) == ({"101": "waits"}, None)
     room.mark("101", 2)
     room.export()
     assert room.finals() == {"101": 6}
@@ -253,4 +253,4 @@ def test_anonymous_work_keeps_its_marks_when_it_gets_its_name(room):
     room.grade({"anon_aB3_11_01_linear.ipynb": room.written})
     room.mark("anon_aB3", 2)
     room.grade({"sample01_101_11_01_linear.ipynb": room.written})
-    assert (room.finals(), room.on_canvas()) == ({"101": 6}, {"101": "6"})
+    assert (room.finals(), room.afresh().on_canvas()) == ({"101": 6}, {"101": "6"})

@@ -32,7 +32,7 @@ def test_a_change_is_explained_survives_regrading_and_can_be_taken_back(graded):
     assert adjust(graded, "s02", "102", add=1.5) == [1, 2.5, "no-notebook", "missing"]
     assert adjust(graded, "s03", "s04", score=5, reason="Oral exam") == [1, 2.5, 5, 5]
     graded.run("grade", "--force")
-    assert graded.on_canvas() == {"101": "2", "102": "5", "103": "10", "104": "10"}
+    assert graded.afresh().on_canvas() == {"101": "2", "102": "5", "103": "10", "104": "10"}
     assert "<strong>2.5</strong>" in page(graded, 102) and "Regrade" not in page(graded, 102)
     assert "gave this 5 of 6" in page(graded, 103)
     line = r"\d{4}-\d\d-\d\d \d\d:\d\d \S+, marker-1 added 1.5 to the score. Reason: Regrade request"
@@ -96,5 +96,4 @@ def test_a_change_that_makes_no_sense_changes_nothing(graded):
     ]:
         adjust(graded, *arguments, status=2, **options)
         assert said in graded.said
-    graded.export()
-    assert graded.on_canvas() == {"101": "2", "102": "2"}
+    assert graded.afresh().on_canvas() == {"101": "2", "102": "2"}

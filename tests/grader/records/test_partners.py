@@ -91,8 +91,7 @@ def test_one_mark_reaches_both_partners_on_canvas_and_feedback_each_who_sent_a_f
     download = {"a_101_11_x.ipynb": room.written, "b_102_12_y.ipynb": room.written, "c_103_13_x.ipynb": room.right}
     sheets = [canvas_gradebook("01_linear (8)", students=[1, 2, 3, 4]), roster(1, 1, 2, 2)]
     room.mark(room.grade(download, roster=sheets, group_size=2)["102"]["gradebook_id"], 2)
-    room.export()
-    assert room.on_canvas() == {"101": "12", "102": "12", "103": "8", "104": "8"}
+    assert room.afresh().on_canvas() == {"101": "12", "102": "12", "103": "8", "104": "8"}
     assert list(room.feedback("canvas")) == list(download) and "by hand for their partners: 104." in room.said
 
 

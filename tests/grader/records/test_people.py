@@ -79,8 +79,8 @@ def test_moodles_numbers_change_and_its_students_stay(room):
         work = [room.notebooks[lesson, kind] for kind in ("right", "wrong")]
         download = {f"Sample 0{n + 1}_{numbers[n]}_assignsubmission_file/a.ipynb": work[n] for n in (0, 1)}
         room.grade(download, roster=worksheet(*({"number": numbers[n], "student": n + 1} for n in (0, 1))))
+        assert room.on_moodle(lesson) == {str(numbers[0]): "40.00", str(numbers[1]): "10.00"}
     assert room.finals() == room.finals(POOLING) == {"s01@example.edu": 4, "s02@example.edu": 1}
-    assert (room.on_moodle(), room.on_moodle(POOLING)) == ({"1": "40.00", "2": "10.00"}, {"2": "40.00", "1": "10.00"})
     assert [row["gradebook_id"] for row in room.rows().values()] == [
         r["gradebook_id"] for r in room.rows(POOLING).values()
     ]

@@ -108,18 +108,23 @@ def test_closing_gives_zero_only_where_nothing_has_come_or_can(room):
     extensions = "login,until\ns04,2099-01-01\ns05,2020-03-09\n"
     room.grade(download, roster=roster, extensions=extensions, times="login,time\ns06,2020-03-01 12:00\n", **PAST)
     set_policy(room, "excused", ["s3"], LINEAR)
-    assert "excuses 's3'" in room.run("close", LINEAR) and room.on_canvas() == {"101": "8"}
+    assert "excuses 's3'" in room.run("close", LINEAR) and room.afresh().on_canvas() == {"101": "8"}
 
     set_policy(room, "excused", ["s03"], LINEAR)
     said = room.run("close", LINEAR)
     assert "Zero for missing work: 105, 107." in said and "No zero yet for 104. Their time runs until 2099" in said
-    assert room.on_canvas() == {"101": "8", "105": "0", "107": "0"} and list(room.feedback("canvas")) == list(download)
+    assert room.afresh().on_canvas() == {"101": "8", "105": "0", "107": "0"} and list(room.feedback("canvas")) == list(
+        download
+    )
     assert [room.rows()["107"][each] for each in ("score", "status", "final")] == ["0", "missing", "yes"]
     assert room.finals()["103"] == "excused"
 
     room.grade({"g_107_7_x.ipynb": room.wrong})
-    assert room.on_canvas() == {"101": "8", "105": "0", "107": "2"}
-    assert "clear it there: 105." in room.run("reopen", LINEAR) and room.on_canvas() == {"101": "8", "107": "2"}
+    assert room.afresh().on_canvas() == {"101": "8", "105": "0", "107": "2"}
+    assert "clear it there: 105." in room.run("reopen", LINEAR) and room.afresh().on_canvas() == {
+        "101": "8",
+        "107": "2",
+    }
 
 
 def test_work_under_a_mistyped_login_holds_back_the_zeros(room):
@@ -137,4 +142,4 @@ def test_moodle_gets_the_zeros_and_no_lesson_is_closed_early(room):
     assert "isn't due until" in room.refusal("close", LINEAR)
     room.export(**PAST)
     room.run("close", LINEAR)
-    assert room.on_moodle() == {"1": "40.00", "2": "0.00"} and len(room.feedback("moodle")) == 1
+    assert room.afresh().on_moodle() == {"1": "40.00", "2": "0.00"} and len(room.feedback("moodle")) == 1

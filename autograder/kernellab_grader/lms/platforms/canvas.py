@@ -14,7 +14,7 @@ from kernellab_grader.lms.sheets import people_in
 from kernellab_grader.lms.tables import Table, number
 from kernellab_grader.lms.upload import Upload
 from kernellab_grader.records.dates import DateReader
-from kernellab_grader.records.facts import Mention, Sheet, SheetKind
+from kernellab_grader.records.facts import Sheet, SheetKind
 from kernellab_grader.records.grades import Grade
 from kernellab_grader.records.names import folded, is_titled
 from kernellab_grader.records.people import value_of
@@ -66,11 +66,13 @@ class Canvas(Platform):
         if upload.rosters:
             _write_gradebook(upload, upload.rosters[-1])
         elif len(upload.sent) > len(anonymous):
-            upload.tell(
-                f"the import will offer to make a new assignment out of {points(upload.max_score)}. "
-                "For one that you have already, give Canvas's gradebook as --roster"
-            )
-            _write_scores(upload, upload.lesson, upload.max_score, {}, None)
+            # Canvas would import a column that has the lesson's bare name into an assignment of that name.
+            _write_scores(upload, f"{upload.lesson} from kernellab", upload.max_score, [])
+            if upload.written:
+                upload.tell(
+                    f"the import will offer to make a new assignment out of {points(upload.max_score)}. "
+                    "For one that you have already, give Canvas's gradebook as --roster"
+                )
         upload.write_feedback("feedback.zip", filter(None, map(_feedback_name, upload.sent)))
         upload.tell(
             "feedback can go only to those who handed in a file, so attach the page by hand for their partners",
@@ -137,7 +139,7 @@ def _write_gradebook(upload: Upload, gradebook: Sheet) -> None:
         choices = some([repr(title) for title in fits or titles], 30) or "none: make the assignment first"
         upload.tell(
             "no grades are written until you say which column is the lesson's, once: "
-            f"kernellab export --lesson {upload.lesson} --column TITLE. It could be {choices}"
+            f"kernellab export --lesson {upload.lesson} --roster FILE --column TITLE. It could be {choices}"
         )
         return
     column = header.index(fits[0])
@@ -147,22 +149,17 @@ def _write_gradebook(upload: Upload, gradebook: Sheet) -> None:
         upload.tell(f"no grades are written, since {gradebook.source} gives no Points Possible for {fits[0]!r}")
         return
     # Each section may have an export of its own.
-    exports = [(sheet, sheet.headers[0].index(fits[0])) for sheet in upload.rosters if fits[0] in sheet.headers[0]]
-    entered = {_user(row): row.cells[index] for sheet, index in exports for row in sheet.rows}
-    _write_scores(upload, fits[0], out_of, entered, gradebook)
+    columns = [(sheet, sheet.headers[0].index(fits[0])) for sheet in upload.rosters if fits[0] in sheet.headers[0]]
+    _write_scores(upload, fits[0], out_of, columns)
 
 
-def _write_scores(upload: Upload, title: str, out_of: float, entered: dict[str, str], gradebook: Sheet | None) -> None:
+def _write_scores(upload: Upload, title: str, out_of: float, columns: list[tuple[Sheet, int]]) -> None:
     """One column, and no row without a score: the import erases the grade of an empty cell."""
     names = {grade.person.account("canvas"): grade.person.name for grade in upload.grades}
-    if scores := upload.scores("canvas", entered, out_of, gradebook):
+    if scores := upload.scores("canvas", out_of, columns):
         rows = [[names[user], user, "", points(score)] for user, score in scores.items()]
         header = [["Student", "ID", "Section", title], ["Points Possible", "", "", points(out_of)]]
         upload.write_csv("gradebook.csv", header + rows)
-
-
-def _user(row: Mention) -> str:
-    return value_of(row.handles[0])
 
 
 def _feedback_name(grade: Grade) -> tuple[str, str, Grade] | None:

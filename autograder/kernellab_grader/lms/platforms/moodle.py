@@ -168,8 +168,9 @@ def _write_worksheet(upload: Upload, worksheets: list[Sheet], kind: str) -> None
     """Only grades change. Moodle skips an empty one, and by "Last modified (grade)" it protects those given later."""
     worksheet = worksheets[-1]
     # Each group of a class may have a worksheet of its own. Those of one assignment have the same columns.
-    alike = [row for sheet in worksheets if sheet.headers == worksheet.headers for row in sheet.rows]
-    (header,), rows = worksheet.headers, {value_of(row.handles[0]): list(row.cells) for row in alike}
+    alike = [sheet for sheet in worksheets if sheet.headers == worksheet.headers]
+    (header,) = worksheet.headers
+    rows = {value_of(row.handles[0]): list(row.cells) for sheet in alike for row in sheet.rows}
     columns = _Columns.of(header, [row.cells for row in worksheet.rows])
     assert columns is not None
     maximum = "" if columns.maximum is None else worksheet.rows[0].cells[columns.maximum]
@@ -179,14 +180,12 @@ def _write_worksheet(upload: Upload, worksheets: list[Sheet], kind: str) -> None
             "give its new worksheet as --roster; or enter the grades from grades.csv"
         )
         return
-    entered = {participant: cells[columns.grade] for participant, cells in rows.items()}
-    scores = upload.scores(kind, entered, out_of, worksheet)
+    if not (scores := upload.scores(kind, out_of, [(sheet, columns.grade) for sheet in alike])):
+        return
     for participant, cells in rows.items():
         # Moodle refuses more than the maximum.
         grade = f"{min(out_of, scores[participant]):.2f}" if participant in scores else ""
         cells[columns.grade] = grade.replace(".", ",") if "," in maximum else grade
-    unlisted = [grade for grade in upload.grades if grade.person.account(kind) in scores.keys() - rows.keys()]
-    upload.tell(f"left out, since they aren't in {worksheet.source}; give a newer one as --roster", unlisted)
     upload.write_csv("worksheet.csv", [header, *rows.values()])
 
 
