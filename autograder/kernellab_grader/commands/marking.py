@@ -9,13 +9,11 @@ import click
 
 from kernellab.errors import KernellabError
 from kernellab_grader.commands import runs
-from kernellab_grader.commands.options import OUT
+from kernellab_grader.commands.options import in_course
 from kernellab_grader.course import files
 from kernellab_grader.course.layout import Course
 from kernellab_grader.grading.options import Options
-from kernellab_grader.grading.term import open_term
 from kernellab_grader.records.names import can_name_folder
-from kernellab_grader.records.store import open_store
 
 
 @click.command()
@@ -29,16 +27,17 @@ from kernellab_grader.records.store import open_store
     "--port", type=click.IntRange(0, 65535), default=8765, metavar="N", help="The page's port on this machine."
 )
 @click.option("--no-browser", is_flag=True, help="Only print the page's address.")
-@OUT
+@in_course
 def mark(
+    course: Course,
+    out: Path,
     lesson: str | None,
     question: str | None,
     markers: tuple[str, ...],
     marker: str,
     port: int,
     no_browser: bool,
-    out: Path | None,
-) -> None:
+) -> list[str]:
     """Mark all answers to a question on one page, with a rubric.
 
     The page opens in your browser, and grades and feedback are written when you finish. With --for, the answers are
@@ -46,14 +45,13 @@ def mark(
     """
     from kernellab_grader.marking import page, server
 
-    course = Course.find()
-    out = runs.checked(course, out or course.results_folder)
     for name in markers or [marker]:
         if not can_name_folder(name):
             raise KernellabError(f"{name!r} can't be a marker's name, which also names their files.")
     if len({name.casefold() for name in markers}) < len(markers):
         raise KernellabError("--for: two markers have the same name.")
-    questions = _questions(course, lesson, question)
+    with runs.open_run(course, out) as run:
+        questions, edits = _questions(run, lesson, question), run.term.store.edits()
 
     def announce(address: str) -> None:
         click.echo(f"Marking as {marker} at {address}\nWhen you are done, press Finish there or Ctrl-C here.")
@@ -62,52 +60,43 @@ def mark(
 
     if not markers:
         server.serve(course.records_file, questions, marker, port, announce)
-        click.echo("\n".join(runs.export(course, out, Options())))
-        return
-    with open_store(course.records_file) as store:
-        edits = store.edits()
+        return runs.export(course, out, Options())
     shares = Counter(page.marker_of(answer["id"], markers) for each in questions for answer in each["answers"])
     for name in markers:
         files.write(path := out / "marking" / f"{name}.html", page.render(questions, edits, name, markers))
         click.echo(f"Wrote {path}, with a share of {shares[name]} of the {shares.total()} different answers.")
-    click.echo("Each marker sends back the file that Save makes. Then run: kernellab merge FILE...")
+    return ["Each marker sends back the file that Save makes. Then run: kernellab merge FILE..."]
 
 
 @click.command()
 @click.argument(
     "paths", type=click.Path(exists=True, dir_okay=False, path_type=Path), nargs=-1, required=True, metavar="FILE..."
 )
-@OUT
-def merge(paths: tuple[Path, ...], out: Path | None) -> None:
+@in_course
+def merge(course: Course, out: Path, paths: tuple[Path, ...]) -> list[str]:
     """Take in the files that markers saved from their packets, and write grades and feedback again.
 
     Their order plays no part, and a file may come twice.
     """
     from kernellab_grader.marking import merging
-    from kernellab_grader.records.gradebook import open_gradebook
 
-    course, lines = Course.find(), []
-    out = runs.checked(course, out or course.results_folder)
-    with open_term(course) as term, open_gradebook(course) as gradebook:
-        releases = {assignment.name: assignment.id for assignment in gradebook.assignments}
+    lines = []
+    with runs.open_run(course, out) as run:
+        releases = {assignment.name: assignment.id for assignment in run.gradebook.assignments}
         for path in paths:
             with path.open("rb") as file:
-                count = merging.merge(term.store, file.read(merging.MAX_BYTES + 1), str(path), releases)
+                count = merging.merge(run.term.store, file.read(merging.MAX_BYTES + 1), str(path), releases)
             lines.append(f"{path}: {count} new {'edit' if count == 1 else 'edits'}.")
-        term.store.commit()
-    click.echo("\n".join([*lines, *runs.export(course, out, Options())]))
+        return [*lines, *run.write(run.new_grades())]
 
 
-def _questions(course: Course, lesson: str | None, question: str | None) -> list[dict[str, Any]]:
-    from kernellab_grader.grading.settling import current_grades
+def _questions(run: runs.Run, lesson: str | None, question: str | None) -> list[dict[str, Any]]:
     from kernellab_grader.marking.page import gather
-    from kernellab_grader.records.gradebook import open_gradebook
 
-    with open_term(course) as term, open_gradebook(course) as gradebook:
-        grades = current_grades(term, gradebook)
-        waiting = {grade.lesson for grade in grades if grade.unmarked or grade.reviews}
-        lessons = course.choose([lesson] if lesson else sorted(waiting & set(course.lessons)))
-        found = gather(term, gradebook, [grade for grade in grades if grade.lesson in lessons])
+    course, grades = run.term.course, run.grades()
+    waiting = {grade.lesson for grade in grades if grade.unmarked or grade.reviews}
+    lessons = course.choose([lesson] if lesson else sorted(waiting & set(course.lessons)))
+    found = gather(run.term, run.gradebook, [grade for grade in grades if grade.lesson in lessons])
     found = [each for each in found if each["answers"]]
     if not found:
         raise KernellabError(f"{lesson or course.root} has no graded work with an answer for a person to mark.")

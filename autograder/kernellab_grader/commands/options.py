@@ -9,6 +9,8 @@ from typing import Any
 import click
 
 from kernellab.system.threads import available_threads
+from kernellab_grader.commands.runs import checked
+from kernellab_grader.course.layout import Course
 from kernellab_grader.grading.options import Options
 
 PATH = click.Path(path_type=Path)
@@ -20,7 +22,8 @@ JOBS = click.option(
     metavar="N",
     help="Notebooks to grade at once. By default, one for each core.",
 )
-OUT = click.option("--out", type=PATH, metavar="DIR", help="Where grades and feedback go. By default, results/.")
+STUDENTS = click.argument("students", nargs=-1, required=True, metavar="STUDENT...")
+LESSON = click.option("--lesson", metavar="NAME", required=True, help="The lesson.")
 
 _SHEET = click.Path(exists=True, dir_okay=False, path_type=Path)
 _OPTIONS = [
@@ -52,6 +55,18 @@ _OPTIONS = [
     click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read a date such as 03/04/2027."),
     click.option("--encoding", metavar="NAME", help="The encoding of CSVs and names in zips, where it isn't Unicode."),
 ]
+
+
+def in_course(command: Callable[..., list[str]]) -> Callable[..., None]:
+    """Give a click command the `course` that it is run in and the folder `out`, and print the lines that it returns."""
+
+    @click.option("--out", type=PATH, metavar="DIR", help="Where grades and feedback go. By default, results/.")
+    @functools.wraps(command)
+    def run(out: Path | None, **arguments: Any) -> None:
+        course = Course.find()
+        click.echo("\n".join(command(course, checked(course, out or course.results_folder), **arguments)))
+
+    return run
 
 
 def class_options(command: Callable[..., Any]) -> Callable[..., Any]:

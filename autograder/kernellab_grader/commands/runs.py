@@ -1,9 +1,10 @@
-"""`grade`, `export`, `explain` and the rest, from top to bottom. The slow imports wait until there is work."""
+"""`grade` and `export` from top to bottom, and the steps that other commands share. Slow imports wait for work."""
 
 import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,10 +16,11 @@ from kernellab_grader.grading import last_run, submitted
 from kernellab_grader.grading.intake import download_reader, take_in
 from kernellab_grader.grading.options import Options
 from kernellab_grader.grading.term import Term, open_term
+from kernellab_grader.records.grades import Grade
 from kernellab_grader.reports.uploads import remove_uploads
 
 if TYPE_CHECKING:
-    from kernellab_grader.grading.adjusting import Adjustment
+    from nbgrader.api import Gradebook
 
 
 def grade(
@@ -45,7 +47,8 @@ def grade(
         from kernellab_grader.records.gradebook import open_gradebook
         from kernellab_grader.reports.results import write_results
 
-        _begin(term, out)
+        _remove_uploads(term, out)
+        _take_in_mended(term)
         out.mkdir(parents=True, exist_ok=True)  # the sandbox hides only folders that exist
         with open_gradebook(course) as gradebook:
             masters = batch.refresh_lessons(term, gradebook, term.store.lessons())
@@ -65,114 +68,49 @@ def grade(
 
 
 def export(course: Course, out: Path, options: Options) -> list[str]:
-    from kernellab_grader.grading.settling import current_grades
-    from kernellab_grader.records.gradebook import open_gradebook
-    from kernellab_grader.reports.results import write_results
-
-    out = checked(course, out)
-    with _opened(course, out) as term, open_gradebook(course) as gradebook:
-        arrival = take_in(term, None, options)
-        _begin(term, out)
-        grades = current_grades(term, gradebook, arrival.due_given)
+    """Write the whole course's results again. Returns the lines to tell the instructor."""
+    with open_run(course, out) as run:
+        arrival = take_in(run.term, None, options)
+        grades = run.new_grades(arrival.due_given)
         if not grades and options != Options():
-            return [*term.upgrade_notes, *term.policy.describe(course.lessons), "Nothing has been graded yet."]
-        return [*term.upgrade_notes, *write_results(term, grades, out).lines]
+            return [*run.term.upgrade_notes, *run.term.policy.describe(course.lessons), "Nothing has been graded yet."]
+        return run.write(grades)
 
 
-def copying(course: Course, earlier: Sequence[Path], out: Path) -> list[str]:
-    from kernellab_grader.copying.comparison import comparisons
-    from kernellab_grader.copying.earlier import add_term
-    from kernellab_grader.grading.settling import current_grades
+@dataclass(frozen=True)
+class Run:
+    """A command that may change grades, and runs no student's code."""
+
+    term: Term
+    gradebook: "Gradebook"
+    out: Path
+
+    def grades(self, due_given: str | None = None) -> list[Grade]:
+        """Everyone's, after all that the command has changed so far, which this commits."""
+        from kernellab_grader.grading.settling import current_grades
+
+        _take_in_mended(self.term)
+        self.gradebook.db.commit()
+        return current_grades(self.term, self.gradebook, due_given)
+
+    def new_grades(self, due_given: str | None = None) -> list[Grade]:
+        """The same, for new results."""
+        _remove_uploads(self.term, self.out)
+        return self.grades(due_given)
+
+    def write(self, grades: Sequence[Grade]) -> list[str]:
+        """Write the results. Returns the lines to tell the instructor."""
+        from kernellab_grader.reports.results import write_results
+
+        return [*self.term.upgrade_notes, *write_results(self.term, grades, self.out).lines]
+
+
+@contextmanager
+def open_run(course: Course, out: Path) -> Iterator[Run]:
     from kernellab_grader.records.gradebook import open_gradebook
-    from kernellab_grader.reports.results import write_results
 
-    out = checked(course, out)
     with _opened(course, out) as term, open_gradebook(course) as gradebook:
-        lines = [*term.upgrade_notes, *(add_term(course, folder) for folder in earlier)]
-        _begin(term, out)
-        grades = current_grades(term, gradebook)
-        if earlier and not grades:
-            return lines
-        lines += write_results(term, grades, out).lines
-        return [*lines, *(f"Wrote {each.write_files(out / 'copying')}" for each in comparisons(course, grades))]
-
-
-def explain(course: Course, student: str, lesson: str | None) -> list[str]:
-    from kernellab_grader.grading.decisions import grades_of
-    from kernellab_grader.grading.settling import current_grades
-    from kernellab_grader.records.gradebook import open_gradebook
-    from kernellab_grader.records.totals import totals
-    from kernellab_grader.reports.explanation import explanation
-
-    with open_term(course) as term, open_gradebook(course) as gradebook:
-        _take_in_mended(term)
-        everyone = current_grades(term, gradebook)
-        grades = grades_of(term, everyone, student, lesson)
-        own = (each for each in totals(everyone, term.policy) if each.person is grades[0].person)
-        return [*term.upgrade_notes, *explanation(grades, term.policy, None if lesson else next(own, None))]
-
-
-def accept(
-    course: Course, students: Sequence[str], lesson: str, attempt: int | None, out: Path, jobs: int
-) -> list[str]:
-    from kernellab_grader.grading import decisions
-    from kernellab_grader.grading.settling import current_grades
-    from kernellab_grader.records.gradebook import open_gradebook
-
-    with _opened(course, checked(course, out)) as term, open_gradebook(course) as gradebook:
-        _take_in_mended(term)
-        everyone = current_grades(term, gradebook)
-        chosen = [decisions.grades_of(term, everyone, student, lesson)[0] for student in students]
-        if attempt is None:
-            lines = [decisions.lift_holds(term, gradebook, each) for each in chosen]
-        else:
-            lines = [decisions.choose_attempt(term, each, attempt) for each in chosen]
-        gradebook.db.commit()
-        term.store.commit()
-    if attempt is None:
-        return [*lines, *export(course, out, Options())]
-    return [*lines, *grade(course, course.submitted_folder, out, Options(lesson), jobs)]
-
-
-def adjust(course: Course, students: Sequence[str], lesson: str, asked: "Adjustment", out: Path) -> list[str]:
-    from kernellab_grader.grading import adjusting
-    from kernellab_grader.grading.decisions import grades_of
-    from kernellab_grader.grading.settling import current_grades
-    from kernellab_grader.records.gradebook import open_gradebook
-    from kernellab_grader.reports.explanation import outcome
-    from kernellab_grader.reports.results import write_results
-
-    out = checked(course, out)
-    with _opened(course, out) as term, open_gradebook(course) as gradebook:
-        _take_in_mended(term)
-        before = current_grades(term, gradebook)
-        chosen = [grades_of(term, before, student, lesson)[0] for student in students]
-        # Once for a student who is named twice, and for a cell that partners share.
-        for each in {each.key if asked.cell else each.student_id: each for each in chosen}.values():
-            adjusting.adjust(term, gradebook, each, asked)
-        _begin(term, out)
-        gradebook.db.commit()
-        grades = current_grades(term, gradebook)
-        ids = {
-            person.id for each in chosen for person in (each.person, *(each.standing.partners if asked.cell else ()))
-        }
-        lines = [outcome(each) for each in grades if each.lesson == lesson and each.student_id in ids]
-        return [*term.upgrade_notes, *write_results(term, grades, out).lines, *lines]
-
-
-def set_closed(course: Course, lesson: str, is_closed: bool, out: Path) -> list[str]:
-    from kernellab_grader.grading import closing
-    from kernellab_grader.grading.settling import current_grades
-    from kernellab_grader.records.gradebook import open_gradebook
-    from kernellab_grader.reports.results import write_results
-
-    out = checked(course, out)
-    with _opened(course, out) as term, open_gradebook(course) as gradebook:
-        closing.set_closed(term, lesson, is_closed)
-        _begin(term, out)
-        grades = current_grades(term, gradebook)
-        lines = [f"{lesson} is {'closed' if is_closed else 'open'}.", *closing.outcome(grades, lesson)]
-        return [*term.upgrade_notes, *write_results(term, grades, out).lines, *lines]
+        yield Run(term, gradebook, out)
 
 
 @contextmanager
@@ -186,10 +124,9 @@ def _opened(course: Course, out: Path) -> Iterator[Term]:
         raise
 
 
-def _begin(term: Term, out: Path) -> None:
+def _remove_uploads(term: Term, out: Path) -> None:
     """The last run's uploads go first, so that a run that is stopped leaves none that the records have outgrown."""
     remove_uploads(out, {*term.course.lessons, *term.store.lessons()})
-    _take_in_mended(term)
 
 
 def _take_in_mended(term: Term) -> None:

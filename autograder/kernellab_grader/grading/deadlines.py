@@ -10,7 +10,7 @@ from kernellab.errors import KernellabError
 from kernellab_grader.grading.term import Term
 from kernellab_grader.records.dates import clock, wall_time
 from kernellab_grader.records.facts import Mention, Sheet, SheetKind
-from kernellab_grader.records.gradebook import aware, naive
+from kernellab_grader.records.gradebook import Submission, aware, naive
 from kernellab_grader.records.grades import Grade
 from kernellab_grader.records.standing import Standing
 
@@ -67,7 +67,7 @@ def extension_of(term: Term, standing: Standing) -> timedelta:
     return standing.due - usual if usual and standing.due else timedelta()
 
 
-def show_lateness(term: Term, notebook: api.SubmittedNotebook, grade: Grade) -> None:
+def show_lateness(term: Term, notebook: Submission, grade: Grade) -> None:
     notebook.assignment.timestamp = naive(grade.standing.submitted_at)
     notebook.assignment.extension = extension_of(term, grade.standing) or None
     notebook.late_submission_penalty = grade.penalty or None

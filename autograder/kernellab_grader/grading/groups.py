@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
-from kernellab_grader.records.authors import group_lists, groups_in
+from kernellab_grader.records.authors import Group, group_lists, groups_in
 from kernellab_grader.records.facts import Sheet
-from kernellab_grader.records.people import Directory
+from kernellab_grader.records.people import Directory, Person
 from kernellab_grader.records.policy import Policy
 from kernellab_grader.records.wording import some
 
@@ -23,11 +23,6 @@ def reaching(sheet: Sheet, begun: Collection[str], lessons: Sequence[str], named
     return replace(sheet, spares=tuple(sorted(spared)))
 
 
-def can_regroup(lesson: str, old: Sequence[Sheet], has_download: bool) -> bool:
-    """A late download often comes with today's roster, so it sets only the groups of a lesson that has none."""
-    return not has_download or not group_lists(lesson, old)
-
-
 def regrouping(
     old: Sequence[Sheet], new: Sequence[Sheet], begun: Collection[str], directory: Directory, policy: Policy
 ) -> Iterator[str]:
@@ -37,12 +32,7 @@ def regrouping(
     offered = groups_in(new, directory)
     for lesson in sorted(lesson for lesson in begun if (policy.of(lesson).group_size or 1) > 1):
         had = groups_in(group_lists(lesson, old), directory)
-        changed = sorted(
-            person.id
-            for person in {*had, *offered}
-            if len({frozenset(groups[person].members if person in groups else [person]) for groups in (had, offered)})
-            > 1
-        )
+        changed = sorted(each.id for each in {*had, *offered} if _members(had, each) != _members(offered, each))
         if changed and group_lists(lesson, new):
             yield f"{lesson}: {new[0].source} changes the partners, and so may change the grades, of {some(changed)}."
         elif changed and not new[0].only_for:
@@ -50,3 +40,7 @@ def regrouping(
                 f"{lesson} has work already, so it keeps the partners that it had. To give it those of "
                 f"{new[0].source}: kernellab export --lesson {lesson} --roster {new[0].source}"
             )
+
+
+def _members(groups: dict[Person, Group], person: Person) -> set[Person]:
+    return set(groups[person].members) if person in groups else {person}

@@ -188,9 +188,8 @@ def _as_result(job: Job, work: dict[str, bytes], graded: dict[str, list[dict]], 
             called = joining.cell_name(job.lesson, name, cell.grade_id)
             if cell.role is Role.TEST:
                 points, most = old.points.get(called), cell.points or 0
-                diagnosis, text = (
-                    (None, "") if points == most else (Diagnosis.OTHER, "This test wasn't passed in full.")
-                )
+                diagnosis = None if points == most else Diagnosis.OTHER
+                text = "" if points == most else "This test wasn't passed in full."
                 outcomes.append(CellOutcome(called, called, points, most, diagnosis, text))
                 verdicts[part] = {"exercise": cell.grade_id, "points": points, "diagnosis": diagnosis}
                 outputs[part] = [shown({"text/plain": text})] if text else []

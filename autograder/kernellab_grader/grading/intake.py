@@ -1,7 +1,7 @@
 """Putting what a command is given into the records and the policy: a download, sheets and options."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 from kernellab.errors import KernellabError
@@ -12,6 +12,7 @@ from kernellab_grader.lms.download import DownloadReader
 from kernellab_grader.lms.rosters import for_lesson, platform_sheet, read_roster
 from kernellab_grader.lms.sheets import read_extensions, read_times
 from kernellab_grader.lms.tables import Table, read_table
+from kernellab_grader.records.authors import group_lists
 from kernellab_grader.records.facts import ALL_LESSONS, Attempt, Sheet, SheetKind
 from kernellab_grader.records.names import folded, is_titled
 from kernellab_grader.records.people import Directory, value_of
@@ -65,7 +66,8 @@ class _Intake:
     def _grouped(self, sheets: list[Sheet], begun: set[str], directory: Directory, has_download: bool) -> list[Sheet]:
         old = self.store.sheets()
         named = self.at_hand[0] if has_download and len(self.at_hand) == 1 else self.options.lesson or ""
-        if named in begun and not groups.can_regroup(named, old, has_download):
+        # A late download often comes with today's roster, so it sets only the groups of a lesson that has none.
+        if named in begun and has_download and group_lists(named, old):
             named = ""
         sheets = [groups.reaching(sheet, begun, self.lessons, named) for sheet in sheets]
         self.term.notices += groups.regrouping(old, sheets, begun, directory, self.policy)
@@ -114,12 +116,9 @@ class _Intake:
         if not self.options.times:
             return []
         table = self._table(self.options.times)
-        sheet = platform_sheet(table, self.policy.dates)
-        return [
-            self._roster(self.options.times)
-            if sheet and sheet.lesson
-            else read_times(table, self.policy.dates, self._lesson_titled)
-        ]
+        if (sheet := platform_sheet(table, self.policy.dates)) and sheet.lesson:
+            return [self._roster(self.options.times)]
+        return [read_times(table, self.policy.dates, self._lesson_titled)]
 
     def _extensions(self) -> list[Sheet]:
         if not self.options.extensions:
@@ -164,10 +163,10 @@ class _Intake:
         """Participants are numbered afresh for each assignment, so their numbers and names tell which one this is."""
         own = [attempt for attempt in arrived if attempt.platform == sheet.platform]
         names = {value_of(row.handles[0]): folded(row.name) for row in sheet.rows}
-        fits = partial(_fits, names=names, groups=sheet.groups.keys() - {""})
-        lessons = [
-            lesson for lesson in self.at_hand if sum(fits(each) for each in own if each.assignment == lesson) > 0
-        ]
+        votes: Counter[str] = Counter()
+        for attempt in own:
+            votes[attempt.assignment] += _fits(attempt, names, sheet.groups.keys() - {""})
+        lessons = [lesson for lesson in self.at_hand if votes[lesson] > 0]
         if len(lessons) > 1:
             raise KernellabError(f"{sheet.source}: it could be the worksheet of {' or '.join(lessons)}. Give --lesson.")
         if not lessons and any(attempt.assignment in self.at_hand for attempt in own):

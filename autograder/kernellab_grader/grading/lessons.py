@@ -13,7 +13,7 @@ from kernellab.errors import KernellabError
 from kernellab_grader.course.layout import Course
 from kernellab_grader.notebooks.handouts import with_hidden_tests
 from kernellab_grader.notebooks.pairs import Master
-from kernellab_grader.records.gradebook import cell_of
+from kernellab_grader.records.gradebook import cell_of, is_marked
 
 ROLES = {api.GradeCell: utils.is_grade, api.SolutionCell: utils.is_solution, api.TaskCell: utils.is_task}
 
@@ -84,8 +84,7 @@ def _set_points(cell: api.GradeCell | api.TaskCell, points: float) -> None:
 
 
 def _manual_marks(cell: api.BaseCell) -> int:
-    grades = sum(grade.manual_score is not None or bool(grade.extra_credit) for grade in cell.grades or [])
-    return grades + sum(bool(comment.manual_comment) for comment in cell.comments or [])
+    return sum(map(is_marked, cell.grades or [])) + sum(bool(each.manual_comment) for each in cell.comments or [])
 
 
 def _add_cell(gradebook: api.Gradebook, notebook: api.Notebook, kind: type, cell: NotebookNode) -> api.BaseCell:

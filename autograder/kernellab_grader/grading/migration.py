@@ -188,13 +188,9 @@ class _Migration:
         student = self.register.get("students", {}).get(key, {"id": key, "name": ""})
         platform, label, file = old.get("platform", "folder"), old.get("label", ""), old.get("file", f"{key}/{lesson}")
         is_anonymous = platform == "canvas" and student["id"].startswith("anon_")
-        kind = (
-            "id"
-            if platform == "folder"
-            else f"{platform}/{lesson}"
-            if platform == "moodle" or is_anonymous
-            else platform
-        )
+        kind = "id" if platform == "folder" else platform
+        if platform == "moodle" or is_anonymous:
+            kind += f"/{lesson}"
         problem = Status(old["problem"]) if old.get("problem") and digest == old["digest"] else None
         attempt = Attempt(lesson, f"{kind}:{student['id']}", platform, lesson, file, digest, problem=problem)
         doubts = tuple(doubt for doubt in old.get("doubts", ()) if "the time" not in doubt)

@@ -53,15 +53,12 @@ def _score(notebook: Submission, result: Result, before: Entry, now: Entry) -> E
     """A review is open while Formgrader flags the cell and its mark is as it was. Resolve, or a new mark, ends it."""
     reviews = {}
     for grade in notebook.grades:
-        reason, mark = before.reviews.get(cell_of(grade), ("", None))
-        is_open = (
-            grade.needs_manual_grade
-            and mark == mark_of(grade)
-            and (is_marked(grade) or cell_of(grade) in result.doubts)
-        )
+        name = cell_of(grade)
+        reason, mark = before.reviews.get(name, ("", None))
+        is_open = grade.needs_manual_grade and mark == mark_of(grade) and (is_marked(grade) or name in result.doubts)
         if reason := _new_reason(grade, result, before, now) or (reason if is_open else ""):
-            reviews[cell_of(grade)] = [reason, mark_of(grade)]
-        grade.auto_score = result.points.get(cell_of(grade))
+            reviews[name] = [reason, mark_of(grade)]
+        grade.auto_score = result.points.get(name)
         grade.needs_manual_grade = bool(reason) or (grade.auto_score is None and grade.manual_score is None)
     for comment in notebook.comments:
         comment.auto_comment = "No response." if cell_of(comment) in result.unanswered else None

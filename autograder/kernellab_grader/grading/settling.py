@@ -142,13 +142,8 @@ def _grade(
     is_untouched = answers and answers <= set(result.unanswered) and not any(map(is_marked, notebook.grades))
     slips = [UNTOUCHED] if is_untouched else []
     slips += [_absence(term, grade, name) for name in result.absent]
-    grade = replace(_held(grade, slips), marks=marks_of(notebook), name_in_gradebook=name_of(notebook.student))
-    return replace(grade, cells=tuple(cells), repairs=tuple(result.repairs), reviews=tuple(reviews))
-
-
-def _held(grade: Grade, reasons: Sequence[str]) -> Grade:
-    holds = (*grade.standing.holds, *(reason for reason in reasons if reason not in grade.standing.accepted))
-    return replace(grade, standing=replace(grade.standing, holds=holds))
+    grade = replace(grade, marks=marks_of(notebook), name_in_gradebook=name_of(notebook.student), cells=tuple(cells))
+    return replace(grade, standing=grade.standing.held(*slips), repairs=tuple(result.repairs), reviews=tuple(reviews))
 
 
 def _absence(term: Term, grade: Grade, name: str) -> str:
@@ -178,7 +173,7 @@ def _with_marks_left(grade: Grade, notebook: Submission, entry: Entry) -> Grade:
                 f"{cell_of(row)} got {' and '.join(lost)} under {entry.key}, but the work under {grade.key} "
                 "counts now. Give that again, or accept the grade."
             )
-    return _held(grade, reasons)
+    return replace(grade, standing=grade.standing.held(*reasons))
 
 
 def _is_settled_by_hand(notebook: Submission, result: Result) -> bool:
@@ -196,18 +191,12 @@ def _cell_scores(notebook: Submission, result: Result, entry: Entry) -> list[Cel
     for grade in sorted(notebook.grades, key=lambda grade: order.index(cell_of(grade))):
         if not grade.max_score and not is_marked(grade):
             continue
-        cell = CellScore(
-            cell_of(grade),
-            cell_of(grade),
-            cell_of(grade) not in by_hand,
-            score_of(grade),
-            grade.max_score,
-            grade.auto_score,
-        )
+        name = cell_of(grade)
+        cell = CellScore(name, name, name not in by_hand, score_of(grade), grade.max_score, grade.auto_score)
         cell = replace(cell, manual_score=grade.manual_score, extra_credit=grade.extra_credit or 0)
-        if slip := entry.slips.get(cell_of(grade)):
+        if slip := entry.slips.get(name):
             cell = replace(cell, marked_by=slip.given.by)
-        if outcome := outcomes.get(cell_of(grade)):
+        if outcome := outcomes.get(name):
             cell = replace(
                 cell, name=outcome.exercise, diagnosis=outcome.diagnosis, report=outcome.text, speed=outcome.speed
             )

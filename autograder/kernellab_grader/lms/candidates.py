@@ -2,13 +2,13 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from kernellab_grader.lms.files import MAX_INNER_ZIP_BYTES, MAX_NOTEBOOK_BYTES, MIB, Refusal, list_zip
 from kernellab_grader.lms.platform import CHECKPOINTS, Sent
 from kernellab_grader.lms.recognition import Lessons, Likeness
 from kernellab_grader.records.status import Status
+from kernellab_grader.records.wording import some
 
 MAX_OPENED_FILES = 50  # notebooks and zips in one submission
 MAX_OPENED_BYTES = 300 * MIB
@@ -109,19 +109,13 @@ def examine(files: list[Sent], lessons: Lessons, encoding: str | None) -> tuple[
 def why_no_notebook(others: list[Sent]) -> str:
     files = [sent for sent in others if sent.file.kind != "folder" and not sent.is_timestamp]
     reason = "No notebook was handed in"
-    if names := list(_shortened([sent.filename for sent in files if CHECKPOINTS not in sent.file.parts])):
-        reason += f", only {', '.join(names)}"
+    if names := [sent.filename for sent in files if CHECKPOINTS not in sent.file.parts]:
+        reason += f", only {some(names, 4)}"
     if any(CHECKPOINTS in sent.file.parts for sent in files):
         reason += f". There is an autosave in {CHECKPOINTS}, which is never graded"
     if any(sent.file.kind == "link" for sent in files):
         reason += ". Links are never followed"
     return f"{reason}."
-
-
-def _shortened(names: list[str]) -> Iterator[str]:
-    yield from names[:4]
-    if len(names) > 4:
-        yield f"and {len(names) - 4} more"
 
 
 def _may_be_notebook(sent: Sent) -> bool:

@@ -47,14 +47,14 @@ class Platform(ABC):
     def read_download(self, files: list[File], lessons: Collection[str], rosters: list[Sheet]) -> list[Sent]:
         """The files that are some student's. None of them, if the download isn't from this platform."""
 
-    @abstractmethod
     def read_roster(self, table: Table, dates: DateReader) -> Sheet | None:
         """None if the sheet isn't this platform's. One that is about a single assignment has THIS_ASSIGNMENT as its
         lesson, and in its handles."""
+        return None
 
-    @abstractmethod
     def write_uploads(self, upload: Upload) -> None:
-        """One lesson's final grades and feedback, as the platform takes them."""
+        """One lesson's final grades and feedback, if the platform takes them."""
+        return None
 
 
 @functools.cache

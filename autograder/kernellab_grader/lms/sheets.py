@@ -97,7 +97,7 @@ def read_extensions(table: Table, dates: DateReader, lesson_of: LessonOf) -> She
                 f"{table.header[dated[0]]!r} could be the new due date, or the one to extend by {days or hours}. "
                 "Call that column 'New due date', or remove it.",
             )
-        length, date = table.parsed(index, lambda _: _extension(days, hours, due, dates), "")  # noqa: B023
+        length, date = table.parsed(index, _extension, days, hours, due, dates)
         rows.append(replace(row, hours=length, until=date, lesson=table.parsed(index, lesson_of, title)))
     return Sheet(SheetKind.EXTENSIONS, table.name, tuple(rows))
 

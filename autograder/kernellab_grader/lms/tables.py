@@ -69,10 +69,10 @@ class Table:
     def keeping(self, rows: Sequence[int]) -> "Table":
         return replace(self, rows=[self.rows[row] for row in rows], lines=tuple(self.lines[row] for row in rows))
 
-    def parsed(self, row: int, parse: Callable[[str], T], text: str) -> T:
-        """With the file and the line in any error."""
+    def parsed(self, row: int, parse: Callable[..., T], *arguments: object) -> T:
+        """What `parse` returns for these arguments, with the file and the row's line in any error."""
         try:
-            return parse(text)
+            return parse(*arguments)
         except KernellabError as error:
             raise self.error(row, error) from None
 

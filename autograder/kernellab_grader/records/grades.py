@@ -164,8 +164,8 @@ class Grade:
     def notes(self) -> tuple[str, ...]:
         counted = self.standing.counted
         notes = [*(counted.notes if counted else ()), *self.repairs]
-        notes += ["Excused, so it isn't in the total or the uploads."] * (self.standing.is_excused and bool(counted))
-        notes += ["Zero, since the lesson is closed."] * (
-            not counted and self.unchanged_score == 0 and not self.changes
-        )
+        if counted and self.standing.is_excused:
+            notes.append("Excused, so it isn't in the total or the uploads.")
+        if not counted and self.unchanged_score == 0 and not self.changes:
+            notes.append("Zero, since the lesson is closed.")
         return tuple(dict.fromkeys(notes))

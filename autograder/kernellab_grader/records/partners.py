@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 from kernellab_grader.records.facts import Attempt, Decision
 from kernellab_grader.records.people import Person
+from kernellab_grader.records.status import Status
 from kernellab_grader.records.timing import Time, latest
 
+_NO_ANSWER = (Status.NO_NOTEBOOK, Status.WRONG_LESSON, Status.WRONG_NOTEBOOK)
 WorkOf = Callable[[str], str]  # from a file's digest to one that is the same for two savings of the same cells
 
 
@@ -28,9 +30,7 @@ def shared_work(offers: Sequence[Offer], decisions: Sequence[Decision], work_of:
             return next(offer for offer in offers if offer not in others), "", ""
 
     # A note such as "see my partner's" is no rival, but a notebook that was cut short may be.
-    offers = [
-        offer for offer in offers if not (offer.attempt.problem and offer.attempt.problem.is_other_thing)
-    ] or offers
+    offers = [each for each in offers if each.attempt.problem not in _NO_ANSWER] or offers
     if len(offers) == 1:
         return offers[0], "", ""
     if len({work_of(offer.attempt.digest) for offer in offers}) == 1:

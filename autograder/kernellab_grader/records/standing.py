@@ -48,6 +48,10 @@ class Standing:
         time = self.times.get(self.counted.id) if self.counted else None
         return time.moment if time else None
 
+    def held(self, *reasons: str) -> "Standing":
+        """With these reasons to wait, less any that is empty or that a person has accepted."""
+        return replace(self, holds=(*self.holds, *(each for each in reasons if each and each not in self.accepted)))
+
 
 def standings(
     attempts: Sequence[Attempt],
@@ -102,7 +106,7 @@ class _Lesson(LessonFacts):
                 standing = Standing(person, self.name)
             else:
                 standing = Standing(person, self.name, due=self.due(person)[0], is_closed=bool(self.rules.closed))
-                standing = self._in_group(replace(standing, holds=tuple(missing.holds(person, group))), group)
+                standing = self._in_group(standing.held(*missing.holds(person, group)), group)
             is_known = not listed or person in listed or any(each.problem is Status.UNKNOWN_STUDENT for each in own)
             if own and not is_known:
                 standing = replace(standing, remarks=(*standing.remarks, "Not on the roster."))
@@ -142,7 +146,7 @@ class _Lesson(LessonFacts):
             doubt = f"The same work from {untimed[0]} may have come earlier. Give --times." if untimed else ""
         times = {id_: time for each in alone.values() for id_, time in each.times.items()}
         return replace(
-            _held(standing, doubt),
+            standing.held(doubt),
             attempts=in_order([attempt for each in alone.values() for attempt in each.attempts], times),
             times=times,
             why=why
@@ -155,14 +159,14 @@ class _Lesson(LessonFacts):
         members = self.whose[standing.counted.id].authors if standing.counted else []
         if group and self.rules.group_size and group.doubt:
             advice = f"Give the right roster: kernellab export --lesson {self.name} --roster SHEET"
-            standing = _held(standing, f"{group.doubt} {advice}")
+            standing = standing.held(f"{group.doubt} {advice}")
         elif group and self.rules.group_size:
             members = list(group.members)
         partners = tuple(member for member in members if member is not standing.person)
         for partner in partners if standing.days_late and standing.late_penalty else ():
             if (due := self.due(partner)[0]) and standing.due and due > standing.due:
                 reason = f"Their partner {partner.id} has until {clock(due, self.policy.zone)}, and they don't."
-                standing = _held(standing, f"{reason} Give them the extension too, or accept the penalty.")
+                standing = standing.held(f"{reason} Give them the extension too, or accept the penalty.")
         return replace(standing, group=group.name if group else "", partners=partners)
 
     def _standing(self, person: Person, attempts: list[Attempt], sender: Person | None = None) -> Standing:
@@ -181,13 +185,9 @@ class _Lesson(LessonFacts):
         times |= {each.id: times[each.original] for each in attempts if each.original in times}
         times |= {choice.counted.id: times[sent.id]} if sent.id in times else {}
         days_late, unsure = lateness(sent, originals, times, due, is_marked_late=bool(word and word.marked_late))
-        if (
-            sent.marked_late
-            and days_late == 0
-            and sent.id in times
-            and (sender or person, times[sent.id].moment) in self.other_times
-        ):
-            unsure = f"The platform marks this LATE, and {times[sent.id].source} gives it another lesson's time."
+        time = times.get(sent.id)
+        if sent.marked_late and days_late == 0 and time and (sender or person, time.moment) in self.other_times:
+            unsure = f"The platform marks this LATE, and {time.source} gives it another lesson's time."
 
         holds = [*choice.doubts, *self._doubts(sent, times, word)]
         holds += [unsure, *self.unclear[person]] if rules.late_penalty else []
@@ -204,10 +204,9 @@ class _Lesson(LessonFacts):
             extended_by,
             days_late,
             rules.late_penalty,
-            holds=tuple(hold for hold in dict.fromkeys(holds) if hold and hold not in accepted),
             accepted=tuple(accepted),
             remarks=(unsure,) if unsure and not rules.late_penalty and sent.marked_late else (),
-        )
+        ).held(*dict.fromkeys(holds))
 
     def _doubts(self, attempt: Attempt, times: Mapping[str, Time], word: Mention | None) -> Iterator[str]:
         whose = self.whose[attempt.id]
@@ -221,12 +220,6 @@ class _Lesson(LessonFacts):
             namesakes, listed_as = self.directory.named(attempt.name), whose.sender.name
             if namesakes and whose.sender not in namesakes and folded(listed_as) != folded(attempt.name):
                 yield f"The download calls its sender {attempt.name}, but the roster gives that number to {listed_as}."
-
-
-def _held(standing: Standing, reason: str) -> Standing:
-    return (
-        replace(standing, holds=(*standing.holds, reason)) if reason and reason not in standing.accepted else standing
-    )
 
 
 def _is_lasting(person: Person) -> bool:

@@ -24,10 +24,5 @@ class Status(StrEnum):
         return self in (self.NO_NOTEBOOK, self.WRONG_LESSON, self.WRONG_NOTEBOOK, self.UNREADABLE, self.TOO_LARGE)
 
     @property
-    def is_other_thing(self) -> bool:
-        """What was handed in is surely no answer to the lesson."""
-        return self in (self.NO_NOTEBOOK, self.WRONG_LESSON, self.WRONG_NOTEBOOK)
-
-    @property
     def needs_another_run(self) -> bool:
         return self in (self.UNFINISHED, self.OUTDATED, self.GRADER_ERROR)

@@ -83,13 +83,12 @@ class Store:
         return zlib.decompress(self._one("SELECT deflated FROM files WHERE digest = ?", digest))
 
     def attempts(self) -> list[Attempt]:
-        return [_decode(Attempt, body) for (body,) in self._db.execute("SELECT body FROM attempts")]
+        return self._all(Attempt, "SELECT body FROM attempts")
 
     def lessons(self) -> set[str]:
         """Those that have an attempt."""
-        return {
-            lesson for (lesson,) in self._db.execute("SELECT DISTINCT json_extract(body, '$.lesson') FROM attempts")
-        }
+        rows = self._db.execute("SELECT DISTINCT json_extract(body, '$.lesson') FROM attempts")
+        return {lesson for (lesson,) in rows}
 
     def add_attempts(self, attempts: Sequence[Attempt]) -> None:
         # Only their dates tell the order of two files that have lain in one place, and here those say the opposite.
@@ -122,27 +121,23 @@ class Store:
                 self._db.execute("INSERT INTO sheets (batch, body) VALUES (?, ?)", (batch + 1, body))
 
     def decisions(self) -> list[Decision]:
-        return [_decode(Decision, body) for (body,) in self._db.execute("SELECT body FROM decisions ORDER BY position")]
+        return self._all(Decision, "SELECT body FROM decisions ORDER BY position")
 
     def add_decision(self, decision: Decision) -> None:
         self._db.execute("INSERT INTO decisions (body) VALUES (?)", (_encode(decision),))
 
     def changes(self) -> list[Change]:
-        return [_decode(Change, body) for (body,) in self._db.execute("SELECT body FROM changes ORDER BY position")]
+        return self._all(Change, "SELECT body FROM changes ORDER BY position")
 
     def changes_to(self, key: str, lesson: str) -> list[Change]:
-        rows = self._db.execute(
-            "SELECT body FROM changes WHERE json_extract(body, '$.key') = ? AND json_extract(body, '$.lesson') = ?"
-            " ORDER BY position",
-            (key, lesson),
-        )
-        return [_decode(Change, body) for (body,) in rows]
+        theirs = "json_extract(body, '$.key') = ? AND json_extract(body, '$.lesson') = ?"
+        return self._all(Change, f"SELECT body FROM changes WHERE {theirs} ORDER BY position", key, lesson)
 
     def add_change(self, change: Change) -> None:
         self._db.execute("INSERT INTO changes (body) VALUES (?)", (_encode(change),))
 
     def edits(self) -> list[Edit]:
-        return [_decode(Edit, body) for (body,) in self._db.execute("SELECT body FROM edits ORDER BY id")]
+        return self._all(Edit, "SELECT body FROM edits ORDER BY id")
 
     def add_edit(self, edit: Edit) -> None:
         self._db.execute("INSERT INTO edits VALUES (?, ?)", (edit.id, _encode(edit)))
@@ -199,6 +194,9 @@ class Store:
 
     def set_upload_time(self, lesson: str, platform: str, time: float) -> None:
         self._db.execute("REPLACE INTO upload_times VALUES (?, ?, ?)", (lesson, platform, time))
+
+    def _all(self, kind: type[T], query: str, *parameters: str) -> list[T]:
+        return [_decode(kind, body) for (body,) in self._db.execute(query, parameters)]
 
     def _one(self, query: str, *parameters: str) -> Any:
         row = self._db.execute(query, parameters).fetchone()

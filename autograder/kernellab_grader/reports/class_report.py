@@ -1,5 +1,6 @@
 """The class report: one page, with no script and nothing fetched."""
 
+import functools
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from itertools import groupby
@@ -12,6 +13,7 @@ from kernellab_grader.copying.leads import Lead
 from kernellab_grader.course import files
 from kernellab_grader.records.grades import Grade
 from kernellab_grader.records.wording import points
+from kernellab_grader.reports.html import load_template
 from kernellab_grader.reports.statistics import LessonStatistics
 from kernellab_grader.sandbox import Level
 
@@ -28,19 +30,11 @@ def write_report(
     def feedback_link(row: Grade) -> str:
         return quote(page.relative_to(out).as_posix()) if (page := page_of(row)) else ""
 
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["points"] = lambda value: points(value, places=2) or "–"
     isolation = Counter(row.isolation for row in rows if row.is_graded)
     authors = defaultdict(list)
     for row in rows:
         authors[row.lesson, row.key].append(row)
-    page = environment.get_template("report.html.j2").render(
+    page = _template().render(
         rows=rows,
         lessons=[
             LessonStatistics(lesson, own)
@@ -56,3 +50,8 @@ def write_report(
     )
     files.write(out / "report.html", page.encode("utf-8", "replace"))
     return out / "report.html"
+
+
+@functools.cache
+def _template() -> jinja2.Template:
+    return load_template("templates", "report.html.j2", points=lambda value: points(value, places=2) or "–")

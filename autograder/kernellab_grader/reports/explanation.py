@@ -118,11 +118,8 @@ def _about(attempt: Attempt, standing: Standing, zone: tzinfo) -> Iterator[str]:
 
 
 def _origin(cell: CellScore) -> str:
-    parts = (
-        [f"the test gave {points(cell.automatic_score)}"]
-        if cell.is_automatic and cell.automatic_score is not None
-        else []
-    )
+    has_run = cell.is_automatic and cell.automatic_score is not None
+    parts = [f"the test gave {points(cell.automatic_score)}"] if has_run else []
     parts += [f"diagnosis: {cell.diagnosis}"] if cell.diagnosis else []
     if cell.manual_score is not None:
         parts.append(f"marked {points(cell.manual_score)} by {cell.marked_by or 'hand'}")
@@ -137,20 +134,14 @@ def _lateness(grade: Grade, zone: tzinfo) -> Iterator[str]:
     if standing.due is None:
         yield "There is no due date, so no penalty."
         return
-    yield f"Due {clock(standing.due, zone)}" + (
-        f", with the extension from {standing.extended_by}." if standing.extended_by else "."
-    )
+    extension = f", with the extension from {standing.extended_by}" if standing.extended_by else ""
+    yield f"Due {clock(standing.due, zone)}{extension}."
+    days = standing.days_late
     if standing.submitted_at is None:
-        yield (
-            "The platform didn't mark it late."
-            if standing.days_late == 0
-            else "Its time isn't known, so nothing is taken off."
-        )
+        yield "The platform didn't mark it late." if days == 0 else "Its time isn't known, so nothing is taken off."
         return
-    days = standing.days_late or 0
-    yield f"Handed in {clock(standing.submitted_at, zone)}: " + (
-        f"{days} started day{'s' * (days > 1)} late." if days else "on time."
-    )
+    verdict = f"{days} started day{'s' * (days > 1)} late" if days else "on time"
+    yield f"Handed in {clock(standing.submitted_at, zone)}: {verdict}."
     if days:
         full = days * standing.late_penalty * (grade.max_score or 0) / 100
         capped = f", of which {points(grade.penalty)} can be taken" if full > grade.penalty else ""

@@ -24,13 +24,8 @@ def history(grade: Grade, zone: tzinfo) -> Iterator[str]:
             last = [each for each in made if each.part == change.part][-1]
             is_current = marks.get(change.cell, (None, 0))[last.part] == last.after[last.part]
             explained |= {(change.cell, change.part)} if is_current else set()
-            state = (
-                "changed in Formgrader since"
-                if not is_current
-                else ""
-                if change.digest == grade.digest
-                else "made for other work"
-            )
+            state = "" if change.digest == grade.digest else "made for other work"
+            state = state if is_current else "changed in Formgrader since"
         elif change in grade.outgrown:
             state = f"made for {grade.outgrown[change]}, so not applied"
         else:

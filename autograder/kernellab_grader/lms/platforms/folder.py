@@ -6,9 +6,6 @@ from pathlib import PurePosixPath
 
 from kernellab_grader.lms.files import File, shared_folders
 from kernellab_grader.lms.platform import CHECKPOINTS, Platform, Sent
-from kernellab_grader.lms.tables import Table
-from kernellab_grader.lms.upload import Upload
-from kernellab_grader.records.dates import DateReader
 from kernellab_grader.records.facts import Sheet
 from kernellab_grader.records.names import composed
 
@@ -21,12 +18,6 @@ class Folder(Platform):
         depth = _student_depth(files, lessons, students)
         loose = not any(len(file.folders) > depth for file in files if CHECKPOINTS not in file.parts)
         return list(filter(None, (in_folder(file, depth, loose) for file in files)))
-
-    def read_roster(self, table: Table, dates: DateReader) -> None:
-        return None
-
-    def write_uploads(self, upload: Upload) -> None:
-        return None
 
 
 def in_folder(file: File, depth: int = 0, loose: bool = False) -> Sent | None:

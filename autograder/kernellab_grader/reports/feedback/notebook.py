@@ -23,10 +23,10 @@ def as_notebook(feedback: sections.Feedback) -> str:
         found, repairs = sections.read(feedback.notebook, feedback.marks)
         scored, total, maximum = sections.tally(found, feedback)
         summary = [f"{section.title}: {_score(section)}" for section in scored]
-        summary += [f"Late penalty, {days_late} day{'s' * (days_late > 1)}: −{points(late_penalty, 2)}"] * bool(
-            late_penalty
-        )
-        summary += [f"Changed by your instructor: {round(feedback.change, 2):+g}"] * bool(feedback.change)
+        if late_penalty:
+            summary.append(f"Late penalty, {days_late} day{'s' * (days_late > 1)}: −{points(late_penalty, 2)}")
+        if feedback.change:
+            summary.append(f"Changed by your instructor: {round(feedback.change, 2):+g}")
         listed = "".join(f"- {line}\n" for line in filter(None, [*summary, notice, *repairs]))
         cells = [_text(f"{heading}\n\n## {points(total, 2)} of {points(maximum, 2)}\n\n{listed}")]
         found.sort(key=lambda section: section.kind == "code")
@@ -43,14 +43,8 @@ def _cells(section: sections.Section) -> Iterator[Cell]:
     if section.kind == "written":
         yield _text("No response.") if section.is_unanswered else _html(section.source)
     elif section.kind == "code" or section.outputs:
-        source = section.source if section.kind == "code" else ""
-        yield {
-            "cell_type": "code",
-            "metadata": {},
-            "execution_count": None,
-            "source": source,
-            "outputs": section.outputs,
-        }
+        source, outputs = section.source if section.kind == "code" else "", section.outputs
+        yield {"cell_type": "code", "metadata": {}, "execution_count": None, "source": source, "outputs": outputs}
     if section.comment:
         yield _text(f"**Comment from your marker**\n\n{section.comment}")
 

@@ -13,6 +13,7 @@ from kernellab.faults import Diagnosis
 from kernellab_grader.notebooks.markup import sanitize, to_html
 from kernellab_grader.records.wording import sentence
 from kernellab_grader.reports.feedback import sections
+from kernellab_grader.reports.html import load_template
 
 MAX_CODE_SHOWN = 20_000  # characters of one cell
 
@@ -42,9 +43,8 @@ def _reasons(scored: Sequence[sections.Section], feedback: sections.Feedback) ->
         return round(sum(max((section.max_score or 0) - (section.score or 0), 0) for section in group), 2)
 
     marked = [section for section in scored if section.score is not None]
-    tests, others = (
-        [section for section in marked if (section.kind == "test") == is_test] for is_test in (True, False)
-    )
+    tests = [section for section in marked if section.kind == "test"]
+    others = [section for section in marked if section.kind != "test"]
     shortfalls = {
         "lost in the tests": lacking(tests),
         "lost for a question left blank": lacking(section for section in others if section.is_unanswered),
@@ -61,14 +61,9 @@ def _reasons(scored: Sequence[sections.Section], feedback: sections.Feedback) ->
 
 @functools.cache
 def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "templates"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(
+    return load_template(
+        "feedback/templates",
+        "page.html",
         points=lambda value: f"{round(value, 2):g}",
         markdown=lambda text: Markup(to_html(text, {})),
         sentence=sentence,
@@ -76,7 +71,6 @@ def _template() -> jinja2.Template:
         python=_python,
         code_style=lambda name: Markup("\n".join(HtmlFormatter(style=name).get_token_style_defs(".code"))),
     )
-    return environment.get_template("page.html")
 
 
 def _python(source: str) -> Markup:

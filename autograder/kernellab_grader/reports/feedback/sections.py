@@ -92,12 +92,8 @@ def read(notebook: str, marks: Mapping[str, Mark]) -> tuple[list[Section], list[
 def tally(found: list[Section], feedback: Feedback) -> tuple[list[Section], float, float]:
     """The sections that carry points, their total after the penalty and any change, and their maximum."""
     scored = [section for section in found if section.max_score or section.score]
-    earned = sum(section.score or 0 for section in scored)
-    return (
-        scored,
-        max(earned - feedback.late_penalty, 0) + feedback.change,
-        sum(section.max_score or 0 for section in scored),
-    )
+    total = max(sum(section.score or 0 for section in scored) - feedback.late_penalty, 0) + feedback.change
+    return scored, total, sum(section.max_score or 0 for section in scored)
 
 
 def _title(grade_id: str) -> str:
