@@ -33,12 +33,29 @@ def take_in(term: Term, reader: DownloadReader, is_wanted: Callable[[str, str], 
     attempts = {attempt.id: attempt for attempt in store.attempts()}
     owned = []
     for (key, lesson), found in by_folder.items():
+        if not is_wanted(key, lesson):
+            continue
         entry = entries.get((key, lesson))
-        if not is_wanted(key, lesson) or (entry and _is_accounted_for(term, entry, found, attempts)):
+        if _is_accounted_for(term, entry, found, attempts) if entry else key in keys and _is_copy(term, key, lesson):
             continue
         for sent in filter(None, map(folders.in_folder, found)):
             owned.append(replace(sent, sender=keys.get(key, sent.sender)))
     store.add_attempts(reader.attempts(owned, folders.platform, root))
+
+
+def _is_copy(term: Term, key: str, lesson: str) -> bool:
+    """Whether the folder is as `stage` left it, in a run that was killed before it could store the first entry."""
+    path = term.course.submitted(key, lesson)
+    if not (copied := _copied(path)):
+        return False
+    notebook, stamp = _digest_of(lesson, _lying(term, Entry(key, lesson))), _digest(path.with_name(TIMESTAMP))
+    return {notebook, stamp} <= {"", *copied} and (not notebook or term.store.has(notebook))
+
+
+def _copied(path: Path) -> list[str]:
+    """The digests in the note beside this notebook."""
+    note = path.with_name(COPIED)
+    return note.read_text(encoding="ascii", errors="replace").split() if _is_readable(note) else []
 
 
 def _is_accounted_for(term: Term, entry: Entry, found: list[File], attempts: dict[str, Attempt]) -> bool:
@@ -46,8 +63,7 @@ def _is_accounted_for(term: Term, entry: Entry, found: list[File], attempts: dic
     path = term.course.submitted(entry.key, entry.lesson)
     lying = _lying(term, entry)
     notebook, stamp = _digest_of(entry.lesson, lying), _digest(path.with_name(TIMESTAMP))
-    note = path.with_name(COPIED)
-    copied = note.read_text(encoding="ascii", errors="replace").split() if _digest(note) else []
+    copied = _copied(path)
     if notebook in copied and not term.store.has(notebook):
         raise KernellabError(
             f"{path.parent} is a copy of an attempt that the records lack. Were they restored from an older backup? "
@@ -56,7 +72,7 @@ def _is_accounted_for(term: Term, entry: Entry, found: list[File], attempts: dic
     if stamp and stamp not in (*entry.staged, *copied):  # the exchange has collected a new attempt
         return False
     if notebook and notebook not in (*entry.staged, *copied):
-        note.unlink(missing_ok=True)
+        path.with_name(COPIED).unlink(missing_ok=True)
         shown = attempts[entry.attempt]
         original = attempts.get(shown.original, shown)
         mends = [attempt.mend for attempt in attempts.values() if original.id in (attempt.original, attempt.id)]

@@ -158,6 +158,24 @@ def test_the_same_downloads_give_the_same_grades_whatever_happens_between(room, 
     )
 
 
+@pytest.mark.parametrize("step", ["01_linear.ipynb", "timestamp.txt", "entry"])
+def test_the_copy_that_a_killed_run_left_is_no_attempt(room, monkeypatch, step):
+    def replace_or_die(partial, path, replace=os.replace):
+        if "submitted" in path.parts and path.name == step:
+            raise Killed
+        replace(partial, path)
+
+    def die(*arguments):
+        raise Killed
+
+    with monkeypatch.context() as patch, pytest.raises(Killed):
+        patch.setattr(os, "replace", replace_or_die)
+        patch.setattr(Store, "set_entry", die)
+        room.grade({"a_101_11_x.ipynb": room.right}, times="id,time\n101,2027-03-05 12:00\n")
+    room.grade({"a_101_12_x.ipynb": room.wrong})
+    assert room.finals() == {"101": 1}
+
+
 @pytest.fixture
 def graded(room):
     room.grade({"a_101_11_01_linear.ipynb": room.right}, roster=ROSTER)
