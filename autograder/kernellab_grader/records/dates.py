@@ -88,10 +88,11 @@ class DateReader:
             moment, has_clock = self._from_words(named[1])
             return moment.replace(tzinfo=find_zone(named[2])), has_clock
         orders = ["dmy"] if _DOTTED.match(text) else [self.order] if self.order else ORDERS
-        first, *others = (_parser(order).get_date_data(text) for order in orders)
+        first = _parser(orders[0]).get_date_data(text)
         if first.date_obj is None:
             raise ValueError("it needs a year, a month and a day that exist, and then a time of day or nothing")
-        for other in others:
+        for order in orders[1:]:
+            other = _parser(order).get_date_data(text)
             if other.date_obj and other.date_obj != first.date_obj:
                 raise KernellabError(
                     f"it could be {first.date_obj:%d %B} or {other.date_obj:%d %B}. Give --date-order dmy or mdy"

@@ -39,9 +39,10 @@ class FeedbackFolder:
     def write(self) -> list[Path]:
         """A page ends in the digest of what it was made from, so an unchanged one isn't made again."""
         pages = {page: grade for grade in self.grades if (page := self.page_of(grade))}
+        made_by = version("kernellab")
         for page, grade in pages.items():
             feedback = self._feedback(grade)
-            ending = f"\n<!-- {files.digest(version('kernellab'), repr(feedback))} -->\n"
+            ending = f"\n<!-- {files.digest(made_by, repr(feedback))} -->\n"
             if not (page.is_file() and page.read_bytes().endswith(ending.encode())):
                 files.write(page, render(feedback) + ending)
         for page in set(self.folder.glob("*/*/*.html")) - pages.keys():
