@@ -18,6 +18,7 @@ STUDENT_COMMANDS = {
 }
 
 
+@cache
 def installed_commands() -> dict[str, str]:
     return STUDENT_COMMANDS | {entry.name: entry.value for entry in entry_points(group="kernellab.commands")}
 
