@@ -1,5 +1,6 @@
 """MNIST, and the two trained networks of the course."""
 
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -12,20 +13,26 @@ FOLDER = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2] / "datas
 NO_ANSWER = -1
 
 
-def _load(name: str) -> dict[str, np.ndarray]:
+def load(name: str) -> dict[str, np.ndarray]:
+    """The arrays of a file in FOLDER. They are copies, so a caller may change them."""
+    return {key: array.copy(order="K") for key, array in _unpacked(name).items()}
+
+
+@cache
+def _unpacked(name: str) -> dict[str, np.ndarray]:
     with np.load(FOLDER / f"{name}.npz") as file:
         return dict(file)
 
 
 def mnist_test() -> tuple[np.ndarray, np.ndarray]:
     """The test images, (10000, 28, 28, 1) with pixels from 0 to 255, and their labels, (10000,)."""
-    data = _load("mnist_test")
+    data = load("mnist_test")
     return data["images"], data["labels"]
 
 
 def mnist_train() -> tuple[np.ndarray, np.ndarray]:
     """The first training images, (10000, 28, 28, 1) with pixels from 0 to 255, and their labels, (10000,)."""
-    data = _load("mnist_train")
+    data = load("mnist_train")
     return data["images"], data["labels"]
 
 
@@ -36,12 +43,12 @@ def answers(logits: np.ndarray) -> np.ndarray:
 
 def cnn_params() -> dict[str, np.ndarray]:
     """The parameters of `course_cnn` by name: "c1.weight" (8, 1, 3, 3), "c1.bias" (8,), and so on to c4 and f."""
-    return _load("mnist_params")
+    return load("mnist_params")
 
 
 def mlp_params() -> dict[str, np.ndarray]:
     """The parameters of `course_mlp` by name: "f1.weight" (64, 784), "f2.weight" (10, 64), and their biases."""
-    return _load("mlp_params")
+    return load("mlp_params")
 
 
 def course_cnn() -> nn.Expr:

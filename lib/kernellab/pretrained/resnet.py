@@ -20,14 +20,12 @@ _STATISTICS = {"scale": "weight", "shift": "bias", "mean": "running_mean", "vari
 
 def class_names() -> list[str]:
     """ImageNet's 1,000 classes, in the order of the logits."""
-    with np.load(datasets.FOLDER / "imagenet.npz") as file:
-        return file["names"].tolist()
+    return datasets.load("imagenet")["names"].tolist()
 
 
 def pixels(photo: Photo | None = None) -> np.ndarray:
     """The middle of a photo's file, or else of a cat's photo, as (224, 224, 3) from 0 to 255."""
-    with np.load(datasets.FOLDER / "imagenet.npz") as file:
-        image = Image.fromarray(file["cat"]) if photo is None else upright(photo).convert("RGB")
+    image = Image.fromarray(datasets.load("imagenet")["cat"]) if photo is None else upright(photo).convert("RGB")
     # Only the middle is kept, so a long thin strip needn't be enlarged whole.
     image = _middle(image, np.minimum(image.size, 8 * min(image.size)))
     width, height = (int(SIDE / _CROPPED) * side // min(image.size) for side in image.size)
