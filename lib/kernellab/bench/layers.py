@@ -37,16 +37,11 @@ def layer_times(workload: Workload, engine: Any, rounds: int) -> list[LayerTime]
     alike = defaultdict(list)
     for group in seconds:
         alike[described(group)].append(group)
-    return [
-        LayerTime(
-            groups[0][0].name if groups[0] else "",
-            work,
-            len(groups),
-            sum(seconds[group] for group in groups),
-            sum(map(flops_of, groups)),
-        )
-        for work, groups in alike.items()
-    ]
+    times = []
+    for work, groups in alike.items():
+        name, total = groups[0][0].name if groups[0] else "", sum(seconds[group] for group in groups)
+        times.append(LayerTime(name, work, len(groups), total, sum(map(flops_of, groups))))
+    return times
 
 
 def described(group: tuple[Node, ...]) -> str:
@@ -57,7 +52,7 @@ def described(group: tuple[Node, ...]) -> str:
     def sizes(shape: tuple[int, ...]) -> str:
         return "×".join(map(str, shape))
 
-    head, *rest = (node.attrs.get("kind", node.op.name) for node in group)
+    head, *rest = (node.operation for node in group)
     weight = f" {sizes(group[0].inputs[1].shape)}" if group[0].op.multiply_adds(group[0]) else ""
     stride = f", stride {step}" if (step := np.max(group[0].attrs.get("stride", 1))) > 1 else ""
     return f"{' + '.join([head + weight + stride, *rest])} → {sizes(group[-1].shape[1:])}"

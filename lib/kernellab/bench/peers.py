@@ -1,9 +1,9 @@
 """The course's operators on PyTorch, ONNX Runtime and OpenVINO."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -15,19 +15,17 @@ from kernellab.graph.shapes import Shape, pair
 from kernellab.importers.layouts import Transposed
 
 Function = Callable[..., Sequence[np.ndarray]]
+T = TypeVar("T")
 
 
 class Unsupported(KernellabError):
     """A peer can't be given this network."""
 
 
-def _kind(node: Node) -> str:
-    return node.attrs.get("kind", node.op.name)
-
-
-def _require_operators(graph: Graph, known: Sequence[str]) -> None:
-    if unknown := sorted(set(map(_kind, graph.layers)) - set(known)):
+def _translated(graph: Graph, rules: Mapping[str, Callable[[Node], T]]) -> dict[Node, T]:
+    if unknown := sorted({node.operation for node in graph.layers} - set(rules)):
         raise Unsupported(f"no translation of {', '.join(unknown)}")
+    return {node: rules[node.operation](node) for node in graph.layers}
 
 
 def _window(node: Node) -> dict[str, Any]:
@@ -52,12 +50,10 @@ def to_onnx(graph: Graph) -> bytes:
         "reshape": lambda node: ("Reshape", {}),
         "transpose": lambda node: ("Transpose", {"perm": node.attrs["order"]}),
     }
-    _require_operators(graph, list(rules))
     names = {node: f"t{position}" for position, node in enumerate(graph.nodes)}
     arrays = {names[node]: value.astype(np.float32) for node, value in graph.constants.items()}
     nodes = []
-    for node in graph.layers:
-        kind, attrs = rules[_kind(node)](node)
+    for node, (kind, attrs) in _translated(graph, rules).items():
         sources = [names[source] for source in node.inputs]
         # Images of one channel are the same in either layout, and a peer shouldn't pay for reordering them.
         if kind == "Transpose" and Transposed(node.inputs[0], attrs["perm"]).same_elements and all(node.shape):
@@ -138,8 +134,7 @@ def pytorch(workload: Workload, threads: int) -> Function:
         "reshape": lambda node: lambda x: x.reshape(node.attrs["shape"]),
         "transpose": lambda node: lambda x: x.permute(node.attrs["order"]),
     }
-    _require_operators(graph, list(rules))
-    layers = {node: rules[_kind(node)](node) for node in graph.layers}
+    layers = _translated(graph, rules)
     constants = {node: torch.tensor(value, dtype=torch.float32) for node, value in graph.constants.items()}
 
     def run(*arrays: np.ndarray) -> list[np.ndarray]:

@@ -69,16 +69,13 @@ def in_this_process(builder: Builder) -> Builder:
     """Kernels from a file live in the runner. Those that pass the check move here, so that no pipe is timed."""
     if not isinstance(builder, KernelBuilder):
         return builder
-    given = builder.kernels.items()
-    return KernelBuilder(
-        **{name: unpack(pack(kernel)) if builder.report(name).passed else kernel for name, kernel in given}
-    )
+    moved = {name: unpack(pack(kernel)) for name, kernel in builder.kernels.items() if builder.report(name).passed}
+    return KernelBuilder(**builder.kernels | moved)
 
 
 def installed_engine() -> ModuleType | None:
-    return next(
-        (import_module(entry.module) for entry in entry_points(group="kernellab.builders", name="engine")), None
-    )
+    entries = entry_points(group="kernellab.builders", name="engine")
+    return next((import_module(entry.module) for entry in entries), None)
 
 
 def installed_contenders() -> dict[str, Contender]:
@@ -105,15 +102,13 @@ def in_parts(function: peers.Function, inputs: Sequence[np.ndarray], size: int) 
     return [np.concatenate(outputs) for outputs in zip(*parts, strict=True)]
 
 
-def best_batching(function: peers.Function, workload: Workload, sizes: Sequence[int]) -> tuple[Callable[[], Any], str]:
-    """The fastest call, on the whole batch or on parts of one of these sizes, and a note that says which."""
+def batchings(function: peers.Function, workload: Workload, sizes: Sequence[int]) -> dict[str, Callable[[], Any]]:
+    """A call on the whole batch, and one on parts of each of these sizes, by a note that says which."""
     calls: dict[str, Callable[[], Any]] = {"": partial(function, *workload.inputs)}
     for size in sizes:
         if size < (workload.graph.batch or 0):
             calls[f"in batches of {size}"] = partial(in_parts, function, workload.inputs, size)
-    seconds = timing.interleaved(calls, rounds=3) if len(calls) > 1 else {"": 0.0}
-    best = min(seconds, key=seconds.__getitem__)
-    return calls[best], best
+    return calls
 
 
 def agrees(got: Any, expected: Any) -> bool:
@@ -128,8 +123,9 @@ def race(workload: Workload, contenders: Mapping[str, Contender], threads: int, 
     expected = workload.model.compile(golden.Builder())(*workload.inputs)
 
     def entry(name: str) -> Entry:
-        call, note = best_batching(contenders[name](workload, threads), workload, PARTS if name in PEERS else ())
-        return call, note, agrees(call(), expected)
+        calls = batchings(contenders[name](workload, threads), workload, PARTS if name in PEERS else ())
+        best = timing.fastest(calls)
+        return calls[best], best, agrees(calls[best](), expected)
 
     timings = timed({name: partial(entry, name) for name in contenders}, threads, rounds)
     return Race(workload.title, workload.flops, timings)

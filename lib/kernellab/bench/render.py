@@ -66,10 +66,8 @@ def to_picture(races: Sequence[Race], sgemm: float, threads: int) -> Picture:
     absent = {name: timing.note for race in races for name, timing in race.timings.items() if not timing.seconds}
     absences = "".join(f" No bar for {name}: {note.rstrip('.')}." for name, note in absent.items())
     figure = captioned(8, sum(0.45 + 0.22 * len(rate) for rate in rates) + 0.3, caption + absences)
-    panels = figure.subplots(len(races), squeeze=False, sharex=True, height_ratios=[len(rate) + 1 for rate in rates])[
-        :, 0
-    ]
-    for panel, race, rate in zip(panels, races, rates, strict=True):
+    figure.subplots(len(races), sharex=True, height_ratios=[len(rate) + 1 for rate in rates])
+    for panel, race, rate in zip(figure.axes, races, rates, strict=True):
         bars = panel.barh(list(rate), list(rate.values()), color=[COLOURS.get(name, OTHERS) for name in rate])
         labels = [duration(timing.seconds) for timing in race.timings.values() if timing.seconds]
         panel.bar_label(bars, labels, padding=3, size=9, bbox={"color": "white", "pad": 0})

@@ -3,11 +3,8 @@
 import statistics
 import time
 from collections.abc import Callable, Mapping
-from typing import TypeVar
 
 import numpy as np
-
-Key = TypeVar("Key")
 
 TURN_SECONDS, TURN_CALLS = 0.05, 5  # at least
 # Slower contenders run only once: their noise doesn't matter.
@@ -33,15 +30,23 @@ def turn(call: Callable[[], object]) -> float:
     return statistics.median(times[2:] or times[-1:])  # The first two find cold caches and sleeping threads.
 
 
-def interleaved(calls: Mapping[Key, Callable[[], object]], rounds: int) -> dict[Key, float]:
+def interleaved(calls: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, float]:
     """Each call's time in seconds: that of its best turn, since other work on the machine can only slow it down."""
-    turns: dict[Key, list[float]] = {key: [] for key in calls}
+    turns: dict[str, list[float]] = {key: [] for key in calls}
     for _ in range(rounds):
         for key, call in calls.items():
             if min(turns[key], default=0) < SLOW_SECONDS:
                 settle()
                 turns[key].append(turn(call))
     return {key: min(times) for key, times in turns.items()}
+
+
+def fastest(calls: Mapping[str, Callable[[], object]]) -> str:
+    """The name of the fastest of some ways to do one thing."""
+    if len(calls) == 1:
+        return next(iter(calls))
+    seconds = interleaved(calls, rounds=3)
+    return min(seconds, key=seconds.__getitem__)
 
 
 def sgemm_flops(size: int = 1536) -> float:

@@ -81,8 +81,7 @@ def race(threads: int, rounds: int) -> racing.Race:
     def pytorch() -> racing.Entry:
         steps = {name: on_pytorch(threads, name) for name in ("contiguous_format", "channels_last")}
         right = all(racing.agrees(first_change(step), expected) for step in steps.values())
-        seconds = timing.interleaved(steps, rounds=3)
-        best = min(seconds, key=seconds.__getitem__)
+        best = timing.fastest(steps)
         return steps[best], best, right
 
     modules = {"NumPy": golden, "engine": racing.installed_engine()}

@@ -109,7 +109,5 @@ def find(name: str) -> Workload:
         raise KernellabError(
             f"{name}: no such file. Name an ONNX or Keras file, an exercise, or one of {', '.join([*named, TRAINING])}"
         )
-    model = load_model(path)
-    return Workload(
-        path.name, model, InputSource(model, 0, 1, count=1).uniform(), path if path.suffix == ".onnx" else None
-    )
+    model, onnx_file = load_model(path), path if path.suffix == ".onnx" else None
+    return Workload(path.name, model, InputSource(model, 0, 1, count=1).uniform(), onnx_file)

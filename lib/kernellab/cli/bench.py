@@ -46,14 +46,10 @@ def bench(work: tuple[str, ...], kernels: str | None, threads: int, rounds: int,
     click.echo(f"{threads} thread(s). sgemm does {sgemm / 1e9:.0f} GFLOP/s here.")
     races = []
     for workload in chosen:
-        if workload is None:
-            races.append(training.race(threads, rounds))
-            click.echo(f"\n{render.to_text(races[-1], sgemm)}")
-            continue
-        unused = builder.dispatch.complaint(workload.graph) if isinstance(builder, Builder) else ""
-        races.append(racing.race(workload, contenders, threads, rounds))
+        races.append(racing.race(workload, contenders, threads, rounds) if workload else training.race(threads, rounds))
+        unused = builder.dispatch.complaint(workload.graph) if workload and isinstance(builder, Builder) else ""
         click.echo(f"\n{render.to_text(races[-1], sgemm)}\n  {unused}".rstrip())
-        if by_layer and (engine := racing.installed_engine()):
+        if workload and by_layer and (engine := racing.installed_engine()):
             click.echo("\n" + render.layers_to_text(layers.layer_times(workload, engine, rounds), layers.peak_flops()))
     if len(races) > 1:
         click.echo("\n" + render.overall(races))

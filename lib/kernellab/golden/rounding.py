@@ -56,9 +56,8 @@ class Rounding:
 
     def carried(self, **changed: Any) -> np.ndarray:
         """The inputs' errors, put through the layer itself."""
-        return (
-            NO_ERROR if self.exact_inputs else self.node.op.golden(*self.element_errors(), **self.node.attrs | changed)
-        )
+        attrs = self.node.attrs | changed
+        return NO_ERROR if self.exact_inputs else self.node.op.golden(*self.element_errors(), **attrs)
 
 
 def exact(layer: Rounding, **_: Any) -> np.ndarray:

@@ -41,9 +41,8 @@ class Builder:
         constants = {node: value.astype(dtype, order="C") for node, value in graph.constants.items()}
 
         def run(*inputs: np.ndarray) -> tuple[np.ndarray, ...]:
-            values = constants | {
-                node: np.array(x, dtype, order="C") for node, x in zip(graph.inputs, inputs, strict=True)
-            }
+            copies = (np.array(x, dtype, order="C") for x in inputs)
+            values = constants | dict(zip(graph.inputs, copies, strict=True))
             for node, kernel in kernels.items():
                 with np.errstate(all="ignore"):
                     values[node] = np.asarray(kernel(*(values[source] for source in node.inputs)), dtype, order="C")
@@ -51,18 +50,13 @@ class Builder:
                     del values[source]
             return tuple(values[node].copy() for node in graph.outputs)
 
-        return in_chunks(run, graph, dtype)
+        return _in_chunks(run, graph, graph.batch, dtype) if graph.batch else run
 
 
-def chunk_size(graph: Graph) -> int:
-    """How many samples of a batched graph to run at once."""
+def _in_chunks(run: Run, graph: Graph, batch: int, dtype: np.dtype) -> Run:
     elements = max(math.prod(node.shape[1:]) for node in graph.nodes if node.value is None)
-    return max(1, CHUNK_ELEMENTS // max(elements, 1))
-
-
-def in_chunks(run: Run, graph: Graph, dtype: np.dtype) -> Run:
-    batch, size = graph.batch, chunk_size(graph) if graph.batch else 0
-    if not batch or batch <= size:
+    size = max(1, CHUNK_ELEMENTS // max(elements, 1))
+    if batch <= size:
         return run
 
     def run_chunks(*inputs: np.ndarray) -> tuple[np.ndarray, ...]:

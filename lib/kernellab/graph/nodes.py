@@ -86,6 +86,11 @@ class Node:
         """A constant's array, and None for any other node."""
         return self.attrs["value"] if self.op is CONSTANT else None
 
+    @property
+    def operation(self) -> str:
+        """Its operator's name. For an operator that does several things, it is the one done here, such as "add"."""
+        return self.attrs.get("kind", self.op.name)
+
     def applied_to(self, inputs: Iterable[Node]) -> Node:
         return self.op(*inputs, name=self.name, **self.attrs)
 
@@ -197,15 +202,12 @@ class Graph:
         """The nodes whose values can be dropped once this layer has run."""
         return [source for source in set(node.inputs).difference(self.outputs) if self.readers[source][-1] is node]
 
-    def with_inputs(self, shapes: Iterable[Shape]) -> Graph:
-        """The same network, node for node, for inputs of other shapes."""
-        new = {node: placeholder(node.name, shape) for node, shape in zip(self.inputs, shapes, strict=True)}
+    def with_batch(self, batch: int) -> Graph:
+        """The same network, node for node, for another number of samples."""
+        new = {node: placeholder(node.name, (batch, *node.shape[1:])) for node in self.inputs}
         for node in self.layers:
             new[node] = node.applied_to(new.get(source, source) for source in node.inputs)
         return Graph(tuple(new[node] for node in self.inputs), tuple(new.get(node, node) for node in self.outputs))
-
-    def with_batch(self, batch: int) -> Graph:
-        return self.with_inputs((batch, *node.shape[1:]) for node in self.inputs)
 
     @cached_property
     def batch(self) -> int | None:

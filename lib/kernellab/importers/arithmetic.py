@@ -10,7 +10,7 @@ import numpy as np
 from kernellab.golden import operators
 from kernellab.graph import Node, shapes
 from kernellab.importers import movement
-from kernellab.importers.values import Value, apply, as_value, axis_of, ints, rank
+from kernellab.importers.values import Value, apply, as_value, ints, rank
 
 SELU_ALPHA, SELU_SCALE = 1.6732632423543772, 1.0507009873554805
 
@@ -25,10 +25,7 @@ def _binary(kind: str, neutral: float | None = None) -> Callable[[Value | float,
 
 
 def _unary(kind: str) -> Callable[[Value], Value]:
-    def function(x: Value) -> Value:
-        return apply(operators.unary, x, kind=kind)
-
-    return function
+    return lambda x: apply(operators.unary, x, kind=kind)
 
 
 add, subtract = _binary("add", 0), _binary("subtract", 0)
@@ -142,7 +139,7 @@ def log_softmax(x: Value, axis: Any = -1) -> Value:
 
 
 def reduce(kind: str, x: Value, axis: Any = None, keepdims: bool = False) -> Value:
-    axes = tuple(range(rank(x))) if axis is None else tuple(sorted({axis_of(a, rank(x)) for a in ints(axis)}))
+    axes = tuple(range(rank(x))) if axis is None else shapes.axes_of(ints(axis), rank(x))
     pool = {"mean": operators.avg_pool2d, "max": operators.max_pool2d}.get(kind)
     if not axes:
         return x

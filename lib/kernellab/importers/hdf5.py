@@ -2,7 +2,7 @@
 
 import itertools
 from pathlib import Path
-from typing import IO, Any, Self
+from typing import IO, Any
 
 import numpy as np
 
@@ -20,10 +20,7 @@ class Hdf5:
         except OSError:
             raise KernellabError("the file is truncated or damaged: it isn't a whole HDF5 file") from None
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self._file.close()
 
     def _find(self, path: str) -> Any:

@@ -62,9 +62,8 @@ def without_spare_transposes(outputs: Sequence[Node]) -> list[Node]:
             inputs = [laid_out(source, turned[0]) for source in node.inputs]
             views[node] = Transposed(node.op(*inputs, name=node.name, **_renumbered(node, turned[0])), turned[0])
         else:
-            views[node] = Transposed(
-                node.applied_to(laid_out(source, _plain(source)) for source in node.inputs), _plain(node)
-            )
+            inputs = [laid_out(source, _plain(source)) for source in node.inputs]
+            views[node] = Transposed(node.applied_to(inputs), _plain(node))
     return [laid_out(node, _plain(node)) for node in outputs]
 
 

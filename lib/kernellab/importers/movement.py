@@ -42,9 +42,8 @@ def along(x: Value, axes: Any, dimensions: int) -> Value:
     axes = shapes.axes_of(axes, dimensions)
     if len(axes) == 1:
         x = reshape(x, (-1,))
-    sizes = dict(
-        zip(axes, [size for axis, size in enumerate(x.shape) if rank(x) == len(axes) or axis in axes], strict=True)
-    )
+    own = x.shape if rank(x) == len(axes) else [size for axis, size in enumerate(x.shape) if axis in axes]
+    sizes = dict(zip(axes, own, strict=True))
     return reshape(x, [sizes.get(axis, 1) for axis in range(dimensions)])
 
 

@@ -16,7 +16,7 @@ def name_after(names: dict[Node, str], layer: str, results: Iterable[object]) ->
     while pending:
         node = pending.pop()
         if node.inputs and node not in names:
-            names[node] = f"{layer}/{node.attrs.get('kind', node.op.name)}"
+            names[node] = f"{layer}/{node.operation}"
             latest_first.append(node)
             pending.extend(node.inputs)
     if latest_first:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from kernellab.graph import Node, Operator
-from kernellab.graph.shapes import Shape, require
+from kernellab.graph.shapes import Shape, axes_of, require
 from kernellab.importers import limits
 
 Value = Node | np.ndarray
@@ -31,8 +31,7 @@ def ints(values: Any) -> Shape:
 
 def axis_of(axis: Any, dimensions: int) -> int:
     (axis,) = ints(axis)
-    require(-dimensions <= axis < dimensions, f"there is no dimension {axis} among {dimensions}")
-    return axis % dimensions
+    return axes_of(axis, dimensions)[0]
 
 
 def apply(op: Operator, *inputs: Value | float, **attrs: Any) -> Value:

@@ -38,13 +38,14 @@ class Dispatch:
         exercise, call = self._exercises[name], partial(call, name)
         if isinstance(node.op, CustomOperator):
             return partial(node.run_on, name, call)
-        if not (adapter := exercise.adapter):
-            return partial(node.run_on, exercise.computes or name, call)
+        kind, adapter = exercise.computes or name, exercise.adapter
+        if not adapter:
+            return partial(node.run_on, kind, call)
 
         def adapted(shape: Shape, *args: Any) -> np.ndarray:
             return adapter(lambda *own: plainly(call, exercise.shape(own), *own), *args)
 
-        return partial(node.run_on, exercise.computes or name, adapted)
+        return partial(node.run_on, kind, adapted)
 
     def names(self, graph: Graph) -> list[str]:
         """The kernels that the graph calls, in order. A layer that golden runs goes by its kind."""

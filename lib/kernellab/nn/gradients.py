@@ -1,5 +1,6 @@
 """Backpropagation through a network, on any set of kernels that have golden's names."""
 
+from collections import ChainMap
 from collections.abc import Callable
 from functools import lru_cache, partial
 from types import ModuleType
@@ -12,7 +13,7 @@ from kernellab.errors import KernellabError, ShapeError
 from kernellab.graph import Graph, Node, shapes
 from kernellab.graph.arrays import working_dtype
 from kernellab.graph.model import Model
-from kernellab.graph.nodes import Kernels, none
+from kernellab.graph.nodes import Kernel, Kernels, none
 from kernellab.nn.dispatch import Dispatch
 from kernellab.nn.expr import Expr
 
@@ -22,7 +23,12 @@ GRAPHS_KEPT = 4
 
 
 def backward_name(node: Node) -> str:
-    return f"{node.attrs.get('kind', node.op.name)}_backward"
+    return f"{node.operation}_backward"
+
+
+def with_golden(kernels: ModuleType | Kernels) -> ChainMap[str, Kernel]:
+    """The functions of a module or a dict by name, and behind them golden's."""
+    return ChainMap(vars(kernels) if isinstance(kernels, ModuleType) else dict(kernels), vars(golden))
 
 
 def differentiate(
@@ -43,9 +49,7 @@ def differentiate(
     dtype, wanted = working_dtype(fed), [*graph.inputs, *holders]
     values = {node: np.array(x, dtype, order="C") for node, x in given.items()}
     at_once = getattr(kernels, "differentiate_graph", none)(graph, values)  # The engine plans most networks whole.
-    out, backward = at_once or _by_layer(
-        graph, values, vars(kernels) if isinstance(kernels, ModuleType) else kernels, dtype
-    )
+    out, backward = at_once or _by_layer(graph, values, with_golden(kernels), dtype)
 
     def by_name(grad: Array) -> dict[str, Array]:
         shapes.gradient(np.shape(grad), graph.outputs[0].shape)
@@ -67,9 +71,9 @@ def _graph(model: Model, *sizes: shapes.Shape) -> Graph:
 
 
 def _by_layer(
-    graph: Graph, values: dict[Node, Array], yours: Kernels, dtype: np.dtype
+    graph: Graph, values: dict[Node, Array], kernels: ChainMap[str, Kernel], dtype: np.dtype
 ) -> tuple[Array, Callable[[Array], dict[Node, Array]]]:
-    kernels, (output,) = vars(golden) | dict(yours), graph.outputs
+    yours, (output,) = kernels.maps[0], graph.outputs
     dispatch = Dispatch(name for name in exercises.names() if name in yours and not name.endswith("_backward"))
     dispatch.require_own_used(graph)
 

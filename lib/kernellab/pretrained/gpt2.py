@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from kernellab.errors import KernellabError, MissingExtraError, import_extra
+from kernellab.errors import KernellabError
 from kernellab.pretrained import hub
 
 Array = np.ndarray
@@ -135,11 +135,7 @@ class GPT2:
 
     @cached_property
     def _tokenizer(self) -> Any:
-        try:
-            tokenizers = import_extra("tokenizers", "pretrained")
-        except MissingExtraError as error:
-            raise hub.Unavailable(str(error)) from error
-        path = hub.file(self.source, "tokenizer.json")
+        tokenizers, path = hub.imported("tokenizers"), hub.file(self.source, "tokenizer.json")
         try:
             tokenizer = tokenizers.Tokenizer.from_file(str(path))
             # Version 1 added this step. Someone who also has the package transformers is held to an earlier one.

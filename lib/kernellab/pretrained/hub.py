@@ -34,14 +34,14 @@ def file(source: Source, name: str) -> Path:
 
 def weights(source: Source) -> dict[str, np.ndarray]:
     """The arrays in the model's model.safetensors, by their names."""
-    safetensors, path = _imported("safetensors"), file(source, "model.safetensors")
+    safetensors, path = imported("safetensors"), file(source, "model.safetensors")
     try:
-        return _imported("safetensors.numpy").load_file(path)
+        return imported("safetensors.numpy").load_file(path)
     except (safetensors.SafetensorError, OSError, TypeError) as error:  # TypeError: a dtype that NumPy lacks
         raise Unavailable(f"{path}: it can't be read as weights ({error}). Delete it, and download it again") from error
 
 
-def _imported(module: str) -> ModuleType:
+def imported(module: str) -> ModuleType:
     try:
         return import_extra(module, "pretrained")
     except MissingExtraError as error:
@@ -49,7 +49,7 @@ def _imported(module: str) -> ModuleType:
 
 
 def _downloaded(model: str, name: str) -> Path:
-    hub = _imported("huggingface_hub")
+    hub = imported("huggingface_hub")
     try:
         with suppress(FileNotFoundError):
             return Path(hub.hf_hub_download(model, name, local_files_only=True))

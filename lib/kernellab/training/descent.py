@@ -7,13 +7,13 @@ from types import ModuleType
 import numpy as np
 from numpy.typing import DTypeLike
 
-from kernellab import datasets, exercises, golden, nn
+from kernellab import datasets, exercises, nn
 from kernellab.errors import KernellabError, ShapeError
 from kernellab.graph import in_order
 from kernellab.graph.nodes import Kernels
 from kernellab.nn.custom import CustomLayer
 from kernellab.nn.dispatch import Dispatch
-from kernellab.nn.gradients import backward_name
+from kernellab.nn.gradients import backward_name, with_golden
 
 Array = np.ndarray
 
@@ -34,7 +34,7 @@ class Descent:
     def steps(self, batches: Iterable[tuple[Array, Array]], count: int, rate: float = RATE) -> Iterator[float]:
         """Take a step on each of `count` batches, and yield its loss. The rate falls evenly to 0."""
         velocity = {key: np.zeros_like(value) for key, value in self.params.items()}
-        functions = vars(golden) | dict(vars(self.kernels) if isinstance(self.kernels, ModuleType) else self.kernels)
+        functions = with_golden(self.kernels)
         for step, (images, labels) in zip(range(count), batches, strict=False):
             logits, backward = nn.differentiate(self.network, self.kernels, images=self._scaled(images))
             labels = labels.astype(np.int64)

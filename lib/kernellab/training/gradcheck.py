@@ -112,10 +112,8 @@ def gradcheck(
 
 def _is_ours(function: Function) -> bool:
     """Golden's functions and the engine's need no runner, which would refuse them as borrowed."""
-    name = getattr(function, "__name__", "")
-    return callable(function) and any(
-        function is getattr(module, name, None) for module in (golden, sys.modules.get("kernellab_engine"))
-    )
+    name, modules = getattr(function, "__name__", ""), (golden, sys.modules.get("kernellab_engine"))
+    return callable(function) and any(function is getattr(module, name, None) for module in modules)
 
 
 def _finite_differences(terms: Callable[[], Array], x: Array) -> tuple[Array, Array, float]:

@@ -61,12 +61,10 @@ class Softmax(AlongAxis):
         return None if log else [out * (grad - (grad * out).sum(axis, keepdims=True))]
 
     def rounding(self, layer: Rounding, axis: int, log: bool = False) -> Array:
-        (x,), eps = layer.inputs, layer.eps
+        (x,), (x_error,), eps = layer.inputs, layer.element_errors(), layer.eps
         # The error of each logarithm, which is the relative error of each probability.
         below_top = x.max(axis, keepdims=True, initial=-np.inf) - x
-        of_log = eps * (FUNCTION_ROOM + x.shape[axis] / 4 + 4 * below_top) + 2 * largest(
-            layer.element_errors()[0], axis
-        )
+        of_log = eps * (FUNCTION_ROOM + x.shape[axis] / 4 + 4 * below_top) + 2 * largest(x_error, axis)
         if log:
             return of_log + 4 * eps * largest(x, axis)
         # A fast exp may give up on the very smallest powers.

@@ -43,9 +43,8 @@ class Conv2d(Weighted):
         if (groups := attrs.get("groups", 1)) == 1:
             return backward(grad, x, weight, *settings)
         parts = zip(np.split(grad, groups, 1), np.split(x, groups, 1), np.split(weight, groups), strict=True)
-        dx, dweight, dbias = zip(
-            *(backward(*map(np.ascontiguousarray, part), *settings) for part in parts), strict=True
-        )
+        by_group = [backward(*map(np.ascontiguousarray, part), *settings) for part in parts]
+        dx, dweight, dbias = zip(*by_group, strict=True)
         return np.concatenate(dx, 1), np.concatenate(dweight), np.concatenate(dbias)
 
     def rounding(self, layer: Rounding, **attrs: Any) -> Array:

@@ -4,6 +4,7 @@ import io
 import json
 import zipfile
 import zlib
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ ARCHIVE_WEIGHTS = "model.weights.h5"
 
 
 def read_hdf5(path: Path) -> Network:
-    with Hdf5(path) as file:
+    with closing(Hdf5(path)) as file:
         config = file.text("", "model_config")
         if config is None:
             if file.texts("", "layer_names") or any(map(file.has, ("vars", "model_weights", *weights.CONTAINERS))):
@@ -48,7 +49,7 @@ def read_archive(path: Path) -> Network:
             stored = _member(archive, ARCHIVE_WEIGHTS, limits.MAX_BYTES)
     except (zipfile.BadZipFile, zlib.error, EOFError):
         raise KernellabError("the file is truncated or damaged: it isn't a whole zip archive") from None
-    with Hdf5(io.BytesIO(stored)) as file:
+    with closing(Hdf5(io.BytesIO(stored))) as file:
         weights.fill_from_archive(model, file)
     return network
 

@@ -67,9 +67,8 @@ def parsed(entry: dict[str, Any], keras: int, depth: int = 0) -> KerasLayer:
     limits.check_layers(len(config["layers"]))
     layers = [parsed(layer, keras, depth + 1) for layer in config["layers"]]
     ends = {key: decoded(config[key], tensors=True) for key in ("input_layers", "output_layers") if key in config}
-    return KerasLayer(
-        kind, name, ends | {"build_input_shape": decoded(config.get("build_input_shape"))}, keras, calls, layers
-    )
+    ends["build_input_shape"] = decoded(config.get("build_input_shape"))
+    return KerasLayer(kind, name, ends, keras, calls, layers)
 
 
 def _is_tensor(item: Any) -> bool:

@@ -29,10 +29,10 @@ def sorted_options(function: Callable[..., Any], options: Mapping[str, Any]) -> 
     for key, value in options.items():
         if key in known and value is not None:
             settings[key] = value
-        elif key in known:
-            unread += [f"{key}=None"] * (known[key].default is not None and known[key].default is not known[key].empty)
         elif value is not None:
             unread.append(key)
+        elif key in known and known[key].default not in (None, known[key].empty):
+            unread.append(f"{key}=None")
     return settings, unread
 
 

@@ -33,7 +33,8 @@ def read(path: Path) -> Network:
     read_names = {name for node in graph.node for name in node.input if name} | {name for name, _ in outputs}
     nodes = {_step(node, tensors, opset, read_names): node for node in graph.node}
     steps = running_order(list(nodes), [ref for _, ref in outputs])
-    for step in sorted(steps, key=dict(zip(nodes, range(len(nodes)), strict=True)).__getitem__):
+    kinds = {step: nodes[step].op_type for step in steps}
+    for step in (step for step in nodes if step in kinds):  # in the file's order
         _check(step, nodes[step], refusals)
 
     types = {tensor.name: tensor.data_type for tensor in graph.initializer}
@@ -44,7 +45,6 @@ def read(path: Path) -> Network:
     for name, number in types.items():
         if number not in get_args(RealType) and name in read_names:
             refusals.add(f"the type {tensors.type_name(number)}", name)
-    kinds = {step: nodes[step].op_type for step in steps}
     fed = {Ref(info.name): dtype_of(types[info.name]) for info in inputs}
     kinds, tokens = dataflow.with_lookups(kinds, fed, constants)
     known = dataflow.needed_early(kinds)

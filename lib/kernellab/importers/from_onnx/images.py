@@ -24,9 +24,7 @@ def _window(x: Value, size: Any, strides: Any, dilations: Any, pads: Any, auto_p
 
 def _size(weight: Value, kernel_shape: Any) -> tuple[int, ...]:
     size = weight.shape[2:]
-    require(
-        not kernel_shape or ints(kernel_shape) == size, f"kernel_shape is {kernel_shape}, but the filters are {size}"
-    )
+    require(ints(kernel_shape or size) == size, f"kernel_shape is {kernel_shape}, but the filters are {size}")
     return size
 
 
