@@ -18,6 +18,7 @@ from playwright.sync_api import Page, sync_playwright
 import kernellab as kl
 from kernellab.debugger import BugHunt
 from kernellab.debugger.explorer.page import write_page
+from kernellab.debugger.explorer.recording import Recorder
 
 IMAGES = Path(__file__).with_name("images")
 
@@ -52,7 +53,7 @@ def explorer() -> None:
     cnn, builder, images = kl.datasets.course_cnn(), BugHunt("the manual")["A"], kl.datasets.mnist_test()[0][:8]
     with tempfile.TemporaryDirectory() as folder, browser_page(1180) as page:
         file = Path(folder, "explorer.html")
-        write_page(file, "the course CNN", cnn, builder, [images], kl.diff(cnn, builder, images))
+        write_page(file, "the course CNN", Recorder(cnn.model(), builder, [images], kl.diff(cnn, builder, images)))
         page.goto(file.as_uri())
         page.locator(".kl-verdict code").wait_for()
         page.locator("#explorer").screenshot(path=IMAGES / "explorer.png")

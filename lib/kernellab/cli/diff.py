@@ -81,6 +81,7 @@ def diff(
     from kernellab.debugger import comparison, inputs, kernel_files
     from kernellab.debugger.explorer.labels import class_names
     from kernellab.debugger.explorer.page import write_page
+    from kernellab.debugger.explorer.recording import Recorder
     from kernellab.runner import CheckerError
 
     if mnist and file:
@@ -89,17 +90,16 @@ def diff(
         outputs.require_writable("--html", html, outputs.PAGE, [model, kernels, file, labels])
     elif labels:
         raise click.UsageError("--labels names the classes on the page that --html writes.")
-    network = _network(model)
-    source = inputs.InputSource(network, low, high, count, dtype, inputs.parse_shapes(shapes))
+    source = inputs.InputSource(_network(model), low, high, count, dtype, inputs.parse_shapes(shapes))
     arrays = source.digits() if mnist else source.read(file) if file else source.uniform(seed)
-    names = class_names(labels, inputs.model_of(network).graph(arrays))
+    names = class_names(labels, source.model.graph(arrays))
     try:
         builder, findings = kernel_files.builder_for(kernels)
-        result = comparison.compare(inputs.model_of(network), builder, arrays, thorough=True)
+        result = comparison.compare(source.model, builder, arrays, thorough=True)
         result = replace(result, findings=(*findings, *result.findings))
         click.echo(result.to_json() if as_json else result.to_text())
         if html:
-            write_page(html, Path(model).name, network, builder, arrays, result, names)
+            write_page(html, Path(model).name, Recorder(source.model, builder, arrays, result), names)
             click.echo(f"The explorer is in {html}", err=True)
     except CheckerError as error:
         lines = str(error).strip().splitlines()  # A child's traceback ends in its cause.

@@ -50,10 +50,8 @@ def compare(model: Model, builder: Builder, arrays: Sequence[np.ndarray], thorou
         LayerCheck(in_context, chunk, group, dtype, graph.batch if group[-1] in varying else None, group[-1] in last)
         for group in builder.groups(chunk)
     ]
-    whole, outputs = (
-        WholeTrial(in_context, chunk, dtype),
-        [ErrorTotals(node.shape, graph.batch) for node in chunk.outputs],
-    )
+    whole = WholeTrial(in_context, chunk, dtype)
+    outputs = [ErrorTotals(node.shape, graph.batch) for node in chunk.outputs]
     hung: dict[tuple[str, str], str] = {}
     for start, seen in _chunks(graph.batch or size, size):
         fed = [x[start : start + size] for x in inputs] if graph.batch else inputs
@@ -67,7 +65,7 @@ def compare(model: Model, builder: Builder, arrays: Sequence[np.ndarray], thorou
 
     rows = tuple(layer.result() for layer in layers)
     totals = tuple(output.result(name) for output, name in zip(outputs, model.output_names, strict=True))
-    findings = (*unused_kernels(builder, chunk), *unseen_faults(builder, chunk, rows, thorough), *_notes(layers, rows))
+    findings = (*unused_kernels(builder, chunk), *unseen_faults(builder, chunk, rows, thorough), *_notes(layers))
     return Diff(rows, totals, graph.batch or 1, dtype.name, findings)
 
 
@@ -119,9 +117,8 @@ class LayerCheck:
             return self._trial(golden)
         kernel = next(iter(self.culprit.kinds), self.culprit.op.name), self._builder.source(self.culprit)
         if kernel in hung:
-            self._diagnosis = self.totals.fault = Fault(
-                Diagnosis.HANG, f"The same kernel never finished {hung[kernel]}."
-            )
+            message = f"The same kernel never finished {hung[kernel]}."
+            self._diagnosis = self.totals.fault = Fault(Diagnosis.HANG, message)
             return self._diagnosis
         outcome = self._trial(golden)
         self.totals.add(outcome, start, seen)
@@ -142,22 +139,20 @@ class LayerCheck:
         return self._trial.layers[-1], outcome
 
     def result(self) -> LayerErrors:
-        group, layers = self._trial.layers, self._chunk.layers
-        errors = self.totals.result(self.culprit.name, self._diagnosis)
+        group = self._trial.layers
         return LayerErrors(
-            **vars(errors),
-            operator=self.culprit.attrs.get("kind", self.culprit.op.name),
+            **vars(self.totals.result(self.culprit.name, self._diagnosis)),
+            operator=self.culprit.operation,
             source="+".join(dict.fromkeys(map(self._builder.source, group))),
             fused=tuple(dict.fromkeys(node.name for node in group)),
-            position=layers.index(self.culprit),
+            position=self._chunk.layers.index(self.culprit),
             sample=self.totals.sample,
             evidence=self.totals.evidence,
         )
 
 
-def _notes(layers: Sequence[LayerCheck], rows: Sequence[LayerErrors]) -> Iterator[Incident]:
-    unjudged = [row.name for layer, row in zip(layers, rows, strict=True) if layer.totals.unjudged_elements]
-    if unjudged:
+def _notes(layers: Sequence[LayerCheck]) -> Iterator[Incident]:
+    if unjudged := [layer.culprit.name for layer in layers if layer.totals.unjudged_elements]:
         yield Incident(
             f"Golden itself gives NaN or infinity, first in {unjudged[0]}. Such elements aren't compared: "
             "try inputs that suit this model."

@@ -29,10 +29,7 @@ class ErrorTotals:
             self.fault, self.sample = outcome, start
             return
         if self.batch:
-            outcome, start = (
-                LayerOutput(outcome.got[seen:], outcome.expected[seen:], outcome.limit[seen:]),
-                start + seen,
-            )
+            outcome, start = LayerOutput(*(x[seen:] for x in outcome)), start + seen
         (error, times_limit), judged = outcome.errors(), outcome.judged()
         wrong = times_limit > 1
         self.wrong_cells += int(wrong.sum())
@@ -47,7 +44,7 @@ class ErrorTotals:
         at = tuple(map(int, np.unravel_index(wrong_error.argmax(), error.shape)))
         self._worst_error = float(error[at])
         index = (at[0] + start, *at[1:]) if self.batch else at
-        self._worst = Element(index, float(outcome.got[at]), float(outcome.expected[at]), float(outcome.limit[at]))
+        self._worst = Element(index, *(float(x[at]) for x in outcome))
         self.sample = index[0] if self.batch else 0
         one = slice(at[0], at[0] + 1) if self.batch else ...
         got, expected, wrong_error = (
@@ -56,11 +53,9 @@ class ErrorTotals:
         self.evidence = WorstSample(got, expected, wrong_error > 0, int(wrong_error.max(axis=(1, 2)).argmax()))
 
     def result(self, name: str, diagnosis: Fault | None = None) -> Errors:
-        if self.fault:
-            return Errors(
-                name, self._shape, math.nan, math.nan, math.nan, self.wrong_cells, self._worst, diagnosis or self.fault
-            )
-        error, scale = self._largest_error, self._largest_value
+        error, scale, times_limit = self._largest_error, self._largest_value, self._times_limit
         relative = error / scale if scale else math.inf if error else 0.0
-        failure = (diagnosis or UNEXPLAINED) if self.wrong_cells else None
-        return Errors(name, self._shape, error, relative, self._times_limit, self.wrong_cells, self._worst, failure)
+        if self.fault:
+            error = relative = times_limit = math.nan
+        failure = (diagnosis or self.fault or UNEXPLAINED) if self.fault or self.wrong_cells else None
+        return Errors(name, self._shape, error, relative, times_limit, self.wrong_cells, self._worst, failure)

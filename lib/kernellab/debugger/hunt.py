@@ -27,22 +27,24 @@ FIRST_DIGITS, ALL_DIGITS = 200, 1000
 LONGEST_NAME = 200
 
 T = TypeVar("T")
-# From a layer's right maps (batch, channels, height, width) and a channel, that channel's wrong maps, or None.
-Breaker = Callable[[np.ndarray, int], Callable[[np.ndarray], np.ndarray] | None]
+# From one channel's right maps, (batch, height, width), its wrong ones.
+Damage = Callable[[np.ndarray], np.ndarray]
+# From a layer's right maps (batch, channels, height, width) and a channel, its damage, or None if that wouldn't show.
+Breaker = Callable[[np.ndarray, int], Damage | None]
 
 
-def _shifted(maps: np.ndarray, channel: int) -> Callable[[np.ndarray], np.ndarray] | None:
+def _shifted(maps: np.ndarray, channel: int) -> Damage | None:
     return (lambda right: np.roll(right, 1, axis=2)) if maps[0, channel].max() > 0.1 * maps[0].max() else None
 
 
-def _last_row_skipped(maps: np.ndarray, channel: int) -> Callable[[np.ndarray], np.ndarray] | None:
+def _last_row_skipped(maps: np.ndarray, channel: int) -> Damage | None:
     def wrong(right: np.ndarray) -> np.ndarray:
         return np.concatenate([right[:, :-1], np.zeros_like(right[:, -1:])], axis=1)
 
     return wrong if np.abs(maps[:20, channel, -1]).max() > 0.1 * np.abs(maps[:20, channel]).max() > 0 else None
 
 
-def _capped(maps: np.ndarray, channel: int) -> Callable[[np.ndarray], np.ndarray] | None:
+def _capped(maps: np.ndarray, channel: int) -> Damage | None:
     cap = 1.01 * maps[:FIRST_DIGITS, channel].max()
     return (lambda right: np.minimum(right, cap)) if maps[:, channel].max() > 1.04 * cap > 0 else None
 
@@ -60,7 +62,7 @@ class _Bug:
     hunt: str
     layer_digest: bytes
     channel_digest: bytes
-    wrong: Callable[[np.ndarray], np.ndarray]
+    wrong: Damage
 
     def is_in_layer(self, layer: str) -> bool:
         return _digest(self.hunt, layer) == self.layer_digest
@@ -85,7 +87,7 @@ def _planted(hunt: str, network: str) -> _Bug:
 
 
 @cache
-def _places(network: str, layer: str) -> dict[int, Callable[[np.ndarray], np.ndarray]]:
+def _places(network: str, layer: str) -> dict[int, Damage]:
     """The channels of a layer in which this network's bug would show, each with the bug."""
     breaker, digits = BUGS[network]
     graph = _graph(digits)
@@ -168,18 +170,16 @@ class Culprits:
     def ask(self, seed: int) -> Finding:
         # The grader runs the answer where golden is out of reach, so what wouldn't work there is refused here.
         if {"diff", "explore"} & _names_in(self.answer):
-            return _failed(
-                Diagnosis.BORROWED, "Type in the layers and channels that you found. Don't call the debugger here."
-            )
+            advice = "Type in the layers and channels that you found. Don't call the debugger here."
+            return _failed(Diagnosis.BORROWED, advice)
         try:
             owner = _owner(self.my_name) if self.my_name else ""
             given = _returned(self.answer)
         except runner.KernelError as error:
             return _failed(error.fault.slug, str(error))
         if not isinstance(given, Mapping):
-            return _failed(
-                Diagnosis.OTHER, 'Return a dict, such as {"A": ("c1", 0), "B": ("relu1", 0), "C": ("maxpool1", 0)}.'
-            )
+            advice = 'Return a dict, such as {"A": ("c1", 0), "B": ("relu1", 0), "C": ("maxpool1", 0)}.'
+            return _failed(Diagnosis.OTHER, advice)
         hunt = self.hunt._named(owner).name
         shares, remarks = zip(*(_marked(hunt, network, given.get(network)) for network in BUGS), strict=True)
         located = shares.count(1)

@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -76,10 +77,18 @@ class InputSource:
     dtype: str = "float32"
     shapes: Mapping[str, Shape] = field(default_factory=dict)
 
+    @cached_property
+    def model(self) -> Model:
+        model = model_of(self.network)
+        names = [spec.name for spec in model.inputs]
+        for name in self.shapes.keys() - {"", *names}:
+            raise KernellabError(f"--shape: there is no input {name}. The inputs are: {', '.join(names)}")
+        return model
+
     def uniform(self, seed: int = 0) -> list[np.ndarray]:
         low, high = self._range(-1, 1)
-        model, rng = model_of(self.network), np.random.default_rng(seed)
-        shapes = [self._shape(spec) for spec in self._specs()]
+        model, rng = self.model, np.random.default_rng(seed)
+        shapes = [self._shape(spec) for spec in model.inputs]
         for spec, shape in zip(model.inputs, shapes, strict=True):
             if spec.static:
                 raise KernellabError(f"input {spec.name}: its values decide shapes, so give them in a .npz")
@@ -105,7 +114,7 @@ class InputSource:
         if (self.count or 0) > len(images):
             raise KernellabError(f"MNIST has {len(images):,} test digits, not {self.count:,}")
         batch = self.fitted([Image.fromarray(image[..., 0]) for image in images[: self.count or DIGIT_SAMPLES]])
-        return [batch if self.count or _accepts(model_of(self.network), [batch.shape]) else batch[:1]]
+        return [batch if self.count or _accepts(self.model, [batch.shape]) else batch[:1]]
 
     def read(self, path: Path) -> list[np.ndarray]:
         with path.open("rb") as file:
@@ -114,15 +123,14 @@ class InputSource:
             return [self.fitted([upright(path)])]
         if self.low is not None:
             raise KernellabError(f"{path}: arrays are fed as they are, so leave out MIN and MAX")
-        found, specs = _arrays(path), self._specs()
+        found, specs = _arrays(path), self.model.inputs
         names = [spec.name for spec in specs]
         by_position = [f"arr_{position}" for position in range(len(specs))]
         alone = list(found) if len(found) == len(specs) == 1 else names
         keys = next((keys for keys in (names, by_position, alone) if found.keys() >= set(keys)), None)
         if keys is None:
-            raise KernellabError(
-                f"{path}: it holds {', '.join(found) or 'nothing'}, but the inputs are {', '.join(names)}"
-            )
+            held = ", ".join(found) or "nothing"
+            raise KernellabError(f"{path}: it holds {held}, but the inputs are {', '.join(names)}")
         return [self._fed(spec, found[key], path) for spec, key in zip(specs, keys, strict=True)]
 
     def _fed(self, spec: InputSpec, array: np.ndarray, path: Path) -> np.ndarray:
@@ -139,7 +147,7 @@ class InputSource:
 
     def fitted(self, images: Sequence[Image.Image], mean: ArrayLike = 0, std: ArrayLike = 1) -> np.ndarray:
         """Resized and recoloured for the network's one input, in its layout."""
-        specs = self._specs()
+        specs = self.model.inputs
         shape = self._shape(specs[0]) if len(specs) == 1 else None
         sizes: tuple[int | None, ...]
         if shape and len(shape) == 2 and shape[1] and math.isqrt(shape[1]) ** 2 == shape[1]:
@@ -175,13 +183,6 @@ class InputSource:
         if max(-low, high) > float(np.finfo(self.dtype).max) / 2:
             raise KernellabError(f"{low:g}..{high:g} is too wide a range for {self.dtype}")
         return low, high
-
-    def _specs(self) -> tuple[InputSpec, ...]:
-        specs = model_of(self.network).inputs
-        names = [spec.name for spec in specs]
-        for name in self.shapes.keys() - {"", *names}:
-            raise KernellabError(f"--shape: there is no input {name}. The inputs are: {', '.join(names)}")
-        return specs
 
     def _shape(self, spec: InputSpec) -> tuple[int | None, ...] | None:
         return self.shapes.get(spec.name, self.shapes.get("", spec.shape))

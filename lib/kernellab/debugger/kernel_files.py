@@ -46,14 +46,13 @@ def builder_for(kernels: str | None, also: Iterable[str] = ()) -> tuple[Builder,
     own = [name for name in exercises.names() if name not in exercises.built_in()]
     names = [name for name in exercises.names() if name in KINDS or (name in own and exercises.get(name).computes)]
     names += [name for name in also if name not in names]
-    request: dict[str, Any] = _request(kernels) | {"names": names}
-    found, findings = _load_in_child(kernels, request)
-    code = "\n".join(cell["source"] for cell in request["cells"])
+    cells = _cells(kernels)
+    found, findings = _load_in_child(kernels, cells, names)
+    code = "\n".join(cells.values())
     for name in names:
         if name not in found and re.search(rf"^def {name}\s*\(", code, re.MULTILINE):
-            findings.append(
-                Incident(f"{kernels}: {name} didn't load, so golden ran in its place.", Diagnosis.EXCEPTION)
-            )
+            message = f"{kernels}: {name} didn't load, so golden ran in its place."
+            findings.append(Incident(message, Diagnosis.EXCEPTION))
     for name in set(re.findall(r'exercises\.unpack\("(\w+)"', code)).difference(own):
         findings.append(Incident(f"{kernels}: its {name} is left out, since only the notebook has that exercise."))
     if not found and not any(finding.slug for finding in findings):
@@ -62,55 +61,60 @@ def builder_for(kernels: str | None, also: Iterable[str] = ()) -> tuple[Builder,
     return KernelBuilder(**found), findings
 
 
-def _request(kernels: str) -> dict[str, Any]:
+def _cells(kernels: str) -> dict[int, str]:
+    """A notebook's code by the cells' numbers, from 1. A plain .py file is cell 0, and a module has none."""
     path = Path(kernels)
     if not path.is_file():
         if path.suffix in (".py", ".ipynb") or not all(part.isidentifier() for part in kernels.split(".")):
             raise KernellabError(f"{kernels}: no such file. --kernels takes a notebook, a .py file or a module")
-        return {"module": kernels, "cells": [], "folder": str(Path.cwd()), "file": None}
+        return {}
     if path.stat().st_size > MAX_FILE_BYTES:
         raise KernellabError(f"{path}: it is larger than {MAX_FILE_BYTES >> 20} MiB")
-    request = {"module": None, "folder": str(path.resolve().parent), "file": None}
     try:
         if path.suffix.lower() == ".ipynb":
-            return request | {"cells": _code_cells(json.loads(path.read_bytes()))}
+            return _code_cells(json.loads(path.read_bytes()))
         source = decode_source(path.read_bytes())
         if source.startswith("# ---\n# jupyter:"):
             import jupytext
 
-            return request | {"cells": _code_cells(jupytext.reads(source, "py:percent"))}
+            return _code_cells(jupytext.reads(source, "py:percent"))
     except (ValueError, SyntaxError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise KernellabError(f"{path}: it can't be read as a notebook or as Python ({error})") from error
-    return request | {"cells": [{"number": 0, "source": source}], "file": str(path.resolve())}
+    return {0: source}
 
 
-def _code_cells(notebook: Any) -> list[dict[str, Any]]:
+def _code_cells(notebook: Any) -> dict[int, str]:
     """All but a lesson's demonstrations and tests, which take long and define no kernel."""
-    cells = []
+    cells = {}
     for number, cell in enumerate(notebook["cells"], 1):
         metadata, source = cell.get("metadata") or {}, "".join(cell.get("source") or "")
         grading = metadata.get("nbgrader") or {}
         shows = "demo" in metadata.get("tags", ()) or (grading.get("grade") and not grading.get("solution"))
         if cell["cell_type"] == "code" and (not shows or re.search(r"^def ", source, re.MULTILINE)):
-            cells.append({"number": number, "source": source})
+            cells[number] = source
     return cells
 
 
-def _load_in_child(kernels: str, request: dict[str, Any]) -> tuple[dict[str, Kernel], list[Incident]]:
+def _load_in_child(kernels: str, cells: dict[int, str], names: list[str]) -> tuple[dict[str, Kernel], list[Incident]]:
     """Run the code, and start again without each statement that stops the process."""
-    stops: list[Incident] = []
-    steps = dict(_steps(request))
+    path, stops = Path(kernels).resolve(), list[Incident]()
+    file = str(path) if 0 in cells else None
+    if path.is_file():
+        folder, steps = str(path.parent), dict(_steps(cells, file))
+    else:
+        code = {"python": f"from {kernels} import *", "filename": "<import>", "statements": [0]}
+        folder, steps = str(Path.cwd()), {"the import": code}
     while len(stops) <= MAX_RESTARTS:
-        child = Notebook(COMMAND, Limits.reply_bytes, cwd=request["folder"], env=os.environ | {"MPLBACKEND": "agg"})
+        child = Notebook(COMMAND, Limits.reply_bytes, cwd=folder, env=os.environ | {"MPLBACKEND": "agg"})
         place, notes = "", list[str]()
         try:
             child.greeting()
-            _ask(child, "enter", folder=request["folder"], file=request["file"])
+            _ask(child, "enter", folder=folder, file=file)
             for place, step in steps.items():
                 for error in _ask(child, "run", limit=0, **step)["errors"]:
                     notes.append(f"{place} raised {re.sub(r'^line [0-9]+: ', '', error).splitlines()[0][:200]}")
             place = ""
-            replies = {name: _ask(child, "export", name=name, as_kernel=True) for name in request["names"]}
+            replies = {name: _ask(child, "export", name=name, as_kernel=True) for name in names}
         except StoppedError as stop:
             what = "crashed Python" if stop.fault.slug == Diagnosis.CRASH else f"didn't finish in {STATEMENT_SECONDS} s"
             stops.append(Incident(f"{kernels}: {place or 'loading it'} {what}, and was left out.", stop.fault.slug))
@@ -130,15 +134,11 @@ def _ask(child: Notebook, action: str, **arguments: Any) -> dict[str, Any]:
     return child.ask(Budget(STATEMENT_SECONDS, STATEMENT_SECONDS, Limits.memory_bytes), action, **arguments)
 
 
-def _steps(request: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
+def _steps(cells: dict[int, str], file: str | None) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each statement's place, in words, and the request that runs it."""
-    if request["module"]:
-        yield "the import", {"python": f"from {request['module']} import *", "filename": "<import>", "statements": [0]}
-    for cell in request["cells"]:
-        where, python = (
-            ("", cell["source"]) if request["file"] else (f"cell {cell['number']}, ", as_python(cell["source"]))
-        )
-        code = {"python": python, "filename": request["file"] or CELL_FILE.format(cell["number"])}
+    for number, source in cells.items():
+        where, python = ("", source) if file else (f"cell {number}, ", as_python(source))
+        code = {"python": python, "filename": file or CELL_FILE.format(number)}
         try:
             compile(python, code["filename"], "exec")
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:

@@ -1,7 +1,7 @@
 """Run a chunk of a network on the builder under test, and on golden."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -44,7 +44,7 @@ def fused_limit(graph: Graph, values: Values, dtype: np.dtype) -> np.ndarray:
         limits[node] = layer.limit()
         if isinstance(node.op, Weighted):
             terms = node.op.multiply_adds(node)
-        if terms and node.attrs.get("kind") in ("add", "subtract"):
+        if terms and node.operation in ("add", "subtract"):
             # A shift may be where the sum starts, and is then rounded at each of its steps.
             limits[node] = limits[node] + layer.of_sum(terms, np.abs(inputs[0]) + np.abs(inputs[1]))
         elif terms and isinstance(node.op, BatchNorm):
@@ -71,14 +71,12 @@ class GuardedRun:
             return Fault(Diagnosis.EXCEPTION, f"{type(error).__name__}: {error}")
         for node, output in zip(self._graph.outputs, outputs, strict=True):
             if output.shape != node.shape:
-                return Fault(
-                    Diagnosis.WRONG_SHAPE, f"The output has shape {output.shape}, and should have {node.shape}."
-                )
+                message = f"The output has shape {output.shape}, and should have {node.shape}."
+                return Fault(Diagnosis.WRONG_SHAPE, message)
         return outputs
 
 
-@dataclass(frozen=True)
-class LayerOutput:
+class LayerOutput(NamedTuple):
     """What some layers gave, what they should have given, and how far off each element may be."""
 
     got: np.ndarray

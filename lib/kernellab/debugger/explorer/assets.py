@@ -7,15 +7,11 @@ from importlib.resources import files
 MODULES = ("dom", "tensors", "fields", "arithmetic", "maps", "pad", "classes", "inputs", "finder", "cell", "view")
 
 
-def _read(name: str) -> str:
+def read(name: str) -> str:
     return (files(__package__) / "static" / name).read_text(encoding="utf-8")
 
 
 def script(entry: str) -> str:
     """One module. A widget or a page on disk can't import its neighbours, so they are joined and imports dropped."""
-    joined = "\n".join(_read(f"{name}.js") for name in (*MODULES, entry))
+    joined = "\n".join(read(f"{name}.js") for name in (*MODULES, entry))
     return re.sub(r"^import .*\n", "", joined, flags=re.MULTILINE)
-
-
-def style() -> str:
-    return _read("explorer.css")

@@ -7,14 +7,8 @@ from hashlib import sha256
 from html import escape
 from pathlib import Path
 
-import numpy as np
-
 from kernellab.debugger.explorer import assets
 from kernellab.debugger.explorer.recording import BUDGET_ELEMENTS, GALLERY_SIZE, Recorder
-from kernellab.debugger.report import Diff
-from kernellab.graph.interpreter import Builder
-from kernellab.graph.model import Model
-from kernellab.nn import Expr
 
 PAGE = """<!doctype html>
 <html lang="en">
@@ -32,16 +26,7 @@ PAGE = """<!doctype html>
 """
 
 
-def write_page(
-    path: Path,
-    title: str,
-    network: Model | Expr,
-    builder: Builder,
-    arrays: Sequence[np.ndarray],
-    result: Diff,
-    labels: Sequence[str] = (),
-) -> None:
-    recorder = Recorder(network, builder, arrays, result)
+def write_page(path: Path, title: str, recorder: Recorder, labels: Sequence[str] = ()) -> None:
     # Fewer samples in full are worth more than many in part.
     gallery = recorder.gallery(max(1, min(GALLERY_SIZE, BUDGET_ELEMENTS // 2 // max(1, recorder.elements()))))
     samples = {index: recorder.sample(index, BUDGET_ELEMENTS // len(gallery)) for index in gallery}
@@ -56,8 +41,8 @@ def write_page(
     page = PAGE.format(
         hash="sha256-" + b64encode(sha256(script.encode()).digest()).decode("ascii"),
         title=escape(title),
-        style=assets.style(),
-        table=result.to_html(),
+        style=assets.read("explorer.css"),
+        table=recorder.result.to_html(),
         data=json.dumps(data, allow_nan=False, separators=(",", ":")).replace("<", "\\u003c"),
         script=script,
     )

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,6 @@ from kernellab.debugger import maps
 from kernellab.debugger.comparison import NOT_RUN, chunk_size, prepare
 from kernellab.debugger.drift import WholeTrial, disturbance
 from kernellab.debugger.explorer.packing import channels_kept, pack
-from kernellab.debugger.inputs import model_of
 from kernellab.debugger.layer_runs import IsolatedLayers, LayerOutput, Values, golden_values, rounded
 from kernellab.debugger.render import headline
 from kernellab.debugger.report import Diff
@@ -24,7 +23,6 @@ from kernellab.graph import Graph, Node
 from kernellab.graph.interpreter import Builder
 from kernellab.graph.model import Model
 from kernellab.graph.nodes import Reads
-from kernellab.nn import Expr
 
 # The elements of all samples on a page, or of one sample in a widget. Beyond this, channels are left out.
 BUDGET_ELEMENTS = 1_500_000
@@ -34,15 +32,8 @@ GALLERY_SIZE = 12
 THUMBNAIL_SIDE = 32
 
 Measured = tuple[dict[str, np.ndarray], dict[str, Any]]
-
-
-@dataclass(frozen=True)
-class ChunkRun:
-    """A chunk of the batch, run. `outcomes` has an entry for each node, and then for each output."""
-
-    golden: Values
-    nodes: Sequence[Node]
-    outcomes: Sequence[LayerOutput | Fault | None]
+# A chunk of the batch, run: golden's value and the trial's outcome for each node, and then for each output.
+ChunkRun = list[tuple[np.ndarray, LayerOutput | Fault | None]]
 
 
 class Trials:
@@ -68,7 +59,7 @@ class Trials:
         disturbances = {node: disturbance(outcome) for node, outcome in alone if node in self._ends}
         whole = self._whole(golden, disturbances) if self._whole else NOT_RUN
         outcomes += [whole] * len(graph.outputs) if isinstance(whole, Fault) else whole
-        return ChunkRun(golden, [*graph.nodes, *graph.outputs], outcomes)
+        return list(zip((golden[node] for node in [*graph.nodes, *graph.outputs]), outcomes, strict=True))
 
     def _outcome(self, node: Node, golden: Values) -> LayerOutput | Fault | None:
         trial = self._trials.get(node)
@@ -78,9 +69,9 @@ class Trials:
 
 
 class Recorder:
-    def __init__(self, network: Model | Expr, builder: Builder, arrays: Sequence[np.ndarray], result: Diff) -> None:
-        self._model, self._result = model_of(network), result
-        self.graph, self.inputs = prepare(self._model, builder, arrays)
+    def __init__(self, model: Model, builder: Builder, arrays: Sequence[np.ndarray], result: Diff) -> None:
+        self._model, self.result = model, result
+        self.graph, self.inputs = prepare(model, builder, arrays)
         self.count = self.graph.batch or 1
         self._dtype, self._size = builder.dtype(self.inputs), chunk_size(self.graph)
         self._builder = builder.within(self.graph, self._dtype)
@@ -88,6 +79,7 @@ class Recorder:
         self._nodes = [*self._single.nodes, *self._single.outputs]
         self._positions = {node: position for position, node in enumerate(self._single.nodes)}
         self._last, self._varying = maps.channels_last(self._single), self._single.varying
+        self._failures = {self._positions[self._single.layers[row.position]]: row.failure for row in result.layers}
         self._trials_by_size: dict[int, Trials] = {}
         self._latest: tuple[int, ChunkRun] | None = None
         self._shown: tuple[ChunkRun, int]  # the last sample recorded, and its place in that run
@@ -95,7 +87,7 @@ class Recorder:
     @property
     def opening(self) -> int:
         """The sample that shows the first divergence best."""
-        return self._result.first.sample if self._result.first else 0
+        return self.result.first.sample if self.result.first else 0
 
     def gallery(self, most: int = GALLERY_SIZE) -> list[int]:
         others = [index for index in range(min(most, self.count)) if index != self.opening]
@@ -115,9 +107,9 @@ class Recorder:
             nodes.append(self._described(node) | output | {"reads": Reads.SAME_CELL.value})
         return {
             "title": title,
-            "verdict": headline(self._result),
-            "passed": self._result.passed and not self._result.only_golden,
-            "findings": [finding.message for finding in self._result.findings],
+            "verdict": headline(self.result),
+            "passed": self.result.passed and not self.result.only_golden,
+            "findings": [finding.message for finding in self.result.findings],
             "nodes": finite(nodes),
             "count": self.count,
             "labels": list(labels),
@@ -149,7 +141,7 @@ class Recorder:
     def _trials(self, size: int) -> Trials:
         if size not in self._trials_by_size:
             graph = self.graph.with_batch(size) if self.graph.batch else self.graph
-            self._trials_by_size[size] = Trials(self._builder, graph, self._dtype, self._result)
+            self._trials_by_size[size] = Trials(self._builder, graph, self._dtype, self.result)
         return self._trials_by_size[size]
 
     def _view(self, node: Node) -> tuple[int, int, int]:
@@ -228,29 +220,21 @@ class Recorder:
 
     def _measured(self, run: ChunkRun, offset: int, position: int) -> Measured:
         """One node's maps, and what there is to say about them."""
-        node, outcome = self._nodes[position], run.outcomes[position]
+        node, (golden, outcome) = self._nodes[position], run[position]
         one = slice(offset, offset + 1) if self.graph.batch and node in self._varying else ...
         view = self._view(node)
 
         def stacked(x: np.ndarray) -> np.ndarray:
             return maps.as_maps(x[one], node in self._last, view)
 
-        stack = {"golden": stacked(run.golden[run.nodes[position]])}
         if not isinstance(outcome, LayerOutput):
-            return stack, {"failure": asdict(outcome)} if outcome else {}
-        outcome = LayerOutput(stacked(outcome.got), stacked(outcome.expected), stacked(outcome.limit))
+            return {"golden": stacked(golden)}, {"failure": asdict(outcome)} if outcome else {}
+        outcome = LayerOutput(*map(stacked, outcome))
         error, times_limit = outcome.errors()
         wrong = times_limit > 1
         entry: dict[str, Any] = {"error": float(error.max(initial=0)), "wrongCells": int(wrong.sum())}
         if wrong.any():
             entry["worst"] = [int(at) for at in np.unravel_index(np.where(wrong, error, 0).argmax(), view)]
             entry["wrongChannels"] = np.flatnonzero(wrong.any(axis=(1, 2))).tolist()
-            entry["failure"] = asdict(self._diagnosis(position))
+            entry["failure"] = asdict(self._failures.get(position) or UNEXPLAINED)
         return {"golden": outcome.expected, "yours": outcome.got, "wrong": wrong}, entry
-
-    def _diagnosis(self, position: int) -> Fault:
-        nodes = self._single.nodes
-        for row in self._result.layers:
-            if row.failure and position < len(nodes) and self._single.layers[row.position] is nodes[position]:
-                return row.failure
-        return UNEXPLAINED

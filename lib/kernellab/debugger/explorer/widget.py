@@ -8,12 +8,12 @@ import anywidget
 import numpy as np
 import traitlets
 
-from kernellab.debugger.comparison import diff
+from kernellab.debugger.comparison import compare
 from kernellab.debugger.explorer import assets, drawing
 from kernellab.debugger.explorer.labels import Labels, class_names
 from kernellab.debugger.explorer.page import write_page
-from kernellab.debugger.explorer.recording import GALLERY_SIZE, Recorder
-from kernellab.debugger.inputs import InputSource, given, model_of
+from kernellab.debugger.explorer.recording import Recorder
+from kernellab.debugger.inputs import InputSource, given
 from kernellab.debugger.render import headline
 from kernellab.graph.interpreter import Builder
 from kernellab.graph.model import Model
@@ -29,37 +29,38 @@ def explore(network: Model | Expr, builder: Builder, /, *args: Any, **kwargs: An
     `labels=` names the classes: a list, or a text file with one name on each line. Without inputs, a network that reads
     28×28 images gets MNIST's digits.
     """
-    model = model_of(network)
+    source = InputSource(network)
+    model = source.model
     labels = None if "labels" in (spec.name for spec in model.inputs) else kwargs.pop("labels", None)
     if args or kwargs:
-        return Explorer(network, builder, given(network, args, kwargs), labels)
+        return Explorer(model, builder, given(network, args, kwargs), labels)
     reads_digits = len(model.inputs) == 1 and (model.inputs[0].shape or ())[1:] in DIGIT_SHAPES
-    source = InputSource(network)
-    return Explorer(network, builder, source.digits() if reads_digits else source.uniform(), labels)
+    return Explorer(model, builder, source.digits() if reads_digits else source.uniform(), labels)
 
 
 class Explorer(anywidget.AnyWidget):
     """Python runs a sample that is chosen or drawn, and sends the rest of a large layer. The browser does all else."""
 
     _esm = assets.script("widget")
-    _css = assets.style()
+    _css = assets.read("explorer.css")
     _network = traitlets.Dict().tag(sync=True)
     _sample = traitlets.Dict().tag(sync=True)
 
-    def __init__(self, network: Model | Expr, builder: Builder, arrays: Sequence[np.ndarray], labels: Labels) -> None:
-        names = class_names(labels, model_of(network).graph(arrays))
-        result = diff(network, builder, *arrays)
-        recorder = Recorder(network, builder, arrays, result)
+    def __init__(self, model: Model, builder: Builder, arrays: Sequence[np.ndarray], labels: Labels) -> None:
+        names = class_names(labels, model.graph(arrays))
+        result = compare(model, builder, arrays)
+        recorder = Recorder(model, builder, arrays, result)
         drawable = recorder.input_view() == (1, drawing.SIDE, drawing.SIDE)
-        described = recorder.network(TITLE, recorder.gallery(GALLERY_SIZE), names) | {"drawable": drawable}
+        described = recorder.network(TITLE, recorder.gallery(), names) | {"drawable": drawable}
         super().__init__(_network=described, _sample=recorder.sample(recorder.opening))
-        self.diff, self._recorder, self._subject = result, recorder, (network, builder, arrays)
+        self.diff, self._recorder, self._subject = result, recorder, (model, builder, arrays)
         self._labels, self._answers = names, 0
         self.on_msg(self._answer)
 
     def save(self, path: str | Path) -> None:
         """Write the explorer as one page that works offline."""
-        write_page(Path(path), TITLE, *self._subject, self.diff, self._labels)
+        # The widget's own recorder must keep the sample that is on the screen.
+        write_page(Path(path), TITLE, Recorder(*self._subject, self.diff), self._labels)
 
     def __repr__(self) -> str:
         return f"{TITLE}. {headline(self.diff)}"
