@@ -1,5 +1,7 @@
 """The course's operators. Images are (batch, channels, height, width) unless `layout="NHWC"`."""
 
+from functools import reduce
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import special
@@ -48,7 +50,9 @@ def max_pool2d(
     x: (batch, channels, height, width). Returns (batch, channels, out_height, out_width).
     """
     x = relayout(x, layout, TO_NCHW)
-    out = windows(wide(x), size, stride, padding, dilation, fill=-np.inf).max(axis=(4, 5))
+    out = windows(wide(x), size, stride, padding, dilation, fill=-np.inf)
+    for axis in (5, 4):  # This is out.max(axis=(4, 5)), which is several times slower on small windows.
+        out = reduce(np.maximum, np.moveaxis(out, axis, 0))
     return relayout(out.astype(working_dtype([x])), layout, TO_NHWC)
 
 
@@ -84,9 +88,11 @@ def conv2d(
     x, weight = relayout(x, layout, TO_NCHW), relayout(weight, layout, TO_OIHW)
     shape = shapes.conv2d(x.shape, weight.shape, bias.shape, stride, padding, dilation, groups)
     patches = windows(wide(x), weight.shape[2:], stride, padding, dilation)
-    patches = patches.reshape(len(x), groups, weight.shape[1], *patches.shape[2:])
-    filters = wide(weight).reshape(groups, -1, *weight.shape[1:])
-    out = np.einsum("ngchwij,gfcij->ngfhw", patches, filters, optimize=True).reshape(shape) + bias[:, None, None]
+    filters = wide(weight)
+    if groups > 1:  # They get an axis of their own, which is the "..." below.
+        patches = patches.reshape(len(x), groups, weight.shape[1], *patches.shape[2:])
+        filters = filters.reshape(groups, -1, *weight.shape[1:])
+    out = np.einsum("n...chwij,...fcij->n...fhw", patches, filters, optimize=True).reshape(shape) + bias[:, None, None]
     return relayout(out.astype(working_dtype([x, weight, bias])), layout, TO_NHWC)
 
 
