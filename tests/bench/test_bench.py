@@ -3,6 +3,7 @@ import re
 import shutil
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from click.testing import CliRunner
 import kernellab as kl
 import kernellab_engine
 from kernellab import golden
-from kernellab.bench import racing, training, workloads
+from kernellab.bench import racing, timing, training, workloads
 from kernellab.cli import main
 
 RELU = """
@@ -24,6 +25,19 @@ def relu(x):
 """
 
 
+@pytest.fixture(scope="module")
+def right_relu(tmp_path_factory):
+    """One file, so that its check is made once."""
+    path = tmp_path_factory.mktemp("kernels") / "mine.py"
+    path.write_text(RELU.format(floor=0), encoding="utf-8")
+    return str(path)
+
+
+@pytest.fixture
+def small_sgemm(monkeypatch):
+    monkeypatch.setattr(timing, "sgemm_flops", partial(timing.sgemm_flops, size=128))
+
+
 def bench(tmp_path, *args):
     return CliRunner().invoke(main, ["bench", "--rounds", "1", "--plot", str(tmp_path / "plot.png"), *args])
 
@@ -32,9 +46,8 @@ def row(result, name):
     return next(line.strip().removeprefix(name) for line in result.output.splitlines() if line.strip().startswith(name))
 
 
-def test_every_contender_is_timed_and_drawn(tmp_path):
-    (tmp_path / "mine.py").write_text(RELU.format(floor=0), encoding="utf-8")
-    result = bench(tmp_path, "cnn-one", "--layers", "--kernels", str(tmp_path / "mine.py"))
+def test_every_contender_is_timed_and_drawn(tmp_path, right_relu):
+    result = bench(tmp_path, "cnn-one", "--layers", "--kernels", right_relu)
     assert result.exit_code == 0, result.output
     for name in ("NumPy", "plain Numba", "engine", "PyTorch", "ONNX Runtime", "OpenVINO", "yours"):
         assert "%" in row(result, name)
@@ -44,17 +57,16 @@ def test_every_contender_is_timed_and_drawn(tmp_path):
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_a_wrong_kernel_is_not_timed(tmp_path):
+def test_a_wrong_kernel_is_not_timed(tmp_path, small_sgemm):
     (tmp_path / "mine.py").write_text(RELU.format(floor=1), encoding="utf-8")
     result = bench(tmp_path, "cnn-one", "--kernels", str(tmp_path / "mine.py"))
     assert result.exit_code == 1
     assert row(result, "yours").strip().startswith("its output is wrong")
 
 
-def test_golden_is_not_timed_as_yours(tmp_path, monkeypatch):
+def test_golden_is_not_timed_as_yours(tmp_path, monkeypatch, right_relu, small_sgemm):
     monkeypatch.setattr(racing, "installed_contenders", lambda: {"NumPy": racing.on_builder(golden.Builder())})
-    (tmp_path / "mine.py").write_text(RELU.format(floor=0), encoding="utf-8")
-    result = bench(tmp_path, "stem", "--kernels", str(tmp_path / "mine.py"))
+    result = bench(tmp_path, "stem", "--kernels", right_relu)
     assert "yours it runs none of these layers" in " ".join(result.output.split())
     assert "No layer of this network runs your relu" in result.output
 
@@ -86,14 +98,14 @@ for peer in (peers.onnx_runtime, peers.openvino):
 
 @pytest.mark.slow
 def test_training_races_only_those_whose_first_step_is_goldens(monkeypatch):
-    monkeypatch.setattr(racing.timing, "interleaved", lambda calls, rounds: dict.fromkeys(calls, 1.0))
-    assert [name for name, timing in training.race(1, 1).timings.items() if timing.seconds] == [
+    monkeypatch.setattr(timing, "interleaved", lambda calls, rounds: dict.fromkeys(calls, 1.0))
+    assert [name for name, each in training.race(1, 1).timings.items() if each.seconds] == [
         "NumPy",
         "engine",
         "PyTorch",
     ]
     monkeypatch.setattr(training, "RATE", 1.01 * training.RATE)  # PyTorch's alone
-    assert [name for name, timing in training.race(1, 1).timings.items() if timing.wrong] == ["PyTorch"]
+    assert [name for name, each in training.race(1, 1).timings.items() if each.wrong] == ["PyTorch"]
 
 
 # The sizes are those that torchvision publishes, less batch normalisation's scales, which are folded away.

@@ -59,7 +59,7 @@ def test_a_notebook_as_students_leave_it_gives_its_kernels(tmp_path):
 
 @pytest.mark.parametrize("forever", ["while True: pass", pytest.param("time.sleep(999)", marks=pytest.mark.slow)])
 def test_a_statement_that_hangs_is_a_finding(tmp_path, monkeypatch, forever):
-    monkeypatch.setattr(kernel_files, "STATEMENT_SECONDS", 6)
+    monkeypatch.setattr(kernel_files, "STATEMENT_SECONDS", 2)
     path = tmp_path / "kernels.py"
     path.write_text(f"\ufeffimport time\n{forever}\ndef relu(x): return x\n", encoding="utf-8")
     builder, (finding,) = kernel_files.builder_for(str(path))

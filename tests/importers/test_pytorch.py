@@ -1,6 +1,7 @@
 """What PyTorch's two exporters write, against PyTorch itself."""
 
 import warnings
+from functools import cache
 
 import pytest
 import torch
@@ -37,15 +38,13 @@ class Net(nn.Module):
         return self.head(small.view(small.size(0), -1)), self.up(small), F.normalize(cropped, dim=-1)
 
 
-@pytest.mark.parametrize(
-    ("opset", "dynamo", "any_batch"),
-    [(11, False, False), (13, False, True), (17, False, True), (18, True, True), (21, True, False)],
-)
-def test_an_export_gives_what_pytorch_gives(tmp_path, builder, opset, dynamo, any_batch):
+@cache
+def exported(folder, opset, dynamo, any_batch):
+    """The file, an input and PyTorch's outputs for it. Exporting is slow, so the builders share it."""
     if dynamo:
         pytest.importorskip("onnxscript")
     torch.manual_seed(0)
-    net, x, path = Net(), torch.randn(3, 3, 7, 9), tmp_path / "net.onnx"
+    net, x, path = Net(), torch.randn(3, 3, 7, 9), folder / f"exported-{opset}.onnx"
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         net(x)  # gives the batch normalization its statistics
         axes = {"x": {0: "batch"}} if any_batch else None
@@ -53,5 +52,13 @@ def test_an_export_gives_what_pytorch_gives(tmp_path, builder, opset, dynamo, an
         torch.onnx.export(
             net.eval(), (sample,), path, input_names=["x"], dynamic_axes=axes, opset_version=opset, dynamo=dynamo
         )
-        expected = [y.numpy() for y in net(x)]
-    assert_close(kl.load_model(path).compile(builder)(x=x.numpy()), expected)
+        return path, x.numpy(), [y.numpy() for y in net(x)]
+
+
+@pytest.mark.parametrize(
+    ("opset", "dynamo", "any_batch"),
+    [(11, False, False), (13, False, True), (17, False, True), (18, True, True), (21, True, False)],
+)
+def test_an_export_gives_what_pytorch_gives(tmp_path_factory, builder, opset, dynamo, any_batch):
+    path, x, expected = exported(tmp_path_factory.getbasetemp(), opset, dynamo, any_batch)
+    assert_close(kl.load_model(path).compile(builder)(x=x), expected)
