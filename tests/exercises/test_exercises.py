@@ -161,6 +161,27 @@ def test_a_value_that_is_not_finite_leaves_the_default_tolerance_tight(special, 
     assert report.score == 0 and "rounding explains only" in report.to_text() and report.to_html()
 
 
+def logarithms(tolerance):
+    return exercises.Exercise(
+        lambda x: np.where(x > 0, np.log(np.abs(x)), -np.inf),
+        lambda draw: [exercises.Case("signs", np.array([-2, 3, 5], draw.dtype))],
+        name="logarithms",
+        tolerance=tolerance,
+    )
+
+
+def test_an_infinite_element_must_be_matched_even_by_a_relative_tolerance():
+    exercise = logarithms(lambda x: np.array([np.inf, 1e-6, 1e-6]))
+    assert simulate.report(exercise, exercise.golden).passed
+    assert simulate.report(exercise, lambda x: np.log(np.abs(x))).score == 0
+
+
+@pytest.mark.parametrize("bound", [np.inf, np.nan, [0, 0, np.nan]])
+def test_a_tolerance_that_would_pass_anything_gives_no_verdict(bound):
+    with pytest.raises(kl.KernellabError, match="tolerance of logarithms is infinite or NaN in a case of 'signs'"):
+        simulate.report(logarithms(lambda x: np.array(bound)), lambda x: x + 0)
+
+
 def test_a_flipped_filter_keeps_the_groups_that_are_about_something_else():
     report = simulate.report("conv2d", lambda x, weight, *rest: golden.conv2d(x, weight[..., ::-1, ::-1], *rest))
     assert [group for group, passed in report.groups.items() if not passed] == ["window", "all together", "large"]

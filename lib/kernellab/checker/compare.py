@@ -8,11 +8,10 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from kernellab.exercises import Case, Exercise
-from kernellab.exercises.common.exercise import as_tuple, float_dtype
+from kernellab.exercises.common.exercise import Reference, as_tuple, float_dtype
 from kernellab.runner import Outcome
 
 SINGLE = np.finfo(np.float32)
-Reference = tuple[tuple[np.ndarray, ...], tuple[np.ndarray, ...]]  # golden's outputs, and their tolerances
 
 
 class Flaw(Enum):
@@ -63,8 +62,7 @@ def _reference(exercise: Exercise, case: Case) -> Reference:
     """A case is tried more than once, and golden need run only the first time."""
     known = _references.setdefault(case, {})
     if exercise not in known:
-        expected = exercise.expected(case.args)
-        known[exercise] = expected, exercise.tolerance(case.args, expected)
+        known[exercise] = exercise.reference(case)
     return known[exercise]
 
 

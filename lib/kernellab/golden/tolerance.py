@@ -19,5 +19,5 @@ def rounding(dtype: np.dtype, terms: float, magnitude: float | np.ndarray) -> np
 
 
 def largest(array: np.ndarray) -> float:
-    """The greatest magnitude in an array of any shape, or 0 if it is empty."""
-    return float(np.abs(array).max(initial=0))
+    """The greatest finite magnitude in an array of any shape, or 0 if it has none."""
+    return float(np.abs(array).max(initial=0, where=np.isfinite(array)))

@@ -53,7 +53,7 @@ def _rehearse(exercise: Exercise) -> None:
     """Raise now whatever the file's functions would raise in the middle of a student's check."""
     cases = exercise.cases(seed=0)
     for case in cases:
-        exercise.tolerance(case.args, exercise.expected(case.args))
+        exercise.reference(case)
     for bug in exercise.bugs:
         predicted(bug.mutate(exercise.golden), cases[0].args)
     if exercise.workload:

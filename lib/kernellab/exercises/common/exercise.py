@@ -19,6 +19,7 @@ from kernellab.graph.shapes import Shape, require
 
 Array = np.ndarray
 Kernel = Callable[..., Any]
+Reference = tuple[tuple[Array, ...], tuple[Array, ...]]  # golden's outputs, and their tolerances
 Declared = TypeVar("Declared", bound=Kernel)
 
 DEVICES = ("cpu", "cuda", "cuda-shared")
@@ -149,6 +150,18 @@ class Exercise:
             given = self._tolerance(*args)
             bounds = given if isinstance(given, tuple) else (given,) * len(expected)
         return tuple(np.broadcast_to(bound, output.shape) for bound, output in zip(bounds, expected, strict=True))
+
+    def reference(self, case: Case) -> Reference:
+        """What a kernel's answer to a case is compared with. An infinity or a NaN in it must be matched exactly."""
+        expected = self.expected(case.args)
+        pairs = zip(self.tolerance(case.args, expected), expected, strict=True)
+        bounds = tuple(np.where(np.isfinite(output), bound, 0) for bound, output in pairs)
+        stated = np.concatenate([bound[np.isfinite(output)] for bound, output in zip(bounds, expected, strict=True)])
+        if np.isnan(stated).any() or (stated.size and np.isinf(stated).all()):
+            raise KernellabError(
+                f"the tolerance of {self.name} is infinite or NaN in a case of {case.group!r}, so any answer would pass"
+            )
+        return expected, bounds
 
     def timed(self, seed: int) -> tuple[list[Any], float]:
         """The arguments of a call that is worth timing, and its count of operations."""
@@ -292,8 +305,7 @@ def _default_tolerance(args: Sequence[Any], output: np.ndarray) -> Any:
     if output.dtype.kind != "f":
         return 0.0
     arrays = [output, *filter(is_floats, args)]
-    magnitude = max(largest(array[np.isfinite(array)]) for array in arrays)  # An infinity would allow any error.
-    return rounding(output.dtype, max(array.size for array in arrays), magnitude)
+    return rounding(output.dtype, max(array.size for array in arrays), max(map(largest, arrays)))
 
 
 def _declare(
