@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import signal
@@ -12,6 +13,9 @@ from hypothesis import HealthCheck, settings
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+# With PyTorch and Numba loaded, a search for garbage walks a million objects, so let it come less often.
+gc.set_threshold(50_000)
 
 # A shell's background job ignores Ctrl-C, which some tests press.
 signal.signal(signal.SIGINT, signal.default_int_handler)
