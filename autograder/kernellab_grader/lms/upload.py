@@ -4,6 +4,7 @@ An import overwrites whatever the platform has, and nothing tells whether a file
 written only by a command that is given a *fresh* roster, which shows what they have there now.
 """
 
+import math
 import time
 import zipfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -51,8 +52,10 @@ class Upload:
             names = f": {some([grade.student_id for grade in grades])}" if grades else ""
             self.notices.append(f"{self.platform.title()}, {self.lesson}: {text}{names}.")
 
-    def scores(self, kind: str, out_of: float, columns: Sequence[tuple[Sheet, int]] = ()) -> dict[str, float]:
-        """The final scores to upload, scaled, by each student's id of this `kind`.
+    def scores(
+        self, kind: str, out_of: float, columns: Sequence[tuple[Sheet, int]] = (), most: float = math.inf
+    ) -> dict[str, float]:
+        """The final scores to upload, scaled and cut to the `most` that the platform takes, by each id of this `kind`.
 
         `columns` are the rosters that show the lesson's grades, oldest first, each with the index of that column. With
         none, the scores must be for a new assignment, and so are given only once.
@@ -66,12 +69,13 @@ class Upload:
         seen = _cells((sheet, index) for sheet, index in columns if any(sheet.rows == each.rows for each in fresh))
         self._tell_of_those_left_out(kind, entered)
 
-        scores, kept, waiting, unconfirmed, replaced, repeated = {}, [], [], [], [], []
+        scores, kept, waiting, unconfirmed, replaced, repeated, cut = {}, [], [], [], [], [], []
         for grade in self.grades:
             account = grade.person.account(kind)
             if account is None or grade.final_score is None or grade.standing.is_excused:
                 continue
-            handle, score = f"{kind}:{account}", round(grade.final_score * out_of / self.max_score, 2)
+            handle, earned = f"{kind}:{account}", round(grade.final_score * out_of / self.max_score, 2)
+            score = min(earned, most)
             earlier = self.store.uploaded(self.lesson, handle)
             shown = [text for text in (seen.get(account), entered.get(account)) if text]
             there = number(shown[0]) if shown else None
@@ -87,6 +91,7 @@ class Upload:
                 self.store.add_upload(self.lesson, handle, score)
                 replaced += [grade] if shown else []
                 repeated += [grade] if earlier and not shown else []
+                cut += [grade] if score < earned else []
             elif earlier:  # so that a later score, which was never imported, isn't taken for the last
                 self.store.add_upload(self.lesson, handle, score)
         if scores:  # a file's date may be ahead of this machine's clock
@@ -96,6 +101,7 @@ class Upload:
         self.tell("left as they were entered there; to replace one, empty its cell in the roster and give that", kept)
         self.tell("the upload changes the grade that is there, which an earlier upload had", replaced)
         self.tell("written again, since the roster doesn't show the score that an earlier upload had", repeated)
+        self.tell("cut to the maximum, since the platform refuses more", cut)
         if scores or waiting:
             self.tell(
                 "an upload could overwrite a grade that was changed there, so export a fresh roster and run "

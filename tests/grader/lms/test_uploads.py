@@ -205,6 +205,17 @@ def test_a_second_upload_to_moodle_asks_for_a_fresh_worksheet(room):
     assert room.on_moodle() == {"1": "60.00", "2": ""} and "fresh roster" not in room.said
 
 
+def test_a_score_that_was_cut_to_moodles_maximum_can_change(room):
+    first = {"number": 1, "student": 1}
+    room.grade({"Sample 01_1_assignsubmission_file/a.ipynb": room.right}, roster=worksheet(first))
+    room.run("adjust", "s01@example.edu", lesson=LINEAR, add=3, reason="Bonus")
+    room.export(roster=worksheet(first))
+    assert room.on_moodle() == {"1": "60.00"} and "refuses more: s01@example.edu." in room.said
+    room.run("adjust", "s01@example.edu", lesson=LINEAR, score=5, reason="Oral exam")
+    room.export(roster=worksheet(first | {"grade": "60.00"}))
+    assert room.on_moodle() == {"1": "50.00"}
+
+
 def test_a_scale_gets_no_numbers(room):
     sheet = worksheet({"number": 1, "student": 1}, maximum=("Scale", "Not yet competent\nCompetent"))
     room.grade({"Sample 01_1_assignsubmission_file/a.ipynb": room.right}, roster=sheet)

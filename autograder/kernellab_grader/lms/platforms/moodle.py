@@ -180,11 +180,10 @@ def _write_worksheet(upload: Upload, worksheets: list[Sheet], kind: str) -> None
             "give its new worksheet as --roster; or enter the grades from grades.csv"
         )
         return
-    if not (scores := upload.scores(kind, out_of, [(sheet, columns.grade) for sheet in alike])):
+    if not (scores := upload.scores(kind, out_of, [(sheet, columns.grade) for sheet in alike], most=out_of)):
         return
     for participant, cells in rows.items():
-        # Moodle refuses more than the maximum.
-        grade = f"{min(out_of, scores[participant]):.2f}" if participant in scores else ""
+        grade = f"{scores[participant]:.2f}" if participant in scores else ""
         cells[columns.grade] = grade.replace(".", ",") if "," in maximum else grade
     upload.write_csv("worksheet.csv", [header, *rows.values()])
 
