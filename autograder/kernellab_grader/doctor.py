@@ -2,7 +2,6 @@
 
 import os
 import stat
-from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 
@@ -14,12 +13,17 @@ from kernellab_grader.course.layout import Course
 
 
 def findings() -> list[HealthCheck]:
-    return [_isolation(), _solutions()] if "JUPYTERHUB_USER" in os.environ else [_isolation()]
-
-
-def _isolation() -> HealthCheck:
     try:
-        level = sandbox.choose(_configured_level())
+        course = Course.find()
+    except KernellabError:  # outside a course
+        course = None
+    return [_isolation(course), _solutions(course)] if "JUPYTERHUB_USER" in os.environ else [_isolation(course)]
+
+
+def _isolation(course: Course | None) -> HealthCheck:
+    settings = course.config.get("Judge", {}) if course else {}
+    try:
+        level = sandbox.choose(settings.get("isolation", "auto"))
     except KernellabError as error:
         return HealthCheck("isolation", False, str(error))
     stronger = takewhile(lambda other: other != level, sandbox.AUTOMATIC)
@@ -27,19 +31,10 @@ def _isolation() -> HealthCheck:
     return HealthCheck("isolation", level != sandbox.Level.PROCESS, " ".join([sandbox.describe(level), *passed_over]))
 
 
-def _configured_level() -> str:
-    try:
-        course = Course.find()
-    except KernellabError:  # outside a course
-        return "auto"
-    return course.config.get("Judge", {}).get("isolation", "auto")
-
-
-def _solutions() -> HealthCheck:
+def _solutions(course: Course | None) -> HealthCheck:
     """A hub's users often share one machine."""
     masters = list(built_in_masters().values())
-    with suppress(KernellabError):  # outside a course
-        course = Course.find()
+    if course:
         masters += [path for lesson in course.lessons for path in (course.master(lesson), course.source(lesson))]
     if exposed := sorted({str(master.parents[1]) for master in masters if _anyone_can_read(master)}):
         detail = f"any user of this machine can read {' and '.join(exposed)}. Close each with: chmod o-rwx FOLDER"

@@ -1,7 +1,6 @@
 """`kernellab init DIR --from OLD`: a new course with all that an nbgrader course has. The old one is only read."""
 
 import ast
-import logging
 import re
 import shutil
 import sqlite3
@@ -24,6 +23,7 @@ from kernellab_grader.course.contents import frame_files
 from kernellab_grader.course.layout import Course
 from kernellab_grader.course.paths import CONFIG, FORMAT, SOURCE
 from kernellab_grader.grading.inheriting import inherit
+from kernellab_grader.notebooks.handouts import QUIET
 
 _MARKERS = {
     f"{kind}.{end}_{setting}_delimeter": f"{end.upper()} {marker}"
@@ -59,9 +59,8 @@ def move(old: Path, root: Path) -> tuple[Course, list[str]]:
         raise KernellabError(f"{course.root}: name a new folder for the course, outside the old one")
     settings = list(_settings(old, config))
     try:
-        shutil.copytree(
-            source, course.root / SOURCE, ignore=shutil.ignore_patterns(".ipynb_checkpoints", "__pycache__")
-        )
+        litter = shutil.ignore_patterns(".ipynb_checkpoints", "__pycache__")
+        shutil.copytree(source, course.root / SOURCE, ignore=litter)
         for end, path in frame_files(old, config).items():
             kept = Path(SOURCE, path.relative_to(source) if path.is_relative_to(source) else f"{end}.ipynb")
             files.write(course.root / kept, path.read_bytes())
@@ -135,7 +134,7 @@ def _handed_out(lesson: Path, folders: CourseDirectory) -> list[Path]:
 def _standardise(path: Path, old: Path, config: Config) -> None:
     """Write out a master's AUTOTEST lines as tests, and give it the usual markers. Any other is left as it is."""
     markers = {value: _MARKERS[name] for name, value in _flat(config) if _MARKERS.get(name, value) != value}
-    autotest = preprocessors.InstantiateTests(config=config, log=logging.Logger(__name__, logging.CRITICAL))
+    autotest = preprocessors.InstantiateTests(config=config, log=QUIET)
     try:
         notebook = nbformat.read(path, 4)
         before = nbformat.writes(notebook)

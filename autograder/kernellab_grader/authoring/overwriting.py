@@ -13,7 +13,7 @@ from kernellab_grader.course.layout import Course
 from kernellab_grader.course.paths import RELEASE
 from kernellab_grader.notebooks.exercises import is_carrier
 from kernellab_grader.notebooks.install_cell import is_install_cell
-from kernellab_grader.notebooks.pairs import cell_id
+from kernellab_grader.notebooks.pairs import cell_id, keep_copy
 
 
 def spare_work(course: Course, lesson: str, handout: NotebookNode) -> list[str]:
@@ -24,10 +24,8 @@ def spare_work(course: Course, lesson: str, handout: NotebookNode) -> list[str]:
     notes = []
     for name, content in course.contents(lesson).handed_out().items():
         path = course.root / RELEASE / lesson / name
-        if path.is_file() and (old := path.read_bytes()) != content:
-            backup = course.private / "replaced" / f"{files.digest(old)[:8]}-{path.name}"
-            files.write(backup, old)
-            notes.append(f"{RELEASE}/{lesson}/{name}: what it held is kept as {backup.relative_to(course.root)}")
+        if path.is_file() and path.read_bytes() != content:
+            notes.append(f"{RELEASE}/{lesson}/{name}: what it held is kept as {keep_copy(course, path)}")
     return notes
 
 

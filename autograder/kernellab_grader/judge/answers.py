@@ -17,7 +17,7 @@ from kernellab.system.statements import is_definition, is_demonstration
 from kernellab_grader.judge.handles import Handle
 from kernellab_grader.judge.job import JobLimits
 from kernellab_grader.judge.notebook_client import NotebookClient
-from kernellab_grader.notebooks.code import analyse, functions_in
+from kernellab_grader.notebooks.code import functions_in
 from kernellab_grader.notebooks.master import Role
 from kernellab_grader.notebooks.matching import Part
 from kernellab_grader.notebooks.order import running_order
@@ -80,16 +80,14 @@ def _wanted_names(parts: list[Part]) -> dict[Part, dict[str, Part]]:
 
     Only these ever enter the judge, so no student can replace `np`, `kl` or a test's own variable.
     """
-    masters = [part for part in parts if part.master and part.role in (Role.SETUP, Role.TEST)]
-    reads = {part: analyse(part.master.source).reads for part in masters if part.master}
-    read_anywhere = frozenset().union(*reads.values())
+    masters = {part: part.master.code for part in parts if part.master and part.role in (Role.SETUP, Role.TEST)}
+    read_anywhere = {name for code in masters.values() for name in code.reads}
     wanted, owners = {}, dict[str, Part]()
     for part in parts:
-        if part.master and part.role is Role.ANSWER:
-            owners |= dict.fromkeys(part.master.answer_names & read_anywhere, part)
-        elif part.master and part in reads:
-            wanted[part] = dict(owners) if part.role is Role.TEST or reads[part] & owners.keys() else {}
-            for name in analyse(part.master.source).defines:
+        owners |= dict.fromkeys(part.answer_names & read_anywhere, part)
+        if code := masters.get(part):
+            wanted[part] = dict(owners) if part.role is Role.TEST or code.reads & owners.keys() else {}
+            for name in code.defines:
                 owners.pop(name, None)
     return wanted
 
@@ -136,8 +134,9 @@ class NotebookRun:
 
     def lacking(self) -> set[str]:
         """What set-up cells failed to define, as they may for want of golden."""
-        failed = [part for part in self.order[: self.position] if part.role is Role.SETUP and self.is_second]
-        return {name for part in failed if self.runs[part].errors for name in _variables(part)}
+        set_up = [part for part in self.order[: self.position] if part.role is Role.SETUP and self.is_second]
+        failed = [part for part in set_up if self.runs[part].errors]
+        return {name for part in failed for name in part.code.defines - part.code.imports - functions_in(part.source)}
 
     def _step(self, client: NotebookClient, number: int) -> None:
         part = self.order[number]
@@ -151,7 +150,7 @@ class NotebookRun:
             raise RuntimeError(f"a set-up cell fails in the sandbox: {problem}")
 
     def run_cell(self, client: NotebookClient, part: Part, number: int) -> None:
-        code, run = analyse(part.source), self.runs[part]
+        code, run = part.code, self.runs[part]
         only_definitions = self.stops >= MAX_STOPS or self.spent + client.spent > self.limits.notebook_cpu_seconds
         chosen = []
         for index, statement in enumerate(code.statements):
@@ -207,9 +206,8 @@ class NotebookRun:
             except Exception:
                 return Missing(Diagnosis.OTHER, "its value is damaged", is_judges_limit=True)
         if problem := _text(reply.get("problem"), 300):
-            return Missing(
-                Diagnosis.OTHER, f"its value is neither a function nor plain data ({problem})", is_judges_limit=True
-            )
+            reason = f"its value is neither a function nor plain data ({problem})"
+            return Missing(Diagnosis.OTHER, reason, is_judges_limit=True)
         return self.missing(answer)
 
     def missing(self, answer: Part) -> Missing:
@@ -227,7 +225,7 @@ class NotebookRun:
     def notes(self) -> list[str]:
         notes = []
         runs = {part: run for part, run in self.runs.items() if part.by_student}
-        if any(analyse(part.source).has_magics for part in runs):
+        if any(part.code.has_magics for part in runs):
             notes.append("Lines that begin with % or !, such as %pip, were skipped.")
         for part, run in runs.items():
             notes += [f"In {part.label}, {stop.message}." for stop in run.stops]
@@ -242,10 +240,6 @@ class NotebookRun:
 
 def _is_picture(data: object) -> bool:
     return type(data) is bytes and data.startswith(b"\x89PNG") and len(data) <= _MAX_PICTURE_BYTES
-
-
-def _variables(part: Part) -> frozenset[str]:
-    return analyse(part.source).defines - analyse(part.source).imports - functions_in(part.source)
 
 
 def _rebuild(kind: str, encoded: bytes) -> Any:

@@ -10,7 +10,7 @@ import sys
 from kernellab_grader.judge.job import Job, Result
 from kernellab_grader.records.status import Status
 
-_idle: list["JudgeServer"] = []
+_idle: list[subprocess.Popen[bytes]] = []
 
 
 def grade(job: Job) -> Result:
@@ -18,58 +18,48 @@ def grade(job: Job) -> Result:
     if not hasattr(os, "fork"):
         return Result(Status.GRADER_ERROR, "grading needs Linux or macOS; on Windows, use WSL")
     server = _take_server()
+    assert server.stdin and server.stdout
     try:
-        result = server.ask(job)
+        pickle.dump(job, server.stdin)
+        server.stdin.flush()
+        result: Result = pickle.load(server.stdout)
     except (OSError, EOFError, pickle.UnpicklingError):
-        server.close()
+        _close(server)
         return Result(Status.GRADER_ERROR, "the judge's server stopped before it gave a result")
     except BaseException:
-        server.close()
+        _close(server)
         raise
     _idle.append(server)
     return result
 
 
-class JudgeServer:
-    def __init__(self) -> None:
-        # A session of its own lets it outlive a killed coordinator just long enough to clean up.
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "kernellab_grader.judge.server"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env={"OPENBLAS_NUM_THREADS": "1", **os.environ},
-            start_new_session=True,
-        )
-
-    def ask(self, job: Job) -> Result:
-        assert self.process.stdin and self.process.stdout
-        pickle.dump(job, self.process.stdin)
-        self.process.stdin.flush()
-        return pickle.load(self.process.stdout)
-
-    def close(self) -> None:
-        for pipe in filter(None, (self.process.stdin, self.process.stdout)):
-            with contextlib.suppress(OSError):
-                pipe.close()
-        self.process.terminate()
-        self.process.wait()
+def _take_server() -> subprocess.Popen[bytes]:
+    with contextlib.suppress(IndexError):  # none is idle
+        while (server := _idle.pop()).poll() is not None:
+            _close(server)
+        return server
+    # A session of its own lets it outlive a killed coordinator just long enough to clean up.
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", "kernellab_grader.judge.server"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env={"OPENBLAS_NUM_THREADS": "1", **os.environ},
+        start_new_session=True,
+    )
 
 
-def _take_server() -> JudgeServer:
-    while True:
-        try:
-            server = _idle.pop()
-        except IndexError:
-            return JudgeServer()
-        if server.process.poll() is None:
-            return server
-        server.close()
+def _close(server: subprocess.Popen[bytes]) -> None:
+    for pipe in filter(None, (server.stdin, server.stdout)):
+        with contextlib.suppress(OSError):
+            pipe.close()
+    server.terminate()
+    server.wait()
 
 
 @atexit.register
 def _close_idle() -> None:
     while _idle:
-        _idle.pop().close()
+        _close(_idle.pop())
 
 
 if hasattr(os, "register_at_fork"):

@@ -2,7 +2,7 @@
 
 import builtins
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Set
 from dataclasses import dataclass
 
 from kernellab.faults import Diagnosis
@@ -10,7 +10,6 @@ from kernellab_grader.judge import gaps
 from kernellab_grader.judge.answers import Answers, Missing
 from kernellab_grader.judge.job import CellOutcome
 from kernellab_grader.judge.sides import with_needs
-from kernellab_grader.notebooks.code import analyse, analyse_statement
 from kernellab_grader.notebooks.master import Role
 from kernellab_grader.notebooks.matching import Part
 
@@ -52,14 +51,10 @@ def review(parts: list[Part], answers: Answers, outcomes: Mapping[Part, CellOutc
             doubts[test] = f"The judge may have missed this work: {' '.join(reasons[0].split())}."
 
     blank = [part for part in parts if part.is_blank]
-    return Review(doubts, [part for part in blank if not _unseen(_names_of(part), found, is_blank=True)])
+    return Review(doubts, [part for part in blank if not _unseen(part.answer_names, found, is_blank=True)])
 
 
-def _names_of(answer: Part) -> set[str]:
-    return set(answer.master.answer_names if answer.master else ())
-
-
-def _unseen(names: set[str], found: list[gaps.Gap], *, is_blank: bool) -> list[str]:
+def _unseen(names: Set[str], found: list[gaps.Gap], *, is_blank: bool) -> list[str]:
     relevant = [gap for gap in found if is_blank or not gap.only_if_blank]
     return [gap.reason for gap in relevant if names and (gap.names is None or gap.names & names)]
 
@@ -69,12 +64,9 @@ def _asked_by_tests(parts: list[Part]) -> dict[Part, set[str]]:
     origins: dict[str, set[str]] = {}
     asked: dict[Part, set[str]] = defaultdict(set)
     for part in parts:
-        if part.role is Role.ANSWER:
-            origins |= {name: {name} for name in _names_of(part)}
-        elif part.master and part.role in (Role.SETUP, Role.TEST):
-            cell = analyse(part.master.source)
-            for index in range(len(cell.statements)):
-                code = analyse_statement(cell, index)
+        origins |= {name: {name} for name in part.answer_names}
+        if part.master and part.role in (Role.SETUP, Role.TEST):
+            for code in part.master.code.by_statement.values():
                 names = set[str]().union(*(origins.get(name, ()) for name in code.reads))
                 origins |= dict.fromkeys(code.defines, names)
                 asked[part] |= names
@@ -83,11 +75,9 @@ def _asked_by_tests(parts: list[Part]) -> dict[Part, set[str]]:
 
 def _uses(parts: list[Part]) -> dict[str, set[str]]:
     """For each name that the student defines, the names that its definitions read. Libraries are left out."""
-    libraries = set(dir(builtins)).union(*(analyse(part.source).imports for part in parts if part.role is Role.SETUP))
+    libraries = set(dir(builtins)).union(*(part.code.imports for part in parts if part.role is Role.SETUP))
     uses: dict[str, set[str]] = defaultdict(set)
-    for cell in (analyse(part.source) for part in parts if part.by_student and part.is_code):
-        for index in range(len(cell.statements)):
-            code = analyse_statement(cell, index)
-            for name in code.defines:
-                uses[name] |= code.reads - libraries
+    for code in (code for part in parts if part.by_student for code in part.code.by_statement.values()):
+        for name in code.defines:
+            uses[name] |= code.reads - libraries
     return uses

@@ -10,7 +10,7 @@ from importlib.util import find_spec
 
 from kernellab.system.statements import called_names
 from kernellab_grader.judge.answers import CellRun
-from kernellab_grader.notebooks.code import Code, analyse, analyse_statement, functions_in
+from kernellab_grader.notebooks.code import Code, analyse, functions_in
 from kernellab_grader.notebooks.master import Role
 from kernellab_grader.notebooks.matching import Part
 
@@ -32,8 +32,8 @@ def find(parts: list[Part], runs: dict[Part, CellRun], files: Collection[str]) -
     """`runs` has the parts that the sandbox ran, and `files` the paths of what was handed out with the lesson."""
     own = [part for part in parts if part.by_student]
     code = [part for part in own if part.is_code]
-    lessons_modules = {name for part in parts if part.master for name in _modules_of_master(part)}
-    local = {file.module for part in code if (file := analyse(part.source).file)}
+    lessons_modules = {name for part in parts if part.master for name in part.master.code.modules}
+    local = {part.code.file.module for part in code if part.code.file}
     local |= {path.partition("/")[0].removesuffix(".py") for path in files}
     functions = frozenset().union(*(functions_in(part.source) for part in code))
     gaps = [*_rewritten_modules(code), *_later_versions(parts)]
@@ -41,35 +41,27 @@ def find(parts: list[Part], runs: dict[Part, CellRun], files: Collection[str]) -
         gaps += _skipped_magics(part)
         gaps += _unfinished_statements(part, runs.get(part, CellRun()), lessons_modules, local, functions)
     for part in own:
-        if part.is_code and (file := analyse(part.source).file):
+        if file := part.code.file:
             gaps.append(Gap(functions_in(file.text), f"{file.path} defines it, but the test didn't get that", True))
         elif not part.is_code:
             gaps.append(Gap(functions_in(part.source), "a text cell defines it, and text cells aren't run", True))
     return gaps
 
 
-def _modules_of_master(part: Part) -> frozenset[str]:
-    return analyse(part.master.source).modules if part.master and part.is_code else frozenset()
-
-
 def _skipped_magics(part: Part) -> Iterator[Gap]:
-    code = analyse(part.source)
-    if code.file:
+    if part.code.file:
         return
     if magic := _LOADING_MAGIC.search(part.source):
         yield Gap(None, f"`{magic[1]}` in {part.label} was skipped")
-    if "run_cell_magic" in code.python and (magic := _CELL_MAGIC.match(part.source)):
-        body = part.source[magic.end() :]
-        names = analyse(body).defines | (part.master.answer_names if part.master else frozenset())
-        yield Gap(names, f"the code under `{magic[1]}` in {part.label} was skipped")
+    if "run_cell_magic" in part.code.python and (magic := _CELL_MAGIC.match(part.source)):
+        body = analyse(part.source[magic.end() :])
+        yield Gap(body.defines | part.answer_names, f"the code under `{magic[1]}` in {part.label} was skipped")
 
 
 def _unfinished_statements(
     part: Part, run: CellRun, lessons_modules: set[str], local: set[str], functions: frozenset[str]
 ) -> Iterator[Gap]:
-    cell = analyse(part.source)
-    for index, statement in enumerate(cell.statements):
-        code = analyse_statement(cell, index)
+    for index, (statement, code) in enumerate(part.code.by_statement.items()):
         if lacking := sorted(name for name in code.modules - local if name not in sys.modules and not find_spec(name)):
             reason = f"{part.label} imports `{lacking[0]}`, a module that the judge doesn't have"
         elif "get_ipython" in code.reads and code.defines:
@@ -100,12 +92,12 @@ def _rewritten_modules(parts: list[Part]) -> Iterator[Gap]:
     """Which version the student imported last can't be told from the notebook."""
     versions = defaultdict(set)
     for part in parts:
-        if (file := analyse(part.source).file) and not file.appends:
+        if (file := part.code.file) and not file.appends:
             versions[file.module, file.path].add(file.text)
     for (module, path), texts in versions.items():
-        for cell in (analyse(part.source) for part in parts if len(texts) > 1):
-            for index, statement in enumerate(cell.statements):
-                if module in (code := analyse_statement(cell, index)).modules:
+        for part in parts if len(texts) > 1 else ():
+            for statement, code in part.code.by_statement.items():
+                if module in code.modules:
                     yield Gap(_changed_by(statement, code), f"the notebook writes {len(texts)} versions of {path}")
 
 
@@ -115,11 +107,9 @@ def _later_versions(parts: list[Part]) -> Iterator[Gap]:
     tested: set[str] = set()
     graded: set[str] = set()  # the text of each statement that came before its test
     for part in parts:
-        cell = analyse(part.source) if part.is_code else analyse("")
         if part.role is Role.TEST:
             tested |= defined
-        for index in range(len(cell.statements) if part.by_student else 0):
-            code = analyse_statement(cell, index)
+        for code in part.code.by_statement.values() if part.by_student else ():
             names = functions_in(code.python) | (code.defines if part.role is Role.ANSWER else frozenset())
             if part.role is Role.OWN and code.python not in graded and (again := code.defines & tested):
                 yield Gap(frozenset(again), "a cell below the test defines it again, and that version wasn't graded")

@@ -59,10 +59,9 @@ class LiveHandle(Handle):
 
 def _as_exception(fault: Fault) -> RaisedError:
     """A test may expect an exception, so `except ValueError` must catch a ValueError, and nothing else."""
-    named = re.findall(r"\b[A-Z]\w*Error\b", fault.message) if fault.slug == Diagnosis.EXCEPTION else []
-    kind = (
-        NotImplementedError if fault.slug == Diagnosis.NOT_IMPLEMENTED else getattr(builtins, "".join(named[:1]), None)
-    )
+    kind = NotImplementedError if fault.slug == Diagnosis.NOT_IMPLEMENTED else None
+    if fault.slug == Diagnosis.EXCEPTION and (named := re.search(r"\b[A-Z]\w*Error\b", fault.message)):
+        kind = getattr(builtins, named[0], None)
     bases = (RaisedError, kind) if kind and not issubclass(kind, UnicodeError) else (RaisedError,)
     error = type(bases[-1].__name__, bases, {})()
     error.fault = fault

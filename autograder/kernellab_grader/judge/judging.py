@@ -55,7 +55,7 @@ def judge_notebook(job: Job, sandbox: Sandbox, folder: Path) -> Result:
     hidden._secret = job.secret
     limits = runner.Limits(cpu_seconds=job.limits.call_cpu_seconds, memory_bytes=job.limits.memory_mb << 20)
     runner.configure(replace(sandbox, answers=False).wrap, limits, brief=True)
-    tests = _run_tests(parts, Tester(master, display, notebook))
+    tests = Tester(master, display, notebook).run(parts)
     notes += notebook.finish()
     return _result(job, parts, notebook.answers, tests, notes)
 
@@ -63,21 +63,6 @@ def judge_notebook(job: Job, sandbox: Sandbox, folder: Path) -> Result:
 def failure(error: BaseException, where: str = "") -> Result:
     reason = f"{where}{type(error).__name__}: {error}".strip().partition("\n")[0]
     return Result(Status.GRADER_ERROR, reading.clean(reason), traceback="".join(traceback.format_exception(error)))
-
-
-def _run_tests(parts: list[Part], tester: Tester) -> dict[Part, Tested]:
-    tests = {}
-    last_test = max((index for index, part in enumerate(parts) if part.role is Role.TEST), default=-1)
-    for part in parts[: last_test + 1]:
-        if not (part.master and part.is_code):
-            continue
-        if part.role is Role.ANSWER:
-            tester.import_as_in(part.master)
-        elif part.role is Role.SETUP:
-            tester.set_up(part, part.master)
-        elif part.role is Role.TEST:
-            tests[part] = tester.test(part, part.master)
-    return tests
 
 
 def _result(
@@ -91,36 +76,29 @@ def _result(
         elif test.failure and result.status == Status.OK:
             result = failure(test.failure, f"in the test '{test.outcome.cell}': ")
 
-    review = doubts.review(parts, collected, {part: test.outcome for part, test in tests.items()}, job.files)
-    points = {
-        part.master.grade_id: tests[part].outcome.points
-        if part in tests
-        else 0.0
-        if part in review.unanswered
-        else None
-        for part in parts
-        if part.master and part.master.points is not None
-    }
+    outcomes = {part: test.outcome for part, test in tests.items()}
+    review = doubts.review(parts, collected, outcomes, job.files)
+    graded = {part: part.master.grade_id for part in parts if part.master and part.master.points is not None}
+    earned = dict.fromkeys(review.unanswered, 0.0) | {part: outcome.points for part, outcome in outcomes.items()}
     limit = job.limits.output_characters
     outputs = {part: _student_outputs(run, limit) for part, run in collected.runs.items() if part.by_student}
     outputs |= {part: [*test.outputs, _points_output(test)] for part, test in tests.items()}
-    verdicts = {part: _verdict(test) for part, test in tests.items()}
+    verdicts: dict[Part, dict[str, object]] = {
+        part: {"exercise": outcome.exercise, "points": outcome.points, "diagnosis": outcome.diagnosis}
+        for part, outcome in outcomes.items()
+    }
     verdicts |= {part: {"unanswered": True} for part in review.unanswered}
     verdicts |= {part: {**verdicts.get(part, {}), "doubt": doubt} for part, doubt in review.doubts.items()}
     shown = [part for part in parts if part.role is not Role.OWN or not is_carrier(part.source)]
     return replace(
         result,
-        points=points,
+        points={grade_id: earned.get(part) for part, grade_id in graded.items()},
         unanswered=tuple(part.master.grade_id for part in review.unanswered if part.master),
         doubts={part.master.grade_id: doubt for part, doubt in review.doubts.items() if part.master},
         notebook=autograded.write(shown, outputs, verdicts, notes),
         repairs=tuple(notes),
-        outcomes=tuple(test.outcome for test in tests.values()),
+        outcomes=tuple(outcomes.values()),
     )
-
-
-def _verdict(test: Tested) -> dict[str, object]:
-    return {"exercise": test.outcome.exercise, "points": test.outcome.points, "diagnosis": test.outcome.diagnosis}
 
 
 def _student_outputs(run: answers.CellRun, limit: int) -> list[NotebookNode]:

@@ -26,6 +26,7 @@ from kernellab_grader.notebooks.reading import clean
 
 _METHODS = (types.MethodType, types.BuiltinMethodType, types.MethodWrapperType)
 _MOCKS_OWN = set(dir(Mock)) | {"return_value", "side_effect", "method_calls"}
+_FILE_METHODS = ("read", "readline", "readlines", "write", "writelines", "flush", "close", "getvalue")
 
 
 class JudgeSurroundings(Surroundings):
@@ -165,15 +166,6 @@ def _may_see(target: Any, name: str, is_reading: bool) -> bool:
     if isinstance(target, NonCallableMock):
         return not name.startswith("_") and name not in _MOCKS_OWN
     if type(target) in (io.StringIO, io.BytesIO, io.TextIOWrapper):
-        return is_reading and name in (
-            "read",
-            "readline",
-            "readlines",
-            "write",
-            "writelines",
-            "flush",
-            "close",
-            "getvalue",
-        )
+        return is_reading and name in _FILE_METHODS
     kind = target if isinstance(target, type) else type(target)
     return _is_masters(kind) and not any(name in vars(base) for base in kind.__mro__ if not _is_masters(base))

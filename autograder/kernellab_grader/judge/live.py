@@ -34,15 +34,8 @@ from kernellab_grader.sandbox import Sandbox
 
 # These must run where the student's object is. A file's name that it gave could be any of the judge's.
 _INSPECTING = (
-    "getsource",
-    "getsourcelines",
-    "findsource",
-    "getdoc",
-    "signature",
-    "getfullargspec",
-    "getmembers",
-    "isgeneratorfunction",
-    "isabstract",
+    *("getsource", "getsourcelines", "findsource", "getdoc"),
+    *("signature", "getfullargspec", "getmembers", "isgeneratorfunction", "isabstract"),
 )
 _COMPILE_SECONDS = 120
 
@@ -153,11 +146,8 @@ class LiveNotebook:
         if not (client := self.client):
             return error
         self.client, around, where = None, client.surroundings, error.__traceback__ if error else None
-        kept = {
-            name
-            for name in self.sides.given & around.originals.keys()
-            if self.names.get(name, ABSENT) is not around.originals[name]
-        }
+        given = self.sides.given & around.originals.keys()
+        kept = {name for name in given if self.names.get(name, ABSENT) is not around.originals[name]}
         variables = {name for name in around.theirs if not callable(self.names.get(name, len))}
         self._used |= kept | variables if part.role is Role.TEST else set()
         with suppress(Exception):  # the client has noted it
@@ -176,9 +166,8 @@ class LiveNotebook:
                 fault = vars(error)["_fault"]
             case _:
                 if error and not isinstance(error, AssertionError) and client.link.has_met_subclass:
-                    self.answers.doubts[part] = (
-                        "it gave the test a subclass of a list, an array or the like, as a handle"
-                    )
+                    doubt = "it gave the test a subclass of a list, an array or the like, as a handle"
+                    self.answers.doubts[part] = doubt
                 return error
         return KernelError(fault).with_traceback(where)
 
@@ -218,9 +207,8 @@ class LiveNotebook:
         def run(source: Any, *spaces: Any) -> Any:
             if not self.client:
                 return function(source, *(spaces or [self.names]))
-            return self.client.link.request(
-                "run", function, source, *(each for each in spaces if each is not self.names)
-            )
+            others = [each for each in spaces if each is not self.names]
+            return self.client.link.request("run", function, source, *others)
 
         return run
 
@@ -230,8 +218,7 @@ def _where_it_is(function: Callable[..., Any]) -> Callable[..., Any]:
     def routed(target: Any, *args: Any, **kwargs: Any) -> Any:
         if not (place := place_of(target := target.running if type(target) is LiveHandle else target)):
             return function(target, *args, **kwargs)
-        return place.request(
-            "call", function if inspect.isbuiltin(function) else routed, (target, *args), (*kwargs.items(),)
-        )
+        called = function if inspect.isbuiltin(function) else routed
+        return place.request("call", called, (target, *args), tuple(kwargs.items()))
 
     return routed

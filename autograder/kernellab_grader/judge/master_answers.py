@@ -2,7 +2,6 @@
 
 import ast
 import linecache
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -10,7 +9,7 @@ from kernellab.system.cells import NoShell
 from kernellab.system.statements import is_demonstration
 from kernellab_grader.judge.display import Display
 from kernellab_grader.judge.handles import Handle
-from kernellab_grader.notebooks.code import analyse
+from kernellab_grader.judge.live import LiveNotebook
 from kernellab_grader.notebooks.master import MasterCell, Role
 from kernellab_grader.notebooks.matching import Part
 from kernellab_grader.notebooks.order import running_order
@@ -22,16 +21,8 @@ _CELL_FILE = "<ipython-input-{}-master>"  # Numba's cache=True accepts only this
 class MasterAnswers:
     """For one test cell. The master's cells run only if it asks, in the judge, and apart from the tests' names."""
 
-    def __init__(
-        self,
-        master: list[MasterCell],
-        test: MasterCell,
-        test_names: dict[str, Any],
-        display: Display,
-        end_notebook: Callable[[], None],
-    ) -> None:
-        self.end_notebook = end_notebook
-        self.cells, self.test_names, self.display = master[: master.index(test) + 1], test_names, display
+    def __init__(self, master: list[MasterCell], test: MasterCell, display: Display, notebook: LiveNotebook) -> None:
+        self.cells, self.display, self.notebook = master[: master.index(test) + 1], display, notebook
 
     def answers(self) -> dict[str, Any]:
         names: dict[str, Any] = {"__name__": "__main__", "get_ipython": NoShell}
@@ -44,16 +35,16 @@ class MasterAnswers:
 
     def name_of(self, kernel: Any) -> str | None:
         given = (name for cell in self.cells for name in cell.answer_names)
-        return next((name for name in given if self.test_names.get(name) is kernel), None)
+        return next((name for name in given if self.notebook.names.get(name) is kernel), None)
 
     def clear_machine(self) -> None:
         Handle.close_all()
-        self.end_notebook()
+        self.notebook.run.close()
         processes.end_descendants()
 
 
 def _run(part: Part, filename: str, names: dict[str, Any]) -> None:
-    code = analyse(part.source)
+    code = part.code
     linecache.cache[filename] = (len(code.python), None, code.python.splitlines(keepends=True), filename)
     for statement in code.statements:
         if not is_demonstration(statement):

@@ -6,10 +6,10 @@ A student's code can give a value only to the names that are theirs, so it can't
 import ast
 import builtins
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 
-from kernellab_grader.notebooks.code import Code, analyse, analyse_statement
+from kernellab_grader.notebooks.code import analyse
 from kernellab_grader.notebooks.master import MasterCell, Role
 from kernellab_grader.notebooks.matching import Part
 
@@ -25,47 +25,44 @@ class LiveCell:
 
     theirs: dict[str, Part]  # the student's names that it may use, each with the cell that gives it
     kernels: set[str]  # those of them that it may hand to kernellab's own checks
-    left_to_sandbox: set[ast.stmt] = field(
-        default_factory=set
-    )  # statements that would act on the student's values twice
+    left_to_sandbox: Collection[ast.stmt] = ()  # statements that would act on the student's values twice
 
 
 class Sides:
     def __init__(self, parts: list[Part]) -> None:
         masters = [(part, part.master) for part in parts if part.master and part.is_code]
-        statements = [node for _, cell in masters for node in analyse(cell.source).statements]
+        statements = [node for _, cell in masters for node in cell.code.statements]
         self.ours = {name for node in statements for name in _imported_from_us(node)}
         self.has_questions = bool(self.ours)  # then the notebook first runs whole, and hands over its kernels
         self.live: dict[Part, LiveCell] = {}
         self.patched = {target for node in statements for target in _patched(node)}  # (owner, attribute)
         self.given: set[str] = set()  # the names that a test may set in the student's notebook
 
-        self._used = _reads(cell.source for _, cell in masters if cell.role is Role.ANSWER)
-        self._students_use = _reads(part.source for part in parts if part.by_student and part.is_code)
+        self._used = {name for _, cell in masters if cell.role is Role.ANSWER for name in cell.code.reads}
+        self._students_use = {name for part in parts if part.by_student for name in part.code.reads}
         self._theirs: dict[str, Part] = {}
         self._objects: set[str] = set()  # the student's classes, and all that is made from them
         self._variables: dict[str, Part] = {}  # of set-up cells, which an answer may change
         self._tools = set(dir(builtins))  # and what set-up cells import or define
         self._needs: dict[str, set[str]] = defaultdict(set)  # of each of the judge's own names
+        readers = {Role.ANSWER: self._answer, Role.SETUP: self._set_up, Role.TEST: self._test}
         for part, cell in masters:
-            {Role.ANSWER: self._answer, Role.SETUP: self._set_up, Role.TEST: self._test}.get(cell.role, _skip)(
-                part, cell
-            )
+            if cell.role in readers:
+                readers[cell.role](part, cell)
 
     def is_about_student(self, cell: MasterCell) -> bool:
         return any(part.master is cell and live.theirs for part, live in self.live.items())
 
     def _answer(self, part: Part, cell: MasterCell) -> None:
         self._theirs |= self._variables | dict.fromkeys(cell.answer_names, part)
-        for node, code in _statements(cell):
+        for node, code in cell.code.by_statement.items():
             if isinstance(node, ast.ClassDef) or code.reads & self._objects:
                 self._objects |= code.defines
 
     def _set_up(self, part: Part, cell: MasterCell) -> None:
         left, needed = set(), set[str]()
-        for node, code in _statements(cell):
-            heads = [*node.bases, *node.decorator_list] if isinstance(node, ast.ClassDef) else None
-            reached = self._reached(code.reads if heads is None else _reads(map(ast.unparse, heads)))
+        for node, code in cell.code.by_statement.items():
+            reached = with_needs(_heads_read(node) if isinstance(node, ast.ClassDef) else code.reads, self._needs)
             is_shared_class = isinstance(node, ast.ClassDef) and code.defines & self._used
             shared = self._objects if self.has_questions else self._theirs.keys()
             if not isinstance(node, _DEFINITIONS) and (is_shared_class or reached & shared):
@@ -86,12 +83,12 @@ class Sides:
             self.live[part] = LiveCell(self._among(needed), set(), left)
 
     def _test(self, part: Part, cell: MasterCell) -> None:
-        code, nodes = analyse(cell.source), [node for top in analyse(cell.source).statements for node in ast.walk(top)]
+        code, nodes = cell.code, [node for top in cell.code.statements for node in ast.walk(top)]
         self._theirs |= self._variables
         strings = {node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)}
         quoted = {text.removeprefix("__main__.") for text in strings}
-        reached = self._reached(code.reads | quoted)
-        for _, statement in _statements(cell):
+        reached = with_needs(code.reads | quoted, self._needs)
+        for statement in code.by_statement.values():
             for name in statement.defines:
                 self._needs[name] |= statement.reads
         harmless = {id(node.value) for node in nodes if isinstance(node, ast.Attribute) and node.attr in _ONLY_DATA}
@@ -100,23 +97,16 @@ class Sides:
             return
         theirs = dict(self._theirs) if reached & _SEE_ALL else self._among(reached | code.defines)
         self.live[part] = LiveCell(theirs, theirs.keys() - self._objects if self.has_questions else set())
-        hidden = {
-            name
-            for node, each in _statements(cell)
-            if node.lineno in cell.hidden_lines
-            for name in each.defines - each.imports
-        }
+        hidden_code = [each for node, each in code.by_statement.items() if node.lineno in cell.hidden_lines]
+        hidden = {name for each in hidden_code for name in each.defines - each.imports}
         self.given |= code.defines & (self._used | self._tools) | (code.defines - hidden) & self._students_use
 
     def _among(self, names: Iterable[str]) -> dict[str, Part]:
         return {name: self._theirs[name] for name in names if name in self._theirs}
 
-    def _reached(self, names: Iterable[str]) -> set[str]:
-        """With all that the judge's own functions and variables of those names were made from."""
-        return with_needs(names, self._needs)
-
 
 def with_needs(names: Iterable[str], needs: Mapping[str, set[str]]) -> set[str]:
+    """With all that the functions and variables of those names were made from."""
     reached = set(names)
     pending = list(reached)
     while pending:
@@ -126,17 +116,9 @@ def with_needs(names: Iterable[str], needs: Mapping[str, set[str]]) -> set[str]:
     return reached
 
 
-def _skip(part: Part, cell: MasterCell) -> None:
-    """A demonstration."""
-
-
-def _statements(cell: MasterCell) -> list[tuple[ast.stmt, Code]]:
-    code = analyse(cell.source)
-    return [(node, analyse_statement(code, index)) for index, node in enumerate(code.statements)]
-
-
-def _reads(sources: Iterable[str]) -> set[str]:
-    return {name for source in sources for name in analyse(source).reads}
+def _heads_read(node: ast.ClassDef) -> set[str]:
+    """The names in a class's bases and decorators."""
+    return {name for head in (*node.bases, *node.decorator_list) for name in analyse(ast.unparse(head)).reads}
 
 
 def _imported_from_us(statement: ast.stmt) -> Iterator[str]:

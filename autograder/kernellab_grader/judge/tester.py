@@ -4,13 +4,14 @@ import ast
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
+from typing import Any
 
 from nbformat import NotebookNode
 
 from kernellab import runner
 from kernellab.faults import Diagnosis
-from kernellab.questions import Verdict, speed
+from kernellab.questions import speed
 from kernellab.questions.points import award, verdict_in
 from kernellab.questions.stopwatch import TimingError
 from kernellab.runner.objects.remotes import place_of
@@ -23,8 +24,7 @@ from kernellab_grader.judge.handles import Handle, RaisedError
 from kernellab_grader.judge.job import CellOutcome
 from kernellab_grader.judge.live import LiveNotebook
 from kernellab_grader.judge.master_answers import MasterAnswers
-from kernellab_grader.notebooks.code import analyse
-from kernellab_grader.notebooks.master import MasterCell
+from kernellab_grader.notebooks.master import MasterCell, Role
 from kernellab_grader.notebooks.matching import Part
 from kernellab_grader.notebooks.reading import clean
 from kernellab_grader.records.status import Status
@@ -38,7 +38,7 @@ _NEVER_THE_STUDENTS = (ImportError, MemoryError, OSError, SyntaxError, TimingErr
 @dataclass
 class Tested:
     outcome: CellOutcome
-    outputs: list[NotebookNode] = field(default_factory=list)
+    outputs: list[NotebookNode]
     failure: BaseException | None = None  # the grader's own
 
 
@@ -48,6 +48,19 @@ class Tester:
         self.names["get_ipython"] = NoShell
         self.missing: dict[str, Missing] = {}
         self.depend_on_student: set[str] = set()
+
+    def run(self, parts: list[Part]) -> dict[Part, Tested]:
+        """Run the master's cells, as far as its last test."""
+        tests = {}
+        last_test = max((index for index, part in enumerate(parts) if part.role is Role.TEST), default=-1)
+        for part in parts[: last_test + 1]:
+            if part.master and part.role is Role.ANSWER:
+                self._import_as_in(part.master)
+            elif part.master and part.role is Role.SETUP:
+                self._set_up(part, part.master)
+            elif part.master and part.role is Role.TEST:
+                tests[part] = self._test(part, part.master)
+        return tests
 
     @contextmanager
     def _bound(self, part: Part) -> Iterator[None]:
@@ -71,13 +84,13 @@ class Tester:
         if error := self.notebook.leave(part, error):
             raise error
 
-    def import_as_in(self, answer: MasterCell) -> None:
+    def _import_as_in(self, answer: MasterCell) -> None:
         """A test may use a module that the master imports only in an answer cell."""
-        for statement in analyse(answer.source).statements:
+        for statement in answer.code.statements:
             if isinstance(statement, ast.Import | ast.ImportFrom):
                 self._execute(statement)
 
-    def set_up(self, part: Part, cell: MasterCell) -> None:
+    def _set_up(self, part: Part, cell: MasterCell) -> None:
         left = live.left_to_sandbox if (live := self.notebook.sides.live.get(part)) else ()
         with suppress(runner.KernelError), self.display.capture([]), self._bound(part):
             for statement in (each for each in self._statements(cell) if each not in left):
@@ -87,15 +100,13 @@ class Tester:
                     if not self._is_students(error, cell):
                         raise
 
-    def test(self, part: Part, cell: MasterCell) -> Tested:
+    def _test(self, part: Part, cell: MasterCell) -> Tested:
         maximum, outputs, value = cell.points or 0.0, list[NotebookNode](), None
 
-        def tested(points: float | None, diagnosis: str | None, text: str, exercise: str = "") -> Tested:
-            return Tested(
-                CellOutcome(cell.grade_id, exercise or cell.grade_id, points, maximum, diagnosis, text), outputs
-            )
+        def outcome(points: float | None, diagnosis: str | None, text: str, name: str = "", **more: Any) -> CellOutcome:
+            return CellOutcome(cell.grade_id, name or cell.grade_id, points, maximum, diagnosis, text, **more)
 
-        lent = speed.MASTER.set(MasterAnswers(self.master, cell, self.names, self.display, self.notebook.run.close))
+        lent = speed.MASTER.set(MasterAnswers(self.master, cell, self.display, self.notebook))
         try:
             with self.display.capture(outputs), self._bound(part):
                 for statement in self._statements(cell):
@@ -107,28 +118,29 @@ class Tester:
         except Exception as error:
             if self._is_students(error, cell):
                 diagnosis, text = self._explain(error, cell)
-                outputs.append(shown({"text/plain": text}))
-                return tested(0.0, diagnosis, text, getattr(error, "name", "") if type(error) is NameError else "")
+                name = error.name if type(error) is NameError else ""
+                return Tested(outcome(0.0, diagnosis, text, name or ""), [*outputs, shown({"text/plain": text})])
             text = "The grader failed on this test, so a person must mark it." if maximum else "This couldn't be shown."
-            failed = tested(None if maximum else 0.0, Status.GRADER_ERROR, text)
-            return Tested(failed.outcome, [shown({"text/plain": text})], error)
+            failed = outcome(None if maximum else 0.0, Status.GRADER_ERROR, text)
+            return Tested(failed, [shown({"text/plain": text})], error)
         finally:
             speed.MASTER.reset(lent)
             Handle.close_all()
 
         points = award(value, maximum)
+        if verdict is None and points == maximum:
+            return Tested(outcome(points, None, ""), outputs)
         if verdict is None:
-            is_full = points == maximum
-            return tested(
-                points, None if is_full else Diagnosis.OTHER, "" if is_full else "The test wasn't passed in full."
-            )
-        outputs.insert(0, _report(verdict))
-        outcome = tested(points, verdict.diagnosis, clean(verdict.to_text()), verdict.exercise).outcome
-        outcome = replace(outcome, speed=getattr(verdict, "speed", None), owner=getattr(verdict, "owner", ""))
-        return Tested(outcome, outputs)
+            return Tested(outcome(points, Diagnosis.OTHER, "The test wasn't passed in full."), outputs)
+        text, more = (
+            verdict.to_text(),
+            {"speed": getattr(verdict, "speed", None), "owner": getattr(verdict, "owner", "")},
+        )
+        outputs.insert(0, shown({"text/plain": text, "text/html": verdict.to_html()}))
+        return Tested(outcome(points, verdict.diagnosis, clean(text), verdict.exercise, **more), outputs)
 
     def _statements(self, cell: MasterCell) -> list[ast.stmt]:
-        code = analyse(cell.source)
+        code = cell.code
         compile(code.python, _FILE, "exec")  # or a master with a syntax error would pass as an empty test
         if code.reads & self.depend_on_student:
             self.depend_on_student |= code.defines - code.imports
@@ -157,9 +169,7 @@ class Tester:
             return error.name in self.depend_on_student
         if hidden.__name__ in modules:
             return False  # a question gives a verdict on any answer
-        is_about_student = (
-            self.notebook.sides.is_about_student(cell) or analyse(cell.source).reads & self.depend_on_student
-        )
+        is_about_student = self.notebook.sides.is_about_student(cell) or cell.code.reads & self.depend_on_student
         return isinstance(error, AssertionError) or bool(is_about_student)
 
     def _explain(self, error: Exception, cell: MasterCell) -> tuple[str, str]:
@@ -180,7 +190,3 @@ class Tester:
         if isinstance(error, AssertionError):
             return Diagnosis.OTHER, f"{where}\n{message}".strip()
         return Diagnosis.EXCEPTION, f"{where}\n{type(error).__name__}: {message}"
-
-
-def _report(verdict: Verdict) -> NotebookNode:
-    return shown({"text/plain": verdict.to_text(), "text/html": verdict.to_html()})

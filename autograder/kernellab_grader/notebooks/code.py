@@ -6,6 +6,8 @@ import re
 import shlex
 import symtable
 import warnings
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -32,39 +34,40 @@ class WrittenFile:
 @dataclass(frozen=True)
 class Code:
     python: str  # with IPython's own syntax turned into Python, line for line
-    statements: tuple[ast.stmt, ...]  # empty if it has a syntax error
-    defines: frozenset[str]
-    imports: frozenset[str]  # the part of `defines` that is imported
-    reads: frozenset[str]  # global names, in functions too
+    statements: tuple[ast.stmt, ...] = ()  # empty if it has a syntax error
+    defines: frozenset[str] = frozenset()
+    imports: frozenset[str] = frozenset()  # the part of `defines` that is imported
+    reads: frozenset[str] = frozenset()  # global names, in functions too
     has_magics: bool = False  # that are skipped
     modules: frozenset[str] = frozenset()  # that it imports, in functions too
     file: WrittenFile | None = None
+
+    @functools.cached_property
+    def by_statement(self) -> dict[ast.stmt, "Code"]:
+        """Each statement, analysed as if it were a cell."""
+        analysed = dict.fromkeys(self.statements, self)
+        for statement in self.statements:
+            with suppress(RecursionError, ValueError):  # not all that parses can be written out again
+                analysed[statement] = analyse(ast.unparse(statement))
+        return analysed
 
 
 @functools.cache
 def analyse(source: str) -> Code:
     if file := _written_file(source):
-        return Code("", (), frozenset(), frozenset(), frozenset(), file=file)
+        return Code("", file=file)
     python = source
     if (statements := _parse(python)) is None and len(source) <= _LONGEST_WITH_MAGICS:
         python = as_python(source)
         statements = _parse(python)
     if statements is None:
-        return Code(python, (), functions_in(source), frozenset(), frozenset())
+        return Code(python, defines=functions_in(source))
     table = symtable.symtable(python, "cell", "exec")
     imports = frozenset(symbol.get_name() for symbol in table.get_symbols() if symbol.is_imported())
     defines = imports | {symbol.get_name() for symbol in table.get_symbols() if symbol.is_assigned()}
     has_magics = python.count("get_ipython()") > source.count("get_ipython()")
-    modules = frozenset().union(*map(imported_modules, statements))
+    modules = frozenset(name.partition(".")[0] for statement in statements for name in _imported(statement))
     return Code(python, statements, defines, imports, frozenset(_globals_read(table)), has_magics, modules)
-
-
-def analyse_statement(code: Code, index: int) -> Code:
-    """One of a cell's statements, as if it were a cell."""
-    try:
-        return analyse(ast.unparse(code.statements[index]))
-    except (RecursionError, ValueError):  # not all that parses can be written out again
-        return code
 
 
 def functions_in(text: str) -> frozenset[str]:
@@ -72,15 +75,13 @@ def functions_in(text: str) -> frozenset[str]:
     return frozenset(re.findall(r"^(?:def|class) +(\w+)", text, re.MULTILINE))
 
 
-def imported_modules(statement: ast.stmt) -> set[str]:
-    """Top-level names: `a` for `import a.b` and for `from a.b import c`."""
-    dotted = []
+def _imported(statement: ast.stmt) -> Iterator[str]:
+    """`a.b` for `import a.b` and for `from a.b import c`."""
     for node in ast.walk(statement):
         if isinstance(node, ast.Import):
-            dotted += [alias.name for alias in node.names]
+            yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom) and node.module:
-            dotted.append(node.module)
-    return {name.partition(".")[0] for name in dotted}
+            yield node.module
 
 
 def _written_file(source: str) -> WrittenFile | None:

@@ -12,7 +12,7 @@ from urllib.parse import unquote
 
 import nbformat
 
-from kernellab_grader.notebooks.code import analyse
+from kernellab_grader.notebooks.code import Code, analyse
 
 _LINK = re.compile(r"""(?:\]\(|\b(?:src|href)=["'])([^\s"')]+)""")
 
@@ -47,6 +47,10 @@ class MasterCell:
         return _LINK.sub(inlined, markdown)
 
     @property
+    def code(self) -> Code:
+        return analyse(self.source if self.is_code else "")
+
+    @property
     def grade_id(self) -> str:
         return self.nbgrader.get("grade_id", "")
 
@@ -66,8 +70,7 @@ class MasterCell:
         """The names that the student's version of this cell is expected to define."""
         if self.role is not Role.ANSWER or not self.is_code:
             return frozenset()
-        solution = analyse(self.source)
-        return (solution.defines | analyse(self.handed_out).defines) - solution.imports
+        return (self.code.defines | analyse(self.handed_out).defines) - self.code.imports
 
 
 def read_master(content: bytes, files: Mapping[str, bytes] | None = None) -> list[MasterCell]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from itertools import chain, takewhile
 
 from kernellab.errors import KernellabError
-from kernellab_grader.notebooks.code import analyse
+from kernellab_grader.notebooks.code import Code, analyse
 from kernellab_grader.notebooks.install_cell import is_install_cell
 from kernellab_grader.notebooks.master import MasterCell, Role
 from kernellab_grader.notebooks.prose import is_earlier_wording, words_in_code
@@ -38,6 +38,14 @@ class Part:
     doubt: str = ""  # why this may not be the student's written answer
 
     @property
+    def code(self) -> Code:
+        return analyse(self.source if self.is_code else "")
+
+    @property
+    def answer_names(self) -> frozenset[str]:
+        return self.master.answer_names if self.master else frozenset()
+
+    @property
     def by_student(self) -> bool:
         return self.role in (Role.ANSWER, Role.OWN)
 
@@ -46,7 +54,7 @@ class Part:
         """Whether it is an answer cell as it was handed out."""
         if self.role is not Role.ANSWER or not self.master:
             return False
-        return self.is_as_released or _same(self.source, self.master.handed_out)
+        return self.is_as_released or self.source.split() == self.master.handed_out.split()
 
     @property
     def label(self) -> str:
@@ -59,20 +67,12 @@ def rebuild(master: list[MasterCell], cells: list[Cell], notes: list[str]) -> li
     return _Matching(master, [cell for cell in cells if cell.source.strip() or cell.grade_id], notes).parts()
 
 
-def _same(one: str, other: str) -> bool:
-    return one.split() == other.split()
-
-
 def _is_stub(cell: Cell) -> bool:
     return cell.source.rstrip().endswith(("raise NotImplementedError()", "raise NotImplementedError"))
 
 
 def _writes_a_file(cell: Cell) -> bool:
     return cell.is_code and analyse(cell.source).file is not None
-
-
-def _named(cells: list[MasterCell]) -> str:
-    return ", ".join(f"'{cell.grade_id}'" for cell in cells)
 
 
 class _Matching:
@@ -203,7 +203,9 @@ class _Matching:
             "Changed cells were restored": [cell for cell in fixed if cell in changed],
             "Copied cells were counted once": [cell for cell in fixed if len(copies[cell]) > 1],
         }
-        self.notes += [f"{what}: {_named(cells)}." for what, cells in damage.items() if cells]
+        for what, cells in damage.items():
+            if names := ", ".join(f"'{cell.grade_id}'" for cell in cells):
+                self.notes.append(f"{what}: {names}.")
         order = [self.place[cell] for cell in self.cells if cell in self.place and self.place[cell].grade_id]
         if (firsts := list(dict.fromkeys(order))) != sorted(firsts, key=self.master.index):
             self.notes.append("Cells had been moved. They were run in the lesson's order.")

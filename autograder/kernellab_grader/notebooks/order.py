@@ -15,20 +15,17 @@ def running_order(parts: list[Part]) -> list[Part]:
     cell that defines it, even if that one comes later or is a demonstration. So is an import by the cells that write
     its module.
     """
-    providers: dict[str, Part] = {}
-    for part in reversed(parts):
-        if part.is_code and part.role is not Role.TEST:
-            providers |= dict.fromkeys(analyse(part.source).defines, part)
+    providers = {name: part for part in reversed(parts) if part.role is not Role.TEST for name in part.code.defines}
     writers = defaultdict(list)
     for part in parts:
-        if part.is_code and (file := analyse(part.source).file):
-            writers[file.module].append(part)
+        if part.code.file:
+            writers[part.code.file.module].append(part)
     order: list[Part] = []
     started: set[Part] = set()
     known = set(dir(builtins))
 
     def add(part: Part, depth: int = 0) -> None:
-        code = analyse(part.source)
+        code = part.code
         if code.file and part in started:
             return
         started.add(part)

@@ -128,10 +128,9 @@ def _save_pair(course: Course, pair: _Pair) -> list[str]:
     script, paired = pair.script, pair.script.with_suffix(".ipynb")
     notes = list(pair.notes)
     if pair.displaced:
-        content = pair.displaced.read_bytes()
-        backup = course.private / "replaced" / f"{files.digest(content)[:8]}-{pair.displaced.name}"
-        files.write(backup, content)
-        notes.append(f"both files had edits, so the newer won. The older is kept as {backup.relative_to(course.root)}")
+        notes.append(
+            f"both files had edits, so the newer won. The older is kept as {keep_copy(course, pair.displaced)}"
+        )
 
     content_now = _content(pair.notebook)
     if not script.is_file() or _content(jupytext.reads(script.read_text(encoding="utf-8-sig"), FORMAT)) != content_now:
@@ -150,6 +149,13 @@ def _save_pair(course: Course, pair: _Pair) -> list[str]:
         os.utime(paired, ns=(script.stat().st_atime_ns, script.stat().st_mtime_ns))
     files.write(_base(course, script), content_now)
     return notes
+
+
+def keep_copy(course: Course, path: Path) -> Path:
+    """Of a file that is about to be replaced. Returns where the copy is, from the course's folder."""
+    content = path.read_bytes()
+    files.write(copy := course.private / "replaced" / f"{files.digest(content)[:8]}-{path.name}", content)
+    return copy.relative_to(course.root)
 
 
 def as_json(notebook: NotebookNode) -> str:
