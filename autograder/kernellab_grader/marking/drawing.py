@@ -3,7 +3,7 @@
 import base64
 import mimetypes
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from html import escape
 from pathlib import Path
 from urllib.parse import unquote
@@ -13,7 +13,7 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
 from kernellab_grader.notebooks.markup import sanitize, to_html
-from kernellab_grader.notebooks.master import MasterCell, linked_files
+from kernellab_grader.notebooks.master import MasterCell, Role, linked_files
 from kernellab_grader.notebooks.questions import Answer, Cell
 from kernellab_grader.records.people import Person, kind_of, value_of
 
@@ -32,6 +32,26 @@ def masters_html(markdown: str, cell: MasterCell, folder: Path) -> str:
         if kind.startswith("image/") and ":" not in name and (folder / name).is_file():
             pictures[unquote(target)] = f"data:{kind};base64,{base64.b64encode((folder / name).read_bytes()).decode()}"
     return sanitize(to_html(markdown, pictures))
+
+
+def question_html(cells: Sequence[MasterCell], folder: Path) -> str:
+    """What students read on their way to a question, whose own cell is the last of `cells`. Tests are left out.
+
+    All from the last stretch of text on is shown. What came earlier is folded, without its pictures, which are large.
+    """
+
+    def drawn(some: Sequence[MasterCell]) -> str:
+        given = [cell for cell in some if cell.role not in (Role.ANSWER, Role.TEST)]
+        return "".join(
+            _code(cell.handed_out) if cell.is_code else masters_html(cell.handed_out, cell, folder) for cell in given
+        )
+
+    start = max((index for index, cell in enumerate(cells) if cell.role is Role.PROSE), default=0)
+    while start and cells[start - 1].role is Role.PROSE and cells[start - 1].points is None:
+        start -= 1
+    earlier = re.sub(r"<img [^>]*>", "[picture]", drawn(cells[:start]))
+    folded = f"<details><summary>Earlier in the notebook</summary>{earlier}</details>" if earlier else ""
+    return sanitize(folded + drawn(cells[start:]))
 
 
 def answers_html(answer: Answer, hide: Hide) -> str:
@@ -64,13 +84,17 @@ def without_names(patterns: Iterable[re.Pattern[str]], text: str) -> str:
     return text
 
 
+def _code(source: str) -> str:
+    return highlight(source, PythonLexer(), HtmlFormatter(cssclass="code"))
+
+
 def _cell(cell: Cell, hide: Hide) -> Iterator[str]:
     source = "".join(cell["source"])
     if cell["cell_type"] != "code":  # the judge has made it HTML, in which a picture's name or a formula may tell too
         source = re.sub(r' (title|alt)="[^"]*"', "", source).replace("&#10;", "\n")
         yield re.sub(r"(?<=>)[^<]+", lambda text: hide(text[0]), source)
         return
-    yield highlight(hide(source), PythonLexer(), HtmlFormatter(cssclass="code"))
+    yield _code(hide(source))
     for output in cell["outputs"]:
         data = output.get("data", {})
         if kind := next((kind for kind in ("image/png", "image/jpeg") if kind in data), None):

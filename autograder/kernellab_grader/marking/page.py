@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
@@ -13,11 +14,11 @@ import jinja2
 from nbgrader.api import Gradebook
 from pygments.formatters import HtmlFormatter
 
-from kernellab_grader.course import files
+from kernellab_grader.course import files, joining
 from kernellab_grader.grading.marks import answers_of
 from kernellab_grader.grading.term import Term
-from kernellab_grader.marking.drawing import answers_html, masters_html, naming, without_names
-from kernellab_grader.notebooks.master import Role, read_master
+from kernellab_grader.marking.drawing import answers_html, masters_html, naming, question_html, without_names
+from kernellab_grader.notebooks.master import read_master
 from kernellab_grader.notebooks.questions import is_marked_by_hand, scheme_of
 from kernellab_grader.records.edits import Edit, starting_items
 from kernellab_grader.records.grades import Grade
@@ -70,21 +71,22 @@ def gather(term: Term, gradebook: Gradebook, grades: Sequence[Grade]) -> list[Sh
 
 
 def _questions(term: Term, lesson: str) -> Iterator[Shown]:
-    folder, asked = term.course.folder(lesson), None
-    for cell in read_master(term.course.saved_master(lesson)) if term.course.is_saved(lesson) else []:
-        if cell.role is Role.PROSE:
-            asked = cell  # a task asks for itself, and an answer cell comes after its question
-        if is_marked_by_hand(cell) and cell.points:
-            yield {
-                "lesson": lesson,
-                "name": cell.grade_id,
-                "out_of": cell.points,
-                "asked": masters_html(asked.handed_out, asked, folder) if asked else "",
-                "scheme": masters_html(scheme_of(cell), cell, folder),
-                "items": starting_items(cell.points),
-                "answers": [],
-                "blank": 0,
-            }
+    if not term.course.is_saved(lesson):
+        return
+    folder = term.course.folder(lesson)
+    for name, notebook in joining.split(lesson, json.loads(term.course.saved_master(lesson))).items():
+        for index, cell in enumerate(cells := read_master(json.dumps(notebook).encode())):
+            if is_marked_by_hand(cell) and cell.points:
+                yield {
+                    "lesson": lesson,
+                    "name": joining.cell_name(lesson, name, cell.grade_id),
+                    "out_of": cell.points,
+                    "asked": question_html(cells[: index + 1], folder),
+                    "scheme": masters_html(scheme_of(cell), cell, folder),
+                    "items": starting_items(cell.points),
+                    "answers": [],
+                    "blank": 0,
+                }
 
 
 def marker_of(answer: str, markers: Sequence[str]) -> str:

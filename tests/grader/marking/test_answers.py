@@ -1,14 +1,17 @@
-"""Which answers count as the same, and which names are hidden in them."""
+"""Which answers count as the same, which names are hidden in them, and what is shown of their question."""
 
 import json
+import re
 
 import pytest
 
 from kernellab_grader.course import joining
-from kernellab_grader.marking.drawing import naming, without_names
+from kernellab_grader.marking.drawing import naming, question_html, without_names
 from kernellab_grader.notebooks.autograded import inert
+from kernellab_grader.notebooks.master import read_master
 from kernellab_grader.notebooks.questions import written_in
 from kernellab_grader.records.people import Person
+from tests.grader.judge import kit
 
 QUESTION = {"grade_id": "q", "grade": True, "solution": True}
 
@@ -63,3 +66,22 @@ def test_each_notebook_of_a_lesson_has_its_own_answers():
     joined = joining.join("ps1", {name: {"cells": cells, "metadata": {}} for name, cells in notebooks.items()})
     answers = written_in("ps1", json.dumps(joined))
     assert {name: len(answer.cells) for name, answer in answers.items()} == {"one/q": 1, "two/q": 2}
+
+
+def test_a_question_comes_with_its_code_and_what_students_read_before_it(tmp_path):
+    master = [
+        kit.text("Consider ![this](data:image/png;base64,AAAA)"),
+        kit.text("First?"),
+        kit.code("between<b"),
+        kit.written("first"),
+        kit.answer("stub"),
+        kit.check("test", "hidden", visible="visible"),
+        kit.text("Explore.\n\nBEGIN MARK SCHEME\nSecret.\nEND MARK SCHEME", "task", task=True, points=1),
+        kit.text("Second?"),
+        kit.written("second"),
+    ]
+    cells = read_master(kit.notebook(master))
+    first, second = (question_html(cells[:end], tmp_path) for end in (4, 9))
+    assert "<img" in first and re.sub("<[^>]*>", "", first).split() == ["Consider", "First?", "between&lt;b"]
+    folded, shown = (re.sub("<[^>]*>", "", html).split() for html in second.split("</summary>")[1].split("</details>"))
+    assert (folded, shown) == (["Consider", "[picture]", "First?", "between&lt;b", "Explore."], ["Second?"])
