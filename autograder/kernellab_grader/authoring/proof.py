@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-import jupytext
 from nbgrader.coursedir import CourseDirectory
 from tqdm import tqdm
 
@@ -23,7 +22,7 @@ from kernellab_grader.grading.jobs import graded_cells, open_pool, rubric_digest
 from kernellab_grader.grading.packing import make_job
 from kernellab_grader.judge.job import Job, JobLimits, Result
 from kernellab_grader.notebooks.handouts import answered, as_attempt
-from kernellab_grader.notebooks.pairs import FORMAT, Master, as_json
+from kernellab_grader.notebooks.pairs import Master, as_json, read_script
 from kernellab_grader.records.status import Status
 
 STAND_IN_SECRET = "a fresh clone has no secret yet"
@@ -107,7 +106,7 @@ def _is_as_shipped(job: Job) -> bool:
         return False
     if not job.exercises.items() <= shipped_exercises(shipped).items():
         return False
-    return graded_cells(json.loads(job.master)) == graded_cells(jupytext.read(shipped, fmt=FORMAT))
+    return graded_cells(json.loads(job.master)) == graded_cells(read_script(shipped.read_text(encoding="utf-8")))
 
 
 def _own_exercises(course: Course, job: Job) -> list[exercises.Exercise]:

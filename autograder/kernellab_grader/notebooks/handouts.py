@@ -1,9 +1,11 @@
 """From a master to the notebook that students get, with nbgrader's own preprocessors."""
 
 import copy
+import json
 import logging
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 
 from nbformat import NotebookNode, from_dict, v4
@@ -30,7 +32,7 @@ def with_hidden_tests(course: Course, master: Master) -> dict[str, NotebookNode]
         path, marked = master.pairs[name].script, [cell for cell in notebook.cells if "nbgrader" in cell.metadata]
         for cell in marked:
             try:
-                MetadataValidator().validate_cell(cell)
+                _validate(json.dumps(cell))
             except (ValidationError, SchemaTooNewError, SchemaTooOldError, KeyError, TypeError) as error:
                 raise _fault(path, cell, error) from error
         for cell in (cell for cell in marked if cell.cell_type == "code" and _AUTOTEST.search(cell.source)):
@@ -79,6 +81,11 @@ def as_attempt(lesson: str, notebook: NotebookNode) -> bytes:
 
 def answer_cells(notebook: NotebookNode) -> list[NotebookNode]:
     return [cell for cell in notebook.cells if grade_id(cell) and cell.metadata.nbgrader.solution]
+
+
+@lru_cache(maxsize=1024)  # nbgrader checks its whole schema for each cell, and a release asks three times
+def _validate(cell: str) -> None:
+    MetadataValidator().validate_cell(from_dict(json.loads(cell)))
 
 
 def _apply(course: Course, path: Path, notebook: NotebookNode, kinds: Iterable[type]) -> None:

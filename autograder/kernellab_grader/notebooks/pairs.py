@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -93,7 +94,7 @@ def _read_alone(path: Path) -> _Pair:
 
 def _read_pair(course: Course, script: Path) -> _Pair:
     paired = script.with_suffix(".ipynb")
-    from_script = _read(script, lambda text: jupytext.reads(text, FORMAT)) if script.is_file() else None
+    from_script = _read(script, read_script) if script.is_file() else None
     from_paired = _read(paired, _read_paired) if paired.is_file() else None
     notes, displaced = [], None
 
@@ -133,7 +134,7 @@ def _save_pair(course: Course, pair: _Pair) -> list[str]:
         )
 
     content_now = _content(pair.notebook)
-    if not script.is_file() or _content(jupytext.reads(script.read_text(encoding="utf-8-sig"), FORMAT)) != content_now:
+    if not script.is_file() or _content(_read(script, read_script)) != content_now:
         header = nbformat.from_dict(pair.header)
         header.get("jupytext", {}).pop("cell_metadata_filter", None)
         files.write(script, jupytext.writes(nbformat.from_dict({**pair.notebook, "metadata": header}), FORMAT))
@@ -177,11 +178,17 @@ def _read(path: Path, parse: Callable[[str], NotebookNode]) -> NotebookNode:
         raise KernellabError(f"{path}: not a notebook that can be read: {str(error).splitlines()[0]}") from error
 
 
+@lru_cache  # jupytext is slow, and a release reads each master three times
+def read_script(text: str) -> NotebookNode:
+    """The notebook in a percent file. Copy it before changing it."""
+    return jupytext.reads(text, FORMAT)
+
+
 def _read_paired(text: str) -> NotebookNode:
     """By way of the percent format, so that what it can't express is not seen as an edit."""
     notebook = nbformat.reads(text, 4)
     notebook.metadata = nbformat.from_dict({"kernelspec": KERNELSPEC})
-    return jupytext.reads(jupytext.writes(notebook, FORMAT), FORMAT)
+    return read_script(jupytext.writes(notebook, FORMAT))
 
 
 def _essential(cell: NotebookNode) -> NotebookNode:
