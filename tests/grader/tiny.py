@@ -1,15 +1,20 @@
 """A lesson that needs no compiler, and what the tests do with it."""
 
 import csv
+import io
 import json
+import logging
 import os
 import sys
-from contextlib import chdir
+from contextlib import chdir, suppress
 from pathlib import Path
 
 import nbformat
+import pytest
 from click.testing import CliRunner
+from jupyter_core.application import NoStart
 from nbgrader.api import Gradebook
+from nbgrader.apps import NbGraderApp
 
 from kernellab.cli import main
 from kernellab_grader.authoring import scaffold
@@ -81,6 +86,30 @@ def kernellab(where, *arguments, status=0):
         result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
     assert result.exit_code == status, result.output
     return result.output
+
+
+def nbgrader(where, *arguments, status=0):
+    """nbgrader's own command, in this process, which has paid for the imports and has a warm judge. Returns its log."""
+    app, log, ended = NbGraderApp.instance(), io.StringIO(), 0
+    with chdir(where), pytest.MonkeyPatch.context() as patch, suppress(NoStart):  # which a subcommand raises when done
+        patch.setattr(sys, "path", [*sys.path])  # it changes both
+        patch.setattr(sys, "excepthook", sys.excepthook)
+        try:
+            app.initialize(list(arguments))
+            app.init_logging(logging.StreamHandler, [log], color=False, subapps=True)
+            app.start()
+        except SystemExit as end:
+            ended = end.code
+        finally:
+            app.reset()
+    assert ended == status, log.getvalue()
+    return log.getvalue()
+
+
+def program(module):
+    """As `python -m module`, without the seconds that jsonschema would spend on a parser that nothing here uses."""
+    run = f"runpy.run_module({module!r}, run_name='__main__', alter_sys=True)"
+    return [sys.executable, "-c", f"import runpy, kernellab_grader.course.quick_start; {run}"]
 
 
 def refusal(where, *arguments):

@@ -11,15 +11,18 @@ from types import SimpleNamespace
 
 import nbformat
 import pytest
+import sqlalchemy
 from nbclient import NotebookClient
 from nbgrader.api import Gradebook
 from nbgrader.validator import Validator
 from traitlets.config import Config
 
+from kernellab import exercises
 from kernellab_grader.commands.sample_class import sample_notebook
 from kernellab_grader.course import files
 from kernellab_grader.grading import gradescope
-from tests.grader.tiny import BIN, edit, make_course, scores
+from kernellab_grader.records.gradebook import stamp_version
+from tests.grader.tiny import BIN, edit, kernellab, make_course, nbgrader, scores
 
 pytestmark = pytest.mark.slow
 
@@ -35,12 +38,12 @@ BORROWS = [
 ]
 
 
-def shell(folder, block, status=0):
+def shell(folder, block):
     """In processes of their own, as a user runs them: this one must not know the exercise."""
     output = ""
     for program, *arguments in map(shlex.split, block.splitlines()):
         run = subprocess.run([BIN / program, *arguments], cwd=folder, capture_output=True, text=True)
-        assert run.returncode == status, run.stdout + run.stderr
+        assert run.returncode == 0, run.stdout + run.stderr
         output += run.stdout
     return output
 
@@ -60,7 +63,8 @@ def walked(tmp_path_factory):
 
 
 @pytest.fixture
-def copied(walked, tmp_path):
+def copied(walked, tmp_path, monkeypatch):
+    monkeypatch.setattr(exercises, "_loaded", {})
     return shutil.copytree(walked.course.root, tmp_path / "course")
 
 
@@ -98,12 +102,12 @@ def test_the_bundle_and_the_exchange_hand_out_one_notebook_that_checks_alone(wal
 
 def test_a_bug_that_no_case_shows_stops_the_release(copied):
     edit(copied / "exercises/leaky_relu.py", "draw.signed(5, 3), 2.0", "draw.signed(5, 3), 0.5")
-    assert shell(copied, RELEASE, status=1) == REFUSED
+    assert kernellab(copied, *RELEASE.split()[1:], status=1) == REFUSED
 
 
 def test_editing_the_exercise_regrades_with_the_new_cases(copied):
     edit(copied / "exercises/leaky_relu.py", '"slope 0.1", draw.signed', '"large", draw.signed')
-    assert "Graded 2 " in shell(copied, "kernellab grade")
+    assert "Graded 2 " in kernellab(copied, "grade")
     assert scores(copied / "results")["sample-01"] == pytest.approx(20 / 3, abs=0.01)
 
 
@@ -117,13 +121,15 @@ def test_stock_nbgrader_gives_the_same_points(copied):
     files.write(copied / "nbgrader_config.py", "c = get_config()\n" + settings)
     (copied / "gradebook.db").unlink()
     (copied / "nbgrader_config.json").unlink()
-    shell(copied, f"nbgrader generate_assignment {LESSON}\nnbgrader autograde {LESSON} --student=sample-01 --force")
-    with Gradebook(f"sqlite:///{copied / 'gradebook.db'}") as gradebook:
+    stamp_version(url := sqlalchemy.make_url(f"sqlite:///{copied / 'gradebook.db'}"))  # or nbgrader starts a program
+    nbgrader(copied, "generate_assignment", LESSON)
+    nbgrader(copied, "autograde", LESSON, "--student=sample-01", "--force")
+    with Gradebook(url) as gradebook:
         assert gradebook.find_submission(LESSON, "sample-01").score == 5
 
 
 def test_gradescope_gives_the_same_points(walked, tmp_path):
-    shell(walked.course.root, shlex.join(["kernellab", "gradescope", LESSON, str(tmp_path / "autograder.zip")]))
+    kernellab(walked.course.root, "gradescope", LESSON, tmp_path / "autograder.zip")
     shutil.unpack_archive(tmp_path / "autograder.zip", tmp_path / "source")
     shutil.copytree(walked.course.submitted("sample-01", LESSON).parent, tmp_path / "submission")
     shell(tmp_path, shlex.join(["python", "-m", gradescope.__name__, str(tmp_path), LESSON, "visible"]))

@@ -5,19 +5,21 @@ import os
 import shutil
 import socket
 import subprocess
-import sys
 import sysconfig
 import time
 from types import SimpleNamespace
 
 import pytest
+import sqlalchemy
 from nbgrader.api import Gradebook
 from traitlets.config import Config
 
 from kernellab.errors import KernellabError
 from kernellab_grader import judge
 from kernellab_grader.grading.packing import make_job
+from kernellab_grader.records.gradebook import stamp_version
 from tests.grader.judge.kit import SECRET, answer, check, code, find, handed_in, notebook, setup, text, written
+from tests.grader.tiny import nbgrader, program
 
 pytestmark = pytest.mark.slow
 
@@ -59,11 +61,6 @@ MARKDOWN = (
 ENVIRONMENT = {**os.environ, "PATH": sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]}
 
 
-def nbgrader(root, *arguments):
-    command = [sys.executable, "-m", "nbgrader", *arguments]
-    return subprocess.run(command, cwd=root, env=ENVIRONMENT, capture_output=True, text=True)
-
-
 def write(path, content):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
@@ -75,8 +72,7 @@ def make_course(root, master, config):
     write(root / "policy.toml", "")
     write(root / "exercises/negate.py", EXERCISE)
     write(root / "solutions/lesson/lesson.ipynb", notebook(master))
-    run = nbgrader(root, "generate_assignment", "lesson")
-    assert run.returncode == 0, run.stderr
+    nbgrader(root, "generate_assignment", "lesson")
 
 
 def coursedir(root, **settings):
@@ -122,14 +118,13 @@ def course(tmp_path_factory):
     write(root / "submitted/sample-02/lesson/page.html", SCRIPT)
     (root / "submitted/sample-03/lesson").mkdir(parents=True)
     (root / "submitted/sample-03/lesson/lesson.ipynb").symlink_to(root / "solutions/lesson/lesson.ipynb")
-    log = nbgrader(root, "autograde", "lesson").stderr
+    log = nbgrader(root, "autograde", "lesson", status=1)
     assert (root / "autograded/sample-02/lesson/lesson.ipynb").exists(), log
     with Gradebook(f"sqlite:///{root}/gradebook.db") as gradebook:
         gradebook.find_grade("written", "lesson", "lesson", "sample-02").manual_score = 1.5
         gradebook.find_comment("written", "lesson", "lesson", "sample-02").manual_comment = "Say *why*."
         gradebook.db.commit()
-    run = nbgrader(root, "generate_feedback", "lesson")
-    assert run.returncode == 0, run.stderr
+    nbgrader(root, "generate_feedback", "lesson")
     return SimpleNamespace(root=root, log=log, page=root / "feedback/sample-02/lesson/lesson.html")
 
 
@@ -184,7 +179,7 @@ def test_no_script_of_a_students_runs_in_formgrader(course, page, tmp_path):
     environment = ENVIRONMENT | {f"JUPYTER_{name}_DIR": str(tmp_path) for name in ("RUNTIME", "CONFIG", "DATA")}
     log = tmp_path / "server.log"
     with log.open("wb") as file:
-        command = [sys.executable, "-m", "jupyter_server", *options]
+        command = [*program("jupyter_server"), *options]
         server = subprocess.Popen(command, cwd=course.root, env=environment, stdout=file, stderr=file)
     try:
         while b"is running at" not in log.read_bytes():
@@ -213,7 +208,7 @@ def test_old_points_never_stay_after_force(course, tmp_path, resubmitted):
     write(root / "nbgrader_config.py", CONFIG.format(root=str(root)) + PLUGINS)
     cells = handed_in(MASTER, negate="import os\nos._exit(1)", double="def double(x): return 2 * x")
     write(root / "submitted/sample-02/lesson/lesson.ipynb", notebook(cells) if resubmitted == "crashes" else "")
-    nbgrader(root, "autograde", "lesson", "--student=sample-02", "--force")
+    nbgrader(root, "autograde", "lesson", "--student=sample-02", "--force", status=int(resubmitted == "unreadable"))
     now = scores(root, "sample-02")
     assert (now["test_negate"], now["test_double"]) == ((0, 3) if resubmitted == "crashes" else (None, None))
 
@@ -222,11 +217,11 @@ def test_stock_nbgrader_grades_the_same_master_with_the_same_seed(tmp_path):
     load = setup(f"kl.exercises.load({str(tmp_path / 'exercises/negate.py')!r})", "load")
     seed = check("seed", "hidden.seed() % 1000 / 1000")
     master = [MASTER[0], load, *MASTER[1:], seed]
+    stamp_version(sqlalchemy.make_url(f"sqlite:///{tmp_path}/gradebook.db"))  # or nbgrader starts a program for that
     make_course(tmp_path, master, "c.Execute.timeout = 600\n")
     cells = handed_in(master, negate="@njit\ndef negate(x):\n    return -x", double="def double(x):\n    return x")
     write(tmp_path / "submitted/sample-01/lesson/lesson.ipynb", notebook(cells))
-    run = nbgrader(tmp_path, "autograde", "lesson")
-    assert run.returncode == 0, run.stderr
+    nbgrader(tmp_path, "autograde", "lesson")
     stock = scores(tmp_path, "sample-01")
     assert (stock["test_negate"], stock["test_double"], stock["written"]) == (4, 0, 0)
 

@@ -9,13 +9,13 @@ import pytest
 
 from kernellab_grader.course import files
 from tests.grader import tiny
-from tests.grader.tiny import BIN, LESSON, NOT_ACTIVATED, edit, kernellab, scores, submit
+from tests.grader.tiny import LESSON, NOT_ACTIVATED, edit, kernellab, nbgrader, program, scores, submit
 
 pytestmark = pytest.mark.slow
 
 
-def nbgrader(course, *arguments):
-    return subprocess.run([BIN / "nbgrader", *arguments], cwd=course.root, env=NOT_ACTIVATED, check=False).returncode
+def in_new_process(course, *arguments):
+    return subprocess.run([*program("nbgrader"), *arguments], cwd=course.root, env=NOT_ACTIVATED).returncode
 
 
 def test_nbgraders_route_and_kernellabs_agree(course, tmp_path):
@@ -26,13 +26,13 @@ def test_nbgraders_route_and_kernellabs_agree(course, tmp_path):
 
     course.master(LESSON).with_name("staff.txt").write_text("for staff")
     course.master(LESSON).write_text(tiny.MASTER + tiny.ADDED_TEST)
-    assert nbgrader(course, "generate_assignment", LESSON, "--force") == 0
+    assert in_new_process(course, "generate_assignment", LESSON, "--force") == 0
     kernellab(course.root, "release", "--check")
 
     submit(course, course.root / "submitted", "sample-02", tiny.KEEPS_LAST)
-    assert nbgrader(course, "autograde", LESSON, "--force") == 0
-    assert nbgrader(course, "generate_feedback", LESSON) == 0
-    assert nbgrader(course, "export") == 0
+    assert in_new_process(course, "autograde", LESSON, "--force") == 0
+    assert in_new_process(course, "generate_feedback", LESSON) == 0
+    assert in_new_process(course, "export") == 0
     assert [path.name for path in (course.root / "feedback/sample-02" / LESSON).iterdir()] == [f"{LESSON}.html"]
     expected = {"sample-01": 11, "sample-02": 6}
     with (course.root / "grades.csv").open(encoding="utf-8") as table:
@@ -52,13 +52,13 @@ def test_feedback_goes_back_through_the_exchange(course, tmp_path, grader):
     if grader == "kernellab":
         kernellab(course.root, "grade")
     else:
-        assert nbgrader(course, "autograde", LESSON) == 0
+        nbgrader(course.root, "autograde", LESSON)
 
     exchange = tmp_path / "exchange"
     exchange.mkdir()
-    assert nbgrader(course, "generate_feedback", LESSON) == 0
+    nbgrader(course.root, "generate_feedback", LESSON)
     files.write(course.root / "feedback/sent-by-mail" / LESSON / f"{LESSON}.html", "has no place in the exchange")
-    assert nbgrader(course, "release_feedback", LESSON, f"--Exchange.root={exchange}") == 0
+    nbgrader(course.root, "release_feedback", LESSON, f"--Exchange.root={exchange}")
     [page] = exchange.glob("*/feedback/*.html")
     assert "sample-01" in page.read_text(encoding="utf-8")
 
@@ -76,10 +76,10 @@ def test_the_autograde_button_leaves_the_same_records(course, tmp_path):
     before = tiny.snapshot(out)
     assert "review it" in tiny.rows(out)["sample-01"]["attention"] and tiny.rows(out)["sample-02"]["final"] == "yes"
 
-    nbgrader(course, "autograde", LESSON, "--force")
+    nbgrader(course.root, "autograde", LESSON, "--force", status=1)  # for sample-03
     kernellab(course.root, "export")
     assert tiny.snapshot(out) == before
-    assert nbgrader(course, "export") == 0
+    nbgrader(course.root, "export")
     assert [(row["score"], row["final"]) for row in tiny.rows(course.root).values()] == [
         ("3", "no"),
         ("4.8", "yes"),
@@ -92,7 +92,7 @@ def test_nbgrader_does_not_grade_unguarded_when_its_config_fails(course, tmp_pat
     trace = tmp_path / "ran"
     submit(course, course.root / "submitted", "sample-01", [("def total", f"open({str(trace)!r}, 'w')\ndef total")])
     edit(course.root / "nbgrader_config.py", "course.config import", mistake)
-    assert nbgrader(course, "autograde", LESSON) != 0
+    assert in_new_process(course, "autograde", LESSON) != 0
     assert not trace.exists()
 
 
@@ -100,7 +100,7 @@ def test_nbgrader_does_not_grade_unguarded_when_its_config_fails(course, tmp_pat
 def lab(course, tmp_path):
     home = tmp_path / "home"
     environment = NOT_ACTIVATED | {"HOME": str(home), "JUPYTER_RUNTIME_DIR": str(home)}
-    command = [BIN / "jupyter-lab", "--no-browser", "--allow-root", "--ip=127.0.0.1", "--ServerApp.port=0"]
+    command = [*program("jupyterlab"), "--no-browser", "--allow-root", "--ip=127.0.0.1", "--ServerApp.port=0"]
     with subprocess.Popen(command, cwd=course.root, env=environment) as server:
         try:
             while not (ready := [path for path in home.glob("jpserver-*.json") if path.stat().st_size]):
