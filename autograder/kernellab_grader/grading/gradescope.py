@@ -12,7 +12,7 @@ from pathlib import Path
 
 from kernellab.errors import KernellabError
 from kernellab_grader import sandbox
-from kernellab_grader.course import files
+from kernellab_grader.course import files, quick_start  # noqa: F401
 from kernellab_grader.course.layout import Course
 from kernellab_grader.grading import gradescope_results
 from kernellab_grader.grading.jobs import lesson_job
