@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from kernellab_grader.course import quick_start  # noqa: F401
+
 # Tests run on every core already, where the idle threads of BLAS and OpenMP would only spin.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")

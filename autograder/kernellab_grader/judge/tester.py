@@ -132,10 +132,8 @@ class Tester:
             return Tested(outcome(points, None, ""), outputs)
         if verdict is None:
             return Tested(outcome(points, Diagnosis.OTHER, "The test wasn't passed in full."), outputs)
-        text, more = (
-            verdict.to_text(),
-            {"speed": getattr(verdict, "speed", None), "owner": getattr(verdict, "owner", "")},
-        )
+        text = verdict.to_text()
+        more = {"speed": getattr(verdict, "speed", None), "owner": getattr(verdict, "owner", "")}
         outputs.insert(0, shown({"text/plain": text, "text/html": verdict.to_html()}))
         return Tested(outcome(points, verdict.diagnosis, clean(text), verdict.exercise, **more), outputs)
 
