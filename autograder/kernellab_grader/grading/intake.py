@@ -28,6 +28,9 @@ def take_in(term: Term, source: Path | None, options: Options) -> Arrival:
     """Nothing is saved if anything is refused."""
     if options.lesson:
         term.course.choose([options.lesson])
+    if options.replace and not (options.lesson and options.rosters):
+        raise KernellabError("--replace needs --lesson, and a fresh roster as --roster.")
+    term.options = options
     arrival = _Intake(term, options).take(source)
     term.policy.save()
     term.store.commit()

@@ -17,3 +17,5 @@ class Options:
     timezone: str | None = None
     date_order: str | None = None
     encoding: str | None = None
+    replace: tuple[str, ...] = ()
+    not_imported: bool = False

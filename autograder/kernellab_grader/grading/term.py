@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 from kernellab.errors import KernellabError
 from kernellab_grader.course import files, joining
 from kernellab_grader.course.layout import Course
+from kernellab_grader.grading.options import Options
 from kernellab_grader.lms.recognition import Lessons
 from kernellab_grader.records.facts import Sheet
 from kernellab_grader.records.policy import Policy
@@ -27,6 +28,7 @@ class Term:
     upgrade_notes: list[str]
     notices: list[str] = field(default_factory=list)  # for the instructor, about this run
     rosters_given: list[Sheet] = field(default_factory=list)  # to this run, each with its own file's date
+    options: Options = field(default_factory=Options)  # of this run
 
     def standings(self) -> list[Standing]:
         store, work_of = self.store, functools.cache(self._work)

@@ -7,8 +7,10 @@ written only by a command that is given a *fresh* roster, which shows what they 
 import math
 import time
 import zipfile
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from pathlib import Path
 
 from kernellab_grader.course import files
@@ -23,6 +25,17 @@ from kernellab_grader.records.wording import points, some
 FRESH_SECONDS = 24 * 3600
 
 
+class Fate(Enum):
+    """What becomes of one final score."""
+
+    WRITTEN = auto()
+    THERE = auto()  # the platform has it already
+    TYPED = auto()  # a person entered another grade there
+    OLDER = auto()  # the platform has an older score of ours, which a person may have put back
+    WAITING = auto()  # it is new or changed, and no fresh roster shows the student
+    UNCONFIRMED = auto()  # an earlier file had it, and no fresh roster shows whether that was imported
+
+
 @dataclass
 class Upload:
     platform: str
@@ -35,6 +48,8 @@ class Upload:
     folder: Path
     store: Store
     notices: list[str]
+    replacing: Collection[str]  # the ids of students whose grade there may be replaced, whoever entered it
+    not_imported: bool  # the instructor says so of the last file
     written: list[Path] = field(default_factory=list)
 
     @property
@@ -69,51 +84,72 @@ class Upload:
         seen = _cells((sheet, index) for sheet, index in columns if any(sheet.rows == each.rows for each in fresh))
         self._tell_of_those_left_out(kind, entered)
 
-        scores, kept, waiting, unconfirmed, replaced, repeated, cut = {}, [], [], [], [], [], []
+        scores, fates, cut = {}, defaultdict[Fate, list[Grade]](list), []
         for grade in self.grades:
             account = grade.person.account(kind)
             if account is None or grade.final_score is None or grade.standing.is_excused:
                 continue
             handle, earned = f"{kind}:{account}", round(grade.final_score * out_of / self.max_score, 2)
-            score = min(earned, most)
-            earlier = self.store.uploaded(self.lesson, handle)
-            shown = [text for text in (seen.get(account), entered.get(account)) if text]
-            there = number(shown[0]) if shown else None
-            if any(number(text) not in (score, *earlier) for text in shown):  # a person entered it
-                kept.append(grade)
-            elif account not in seen and (columns or last_upload):
-                if score != (earlier[-1] if earlier else there):
-                    waiting.append(grade)
-                elif score != there:
-                    unconfirmed.append(grade)
-            elif score != there:
+            score, earlier = min(earned, most), self.store.uploaded(self.lesson, handle)
+            is_new_assignment = not columns and not last_upload
+            cell = seen.get(account, "" if is_new_assignment else None)
+            fate = self._fate(grade, score, earlier, cell, entered.get(account, ""))
+            fates[fate].append(grade)
+            if fate is Fate.WRITTEN:
                 scores[account] = score
-                self.store.add_upload(self.lesson, handle, score)
-                replaced += [grade] if shown else []
-                repeated += [grade] if earlier and not shown else []
                 cut += [grade] if score < earned else []
-            elif earlier:  # so that a later score, which was never imported, isn't taken for the last
+            # One that is there counts as the last again, in case a later one was written and never imported.
+            if fate is Fate.WRITTEN or (fate is Fate.THERE and earlier and cell):
                 self.store.add_upload(self.lesson, handle, score)
         if scores:  # a file's date may be ahead of this machine's clock
             self.store.set_upload_time(self.lesson, self.platform, max([now, *(sheet.saved for sheet in fresh)]))
         self.store.commit()
 
-        self.tell("left as they were entered there; to replace one, empty its cell in the roster and give that", kept)
-        self.tell("the upload changes the grade that is there, which an earlier upload had", replaced)
-        self.tell("written again, since the roster doesn't show the score that an earlier upload had", repeated)
         self.tell("cut to the maximum, since the platform refuses more", cut)
-        if scores or waiting:
-            self.tell(
-                "an upload could overwrite a grade that was changed there, so export a fresh roster and run "
-                f"`kernellab export --lesson {self.lesson} --roster FILE`. These scores wait for that",
-                waiting + unconfirmed,
-            )
-        elif unconfirmed:  # in the same words for every lesson, so that it is said once
-            self.notices.append(
-                f"{self.platform.title()}: scores that an earlier upload had are not written again. "
-                "If you didn't import it, export a fresh roster, and give that as --roster."
-            )
+        self._tell_fates(fates, stale=[sheet.source for sheet in self.given if not fresh])
         return scores
+
+    def _fate(self, grade: Grade, score: float, earlier: list[float], fresh: str | None, last_known: str) -> Fate:
+        """`fresh` is the student's cell in a fresh roster, if one has them. `earlier` are the scores in past files."""
+        if fresh is not None and grade.student_id in self.replacing:
+            return Fate.THERE if number(fresh) == score else Fate.WRITTEN
+        if any(text and number(text) not in (score, *earlier) for text in (fresh, last_known)):
+            return Fate.TYPED
+        there = number(fresh or last_known)
+        if fresh is None and score != (earlier[-1] if earlier else there):
+            return Fate.WAITING
+        if score == there:
+            return Fate.THERE
+        if fresh is None:
+            return Fate.UNCONFIRMED
+        return Fate.OLDER if there is not None and there != earlier[-1] and not self.not_imported else Fate.WRITTEN
+
+    def _tell_fates(self, fates: Mapping[Fate, list[Grade]], stale: Sequence[str]) -> None:
+        # Canvas's gradebook has every lesson, so one command serves them all, and a second would find it stale.
+        lesson = f" --lesson {self.lesson}" if any(sheet.lesson for sheet in self.rosters) else ""
+        export = f"export a fresh roster and run `kernellab export{lesson} --roster FILE"
+        replace = f"export again and run `kernellab export --lesson {self.lesson} --roster FILE --replace STUDENT`"
+        self.tell(f"left as they were entered there. To replace one, {replace}", fates[Fate.TYPED])
+        self.tell(
+            "left as they are there, which is an older score than the last file had. If that file was never imported, "
+            f"{export} --not-imported`. If a person put the score back and you want yours, {replace}",
+            fates[Fate.OLDER],
+        )
+        if stale and (fates[Fate.WAITING] or fates[Fate.UNCONFIRMED]):
+            self.notices.append(
+                f"{some(stale)} isn't fresh: its date must be within a day of now, and after the last file of grades."
+            )
+        self.tell(
+            f"an upload could overwrite a grade that was changed there, so {export}`. These scores wait for that",
+            fates[Fate.WAITING],
+        )
+        if fates[Fate.WRITTEN]:
+            self.notices.append(f"{self.platform.title()}: import each file of grades now, and only once.")
+        elif fates[Fate.UNCONFIRMED]:  # in the same words for every lesson, so that it is said once
+            self.notices.append(
+                f"{self.platform.title()}: the last file of grades is removed, so that it can't be imported twice. "
+                "If you didn't import it, export a fresh roster, and give that as --roster with --not-imported."
+            )
 
     def _tell_of_those_left_out(self, kind: str, entered: Mapping[str, str]) -> None:
         unknown, excused, withdrawn = [], [], []

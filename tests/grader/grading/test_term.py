@@ -38,6 +38,7 @@ def test_the_same_downloads_give_the_same_grades_whatever_happens_between(room, 
             self.added_to = None  # the attempt of 102 that got an extra point
             self.canvas, self.typed = {}, set()  # the grades there, and the students whose grade a person entered
             self.used = []  # the roster from which the last upload was made
+            self.written, self.is_killed = {}, False  # each student's score in the last file that had them
             self.room.run("export", roster=self.roster(is_fresh=True), **POLICY)
 
         def roster(self, is_fresh):
@@ -83,6 +84,7 @@ def test_the_same_downloads_give_the_same_grades_whatever_happens_between(room, 
                     self.grade(number, is_fresh=True)
                 except Killed:
                     patch.undo()
+                    self.is_killed = True
                     if then_export and self.given:
                         self.check_nothing_is_wrongly_final(number)
             self.download(number, is_fresh=True)
@@ -147,7 +149,11 @@ def test_the_same_downloads_give_the_same_grades_whatever_happens_between(room, 
                 scores = {student: f"{2 * score:g}" for student, score in self.expected().items() if score != "waits"}
                 lacking = {who: n for who, n in scores.items() if who not in self.typed and n != self.canvas.get(who)}
                 if self.fresh and lacking:
+                    if "an older score" in self.room.said:
+                        assert self.is_killed or any(self.canvas.get(who) != self.written.get(who) for who in lacking)
+                        self.room.run("export", "--not-imported", roster=self.roster(is_fresh=True))
                     assert self.room.on_canvas() == lacking
+                    self.written |= lacking
                     self.used = self.fresh
                 else:
                     assert self.room.on_canvas() is None

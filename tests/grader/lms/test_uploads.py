@@ -70,20 +70,51 @@ def test_a_grade_that_was_changed_on_canvas_stays_and_ours_can_change(room):
     room.export()
     assert room.on_canvas() is None and "If you didn't import it, export a fresh roster" in room.said
     room.grade({"sample02_102_22_x.ipynb": room.right})
-    assert room.on_canvas() is None and "wait for that: 102, 101, 103." in room.said
+    assert room.on_canvas() is None and "wait for that: 102." in room.said
     room.export(roster=canvas_gradebook("01_linear (8)", cells={1: ["11.00"], 2: ["2.00"], 3: ["2.00"]}))
     assert room.on_canvas() == {"102": "8"}
     assert "left as they were entered there" in room.said and "fresh roster" not in room.said
+
+
+def test_a_grade_that_a_person_entered_is_replaced_only_by_name(room):
+    blank, typed = canvas_gradebook("01_linear (8)"), canvas_gradebook("01_linear (8)", cells={1: ["3"], 2: ["EX"]})
+    room.grade({"a_101_11_x.ipynb": room.right, "b_102_12_x.ipynb": room.right}, roster=blank)
+    room.export(roster=typed)
+    assert room.on_canvas() is None and "--replace STUDENT`: 101, 102." in room.said
+    assert "needs --lesson" in room.refusal("export", roster=typed, replace="101")
+    assert "nothing is recorded for 'nobody'" in room.refusal("export", roster=typed, lesson=LINEAR, replace="nobody")
+    for roster in (typed, blank):  # The second may be the first export copied, or show grades that were cleared.
+        room.export(roster=roster, lesson=LINEAR, replace="s01")
+        assert room.on_canvas() == {"101": "8"}
+
+
+def test_an_older_score_that_a_person_may_have_put_back_is_not_overwritten(room):
+    older = canvas_gradebook("01_linear (8)", cells={1: ["8"]})
+    room.grade({"a_101_11_x.ipynb": room.right}, roster=canvas_gradebook("01_linear (8)"))
+    room.run("adjust", "101", lesson=LINEAR, add=1, reason="Bonus")
+    room.export(roster=older)
+    assert room.on_canvas() == {"101": "10"}
+    room.export(roster=older)
+    assert room.on_canvas() is None and "an older score than the last file had" in room.said
+    room.run("export", "--not-imported", roster=older)
+    assert room.on_canvas() == {"101": "10"}
+
+
+def test_one_command_is_advised_for_all_of_canvass_lessons(room):
+    room.run("export", roster=canvas_gradebook("01_linear (8)", "02 Pooling (9)"))
+    room.grade({"a_101_11_x.ipynb": room.right})
+    room.grade({"b_102_22_x.ipynb": room.pooling})
+    assert room.said.count("`kernellab export --roster FILE`") == 2 and "--lesson" not in room.said
 
 
 def test_grading_twice_before_importing_loses_no_row(room):
     roster = room.file(canvas_gradebook("01_linear (8)"))
     room.grade({"a_101_11_x.ipynb": room.right}, roster=roster)
     room.grade(late := room.zip({"b_102_12_x.ipynb": room.wrong}), roster=roster)
-    assert room.on_canvas() is None and "wait for that: 102, 101." in room.said
+    assert room.on_canvas() is None and "wait for that: 102." in room.said and "If you didn't import it" in room.said
     os.utime(roster, (time.time(), time.time()))  # exported again, with the same rows and name
     room.grade(late, roster=roster)
-    assert room.on_canvas() == {"101": "8", "102": "2"} and "an earlier upload had: 101." in room.said
+    assert room.on_canvas() == {"101": "8", "102": "2"}
 
 
 @pytest.mark.parametrize(("hours", "written"), [(-25, None), (-23, {"101": "8"}), (1, {"101": "8"}), (25, None)])
@@ -91,7 +122,7 @@ def test_a_roster_is_fresh_for_a_day_and_for_one_upload(room, hours, written):
     roster = room.file(canvas_gradebook("01_linear (8)"))
     os.utime(roster, (time.time(), time.time() + hours * 3600))
     room.grade({"a_101_11_x.ipynb": room.right}, roster=roster)
-    assert room.on_canvas() == written
+    assert room.on_canvas() == written and (f"{roster.name} isn't fresh" in room.said) == (not written)
     room.export(roster=roster)
     assert room.on_canvas() is None and "fresh roster" in room.said
 
