@@ -2,7 +2,6 @@
 
 import ast
 import json
-import os
 import re
 from collections.abc import Iterable, Iterator
 from importlib.metadata import entry_points
@@ -18,7 +17,7 @@ from kernellab.exercises.common.kinds import KINDS
 from kernellab.faults import Diagnosis
 from kernellab.graph.interpreter import Builder
 from kernellab.runner import Kernel, Limits, wire
-from kernellab.runner.notebook import CELL_FILE, COMMAND, Notebook
+from kernellab.runner.notebook import CELL_FILE, Notebook
 from kernellab.runner.supervisor import Budget, StoppedError
 from kernellab.system.cells import as_python
 
@@ -105,7 +104,7 @@ def _load_in_child(kernels: str, cells: dict[int, str], names: list[str]) -> tup
         code = {"python": f"from {kernels} import *", "filename": "<import>", "statements": [0]}
         folder, steps = str(Path.cwd()), {"the import": code}
     while len(stops) <= MAX_RESTARTS:
-        child = Notebook(COMMAND, Limits.reply_bytes, cwd=folder, env=os.environ | {"MPLBACKEND": "agg"})
+        child = Notebook.in_folder(folder)
         place, notes = "", list[str]()
         try:
             child.greeting()

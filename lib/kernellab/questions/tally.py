@@ -2,7 +2,6 @@
 
 import ast
 import json
-import os
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from kernellab.errors import KernellabError
-from kernellab.runner import Limits, wire
-from kernellab.runner.notebook import CELL_FILE, COMMAND, Notebook
+from kernellab.runner import wire
+from kernellab.runner.notebook import CELL_FILE, Notebook
 from kernellab.runner.supervisor import Budget, StoppedError
 from kernellab.system.cells import as_python
 from kernellab.system.statements import is_definition, is_demonstration
@@ -76,7 +75,7 @@ class Tally:
         while waiting := [cell for cell in self.cells if cell.points and cell.number not in self._marked]:
             if len(self._left_out) > MAX_RESTARTS:
                 raise KernellabError(f"the notebook crashed or hung too often. First, {self.problems[0]}")
-            child = Notebook(COMMAND, Limits.reply_bytes, cwd=self.folder, env=os.environ | {"MPLBACKEND": "agg"})
+            child = Notebook.in_folder(self.folder)
             try:
                 child.greeting()
                 child.ask(_budget(STATEMENT_SECONDS), "enter", folder=str(self.folder.resolve()), file=None)
