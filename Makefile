@@ -7,7 +7,9 @@ BIN := $(abspath $(VENV))/bin
 PYTEST := "$(BIN)/python" -m pytest -n logical --maxprocesses 4 --dist loadgroup
 COLAB := $(abspath $(VENV))/colab
 CUDA := $(abspath $(VENV))/cuda
-UV := $(abspath $(VENV))/uv/bin/uv
+UV := $(BIN)/uv
+# uv doesn't read pip's settings, which may name a folder that has PyTorch without CUDA's gigabytes.
+WHEELS = $(addprefix --find-links=,$(shell "$(BIN)/python" -m pip config list | sed -n "s/.*find-links='\(.*\)'/\1/p"))
 ON_OLDEST_NUMBA := tests/runner/test_bank.py tests/cuda/test_ptx.py tests/engine/test_engine.py::test_threads_share_steps_or_chunks
 
 .PHONY: demo lab test test-slow test-ptx test-colab lint docs
@@ -31,7 +33,7 @@ test-ptx: $(UV)
 	PYTHONDONTWRITEBYTECODE= "$(CUDA)/bin/python" -m pytest tests/cuda/test_ptx.py
 
 # The lesson's first cell installs kernellab, so the environment is made anew each time.
-test-colab: $(VENV)/installed-for-tests $(UV)
+test-colab: $(VENV)/installed-for-tests
 	"$(UV)" venv --quiet --clear --python "$(PYTHON313)" "$(COLAB)"
 	"$(UV)" pip install --quiet --python "$(COLAB)" --no-deps --requirements tests/environments/colab.txt
 	PYTHONDONTWRITEBYTECODE= KERNELLAB_COLAB_PYTHON="$(COLAB)/bin/python" "$(BIN)/python" -m pytest tests/environments/test_colab.py
@@ -51,18 +53,17 @@ docs: $(VENV)/installed-for-docs
 	"$(BIN)/mkdocs" build --strict
 	@echo "Open site/index.html"
 
-# Apart from .venv's packages, so that the other environments needn't wait for those.
 $(UV):
-	$(PYTHON) -m pip install --quiet --target "$(VENV)/uv" uv
+	$(PYTHON) -m venv $(VENV)
+	"$(BIN)/python" -m pip install --quiet uv
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	"$(BIN)/python" -m pip install --quiet --editable '.[teach]'
 	touch $@
 
-$(VENV)/installed-for-tests: pyproject.toml
-	$(PYTHON) -m venv $(VENV)
-	"$(BIN)/python" -m pip install --quiet --no-compile --editable '.[test]'
+$(VENV)/installed-for-tests: pyproject.toml | $(UV)
+	"$(UV)" pip install --quiet --python "$(VENV)" $(WHEELS) --editable '.[test]'
 	touch $@ $(VENV)/installed $(VENV)/installed-for-docs
 
 $(VENV)/installed-for-docs: pyproject.toml

@@ -40,6 +40,10 @@ def pytest_collection_modifyitems(config, items):
             item.add_marker(pytest.mark.xdist_group(item.nodeid.partition("::")[0]))
 
 
+def pytest_collection_finish():
+    gc.freeze()  # What is imported by now stays, so no search need walk it.
+
+
 def not_in_turn(items, turn):
     """Of the samples of a test that is marked `takes_turns(n)`, every nth runs, and the next ones at the next turn."""
     places = defaultdict(count)

@@ -80,9 +80,13 @@ def test_every_code_cell_has_a_role_and_agrees_with_its_metadata(lesson):
             assert f"def {exercises.get(name).function}(" in cell.source
 
 
+@pytest.fixture(scope="module")
+def visible():
+    return {line.strip() for lesson in LESSONS for cell in released(lesson).cells for line in cell.source.splitlines()}
+
+
 @every_lesson
-def test_no_working_line_of_a_solution_is_in_any_release(lesson):
-    visible = {line.strip() for other in LESSONS for cell in released(other).cells for line in cell.source.splitlines()}
+def test_no_working_line_of_a_solution_is_in_any_release(lesson, visible):
     solutions = re.findall(r"BEGIN SOLUTION(.*?)END SOLUTION", "\n".join(c.source for c in master(lesson).cells), re.S)
     working = {line.strip() for line in "\n".join(solutions).splitlines() if re.search(r"\[.*\]", line)}
     assert working and not working & visible
