@@ -54,13 +54,15 @@ _OPTIONS = [
     click.option("--timezone", metavar="ZONE", help="The zone of times that name none, such as Europe/Berlin."),
     click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read a date such as 03/04/2027."),
     click.option("--encoding", metavar="NAME", help="The encoding of CSVs and names in zips, where it isn't Unicode."),
+    click.option("--reverted", is_flag=True, help="The roster is a new export, though an earlier one was the same."),
     click.option(
         "--replace",
         metavar="STUDENT",
         multiple=True,
         help="Upload this student's score in --lesson, over the grade that the platform has. May be repeated.",
     ),
-    click.option("--not-imported", is_flag=True, help="The last file of grades was never imported."),
+    click.option("--replace-all", is_flag=True, help="The same, for every student."),
+    click.option("--not-imported", is_flag=True, help="The last file of grades for --lesson was never imported."),
 ]
 
 

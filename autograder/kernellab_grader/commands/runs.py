@@ -36,7 +36,7 @@ def grade(
     source, out = source.resolve(), checked(course, out)
     with _opened(course, out) as term:
         arrival = take_in(term, source, options)
-        dates = [sheet.saved for sheet in term.rosters_given]  # a fresh roster may have the rows of the last
+        dates = [sheet.saved for sheet in term.rosters_given]  # a fresh roster may have the name and rows of the last
         request = files.digest(repr((source, out, options, dates, time.tzname, os.environ.get("KERNELLAB_ISOLATION"))))
         if not force and (lines := last_run.recall(course, request)):
             return ["Nothing has changed since the last run.", *lines]
@@ -69,7 +69,12 @@ def grade(
 
 def export(course: Course, out: Path, options: Options) -> list[str]:
     """Write the whole course's results again. Returns the lines to tell the instructor."""
+    from kernellab_grader.grading.decisions import grades_of
+
     with open_run(course, out) as run:
+        before = run.grades() if options.replace else []
+        for student in options.replace:  # so that a mistyped name costs no file that waits to be imported
+            grades_of(run.term, before, student, options.lesson)
         arrival = take_in(run.term, None, options)
         grades = run.new_grades(arrival.due_given)
         if not grades and options != Options():

@@ -28,8 +28,10 @@ def take_in(term: Term, source: Path | None, options: Options) -> Arrival:
     """Nothing is saved if anything is refused."""
     if options.lesson:
         term.course.choose([options.lesson])
-    if options.replace and not (options.lesson and options.rosters):
+    if (options.replace or options.replace_all) and not (options.lesson and options.rosters):
         raise KernellabError("--replace needs --lesson, and a fresh roster as --roster.")
+    if options.not_imported and not options.lesson:
+        raise KernellabError("--not-imported needs --lesson.")
     term.options = options
     arrival = _Intake(term, options).take(source)
     term.policy.save()
@@ -63,6 +65,9 @@ class _Intake:
         sheets = [self._placed(sheet, arrived, known) for sheet in sheets]
         directory = Directory(known, [*self.store.sheets(), *sheets]) if sheets else Directory([], [])
         sheets = [self._checked(sheet, directory) for sheet in sheets]
+        self.term.rosters_given = [sheet for sheet in sheets if sheet.platform]
+        for sheet in [] if options.reverted else self.term.rosters_given:
+            _refuse_a_possible_copy(sheet, self.store.sheets())
         self.store.add_sheets(self._grouped(sheets, begun, directory, has_download=source is not None))
         return Arrival(arrived, due_given)
 
@@ -151,12 +156,8 @@ class _Intake:
         """With the lesson of an assignment's own sheet, and the attempts that its times can be of."""
         if sheet.lesson:
             sheet = for_lesson(sheet, self._lesson_of_worksheet(sheet, arrived))
-        if sheet.kind is SheetKind.ROSTER:
-            self.term.rosters_given.append(sheet)
-            # An old export that is given again is no newer than it was.
-            dates = [each.saved for each in self.store.sheets() if each.rows == sheet.rows]
-            given_for = self.at_hand[0] if len(self.at_hand) == 1 and any(sheet.groups) else ""
-            sheet = replace(sheet, saved=min([sheet.saved, *dates]), given_for=given_for)
+        if sheet.kind is SheetKind.ROSTER and len(self.at_hand) == 1 and any(sheet.groups):
+            sheet = replace(sheet, given_for=self.at_hand[0])
         timed = {row.lesson for row in sheet.rows if row.time}
         senders = {(attempt.sender, attempt.lesson) for attempt in arrived}
         present = [*arrived, *(attempt for attempt in known if (attempt.sender, attempt.lesson) not in senders)]
@@ -193,6 +194,20 @@ class _Intake:
                 self.term.notices.append(f"{where}: {called} matches nobody so far, so the row has no effect yet.")
             rows.append(replace(row, handles=tuple(people[0].handles[:1])) if people and not row.handles else row)
         return replace(sheet, rows=tuple(rows))
+
+
+def _refuse_a_possible_copy(sheet: Sheet, stored: list[Sheet]) -> None:
+    """A copy of an old export has a new date, as has the export of a platform that was changed and changed back."""
+    earlier = [each for each in stored if (each.platform, each.lesson) == (sheet.platform, sheet.lesson)]
+    earlier = [each for each in earlier if each.saved <= sheet.saved]
+    twins = [each for each in earlier if (each.headers, each.rows) == (sheet.headers, sheet.rows)]
+    twin = max(twins, key=lambda each: each.saved, default=None)
+    if twin and (between := [each for each in earlier if each.saved > twin.saved and each.contradicts(sheet)]):
+        raise KernellabError(
+            f"{sheet.source} has a new date, but is the same as the earlier {twin.source}, and {between[-1].source} "
+            "showed changes since. If it is a copy of that old export, export again or leave it out. If the platform "
+            "really is as it was then, add --reverted."
+        )
 
 
 def _fits(attempt: Attempt, names: dict[str, str], groups: set[str]) -> int:

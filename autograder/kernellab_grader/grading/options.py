@@ -17,5 +17,7 @@ class Options:
     timezone: str | None = None
     date_order: str | None = None
     encoding: str | None = None
+    reverted: bool = False
     replace: tuple[str, ...] = ()
+    replace_all: bool = False
     not_imported: bool = False

@@ -27,7 +27,7 @@ class Term:
     policy: Policy
     upgrade_notes: list[str]
     notices: list[str] = field(default_factory=list)  # for the instructor, about this run
-    rosters_given: list[Sheet] = field(default_factory=list)  # to this run, each with its own file's date
+    rosters_given: list[Sheet] = field(default_factory=list)  # to this run
     options: Options = field(default_factory=Options)  # of this run
 
     def standings(self) -> list[Standing]:

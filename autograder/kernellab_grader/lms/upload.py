@@ -1,8 +1,4 @@
-"""One lesson on its way to one platform, with the rules that hold on all of them.
-
-An import overwrites whatever the platform has, and nothing tells whether a file was imported. So a student's score is
-written only by a command that is given a *fresh* roster, which shows what they have there now.
-"""
+"""One lesson on its way to one platform, with the rules that hold on all of them."""
 
 import math
 import time
@@ -10,11 +6,11 @@ import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import Enum, auto
 from pathlib import Path
 
 from kernellab_grader.course import files
 from kernellab_grader.lms.csvs import write_csv
+from kernellab_grader.lms.fates import Cell, Fate
 from kernellab_grader.lms.tables import number
 from kernellab_grader.records.facts import Sheet
 from kernellab_grader.records.grades import Grade
@@ -25,17 +21,6 @@ from kernellab_grader.records.wording import points, some
 FRESH_SECONDS = 24 * 3600
 
 
-class Fate(Enum):
-    """What becomes of one final score."""
-
-    WRITTEN = auto()
-    THERE = auto()  # the platform has it already
-    TYPED = auto()  # a person entered another grade there
-    OLDER = auto()  # the platform has an older score of ours, which a person may have put back
-    WAITING = auto()  # it is new or changed, and no fresh roster shows the student
-    UNCONFIRMED = auto()  # an earlier file had it, and no fresh roster shows whether that was imported
-
-
 @dataclass
 class Upload:
     platform: str
@@ -43,7 +28,7 @@ class Upload:
     column: str  # the lesson's title on the platform, if the policy gives one
     grades: list[Grade]
     rosters: list[Sheet]  # the platform's own, oldest first
-    given: list[Sheet]  # those that this command was given, each with its own file's date
+    given: list[Sheet]  # those that this command was given
     feedback: Callable[[Grade, str], bytes | None]  # as a file with this suffix, if there can be such a one
     folder: Path
     store: Store
@@ -51,6 +36,7 @@ class Upload:
     replacing: Collection[str]  # the ids of students whose grade there may be replaced, whoever entered it
     not_imported: bool  # the instructor says so of the last file
     written: list[Path] = field(default_factory=list)
+    is_unconfirmed: bool = False  # whether nothing shows if the last file was imported
 
     @property
     def max_score(self) -> float:
@@ -61,10 +47,11 @@ class Upload:
         """Of the work that came through this platform."""
         return [grade for grade in self.grades if any(a.platform == self.platform for a in grade.standing.attempts)]
 
-    def tell(self, text: str, grades: Sequence[Grade] | None = None) -> None:
-        """With `grades`, it names their students, and says nothing if there are none."""
+    def tell(self, text: str, grades: Sequence[Grade] | None = None, briefly: bool = False) -> None:
+        """With `grades`, it names their students, or `briefly` the first few, and says nothing if there are none."""
         if grades is None or grades:
-            names = f": {some([grade.student_id for grade in grades])}" if grades else ""
+            ids = [grade.student_id for grade in grades or ()]
+            names = f": {some(ids) if briefly else ', '.join(ids)}" if ids else ""
             self.notices.append(f"{self.platform.title()}, {self.lesson}: {text}{names}.")
 
     def scores(
@@ -77,97 +64,112 @@ class Upload:
         """
         if out_of != self.max_score:
             self.tell(f"scaled from {points(self.max_score)} points to {points(out_of)}")
-        now, last_upload = time.time(), self.store.upload_time(self.lesson, self.platform)
-        fresh = [sheet for sheet in self.given if sheet.saved > last_upload and abs(now - sheet.saved) < FRESH_SECONDS]
-        # The two differ if a fresh roster has the rows of an older one. It may be a mere copy, so both are heeded.
-        entered = _cells(columns)
-        seen = _cells((sheet, index) for sheet, index in columns if any(sheet.rows == each.rows for each in fresh))
-        self._tell_of_those_left_out(kind, entered)
+        now, times = time.time(), self.store.upload_times(self.lesson, kind)
+        last_file = max(times.values(), default=0)
+        given = [sheet for sheet, _ in columns if sheet in self.given]
+        fresh = [sheet for sheet in given if sheet.saved > last_file and abs(now - sheet.saved) < FRESH_SECONDS]
+        cell_of = self._cells(kind, columns, fresh, times)
+        self._tell_of_those_left_out(kind, cell_of, has_roster=bool(columns))
 
         scores, fates, cut = {}, defaultdict[Fate, list[Grade]](list), []
         for grade in self.grades:
             account = grade.person.account(kind)
             if account is None or grade.final_score is None or grade.standing.is_excused:
                 continue
-            handle, earned = f"{kind}:{account}", round(grade.final_score * out_of / self.max_score, 2)
-            score, earlier = min(earned, most), self.store.uploaded(self.lesson, handle)
-            is_new_assignment = not columns and not last_upload
-            cell = seen.get(account, "" if is_new_assignment else None)
-            fate = self._fate(grade, score, earlier, cell, entered.get(account, ""))
+            earned, cell = round(grade.final_score * out_of / self.max_score, 2), cell_of(account)
+            score = min(earned, most)
+            fate = cell.fate(score, grade.student_id in self.replacing, self.not_imported)
             fates[fate].append(grade)
             if fate is Fate.WRITTEN:
                 scores[account] = score
                 cut += [grade] if score < earned else []
+                # A file's date may be ahead of this machine's clock.
+                self.store.set_upload_time(self.lesson, kind, account, max([now, *(each.saved for each in fresh)]))
             # One that is there counts as the last again, in case a later one was written and never imported.
-            if fate is Fate.WRITTEN or (fate is Fate.THERE and earlier and cell):
-                self.store.add_upload(self.lesson, handle, score)
-        if scores:  # a file's date may be ahead of this machine's clock
-            self.store.set_upload_time(self.lesson, self.platform, max([now, *(sheet.saved for sheet in fresh)]))
+            if fate is Fate.WRITTEN or (fate is Fate.THERE and cell.written):
+                self.store.add_upload(self.lesson, f"{kind}:{account}", score)
         self.store.commit()
 
         self.tell("cut to the maximum, since the platform refuses more", cut)
-        self._tell_fates(fates, stale=[sheet.source for sheet in self.given if not fresh])
+        self._tell_fates(fates, given, has_fresh=bool(fresh))
         return scores
 
-    def _fate(self, grade: Grade, score: float, earlier: list[float], fresh: str | None, last_known: str) -> Fate:
-        """`fresh` is the student's cell in a fresh roster, if one has them. `earlier` are the scores in past files."""
-        if fresh is not None and grade.student_id in self.replacing:
-            return Fate.THERE if number(fresh) == score else Fate.WRITTEN
-        if any(text and number(text) not in (score, *earlier) for text in (fresh, last_known)):
-            return Fate.TYPED
-        there = number(fresh or last_known)
-        if fresh is None and score != (earlier[-1] if earlier else there):
-            return Fate.WAITING
-        if score == there:
-            return Fate.THERE
-        if fresh is None:
-            return Fate.UNCONFIRMED
-        return Fate.OLDER if there is not None and there != earlier[-1] and not self.not_imported else Fate.WRITTEN
-
-    def _tell_fates(self, fates: Mapping[Fate, list[Grade]], stale: Sequence[str]) -> None:
-        # Canvas's gradebook has every lesson, so one command serves them all, and a second would find it stale.
-        lesson = f" --lesson {self.lesson}" if any(sheet.lesson for sheet in self.rosters) else ""
-        export = f"export a fresh roster and run `kernellab export{lesson} --roster FILE"
-        replace = f"export again and run `kernellab export --lesson {self.lesson} --roster FILE --replace STUDENT`"
-        self.tell(f"left as they were entered there. To replace one, {replace}", fates[Fate.TYPED])
-        self.tell(
-            "left as they are there, which is an older score than the last file had. If that file was never imported, "
-            f"{export} --not-imported`. If a person put the score back and you want yours, {replace}",
-            fates[Fate.OLDER],
+    def _cells(
+        self, kind: str, columns: Sequence[tuple[Sheet, int]], fresh: Sequence[Sheet], times: Mapping[str, float]
+    ) -> Callable[[str], Cell]:
+        """By a student's id on the platform. `times` says when the last file that had each was written."""
+        shown = defaultdict[str, list[tuple[float, str]]](list)  # each roster's date and text, oldest first
+        for sheet, index in columns:
+            for row in sheet.rows:
+                shown[value_of(row.handles[0])].append((sheet.saved, row.cells[index]))
+        written = {account: self.store.uploaded(self.lesson, f"{kind}:{account}") for account in {*shown, *times}}
+        arrived = {
+            account
+            for account, texts in shown.items()
+            if any(date > times.get(account, 0) and [number(text)] == written[account][-1:] for date, text in texts)
+        }
+        imported = {times[account] for account in arrived & times.keys()}
+        in_fresh = {value_of(row.handles[0]) for sheet in fresh for row in sheet.rows}
+        is_new_assignment = not columns and (not times or self.not_imported)
+        return lambda account: Cell(
+            shown[account][-1][1] if shown[account] else "",
+            is_new_assignment or account in in_fresh,
+            written.get(account, []),
+            has_arrived=account in arrived,
+            others_arrived=times.get(account) in imported,
         )
-        if stale and (fates[Fate.WAITING] or fates[Fate.UNCONFIRMED]):
-            self.notices.append(
-                f"{some(stale)} isn't fresh: its date must be within a day of now, and after the last file of grades."
-            )
+
+    def _tell_fates(self, fates: Mapping[Fate, list[Grade]], given: Sequence[Sheet], has_fresh: bool) -> None:
+        again = f"export again and run `kernellab export --lesson {self.lesson} --roster FILE"
         self.tell(
-            f"an upload could overwrite a grade that was changed there, so {export}`. These scores wait for that",
-            fates[Fate.WAITING],
+            f"left as a person changed them there. To replace one, {again} --replace STUDENT`", fates[Fate.CHANGED]
+        )
+        self.tell(
+            f"left as they are, without the last file's score. If that file was never imported, {again} "
+            "--not-imported`. If a person undid it and you want yours, give `--replace STUDENT` instead",
+            fates[Fate.UNCLEAR],
         )
         if fates[Fate.WRITTEN]:
             self.notices.append(f"{self.platform.title()}: import each file of grades now, and only once.")
-        elif fates[Fate.UNCONFIRMED]:  # in the same words for every lesson, so that it is said once
+        unseen = [*fates[Fate.WAITING], *fates[Fate.UNCONFIRMED]]
+        if has_fresh:
+            self.tell("in no fresh roster. Unless they have left the course, give their section's export too", unseen)
+            return
+        if given and unseen:
             self.notices.append(
-                f"{self.platform.title()}: the last file of grades is removed, so that it can't be imported twice. "
-                "If you didn't import it, export a fresh roster, and give that as --roster with --not-imported."
+                f"{some([sheet.source for sheet in given])} isn't fresh: its date must be within a day of now, and "
+                "after the last file of grades."
             )
+        # Canvas's gradebook has every lesson, so one command serves them all, and a second would find it stale.
+        lesson = f" --lesson {self.lesson}" if any(sheet.lesson for sheet in self.rosters) else ""
+        self.tell(
+            "an upload could overwrite a grade that was changed there, so export a fresh roster and run "
+            f"`kernellab export{lesson} --roster FILE`. These scores wait for that",
+            fates[Fate.WAITING],
+            briefly=True,
+        )
+        self.is_unconfirmed = bool(fates[Fate.UNCONFIRMED])
 
-    def _tell_of_those_left_out(self, kind: str, entered: Mapping[str, str]) -> None:
-        unknown, excused, withdrawn = [], [], []
+    def _tell_of_those_left_out(self, kind: str, cell_of: Callable[[str], Cell], has_roster: bool) -> None:
+        unknown, excused, withdrawn, unfinished = [], [], [], []
         for grade in self.grades:
             account = grade.person.account(kind)
-            earlier, there = self.store.uploaded(self.lesson, f"{kind}:{account}"), entered.get(account or "", "")
+            cell = cell_of(account or "")
             if grade.standing.is_excused:
-                if account and (not there or number(there) is not None):
+                if account and (not cell.text or number(cell.text) is not None):
                     excused.append(grade)
-            elif grade.score is None and earlier and (not there or number(there) in earlier):
+            elif grade.score is None and cell.may_hold_ours:
                 withdrawn.append(grade)
-            elif grade.final_score is not None and account is None and entered:
+            elif grade.final_score is not None and account is None and has_roster:
                 unknown.append(grade)
+            elif grade.final_score is None and cell.text and grade.student_id in self.replacing:
+                unfinished.append(grade)
         self.tell(
             "left out, since the roster has no id for them on the platform; give a newer one as --roster", unknown
         )
         self.tell("left out, since they are excused; excuse them there too", excused)
         self.tell("an earlier upload had a score for them, and they have none now; clear it there", withdrawn)
+        self.tell("not replaced, since they have no final score", unfinished)
 
     def write_csv(self, ending: str, rows: Iterable[Sequence[str]]) -> None:
         self.written.append(write_csv(self.folder / f"{self.lesson}-{ending}", rows))
@@ -186,8 +188,3 @@ class Upload:
                     archive.writestr(name.replace("\\", "_").lstrip(".~/"), content)
         self.written.append(path)
         self.tell("their feedback can't take the form of the file that they sent, so attach its page by hand", unsuited)
-
-
-def _cells(columns: Iterable[tuple[Sheet, int]]) -> dict[str, str]:
-    """By each student's id on the platform, from the last sheet that has them."""
-    return {value_of(row.handles[0]): row.cells[index] for sheet, index in columns for row in sheet.rows}

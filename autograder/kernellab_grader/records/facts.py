@@ -108,7 +108,7 @@ class Sheet:
     platform: str = ""  # that wrote it
     lesson: str = ""  # of a roster that is one assignment's alone
     given_for: str = ""  # the lesson of the command that gave it, if that had one
-    saved: float = 0  # the date of the first file that had these rows
+    saved: float = 0  # of a roster: its file's date
     headers: tuple[tuple[str, ...], ...] = ()  # of a platform's own sheet: the rows that are about no student
     about: tuple[str, ...] = ()  # the ids of the attempts that its times can be of
     spares: tuple[str, ...] = ()  # of a class list with groups: the lessons that keep the partners they had
@@ -119,6 +119,13 @@ class Sheet:
     def lists_groups(self) -> bool:
         """Whether it is a class list with groups. Those in a platform's own sheet are never partners."""
         return self.kind is SheetKind.ROSTER and not self.platform and any(row.group for row in self.rows)
+
+    def contradicts(self, other: "Sheet") -> bool:
+        """Whether two of a platform's own sheets differ in their headings, or in a student whom both have."""
+        cells = {row.handles[0]: row.cells for row in other.rows}
+        return self.headers != other.headers or any(
+            cells.get(row.handles[0], row.cells) != row.cells for row in self.rows
+        )
 
     @cached_property
     def dues(self) -> set[datetime]:

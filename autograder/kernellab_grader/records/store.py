@@ -34,7 +34,7 @@ PRAGMA user_version = {FORMAT};
 _LATER_TABLES = """
 CREATE TABLE IF NOT EXISTS changes (position INTEGER PRIMARY KEY AUTOINCREMENT, body TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS edits (id TEXT PRIMARY KEY, body TEXT NOT NULL);
-CREATE TABLE IF NOT EXISTS upload_times (lesson TEXT, platform TEXT, time REAL, PRIMARY KEY (lesson, platform));
+CREATE TABLE IF NOT EXISTS upload_times (lesson TEXT, kind TEXT, id TEXT, time REAL, PRIMARY KEY (lesson, kind, id));
 """
 
 
@@ -188,12 +188,12 @@ class Store:
         if self.uploaded(lesson, handle)[-1:] != [score]:
             self._db.execute("REPLACE INTO uploads VALUES (?, ?, ?, '')", (lesson, handle, score))  # roster is unused
 
-    def upload_time(self, lesson: str, platform: str) -> float:
-        """When the lesson's scores were last written for this platform, in seconds since 1970. 0 if never."""
-        return self._one("SELECT time FROM upload_times WHERE lesson = ? AND platform = ?", lesson, platform) or 0
+    def upload_times(self, lesson: str, kind: str) -> dict[str, float]:
+        """By each id of this kind, when the last upload that had it was written, in seconds since 1970."""
+        return dict(self._db.execute("SELECT id, time FROM upload_times WHERE lesson = ? AND kind = ?", (lesson, kind)))
 
-    def set_upload_time(self, lesson: str, platform: str, time: float) -> None:
-        self._db.execute("REPLACE INTO upload_times VALUES (?, ?, ?)", (lesson, platform, time))
+    def set_upload_time(self, lesson: str, kind: str, account: str, time: float) -> None:
+        self._db.execute("REPLACE INTO upload_times VALUES (?, ?, ?, ?)", (lesson, kind, account, time))
 
     def _all(self, kind: type[T], query: str, *parameters: str) -> list[T]:
         return [_decode(kind, body) for (body,) in self._db.execute(query, parameters)]

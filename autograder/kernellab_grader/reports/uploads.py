@@ -24,7 +24,8 @@ def write_uploads(
 
     options, sheets = term.options, sorted(term.store.sheets(), key=lambda sheet: sheet.saved)
     replaced = [grade for student in options.replace for grade in grades_of(term, grades, student, options.lesson)]
-    written = []
+    replacing = {grade.student_id for grade in (grades if options.replace_all else replaced)}
+    uploads = []
     for lesson, group in groupby((grade for grade in grades if grade.max_score), key=lambda grade: grade.lesson):
         own = list(group)
         for platform in platforms():
@@ -39,9 +40,16 @@ def write_uploads(
                 folder=out / platform.name,
                 store=term.store,
                 notices=term.notices,
-                replacing={grade.student_id for grade in replaced if grade.lesson == lesson},
-                not_imported=options.not_imported,
+                replacing=replacing if lesson == options.lesson else (),
+                not_imported=options.not_imported and lesson == options.lesson,
             )
             platform.write_uploads(upload)
-            written += upload.written
-    return written
+            uploads.append(upload)
+    for platform in platforms():
+        if lessons := [each.lesson for each in uploads if each.platform == platform.name and each.is_unconfirmed]:
+            term.notices.append(
+                f"{platform.name.title()}: no roster shows yet whether you imported the last file of grades for "
+                f"{', '.join(lessons)}. It is removed, so that it can't be imported twice. If you didn't import it, "
+                "export a fresh roster and run `kernellab export --lesson NAME --roster FILE --not-imported`."
+            )
+    return [path for upload in uploads for path in upload.written]

@@ -149,9 +149,9 @@ def test_the_same_downloads_give_the_same_grades_whatever_happens_between(room, 
                 scores = {student: f"{2 * score:g}" for student, score in self.expected().items() if score != "waits"}
                 lacking = {who: n for who, n in scores.items() if who not in self.typed and n != self.canvas.get(who)}
                 if self.fresh and lacking:
-                    if "an older score" in self.room.said:
+                    if "without the last file's score" in self.room.said:
                         assert self.is_killed or any(self.canvas.get(who) != self.written.get(who) for who in lacking)
-                        self.room.run("export", "--not-imported", roster=self.roster(is_fresh=True))
+                        self.room.run("export", "--not-imported", roster=self.roster(is_fresh=True), lesson=LINEAR)
                     assert self.room.on_canvas() == lacking
                     self.written |= lacking
                     self.used = self.fresh

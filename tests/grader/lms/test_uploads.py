@@ -46,7 +46,7 @@ def test_canvas_gets_only_final_grades_once_the_column_is_confirmed(room):
         '"Sample, 01",101,,8',
         '"Sample, 06",106,,2',
     ]
-    assert "wait for that: 108." in room.said  # who joined after the gradebook was exported
+    assert "give their section's export too: 108." in room.said  # who joined after the gradebook was exported
 
 
 def test_two_columns_with_the_title_are_not_chosen_between(room):
@@ -73,7 +73,7 @@ def test_a_grade_that_was_changed_on_canvas_stays_and_ours_can_change(room):
     assert room.on_canvas() is None and "wait for that: 102." in room.said
     room.export(roster=canvas_gradebook("01_linear (8)", cells={1: ["11.00"], 2: ["2.00"], 3: ["2.00"]}))
     assert room.on_canvas() == {"102": "8"}
-    assert "left as they were entered there" in room.said and "fresh roster" not in room.said
+    assert "left as a person changed them there" in room.said and "fresh roster" not in room.said
 
 
 def test_a_grade_that_a_person_entered_is_replaced_only_by_name(room):
@@ -82,10 +82,23 @@ def test_a_grade_that_a_person_entered_is_replaced_only_by_name(room):
     room.export(roster=typed)
     assert room.on_canvas() is None and "--replace STUDENT`: 101, 102." in room.said
     assert "needs --lesson" in room.refusal("export", roster=typed, replace="101")
+    room.export(roster=typed, lesson=LINEAR, replace="s01")
+    assert room.on_canvas() == {"101": "8"}
     assert "nothing is recorded for 'nobody'" in room.refusal("export", roster=typed, lesson=LINEAR, replace="nobody")
-    for roster in (typed, blank):  # The second may be the first export copied, or show grades that were cleared.
-        room.export(roster=roster, lesson=LINEAR, replace="s01")
-        assert room.on_canvas() == {"101": "8"}
+    assert room.on_canvas() == {"101": "8"}
+
+
+def test_every_grade_that_is_left_is_named_and_all_can_be_replaced(room):
+    students = range(1, 13)
+    cells = {n: ["0", "5"] for n in students}
+    zeros = canvas_gradebook("01_linear (8)", "02_pooling (9)", students=students, cells=cells)
+    room.grade({"a_101_99_x.ipynb": room.pooling})
+    room.grade({f"a_10{n}_{n}_x.ipynb": room.written if n == 12 else room.right for n in students}, roster=zeros)
+    finals = sorted(f"10{n}" for n in students[:-1])
+    assert f"--replace STUDENT`: {', '.join(finals)}." in room.said
+    room.run("export", "--replace-all", roster=zeros, lesson=LINEAR)
+    assert (room.on_canvas(), room.on_canvas(POOLING)) == (dict.fromkeys(finals, "8"), None)
+    assert "not replaced, since they have no final score: 1012." in room.said
 
 
 def test_an_older_score_that_a_person_may_have_put_back_is_not_overwritten(room):
@@ -95,9 +108,73 @@ def test_an_older_score_that_a_person_may_have_put_back_is_not_overwritten(room)
     room.export(roster=older)
     assert room.on_canvas() == {"101": "10"}
     room.export(roster=older)
-    assert room.on_canvas() is None and "an older score than the last file had" in room.said
-    room.run("export", "--not-imported", roster=older)
+    assert room.on_canvas() is None and "--not-imported`. If a person undid it" in room.said
+    assert "needs --lesson" in room.refusal("export", "--not-imported", roster=older)
+    room.run("export", "--not-imported", roster=older, lesson=POOLING)
+    assert room.on_canvas() is None
+    room.run("export", "--not-imported", roster=older, lesson=LINEAR)
     assert room.on_canvas() == {"101": "10"}
+
+
+@pytest.mark.parametrize("undone", ["8", ""])
+def test_a_score_that_was_seen_there_and_then_undone_stays_undone(room, undone):
+    def roster(cell, other):
+        return canvas_gradebook("01_linear (8)", cells={1: [cell], 2: [other]})
+
+    room.grade({"a_101_11_x.ipynb": room.right}, roster=roster("", "1"))
+    room.run("adjust", "101", lesson=LINEAR, add=1, reason="Bonus")
+    room.export(roster=roster("8", "2"))
+    room.export(roster=roster("10", "3"))
+    room.run("export", "--not-imported", roster=roster(undone, "4"), lesson=LINEAR)
+    assert room.on_canvas() is None and "--replace STUDENT`: 101." in room.said
+    room.run("adjust", "101", lesson=LINEAR, add=1, reason="Another bonus")
+    room.export(roster=roster(undone, "4"))
+    assert room.on_canvas() == (None if undone else {"101": "12"})
+
+
+def test_a_withdrawn_score_is_named_until_it_is_cleared(room):
+    def roster(*cells):
+        return canvas_gradebook("01_linear (8)", students=[1, 2], cells={1: cells[:1], 2: cells[1:]})
+
+    room.grade({"a_101_11_x.ipynb": room.right}, roster=roster("", ""))
+    room.run("close", LINEAR)
+    room.export(roster=roster("", ""))
+    room.run("reopen", LINEAR)
+    assert "clear it there: 102." in room.said
+    room.export(roster=roster("8", "0"))
+    assert "clear it there: 102." in room.said
+    room.export(roster=roster("8", ""))
+    assert "clear it there" not in room.said
+    room.grade({"a_102_12_x.ipynb": room.right}, roster=roster("8", ""))
+    assert room.on_canvas() == {"102": "8"}
+
+
+def test_a_blank_among_imported_scores_may_have_been_cleared(room):
+    room.grade({f"a_10{n}_1{n}_x.ipynb": room.right for n in (1, 2)}, roster=canvas_gradebook("01_linear (8)"))
+    room.export(roster=canvas_gradebook("01_linear (8)", cells={1: ["8"]}))
+    assert room.on_canvas() is None and "`--replace STUDENT` instead: 102." in room.said
+
+
+def test_a_lesson_or_a_section_whose_import_is_unconfirmed_is_named(room):
+    both = ["01_linear (8)", "02_pooling (9)"]
+    room.grade({"a_101_21_x.ipynb": room.pooling})
+    room.grade({f"a_10{n}_1{n}_x.ipynb": room.right for n in (1, 2)}, roster=canvas_gradebook(*both))
+    room.export()
+    assert "the last file of grades for 01_linear, 02_pooling." in room.said
+    room.run("export", "--not-imported", roster=canvas_gradebook(*both, students=[1]), lesson=LINEAR)
+    assert room.on_canvas() == {"101": "8"} and "give their section's export too: 102." in room.said
+
+
+def test_grades_dont_follow_a_title_to_another_assignment(room):
+    room.grade({"a_101_11_x.ipynb": room.right}, roster=canvas_gradebook("Lab 3 (8)"), column="Lab 3")
+    room.export(roster=canvas_gradebook("Lab 3 (8)", cells={1: ["8"]}))
+    renumbered = canvas_gradebook("Lab 2 (8)", "Lab 3 (9)")
+    room.export(roster=renumbered)
+    assert room.on_canvas() is None and "It could be 'Lab 2 (8)', 'Lab 3 (9)'" in room.said
+    room.export(roster=renumbered, column="Lab 2")
+    assert room.on_canvas() is None and "left as a person changed them there" in room.said
+    room.export(roster=renumbered, column="Lab 3 (9)")
+    assert room.on_canvas() == {"101": "8"}
 
 
 def test_one_command_is_advised_for_all_of_canvass_lessons(room):
@@ -132,9 +209,12 @@ def test_with_no_gradebook_there_is_one_upload_to_a_new_assignment(room):
     assert read_csv(room.out / "canvas/01_linear-gradebook.csv")[-1]["01_linear from kernellab"] == "4"
     room.grade({"a_101_12_x.ipynb": room.wrong})
     assert room.on_canvas() is None and "wait for that: 101." in room.said
-    roster = canvas_gradebook("01_linear from kernellab (8)", cells={1: ["4"]}).replace("12.00", "6")
-    room.export(roster=roster, column="01_linear from kernellab")
+    room.run("export", "--not-imported", lesson=LINEAR)
     assert room.on_canvas() == {"101": "1"}
+    room.grade({"a_101_13_x.ipynb": room.right})
+    roster = canvas_gradebook("01_linear from kernellab (8)", cells={1: ["1"]}).replace("12.00", "6")
+    room.export(roster=roster, column="01_linear from kernellab")
+    assert room.on_canvas() == {"101": "4"}
 
 
 def test_uploads_from_before_their_times_were_kept_are_still_known(room):
@@ -277,18 +357,37 @@ def test_no_cell_starts_a_formula(cell):
 def test_no_older_or_partial_export_uncovers_a_grade_that_was_entered(room):
     download = {f"sample0{n}_10{n}_1{n}_x.ipynb": room.right for n in (1, 2)}
     stale = canvas_gradebook("01_linear (8)")
-    room.grade(download, roster=stale)
+    room.grade(download, roster=(first := room.file(stale)))
     room.export(roster=[canvas_gradebook("01_linear (8)", students=[n], cells={1: ["EX"]}) for n in (1, 2)])
     assert room.on_canvas() == {"102": "8"}
-    room.grade(download, roster=stale)
+    assert f"is the same as the earlier {first.name}" in room.refusal("grade", room.zip(download), roster=stale)
     assert room.on_canvas() == {"102": "8"}
+    room.grade(download, roster=first)
+    assert room.on_canvas() is None and "--replace STUDENT`: 101." in room.said
 
 
 def test_a_gradebook_that_is_as_it_once_was_is_still_read(room):
-    download = {"a_101_11_x.ipynb": room.right}
+    download = room.zip({"a_101_11_x.ipynb": room.right})
     for cell, written in (("11.00", None), ("", {"101": "8"}), ("11.00", None)):
-        room.grade(download, roster=canvas_gradebook("01_linear (8)", cells={1: [cell]}))
+        room.run("grade", download, "--reverted", roster=canvas_gradebook("01_linear (8)", cells={1: [cell]}))
         assert room.on_canvas() == written
+
+
+@pytest.mark.parametrize(
+    ("changed", "maximum"),
+    [({"status": "Submitted - Extension granted until: Monday, 8 March 2027, 11:59 PM"}, "60.00"), ({}, "10.00")],
+)
+def test_a_change_on_moodle_that_is_taken_back_needs_a_word_and_then_counts_no_more(room, changed, maximum):
+    late = {"number": 1, "student": 1, "time": "Saturday, 6 March 2027, 9:00 AM"}
+    download = {"Sample 01_1_assignsubmission_file/a.ipynb": room.written}
+    room.grade(download, roster=worksheet(late), due="2027-03-05", late_penalty=25, timezone="UTC")
+    room.export(roster=worksheet(late | changed, maximum=("Maximum Grade", maximum)))
+    room.mark("s01@example.edu", 2)
+    assert "add --reverted" in room.refusal("export", roster=worksheet(late))
+    room.run("export", "--reverted", roster=worksheet(late))
+    assert room.on_moodle() == {"1": "45.00"}
+    room.export(roster=worksheet(late))
+    assert room.on_moodle() == {"1": "45.00"}
 
 
 def test_the_manuals_platform_is_one_new_file(room, tmp_path, monkeypatch, request):

@@ -25,7 +25,7 @@ _AFTER_NAME = re.compile(
     r"(?P<late>LATE_|late_)?(?P<id>[1-9]\d{0,17}|anon_[0-9A-Za-z]+)_"
     r"(?:(?P<number>[1-9]\d{0,17})_(?P<file>.*)|(?P<typed>(?:text|link)\.html))"
 )
-_ASSIGNMENT = re.compile(r".*[(（]\d+[)）]")
+_ASSIGNMENT = re.compile(r".*[(（](?P<id>\d+)[)）]")
 _TEST_STUDENT = {"studenttest", "teststudent"}
 
 
@@ -133,24 +133,34 @@ def _settle(readings: list[Sent], called: dict[str, set[str]], sure: list[int]) 
 
 def _write_gradebook(upload: Upload, gradebook: Sheet) -> None:
     header, *about_nobody = gradebook.headers
-    titles = [title for title in header if _ASSIGNMENT.fullmatch(title)]
-    fits = [title for title in titles if is_titled(title, upload.column or upload.lesson)]
-    if len(fits) != 1:
-        choices = some([repr(title) for title in fits or titles], 30) or "none: make the assignment first"
+    titles, wanted = _assignments(gradebook), upload.column or upload.lesson
+    # A title can pass to another assignment, so each that ever had it could be meant.
+    ever = {id_ for sheet in upload.rosters for id_, title in _assignments(sheet).items() if is_titled(title, wanted)}
+    fits = [id_ for id_ in titles if id_ in ever]
+    if len(fits) != 1 or not is_titled(titles[fits[0]], wanted):
+        choices = some([repr(titles[id_]) for id_ in fits or titles], 30) or "none: make the assignment first"
         upload.tell(
             "no grades are written until you say which column is the lesson's, once: "
             f"kernellab export --lesson {upload.lesson} --roster FILE --column TITLE. It could be {choices}"
         )
         return
-    column = header.index(fits[0])
+    title = titles[fits[0]]
+    column = header.index(title)
     # Points Possible is the one row that is about nobody and has a number.
     out_of = next(filter(None, (number(row[column]) for row in about_nobody)), None)
     if out_of is None:
-        upload.tell(f"no grades are written, since {gradebook.source} gives no Points Possible for {fits[0]!r}")
+        upload.tell(f"no grades are written, since {gradebook.source} gives no Points Possible for {title!r}")
         return
     # Each section may have an export of its own.
-    columns = [(sheet, sheet.headers[0].index(fits[0])) for sheet in upload.rosters if fits[0] in sheet.headers[0]]
-    _write_scores(upload, fits[0], out_of, columns)
+    columns = [
+        (each, each.headers[0].index(own)) for each in upload.rosters if (own := _assignments(each).get(fits[0]))
+    ]
+    _write_scores(upload, title, out_of, columns)
+
+
+def _assignments(gradebook: Sheet) -> dict[str, str]:
+    """Their headings, by their ids."""
+    return {match["id"]: match[0] for match in map(_ASSIGNMENT.fullmatch, gradebook.headers[0]) if match}
 
 
 def _write_scores(upload: Upload, title: str, out_of: float, columns: list[tuple[Sheet, int]]) -> None:
