@@ -61,7 +61,7 @@ def grade(
             warnings = [f"Warning: {reminder}" for reminder in reminders(course, graded_by)]
             batch.judge_all(term, rubrics, work, jobs, scheduler)
             results = write_results(term, settling.settle(term, gradebook, rubrics, standings), out)
-        if results.is_complete:
+        if results.is_lasting:
             last_run.remember(course, request, results.files, results.lines)
         count = f"Graded {len(work)} new or changed {'submission' if len(work) == 1 else 'submissions'}."
         return [*term.upgrade_notes, *warnings, count, *results.lines]

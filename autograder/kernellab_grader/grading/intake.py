@@ -1,5 +1,6 @@
 """Putting what a command is given into the records and the policy: a download, sheets and options."""
 
+import time
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,10 +13,13 @@ from kernellab_grader.lms.download import DownloadReader
 from kernellab_grader.lms.rosters import for_lesson, platform_sheet, read_roster
 from kernellab_grader.lms.sheets import read_extensions, read_times
 from kernellab_grader.lms.tables import Table, read_table
-from kernellab_grader.records.authors import group_lists
+from kernellab_grader.records.authors import enrolled, group_lists
 from kernellab_grader.records.facts import ALL_LESSONS, Attempt, Sheet, SheetKind
 from kernellab_grader.records.names import folded, is_titled
 from kernellab_grader.records.people import Directory, value_of
+from kernellab_grader.records.wording import some
+
+CLOCKS_DIFFER = 120  # seconds, such as between this machine and a file server
 
 
 @dataclass(frozen=True)
@@ -66,10 +70,17 @@ class _Intake:
         directory = Directory(known, [*self.store.sheets(), *sheets]) if sheets else Directory([], [])
         sheets = [self._checked(sheet, directory) for sheet in sheets]
         self.term.rosters_given = [sheet for sheet in sheets if sheet.platform]
-        for sheet in [] if options.reverted else self.term.rosters_given:
-            _refuse_a_possible_copy(sheet, self.store.sheets())
+        for sheet in self.term.rosters_given:
+            _refuse_a_doubtful_date(sheet, [] if options.reverted else self.store.sheets())
+        before = self._enrolled(directory) if rosters else set()
         self.store.add_sheets(self._grouped(sheets, begun, directory, has_download=source is not None))
+        if before and (gone := sorted(before - self._enrolled(directory))):
+            self.term.notices.append(f"No longer on the roster, so they get no zeros for missing work: {some(gone)}.")
         return Arrival(arrived, due_given)
+
+    def _enrolled(self, directory: Directory) -> set[str]:
+        rosters = [sheet for sheet in self.store.sheets() if sheet.kind is SheetKind.ROSTER]
+        return {person.id for person in enrolled(rosters, directory)}
 
     def _grouped(self, sheets: list[Sheet], begun: set[str], directory: Directory, has_download: bool) -> list[Sheet]:
         old = self.store.sheets()
@@ -175,7 +186,8 @@ class _Intake:
             raise KernellabError(f"{sheet.source}: it could be the worksheet of {' or '.join(lessons)}. Give --lesson.")
         if not lessons and any(attempt.assignment in self.at_hand for attempt in own):
             raise KernellabError(
-                f"{sheet.source}: its participants aren't those of the download. Is it another assignment's worksheet?"
+                f"{sheet.source}: its participants aren't those of the download. Is it another assignment's worksheet? "
+                "If it is one group's, give that of all participants."
             )
         return lessons[0] if lessons else self._the_lesson(sheet.source)
 
@@ -196,8 +208,14 @@ class _Intake:
         return replace(sheet, rows=tuple(rows))
 
 
-def _refuse_a_possible_copy(sheet: Sheet, stored: list[Sheet]) -> None:
-    """A copy of an old export has a new date, as has the export of a platform that was changed and changed back."""
+def _refuse_a_doubtful_date(sheet: Sheet, stored: list[Sheet]) -> None:
+    """Their dates put a platform's rosters in order."""
+    if (ahead := sheet.saved - time.time()) > CLOCKS_DIFFER:
+        raise KernellabError(
+            f"{sheet.source}: its date is {ahead / 60:.0f} minutes in the future, so it would hide later changes. "
+            "Check this machine's clock, and export it again."
+        )
+    # A copy of an old export has a new date, as has the export of a platform that was changed and changed back.
     earlier = [each for each in stored if (each.platform, each.lesson) == (sheet.platform, sheet.lesson)]
     earlier = [each for each in earlier if each.saved <= sheet.saved]
     twins = [each for each in earlier if (each.headers, each.rows) == (sheet.headers, sheet.rows)]

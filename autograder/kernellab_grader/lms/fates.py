@@ -4,46 +4,78 @@ An import overwrites whatever the platform has, and only a later export tells wh
 written only by a command that is given a *fresh* roster, which shows what the student has there now.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from enum import Enum, auto
+from typing import NamedTuple
 
 from kernellab_grader.lms.tables import number
+from kernellab_grader.records.facts import Written
 
 
 class Fate(Enum):
     WRITTEN = auto()
     THERE = auto()  # the platform has it already
     CHANGED = auto()  # a person entered another grade there, or cleared ours
-    UNCLEAR = auto()  # the last file's score isn't there: it wasn't imported, or a person undid it
+    UNCLEAR = auto()  # a file's score isn't there: it wasn't imported, or a person undid it
     WAITING = auto()  # it is new or changed, and no fresh roster shows the student
-    UNCONFIRMED = auto()  # the last file had it, and no roster shows whether that was imported
+    UNCONFIRMED = auto()  # a file had it, and no roster shows whether that was imported
 
 
-@dataclass(frozen=True)
+class Shown(NamedTuple):
+    """A student's grade in one roster."""
+
+    saved: float
+    text: str
+
+
+@dataclass
 class Cell:
-    """What is known of one student's grade in one lesson on the platform."""
+    """One student's grade in one assignment on the platform, as far as the rosters and our files tell."""
 
-    text: str  # in the newest roster that has them
-    is_fresh: bool  # whether a fresh roster has them
-    written: list[float]  # their scores in past files, with the latest last
-    has_arrived: bool  # whether a roster has shown the latest
-    others_arrived: bool  # whether a roster has shown any score of the same file
+    text: str = ""  # in the newest roster
+    is_theirs: bool = False  # whether a person entered or cleared it
+    last: Written | None = None
+    is_pending: bool = False  # whether the rosters show the cell only as it was before `last`
+    is_unseen: bool = False  # whether no roster is newer than `last`
+    imported: set[float] = field(default_factory=set)  # the dates of the files whose score a roster has shown
+
+    @classmethod
+    def after(cls, events: Iterable[Shown | Written]) -> "Cell":
+        """A change from one roster to the next is a person's, unless it is to the score of a file in between."""
+        cell = cls()
+        for event in sorted(events, key=lambda each: (each.saved, isinstance(each, Written))):
+            cell.is_unseen = isinstance(event, Written)
+            if isinstance(event, Written):
+                cell.last, cell.is_pending = event, True
+            elif cell.last and cell.is_pending and number(event.text) == cell.last.score:
+                cell.imported.add(cell.last.saved)
+                cell.text, cell.is_theirs, cell.is_pending = event.text, False, False
+            elif _value(event.text) != _value(cell.text):
+                cell.text, cell.is_theirs, cell.is_pending = event.text, True, False
+        return cell
 
     @property
     def may_hold_ours(self) -> bool:
-        return number(self.text) in self.written if self.text else bool(self.written) and not self.has_arrived
+        return self.is_unseen or (bool(self.text) and not self.is_theirs)
 
-    def fate(self, score: float, is_replaced: bool, not_imported: bool) -> Fate:
-        """`is_replaced` and `not_imported` are the instructor's word."""
-        there, last = number(self.text), self.written[-1] if self.written else None
-        if there == score and (self.is_fresh or last in (None, score)):
+    def fate(self, new: Written, is_fresh: bool, is_replaced: bool, was_imported: bool | None) -> Fate:
+        """`was_imported` is what else is known of the last file that had the student: None if nothing."""
+        if number(self.text) == new.score and (is_fresh or not self.is_unseen):
             return Fate.THERE
+        allowed = Fate.WRITTEN if is_fresh else Fate.WAITING
         if is_replaced:
-            return Fate.WRITTEN if self.is_fresh else Fate.WAITING
+            return allowed
         # A blank cell loses nothing by a new score, but the one that was cleared from it mustn't come back.
-        is_undone = there != last if self.text else score == last
-        if (self.text and there not in self.written) or (is_undone and self.has_arrived):
-            return Fate.CHANGED
-        if not self.is_fresh:
-            return Fate.UNCONFIRMED if score == last else Fate.WAITING
-        return Fate.UNCLEAR if is_undone and (self.text or self.others_arrived) and not not_imported else Fate.WRITTEN
+        is_repeat = self.last is not None and self.last.share == new.share
+        if not self.is_pending:
+            return Fate.CHANGED if self.is_theirs and (self.text or is_repeat) else allowed
+        if not is_fresh:
+            return Fate.UNCONFIRMED if is_repeat else Fate.WAITING
+        may_be_undone = was_imported is not False if self.text else was_imported and is_repeat
+        return Fate.UNCLEAR if may_be_undone else Fate.WRITTEN
+
+
+def _value(text: str) -> float | str:
+    """A spreadsheet turns 8.00 into 8."""
+    return text if (value := number(text)) is None else value

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from kernellab_grader.course import files
 from kernellab_grader.lms.csvs import write_csv
-from kernellab_grader.lms.fates import Cell, Fate
+from kernellab_grader.lms.fates import Cell, Fate, Shown
 from kernellab_grader.lms.tables import number
-from kernellab_grader.records.facts import Sheet
+from kernellab_grader.records.facts import Sheet, Written
 from kernellab_grader.records.grades import Grade
 from kernellab_grader.records.people import value_of
 from kernellab_grader.records.store import Store
@@ -34,8 +34,9 @@ class Upload:
     store: Store
     notices: list[str]
     replacing: Collection[str]  # the ids of students whose grade there may be replaced, whoever entered it
-    not_imported: bool  # the instructor says so of the last file
+    not_imported: bool  # the instructor says so of the newest file that no roster has shown
     written: list[Path] = field(default_factory=list)
+    has_scores: bool = False  # whether a file of grades is among them
     is_unconfirmed: bool = False  # whether nothing shows if the last file was imported
 
     @property
@@ -55,69 +56,60 @@ class Upload:
             self.notices.append(f"{self.platform.title()}, {self.lesson}: {text}{names}.")
 
     def scores(
-        self, kind: str, out_of: float, columns: Sequence[tuple[Sheet, int]] = (), most: float = math.inf
+        self,
+        kind: str,
+        out_of: float,
+        columns: Sequence[tuple[Sheet, int]] = (),
+        most: float = math.inf,
+        column_id: str = "",
     ) -> dict[str, float]:
         """The final scores to upload, scaled and cut to the `most` that the platform takes, by each id of this `kind`.
 
-        `columns` are the rosters that show the lesson's grades, oldest first, each with the index of that column. With
-        none, the scores must be for a new assignment, and so are given only once.
+        `columns` are the rosters that show the lesson's grades, each with the index of that column. With none, the
+        scores must be for a new assignment, and so are given only once. `column_id` tells it from the lesson's others.
         """
         if out_of != self.max_score:
             self.tell(f"scaled from {points(self.max_score)} points to {points(out_of)}")
-        now, times = time.time(), self.store.upload_times(self.lesson, kind)
-        last_file = max(times.values(), default=0)
+        assignment, now = f"{self.platform}:{column_id}", time.time()
+        past = self.store.written(self.lesson, assignment)
+        cells, last_file = _cells(columns, past), max((each.saved for each in past), default=0)
+        self._tell_of_those_left_out(kind, cells, has_roster=bool(columns))
+
         given = [sheet for sheet, _ in columns if sheet in self.given]
-        fresh = [sheet for sheet in given if sheet.saved > last_file and abs(now - sheet.saved) < FRESH_SECONDS]
-        cell_of = self._cells(kind, columns, fresh, times)
-        self._tell_of_those_left_out(kind, cell_of, has_roster=bool(columns))
+        fresh = [sheet for sheet in given if sheet.saved > max(last_file, now - FRESH_SECONDS)]
+        in_fresh = {value_of(row.handles[0]) for sheet in fresh for row in sheet.rows}
+        is_new_assignment = not columns and (not past or self.not_imported)
+        was_imported = self._imports(cells.values(), last_file)
+        saved = max([now, *(sheet.saved for sheet in fresh)])  # a roster's date may be a little ahead of this clock
 
         scores, fates, cut = {}, defaultdict[Fate, list[Grade]](list), []
         for grade in self.grades:
             account = grade.person.account(kind)
             if account is None or grade.final_score is None or grade.standing.is_excused:
                 continue
-            earned, cell = round(grade.final_score * out_of / self.max_score, 2), cell_of(account)
-            score = min(earned, most)
-            fate = cell.fate(score, grade.student_id in self.replacing, self.not_imported)
+            earned, cell = round(grade.final_score * out_of / self.max_score, 2), cells[account]
+            new = Written(account, saved, min(earned, most), grade.final_score / self.max_score)
+            is_fresh, is_replaced = is_new_assignment or account in in_fresh, grade.student_id in self.replacing
+            fate = cell.fate(new, is_fresh, is_replaced, was_imported.get(cell.last.saved) if cell.last else None)
             fates[fate].append(grade)
             if fate is Fate.WRITTEN:
-                scores[account] = score
-                cut += [grade] if score < earned else []
-                # A file's date may be ahead of this machine's clock.
-                self.store.set_upload_time(self.lesson, kind, account, max([now, *(each.saved for each in fresh)]))
-            # One that is there counts as the last again, in case a later one was written and never imported.
-            if fate is Fate.WRITTEN or (fate is Fate.THERE and cell.written):
-                self.store.add_upload(self.lesson, f"{kind}:{account}", score)
+                scores[account] = new.score
+                cut += [grade] if new.score < earned else []
+                self.store.add_written(self.lesson, assignment, new)
         self.store.commit()
 
+        self.has_scores = bool(scores)
         self.tell("cut to the maximum, since the platform refuses more", cut)
         self._tell_fates(fates, given, has_fresh=bool(fresh))
         return scores
 
-    def _cells(
-        self, kind: str, columns: Sequence[tuple[Sheet, int]], fresh: Sequence[Sheet], times: Mapping[str, float]
-    ) -> Callable[[str], Cell]:
-        """By a student's id on the platform. `times` says when the last file that had each was written."""
-        shown = defaultdict[str, list[tuple[float, str]]](list)  # each roster's date and text, oldest first
-        for sheet, index in columns:
-            for row in sheet.rows:
-                shown[value_of(row.handles[0])].append((sheet.saved, row.cells[index]))
-        written = {account: self.store.uploaded(self.lesson, f"{kind}:{account}") for account in {*shown, *times}}
-        arrived = {
-            account
-            for account, texts in shown.items()
-            if any(date > times.get(account, 0) and [number(text)] == written[account][-1:] for date, text in texts)
-        }
-        imported = {times[account] for account in arrived & times.keys()}
-        in_fresh = {value_of(row.handles[0]) for sheet in fresh for row in sheet.rows}
-        is_new_assignment = not columns and (not times or self.not_imported)
-        return lambda account: Cell(
-            shown[account][-1][1] if shown[account] else "",
-            is_new_assignment or account in in_fresh,
-            written.get(account, []),
-            has_arrived=account in arrived,
-            others_arrived=times.get(account) in imported,
-        )
+    def _imports(self, cells: Collection[Cell], last_file: float) -> dict[float, bool]:
+        """Whether each file was imported, by its date, where the rosters or the instructor say."""
+        known = {saved: True for cell in cells for saved in cell.imported}
+        if self.not_imported:  # An older file may have been imported and undone, so this is about one file alone.
+            unknown = {cell.last.saved for cell in cells if cell.last and cell.is_pending} - known.keys()
+            known[max(unknown, default=last_file)] = False
+        return known
 
     def _tell_fates(self, fates: Mapping[Fate, list[Grade]], given: Sequence[Sheet], has_fresh: bool) -> None:
         again = f"export again and run `kernellab export --lesson {self.lesson} --roster FILE"
@@ -125,13 +117,13 @@ class Upload:
             f"left as a person changed them there. To replace one, {again} --replace STUDENT`", fates[Fate.CHANGED]
         )
         self.tell(
-            f"left as they are, without the last file's score. If that file was never imported, {again} "
+            f"left as they are, without the score that a file had. If that file was never imported, {again} "
             "--not-imported`. If a person undid it and you want yours, give `--replace STUDENT` instead",
             fates[Fate.UNCLEAR],
         )
         if fates[Fate.WRITTEN]:
             self.notices.append(f"{self.platform.title()}: import each file of grades now, and only once.")
-        unseen = [*fates[Fate.WAITING], *fates[Fate.UNCONFIRMED]]
+        unseen = sorted([*fates[Fate.WAITING], *fates[Fate.UNCONFIRMED]], key=lambda grade: grade.student_id)
         if has_fresh:
             self.tell("in no fresh roster. Unless they have left the course, give their section's export too", unseen)
             return
@@ -150,11 +142,11 @@ class Upload:
         )
         self.is_unconfirmed = bool(fates[Fate.UNCONFIRMED])
 
-    def _tell_of_those_left_out(self, kind: str, cell_of: Callable[[str], Cell], has_roster: bool) -> None:
+    def _tell_of_those_left_out(self, kind: str, cells: Mapping[str, Cell], has_roster: bool) -> None:
         unknown, excused, withdrawn, unfinished = [], [], [], []
         for grade in self.grades:
             account = grade.person.account(kind)
-            cell = cell_of(account or "")
+            cell = cells[account or ""]
             if grade.standing.is_excused:
                 if account and (not cell.text or number(cell.text) is not None):
                     excused.append(grade)
@@ -188,3 +180,14 @@ class Upload:
                     archive.writestr(name.replace("\\", "_").lstrip(".~/"), content)
         self.written.append(path)
         self.tell("their feedback can't take the form of the file that they sent, so attach its page by hand", unsuited)
+
+
+def _cells(columns: Iterable[tuple[Sheet, int]], past: Iterable[Written]) -> dict[str, Cell]:
+    """By each student's id on the platform. Any other id has an empty one."""
+    events = defaultdict[str, list[Shown | Written]](list)
+    for sheet, index in columns:
+        for row in sheet.rows:
+            events[value_of(row.handles[0])].append(Shown(sheet.saved, row.cells[index]))
+    for score in past:
+        events[score.account].append(score)
+    return defaultdict(Cell, {account: Cell.after(own) for account, own in events.items()})

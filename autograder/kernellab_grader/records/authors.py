@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
-from kernellab_grader.records.facts import Attempt, Sheet
+from kernellab_grader.records.facts import Attempt, Mention, Sheet
 from kernellab_grader.records.names import folded, group_key
 from kernellab_grader.records.people import Directory, Person
 from kernellab_grader.records.status import Status
@@ -91,8 +92,20 @@ def groups_in(sheets: Sequence[Sheet], directory: Directory) -> dict[Person, Gro
 
 
 def expected_in(lesson: str, rosters: Sequence[Sheet], directory: Directory) -> list[Person]:
-    """Those on the assignment's own sheets, or else on the class lists that were given last."""
-    own = [sheet for sheet in rosters if sheet.lesson == lesson]
-    general = [sheet for sheet in rosters if not sheet.lesson]
-    sheets = own or [sheet for sheet in general if sheet.batch == general[-1].batch]
-    return list(dict.fromkeys(filter(None, (directory.listed(row) for sheet in sheets for row in sheet.rows))))
+    """Those on the assignment's own sheets, or else in the course."""
+    rows = [row for sheet in rosters if sheet.lesson == lesson for row in sheet.rows]
+    return _listed(rows, directory) or enrolled(rosters, directory)
+
+
+def enrolled(rosters: Sequence[Sheet], directory: Directory) -> list[Person]:
+    """Those on the rosters that were given last. Where these have sections, the other sections stay as they were."""
+    rows: list[Mention] = []
+    for _, batch in groupby((sheet for sheet in rosters if not sheet.lesson), key=lambda sheet: sheet.batch):
+        new = [row for sheet in batch for row in sheet.rows]
+        sections = {row.section for row in new}
+        rows = [*new, *(row for row in rows if any(sections) and row.section not in {"", *sections})]
+    return _listed(rows, directory)
+
+
+def _listed(rows: Iterable[Mention], directory: Directory) -> list[Person]:
+    return list(dict.fromkeys(filter(None, map(directory.listed, rows))))

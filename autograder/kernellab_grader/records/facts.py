@@ -92,6 +92,7 @@ class Mention:
     doubt: str = ""
     line: int = 0
     cells: tuple[str, ...] = ()  # of a platform's own sheet, from which its upload is made
+    section: str = ""  # in a platform's roster of the course, which may be exported one section at a time
 
 
 class SheetKind(StrEnum):
@@ -138,6 +139,16 @@ class Sheet:
         for row in self.rows:
             groups[folded(row.group)].append(row)
         return dict(groups)
+
+
+@dataclass(frozen=True)
+class Written:
+    """One score in a file of grades."""
+
+    account: str  # the student's id on the platform
+    saved: float  # the file's date
+    score: float  # as the platform counts
+    share: float  # of the lesson's points, which stays when the platform's maximum changes
 
 
 @dataclass(frozen=True)

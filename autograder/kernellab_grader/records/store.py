@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 from kernellab.errors import KernellabError
 from kernellab_grader.course.paths import FORMAT
 from kernellab_grader.records.edits import Edit, Given, Slip, Typed
-from kernellab_grader.records.facts import Attempt, Change, Decision, Mention, Sheet, SheetKind
+from kernellab_grader.records.facts import Attempt, Change, Decision, Mention, Sheet, SheetKind, Written
 from kernellab_grader.records.status import Status
 
 T = TypeVar("T")
@@ -27,14 +27,13 @@ CREATE TABLE judgements (lesson TEXT, digest TEXT, body TEXT NOT NULL, notebook 
 CREATE TABLE keys (position INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT NOT NULL UNIQUE, handle TEXT NOT NULL);
 CREATE TABLE entries (key TEXT, lesson TEXT, body TEXT NOT NULL, PRIMARY KEY (key, lesson));
 CREATE TABLE due_dates (lesson TEXT PRIMARY KEY, due TEXT);
-CREATE TABLE uploads (lesson TEXT, handle TEXT, score REAL, roster TEXT, PRIMARY KEY (lesson, handle, score, roster));
 PRAGMA user_version = {FORMAT};
 """
 # Records of the same format may be older than these.
 _LATER_TABLES = """
 CREATE TABLE IF NOT EXISTS changes (position INTEGER PRIMARY KEY AUTOINCREMENT, body TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS edits (id TEXT PRIMARY KEY, body TEXT NOT NULL);
-CREATE TABLE IF NOT EXISTS upload_times (lesson TEXT, kind TEXT, id TEXT, time REAL, PRIMARY KEY (lesson, kind, id));
+CREATE TABLE IF NOT EXISTS written (lesson TEXT, assignment TEXT, body TEXT NOT NULL);
 """
 
 
@@ -179,21 +178,12 @@ class Store:
         if due != self.shown_due(lesson):
             self._db.execute("REPLACE INTO due_dates VALUES (?, ?)", (lesson, due and due.isoformat()))
 
-    def uploaded(self, lesson: str, handle: str) -> list[float]:
-        """Each score that was ever written into an upload for this account, with the latest last."""
-        query = "SELECT score FROM uploads WHERE lesson = ? AND handle = ? ORDER BY rowid"
-        return [score for (score,) in self._db.execute(query, (lesson, handle))]
+    def written(self, lesson: str, assignment: str) -> list[Written]:
+        """Each of the lesson's scores that was ever put into a file for this assignment of a platform."""
+        return self._all(Written, "SELECT body FROM written WHERE lesson = ? AND assignment = ?", lesson, assignment)
 
-    def add_upload(self, lesson: str, handle: str, score: float) -> None:
-        if self.uploaded(lesson, handle)[-1:] != [score]:
-            self._db.execute("REPLACE INTO uploads VALUES (?, ?, ?, '')", (lesson, handle, score))  # roster is unused
-
-    def upload_times(self, lesson: str, kind: str) -> dict[str, float]:
-        """By each id of this kind, when the last upload that had it was written, in seconds since 1970."""
-        return dict(self._db.execute("SELECT id, time FROM upload_times WHERE lesson = ? AND kind = ?", (lesson, kind)))
-
-    def set_upload_time(self, lesson: str, kind: str, account: str, time: float) -> None:
-        self._db.execute("REPLACE INTO upload_times VALUES (?, ?, ?, ?)", (lesson, kind, account, time))
+    def add_written(self, lesson: str, assignment: str, score: Written) -> None:
+        self._db.execute("INSERT INTO written VALUES (?, ?, ?)", (lesson, assignment, _encode(score)))
 
     def _all(self, kind: type[T], query: str, *parameters: str) -> list[T]:
         return [_decode(kind, body) for (body,) in self._db.execute(query, parameters)]

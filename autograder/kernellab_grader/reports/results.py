@@ -24,7 +24,7 @@ from kernellab_grader.reports.uploads import write_uploads
 class Results:
     lines: list[str]
     files: list[Path]
-    is_complete: bool  # False if another run might do better
+    is_lasting: bool  # False if the same command might give other results next time
 
 
 def write_results(term: Term, grades: Sequence[Grade], out: Path) -> Results:
@@ -39,7 +39,8 @@ def write_results(term: Term, grades: Sequence[Grade], out: Path) -> Results:
         uploads = write_uploads(term, grades, out, feedback.as_file)
         notices = list(dict.fromkeys([*term.notices, *_open_questions(term, grades)]))
         leads = {each.lesson: each.leads() for each in comparisons(term.course, grades)}
-        written = [table, sums, write_report(out, grades, [*policy, *notices], feedback.page_of, leads), *uploads]
+        report = write_report(out, grades, [*policy, *notices], feedback.page_of, leads)
+        written = [table, sums, report, *(path for upload in uploads for path in upload.written)]
     except OSError as error:
         raise KernellabError(f"can't write in {out}: {error.strerror}. Is a file there open elsewhere?") from error
 
@@ -51,7 +52,9 @@ def write_results(term: Term, grades: Sequence[Grade], out: Path) -> Results:
     if pairs := sum(map(len, leads.values())):
         lines.append(f"Pairs worth a look for copying: {pairs}. They are leads, in report.html, and affect no grade.")
     lines += [f"Wrote {path}" for path in (*written, out / "feedback")]
-    return Results(lines, [*written, *pages], not any(grade.status.needs_another_run for grade in grades))
+    # A file of grades is to be imported once, so the next run must remove it, and not announce it again.
+    may_change = any(each.has_scores for each in uploads) or any(grade.status.needs_another_run for grade in grades)
+    return Results(lines, [*written, *pages], is_lasting=not may_change)
 
 
 def _open_questions(term: Term, grades: Sequence[Grade]) -> Iterator[str]:

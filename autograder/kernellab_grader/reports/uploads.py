@@ -18,7 +18,7 @@ def remove_uploads(out: Path, lessons: Collection[str]) -> None:
 
 def write_uploads(
     term: Term, grades: Sequence[Grade], out: Path, feedback: Callable[[Grade, str], bytes | None]
-) -> list[Path]:
+) -> list[Upload]:
     """`grades` are in the order of their lessons."""
     from kernellab_grader.grading.decisions import grades_of  # It loads nbgrader, which removing files doesn't need.
 
@@ -52,4 +52,4 @@ def write_uploads(
                 f"{', '.join(lessons)}. It is removed, so that it can't be imported twice. If you didn't import it, "
                 "export a fresh roster and run `kernellab export --lesson NAME --roster FILE --not-imported`."
             )
-    return [path for upload in uploads for path in upload.written]
+    return uploads

@@ -149,11 +149,14 @@ def test_the_same_downloads_give_the_same_grades_whatever_happens_between(room, 
                 scores = {student: f"{2 * score:g}" for student, score in self.expected().items() if score != "waits"}
                 lacking = {who: n for who, n in scores.items() if who not in self.typed and n != self.canvas.get(who)}
                 if self.fresh and lacking:
-                    if "without the last file's score" in self.room.said:
+                    for _ in range(len(SENT)):  # Each round is about one file that wasn't imported.
+                        if "without the score that a file had" not in self.room.said:
+                            break
                         assert self.is_killed or any(self.canvas.get(who) != self.written.get(who) for who in lacking)
+                        self.canvas |= self.room.on_canvas() or {}
                         self.room.run("export", "--not-imported", roster=self.roster(is_fresh=True), lesson=LINEAR)
-                    assert self.room.on_canvas() == lacking
                     self.written |= lacking
+                    assert self.room.on_canvas() == {who: n for who, n in lacking.items() if n != self.canvas.get(who)}
                     self.used = self.fresh
                 else:
                     assert self.room.on_canvas() is None

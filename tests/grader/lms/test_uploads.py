@@ -1,10 +1,8 @@
 import csv
 import io
 import os
-import sqlite3
 import time
 import zipfile
-from contextlib import closing
 from pathlib import Path
 
 import nbformat
@@ -194,7 +192,7 @@ def test_grading_twice_before_importing_loses_no_row(room):
     assert room.on_canvas() == {"101": "8", "102": "2"}
 
 
-@pytest.mark.parametrize(("hours", "written"), [(-25, None), (-23, {"101": "8"}), (1, {"101": "8"}), (25, None)])
+@pytest.mark.parametrize(("hours", "written"), [(-25, None), (-23, {"101": "8"}), (0.02, {"101": "8"})])
 def test_a_roster_is_fresh_for_a_day_and_for_one_upload(room, hours, written):
     roster = room.file(canvas_gradebook("01_linear (8)"))
     os.utime(roster, (time.time(), time.time() + hours * 3600))
@@ -217,14 +215,69 @@ def test_with_no_gradebook_there_is_one_upload_to_a_new_assignment(room):
     assert room.on_canvas() == {"101": "4"}
 
 
-def test_uploads_from_before_their_times_were_kept_are_still_known(room):
-    room.grade({"a_101_11_x.ipynb": room.wrong}, roster=canvas_gradebook("01_linear (8)"))
-    with closing(sqlite3.connect(room.course.records_file)) as records:
-        records.executescript("DROP TABLE upload_times; UPDATE uploads SET roster = 'a digest';")
-    room.grade({"a_101_12_x.ipynb": room.right})
-    assert room.on_canvas() is None
-    room.export(roster=canvas_gradebook("01_linear (8)", cells={1: ["2.00"]}))
-    assert room.on_canvas() == {"101": "8"}
+def test_a_roster_from_the_future_is_refused(room):
+    roster = room.file(canvas_gradebook("01_linear (8)"))
+    os.utime(roster, (time.time(), time.time() + 3600))
+    assert f"{roster.name}: its date is 60 minutes in the future" in room.refusal("export", roster=roster)
+
+
+def test_the_same_command_again_doesnt_offer_its_file_again(room):
+    download, roster = room.zip({"a_101_11_x.ipynb": room.right}), room.file(canvas_gradebook("01_linear (8)"))
+    for written in ({"101": "8"}, None):
+        room.grade(download, roster=roster)
+        assert room.on_canvas() == written and ("import each file" in room.said) == bool(written)
+
+
+def test_one_sections_export_drops_nobody_from_another(room):
+    def roster(*students):
+        text = canvas_gradebook("01_linear (8)", students=students)
+        return text.replace("s03,Main", "s03,Evening").replace("s04,Main", "s04,Evening")
+
+    room.grade({"a_101_11_x.ipynb": room.right}, roster=roster(1, 2, 3, 4))
+    room.run("close", LINEAR)
+    room.export(roster=roster(3, 4))
+    assert room.finals() == {"101": 4, "102": 0, "103": 0, "104": 0} and "export too: 101, 102." in room.said
+    room.export(roster=roster(3))
+    assert list(room.finals()) == ["101", "102", "103"] and "no zeros for missing work: 104." in room.said
+
+
+def test_a_score_that_went_to_another_assignment_isnt_taken_for_ours(room):
+    room.grade({"a_101_11_x.ipynb": room.right})
+    room.export(roster=canvas_gradebook("01_linear (8)", cells={1: ["4"]}))
+    assert room.on_canvas() is None and "--replace STUDENT`: 101." in room.said
+
+
+def test_not_imported_is_about_one_file(room):
+    older = canvas_gradebook("01_linear (8)", cells={1: ["8"], 2: ["8"]})
+    room.grade({f"a_10{n}_1{n}_x.ipynb": room.right for n in (1, 2)}, roster=canvas_gradebook("01_linear (8)"))
+    for student in ("101", "102"):  # The first file may have been imported, and a person may have put 8 back.
+        room.run("adjust", student, lesson=LINEAR, add=1, reason="Bonus")
+        room.export(roster=older)
+        assert room.on_canvas() == {student: "10"}
+    room.run("export", "--not-imported", roster=older, lesson=LINEAR)
+    assert room.on_canvas() == {"102": "10"} and "instead: 101." in room.said
+    room.run("export", "--not-imported", roster=older.replace("s02,Main,8", "s02,Main,10"), lesson=LINEAR)
+    assert room.on_canvas() == {"101": "10"}
+
+
+def test_a_cleared_grade_stays_cleared_through_other_files_and_a_new_maximum(room):
+    def roster(*cells):
+        return canvas_gradebook("01_linear (8)", cells={n: [cell] for n, cell in enumerate(cells, start=1)})
+
+    room.grade({f"a_10{n}_1{n}_x.ipynb": room.right for n in (1, 2)}, roster=roster())
+    room.run("adjust", "102", lesson=LINEAR, add=1, reason="Bonus")
+    room.export(roster=roster("", "8"))
+    assert room.on_canvas() == {"102": "10"}
+    room.export(roster=roster("", "10").replace("12.00", "24.00"))
+    assert room.on_canvas() == {"102": "20"}
+
+
+def test_a_grade_that_was_cleared_on_moodle_stays_cleared_when_the_worksheet_gains_a_column(room):
+    first = {"number": 1, "student": 1}
+    room.grade({"Sample 01_1_assignsubmission_file/a.ipynb": room.right}, roster=worksheet(first))
+    room.export(roster=worksheet(first | {"grade": "40.00"}))
+    room.export(roster=worksheet(first | {"Group": ""}))
+    assert room.on_moodle() is None and "left as a person changed them there" in room.said
 
 
 def test_work_from_the_exchange_reaches_canvas_by_login_or_is_named(room):

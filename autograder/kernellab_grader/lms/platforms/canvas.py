@@ -51,9 +51,9 @@ class Canvas(Platform):
         headings = {folded(heading) for heading in table.header}
         if not ({"section", "id"} <= headings and headings & {"student", "lastname"}):
             return None
-        user = [folded(heading) for heading in table.header].index("id")
+        user, section = map([folded(heading) for heading in table.header].index, ("id", "section"))
         rows = [
-            replace(row, cells=tuple(cells))
+            replace(row, cells=tuple(cells), section=cells[section])
             for row, cells in zip(people_in(table, typed={user: "canvas"}), table.rows, strict=True)
             if row and cells[user] and folded(row.name) not in _TEST_STUDENT
         ]
@@ -66,8 +66,7 @@ class Canvas(Platform):
         if upload.rosters:
             _write_gradebook(upload, upload.rosters[-1])
         elif len(upload.sent) > len(anonymous):
-            # Canvas would import a column that has the lesson's bare name into an assignment of that name.
-            _write_scores(upload, f"{upload.lesson} from kernellab", upload.max_score, [])
+            _write_scores(upload, _own_title(upload), upload.max_score, [], column_id="")
             if upload.written:
                 upload.tell(
                     f"the import will offer to make a new assignment out of {points(upload.max_score)}. "
@@ -155,7 +154,12 @@ def _write_gradebook(upload: Upload, gradebook: Sheet) -> None:
     columns = [
         (each, each.headers[0].index(own)) for each in upload.rosters if (own := _assignments(each).get(fits[0]))
     ]
-    _write_scores(upload, title, out_of, columns)
+    _write_scores(upload, title, out_of, columns, column_id="" if is_titled(title, _own_title(upload)) else fits[0])
+
+
+def _own_title(upload: Upload) -> str:
+    """For a new assignment. Canvas would import a column that has the lesson's bare name into one of that name."""
+    return f"{upload.lesson} from kernellab"
 
 
 def _assignments(gradebook: Sheet) -> dict[str, str]:
@@ -163,10 +167,10 @@ def _assignments(gradebook: Sheet) -> dict[str, str]:
     return {match["id"]: match[0] for match in map(_ASSIGNMENT.fullmatch, gradebook.headers[0]) if match}
 
 
-def _write_scores(upload: Upload, title: str, out_of: float, columns: list[tuple[Sheet, int]]) -> None:
+def _write_scores(upload: Upload, title: str, out_of: float, columns: list[tuple[Sheet, int]], column_id: str) -> None:
     """One column, and no row without a score: the import erases the grade of an empty cell."""
     names = {grade.person.account("canvas"): grade.person.name for grade in upload.grades}
-    if scores := upload.scores("canvas", out_of, columns):
+    if scores := upload.scores("canvas", out_of, columns, column_id=column_id):
         rows = [[names[user], user, "", points(score)] for user, score in scores.items()]
         header = [["Student", "ID", "Section", title], ["Points Possible", "", "", points(out_of)]]
         upload.write_csv("gradebook.csv", header + rows)

@@ -164,6 +164,12 @@ def _identifier(header: Collection[str]) -> int:
     return headings.index("identifier") if "identifier" in headings else 0
 
 
+def _columns_of(worksheet: Sheet) -> _Columns:
+    columns = _Columns.of(worksheet.headers[0], [row.cells for row in worksheet.rows])
+    assert columns is not None
+    return columns
+
+
 def _write_worksheet(upload: Upload, worksheets: list[Sheet], kind: str) -> None:
     """Only grades change. Moodle skips an empty one, and by "Last modified (grade)" it protects those given later."""
     worksheet = worksheets[-1]
@@ -171,8 +177,7 @@ def _write_worksheet(upload: Upload, worksheets: list[Sheet], kind: str) -> None
     alike = [sheet for sheet in worksheets if sheet.headers == worksheet.headers]
     (header,) = worksheet.headers
     rows = {value_of(row.handles[0]): list(row.cells) for sheet in alike for row in sheet.rows}
-    columns = _Columns.of(header, [row.cells for row in worksheet.rows])
-    assert columns is not None
+    columns = _columns_of(worksheet)
     maximum = "" if columns.maximum is None else worksheet.rows[0].cells[columns.maximum]
     if not (out_of := number(maximum)):
         upload.tell(
@@ -180,7 +185,9 @@ def _write_worksheet(upload: Upload, worksheets: list[Sheet], kind: str) -> None
             "give its new worksheet as --roster; or enter the grades from grades.csv"
         )
         return
-    if not (scores := upload.scores(kind, out_of, [(sheet, columns.grade) for sheet in alike], most=out_of)):
+    # An earlier one with other columns still tells what the grades were. Only those that are alike can get new ones.
+    shown = [(each, _columns_of(each).grade) for each in worksheets if each in alike or each not in upload.given]
+    if not (scores := upload.scores(kind, out_of, shown, most=out_of)):
         return
     for participant, cells in rows.items():
         grade = f"{scores[participant]:.2f}" if participant in scores else ""
