@@ -1,6 +1,5 @@
 """Putting what a command is given into the records and the policy: a download, sheets and options."""
 
-import time
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,7 +9,7 @@ from kernellab_grader.grading import groups, submitted
 from kernellab_grader.grading.options import Options
 from kernellab_grader.grading.term import Term
 from kernellab_grader.lms.download import DownloadReader
-from kernellab_grader.lms.rosters import for_lesson, platform_sheet, read_roster
+from kernellab_grader.lms.rosters import check_date, for_lesson, platform_sheet, read_roster
 from kernellab_grader.lms.sheets import read_extensions, read_times
 from kernellab_grader.lms.tables import Table, read_table
 from kernellab_grader.records.authors import enrolled, group_lists
@@ -18,8 +17,6 @@ from kernellab_grader.records.facts import ALL_LESSONS, Attempt, Sheet, SheetKin
 from kernellab_grader.records.names import folded, is_titled
 from kernellab_grader.records.people import Directory, value_of
 from kernellab_grader.records.wording import some
-
-CLOCKS_DIFFER = 120  # seconds, such as between this machine and a file server
 
 
 @dataclass(frozen=True)
@@ -71,7 +68,7 @@ class _Intake:
         sheets = [self._checked(sheet, directory) for sheet in sheets]
         self.term.rosters_given = [sheet for sheet in sheets if sheet.platform]
         for sheet in self.term.rosters_given:
-            _refuse_a_doubtful_date(sheet, [] if options.reverted else self.store.sheets())
+            check_date(sheet, [] if options.reverted else self.store.sheets())
         before = self._enrolled(directory) if rosters else set()
         self.store.add_sheets(self._grouped(sheets, begun, directory, has_download=source is not None))
         if before and (gone := sorted(before - self._enrolled(directory))):
@@ -206,26 +203,6 @@ class _Intake:
                 self.term.notices.append(f"{where}: {called} matches nobody so far, so the row has no effect yet.")
             rows.append(replace(row, handles=tuple(people[0].handles[:1])) if people and not row.handles else row)
         return replace(sheet, rows=tuple(rows))
-
-
-def _refuse_a_doubtful_date(sheet: Sheet, stored: list[Sheet]) -> None:
-    """Their dates put a platform's rosters in order."""
-    if (ahead := sheet.saved - time.time()) > CLOCKS_DIFFER:
-        raise KernellabError(
-            f"{sheet.source}: its date is {ahead / 60:.0f} minutes in the future, so it would hide later changes. "
-            "Check this machine's clock, and export it again."
-        )
-    # A copy of an old export has a new date, as has the export of a platform that was changed and changed back.
-    earlier = [each for each in stored if (each.platform, each.lesson) == (sheet.platform, sheet.lesson)]
-    earlier = [each for each in earlier if each.saved <= sheet.saved]
-    twins = [each for each in earlier if (each.headers, each.rows) == (sheet.headers, sheet.rows)]
-    twin = max(twins, key=lambda each: each.saved, default=None)
-    if twin and (between := [each for each in earlier if each.saved > twin.saved and each.contradicts(sheet)]):
-        raise KernellabError(
-            f"{sheet.source} has a new date, but is the same as the earlier {twin.source}, and {between[-1].source} "
-            "showed changes since. If it is a copy of that old export, export again or leave it out. If the platform "
-            "really is as it was then, add --reverted."
-        )
 
 
 def _fits(attempt: Attempt, names: dict[str, str], groups: set[str]) -> int:

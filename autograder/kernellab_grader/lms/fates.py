@@ -72,8 +72,9 @@ class Cell:
             return Fate.CHANGED if self.is_theirs and (self.text or is_repeat) else allowed
         if not is_fresh:
             return Fate.UNCONFIRMED if is_repeat else Fate.WAITING
-        may_be_undone = was_imported is not False if self.text else was_imported and is_repeat
-        return Fate.UNCLEAR if may_be_undone else Fate.WRITTEN
+        if self.text:
+            return Fate.WRITTEN if was_imported is False else Fate.UNCLEAR
+        return Fate.UNCLEAR if was_imported and is_repeat else Fate.WRITTEN
 
 
 def _value(text: str) -> float | str:
