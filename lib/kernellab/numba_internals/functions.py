@@ -3,9 +3,10 @@
 import ast
 import gc
 import linecache
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from types import FunctionType
+from types import FunctionType, ModuleType
 from typing import Any
 from unittest.mock import patch
 
@@ -103,7 +104,9 @@ def serial_twin(ufunc: np.ufunc) -> Any:
     name = ufunc.__name__
     if getattr(np, name, None) is ufunc:
         return None
-    for namespace in gc.get_referrers(ufunc):
+    # The collector finds a namespace that is no module's, but nothing that gc.freeze has hidden from it.
+    modules = [vars(module) for module in list(sys.modules.values()) if type(module) is ModuleType]
+    for namespace in [*modules, *gc.get_referrers(ufunc)]:
         if isinstance(namespace, dict) and "__builtins__" in namespace and namespace.get(name) is ufunc:
             # A notebook has no file, but linecache holds its cells, oldest first.
             for filename in [namespace.get("__file__", ""), *reversed(linecache.cache)]:
