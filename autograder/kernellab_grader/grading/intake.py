@@ -43,7 +43,7 @@ def take_in(term: Term, source: Path | None, options: Options) -> Arrival:
 class _Intake:
     def __init__(self, term: Term, options: Options) -> None:
         self.term, self.options, self.policy, self.store = term, options, term.policy, term.store
-        self.lessons = term.course.lessons
+        self.lessons, self.old_sheets = term.course.lessons, term.store.sheets()
         self.at_hand: list[str] = []  # the lessons that an option could be about, if it doesn't say
 
     def take(self, source: Path | None) -> Arrival:
@@ -64,23 +64,26 @@ class _Intake:
         due_given = self._set_lesson_policy()
         sheets = [*rosters, *self._times(), *self._extensions()]
         sheets = [self._placed(sheet, arrived, known) for sheet in sheets]
-        directory = Directory(known, [*self.store.sheets(), *sheets]) if sheets else Directory([], [])
+        directory = Directory(known, [*self.old_sheets, *sheets]) if sheets else Directory([], [])
         sheets = [self._checked(sheet, directory) for sheet in sheets]
         self.term.rosters_given = [sheet for sheet in sheets if sheet.platform]
         for sheet in self.term.rosters_given:
-            check_date(sheet, [] if options.reverted else self.store.sheets())
-        before = self._enrolled(directory) if rosters else set()
+            check_date(sheet, [] if options.reverted else self.old_sheets)
         self.store.add_sheets(self._grouped(sheets, begun, directory, has_download=source is not None))
-        if before and (gone := sorted(before - self._enrolled(directory))):
-            self.term.notices.append(f"No longer on the roster, so they get no zeros for missing work: {some(gone)}.")
+        if rosters:
+            self._tell_who_left(directory)
         return Arrival(arrived, due_given)
 
-    def _enrolled(self, directory: Directory) -> set[str]:
-        rosters = [sheet for sheet in self.store.sheets() if sheet.kind is SheetKind.ROSTER]
-        return {person.id for person in enrolled(rosters, directory)}
+    def _tell_who_left(self, directory: Directory) -> None:
+        before, after = (
+            {person.id for person in enrolled(_rosters_in(sheets), directory)}
+            for sheets in (self.old_sheets, self.store.sheets())
+        )
+        if gone := sorted(before - after):
+            self.term.notices.append(f"No longer on the roster, so they get no zeros for missing work: {some(gone)}.")
 
     def _grouped(self, sheets: list[Sheet], begun: set[str], directory: Directory, has_download: bool) -> list[Sheet]:
-        old = self.store.sheets()
+        old = self.old_sheets
         named = self.at_hand[0] if has_download and len(self.at_hand) == 1 else self.options.lesson or ""
         # A late download often comes with today's roster, so it sets only the groups of a lesson that has none.
         if named in begun and has_download and group_lists(named, old):
@@ -93,7 +96,7 @@ class _Intake:
         """None if there is no download, and so the command is about all that the course has."""
         if source is None:
             return None
-        rosters = [sheet for sheet in self.store.sheets() if sheet.kind is SheetKind.ROSTER] + rosters
+        rosters = _rosters_in(self.old_sheets) + rosters
         reader = replace(download_reader(self.term), lesson=self.options.lesson, rosters=rosters)
         if source.is_relative_to(self.term.course.submitted_folder):
             submitted.take_in(self.term, reader)
@@ -203,6 +206,10 @@ class _Intake:
                 self.term.notices.append(f"{where}: {called} matches nobody so far, so the row has no effect yet.")
             rows.append(replace(row, handles=tuple(people[0].handles[:1])) if people and not row.handles else row)
         return replace(sheet, rows=tuple(rows))
+
+
+def _rosters_in(sheets: list[Sheet]) -> list[Sheet]:
+    return [sheet for sheet in sheets if sheet.kind is SheetKind.ROSTER]
 
 
 def _fits(attempt: Attempt, names: dict[str, str], groups: set[str]) -> int:

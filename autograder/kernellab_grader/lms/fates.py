@@ -51,7 +51,7 @@ class Cell:
             elif cell.last and cell.is_pending and number(event.text) == cell.last.score:
                 cell.imported.add(cell.last.saved)
                 cell.text, cell.is_theirs, cell.is_pending = event.text, False, False
-            elif _value(event.text) != _value(cell.text):
+            elif event.text != cell.text and _value(event.text) != _value(cell.text):
                 cell.text, cell.is_theirs, cell.is_pending = event.text, True, False
         return cell
 
